@@ -1,0 +1,1 @@
+//! Compiles and checks the CUDA source of cuda_kernel! calls.

@@ -1,0 +1,1 @@
+//! The cuda_kernel! macro of cuda-runtime.

@@ -1,0 +1,1 @@
+//! The PTX parser behind cuda_kernel! and its simulator.

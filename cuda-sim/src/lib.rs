@@ -1,0 +1,1 @@
+//! Runs the PTX of cuda_kernel! on the CPU, with memory and race checks.
