@@ -1,0 +1,102 @@
+//! The operands of an instruction.
+
+use super::cursor::Cursor;
+use super::scope::Scopes;
+use crate::{Error, Name, Operand};
+
+/// The operands up to and including the `;`.
+pub(super) fn list<'a>(
+    cursor: &mut Cursor<'a>,
+    scopes: &Scopes<'a>,
+) -> Result<Vec<Operand<'a>>, Error> {
+    if cursor.eat(b';') {
+        return Ok(Vec::new());
+    }
+    let mut operands = Vec::with_capacity(3);
+    loop {
+        let start = cursor.at;
+        match (operand(cursor, scopes), cursor.peek()) {
+            (Some(operand), b',' | b';') => operands.push(operand),
+            _ => {
+                cursor.at = start;
+                cursor.skip_to(b",")?;
+                operands.push(Operand::Other);
+            }
+        }
+        if !cursor.eat(b',') {
+            cursor.expect(b';')?;
+            return Ok(operands);
+        }
+    }
+}
+
+fn operand<'a>(cursor: &mut Cursor<'a>, scopes: &Scopes<'a>) -> Option<Operand<'a>> {
+    let close = match cursor.peek() {
+        b'[' => return address(cursor, scopes),
+        b'{' => b'}',
+        b'(' => b')',
+        _ => return scalar(cursor, scopes),
+    };
+    cursor.at += 1;
+    let mut items = Vec::new();
+    while !cursor.eat(close) {
+        if !items.is_empty() && !cursor.eat(b',') {
+            return None;
+        }
+        items.push(scalar(cursor, scopes)?);
+    }
+    Some(Operand::List(items))
+}
+
+fn address<'a>(cursor: &mut Cursor<'a>, scopes: &Scopes<'a>) -> Option<Operand<'a>> {
+    cursor.at += 1;
+    let address = match scalar(cursor, scopes)? {
+        Operand::Name(base, offset) => Operand::Address(Some(base), offset),
+        Operand::Int(address) => Operand::Address(None, address as i64),
+        _ => return None,
+    };
+    cursor.eat(b']').then_some(address)
+}
+
+fn scalar<'a>(cursor: &mut Cursor<'a>, scopes: &Scopes<'a>) -> Option<Operand<'a>> {
+    match cursor.peek() {
+        b'0'..=b'9' | b'-' => return cursor.number(),
+        b'!' => {
+            cursor.at += 1;
+            return Some(Operand::Not(register_or_sink(cursor.dotted().0, scopes)??));
+        }
+        _ => {}
+    }
+    let (word, _) = cursor.dotted();
+    match (word.as_bytes(), cursor.peek()) {
+        ([], _) => None,
+        (_, b'|') => {
+            cursor.at += 1;
+            let second = register_or_sink(cursor.dotted().0, scopes)?;
+            Some(Operand::Pair(register_or_sink(word, scopes)?, second))
+        }
+        ([b'_'], _) => Some(Operand::Sink),
+        (_, b',' | b';') => Some(Operand::Name(scopes.resolve(word), 0)),
+        _ => Some(Operand::Name(scopes.resolve(word), offset(cursor)?)),
+    }
+}
+
+fn register_or_sink<'a>(word: &'a str, scopes: &Scopes<'a>) -> Option<Option<u32>> {
+    match scopes.resolve(word) {
+        Name::Register(register) => Some(Some(register)),
+        Name::Outer("_") => Some(None),
+        _ => None,
+    }
+}
+
+/// The sum of any `+ 4`, `+ -4` and `- 4` that come next.
+pub(super) fn offset(cursor: &mut Cursor<'_>) -> Option<i64> {
+    let mut sum = 0i64;
+    while cursor.eat(b'+') || cursor.peek() == b'-' {
+        let Operand::Int(term) = cursor.number()? else {
+            return None;
+        };
+        sum = sum.wrapping_add(term as i64);
+    }
+    Some(sum)
+}
