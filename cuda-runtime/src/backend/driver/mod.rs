@@ -1,0 +1,389 @@
+//! The backend for a real GPU, on the driver's primary context.
+
+mod api;
+mod code;
+mod pool;
+mod printf;
+mod texture;
+
+use std::any::Any;
+use std::ffi::CStr;
+use std::ptr::with_exposed_provenance_mut;
+use std::time::Duration;
+
+use cudarc::driver::sys::{self, CUcontext, CUdevice, CUresult};
+
+use super::{
+    Attribute, Backend, Command, Description, EventId, Failure, FunctionId, FunctionInfo, Gpu,
+    GraphId, HostBlock, ModuleId, Object, Outcome, Permit, StreamId,
+};
+use crate::error::{Error, Result};
+use crate::kernel::Code;
+use crate::memory::TextureLayout;
+use api::Api;
+use pool::Pool;
+use printf::Printf;
+
+pub(crate) fn gpu_count() -> Result<usize> {
+    Ok(api::driver()?.gpu_count)
+}
+
+pub(crate) struct DriverBackend {
+    api: &'static Api,
+    device: CUdevice,
+    context: usize,
+    description: Description,
+    pool: Pool,
+    printf: Printf,
+}
+
+/// The driver's handle for one of our ids.
+fn raw<T>(id: usize) -> *mut T {
+    with_exposed_provenance_mut(id)
+}
+
+/// The value that a driver function leaves behind a pointer.
+fn output<T: Default>(call: impl FnOnce(*mut T) -> Outcome) -> Outcome<T> {
+    let mut value = T::default();
+    call(&mut value)?;
+    Ok(value)
+}
+
+/// Keeps our context current, and afterwards puts back any other that the thread had.
+struct Current<'a> {
+    api: &'a Api,
+    previous: CUcontext,
+}
+
+impl Drop for Current<'_> {
+    fn drop(&mut self) {
+        if !self.previous.is_null() {
+            // SAFETY: that context was current on this thread a moment ago.
+            let _ = unsafe { self.api.cuCtxSetCurrent(self.previous) };
+        }
+    }
+}
+
+impl DriverBackend {
+    pub(crate) fn open(index: usize) -> Result<Self> {
+        let driver = api::driver()?;
+        if index >= driver.gpu_count {
+            return Err(Error::NoDevice {
+                index,
+                count: driver.gpu_count,
+            });
+        }
+        Self::start(driver, index).map_err(|failure| match failure {
+            Failure::Driver { call, code, description } => Error::Driver { call, code, description },
+            other => Error::Unsupported {
+                reason: format!("cannot open GPU {index}: {other}\nhelp: `nvidia-smi` shows its state and who uses it"),
+            },
+        })
+    }
+
+    fn start(driver: &'static api::Driver, index: usize) -> Outcome<Self> {
+        let api = &driver.api;
+        let mut name = [0u8; 256];
+        // SAFETY: each pointer is to a live value, and `name` keeps its last NUL.
+        let (device, total_memory, context) = unsafe {
+            let device = output(|device| api.cuDeviceGet(device, index as i32))?;
+            api.cuDeviceGetName(name.as_mut_ptr().cast(), 255, device)?;
+            let total = output(|total| api.cuDeviceTotalMem_v2(total, device))?;
+            let context = output(|context| api.cuDevicePrimaryCtxRetain(context, device))?;
+            (device, total, context.expose_provenance())
+        };
+        let name = CStr::from_bytes_until_nul(&name)
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
+        let gpu = Some(Gpu {
+            index,
+            context,
+            cuda_version: driver.cuda_version,
+        });
+        // compute-sanitizer talks to the process that it starts through such variables.
+        let checks_bounds = std::env::vars_os()
+            .any(|(key, _)| key.as_encoded_bytes().starts_with(b"NV_SANITIZER_"));
+        let description = Description {
+            name,
+            total_memory,
+            gpu,
+            checks_bounds,
+        };
+        let mut backend = Self {
+            api,
+            device,
+            context,
+            description,
+            pool: Pool::none(),
+            printf: Printf::default(),
+        };
+        if backend.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED as u32)
+            == Some(1)
+        {
+            backend.pool = backend.with(|api| Ok(Pool::new(api, device, total_memory)))?;
+        }
+        Ok(backend)
+    }
+
+    /// Calls the driver with this GPU's context current.
+    #[inline]
+    fn with<T>(&self, call: impl FnOnce(&Api) -> Outcome<T>) -> Outcome<T> {
+        let (api, ours) = (self.api, raw(self.context));
+        // SAFETY: the pointer is to a live value.
+        let previous = output(|current| unsafe { api.cuCtxGetCurrent(current) })?;
+        let _current = if previous == ours {
+            None
+        } else {
+            // SAFETY: the primary context is retained for the life of the process.
+            unsafe { api.cuCtxSetCurrent(ours) }?;
+            Some(Current { api, previous })
+        };
+        call(api)
+    }
+
+    /// Lets this GPU read and write the memory of `owner`.
+    fn reach(&self, owner: &Self) -> Outcome<bool> {
+        // SAFETY: both devices and contexts are live.
+        self.with(|api| unsafe {
+            if output(|can| api.cuDeviceCanAccessPeer(can, self.device, owner.device))? == 0 {
+                return Ok(false);
+            }
+            match api.cuCtxEnablePeerAccess(raw(owner.context), 0) {
+                Err(failure)
+                    if !api::is(&failure, CUresult::CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED) =>
+                {
+                    Err(failure)
+                }
+                _ => owner.pool.share(api, self.device).map(|()| true),
+            }
+        })
+    }
+}
+
+// Where a comment below says only "live", the call's handles are live by the seam's rule, and its
+// pointers are to locals.
+impl Backend for DriverBackend {
+    fn description(&self) -> &Description {
+        &self.description
+    }
+
+    fn attribute(&self, number: u32) -> Option<i32> {
+        // SAFETY: live; the driver refuses a number that it does not know.
+        output(|value| unsafe { self.api.cuDeviceGetAttribute(value, number, self.device) }).ok()
+    }
+
+    fn free_memory(&self) -> Outcome<usize> {
+        self.with(|api| {
+            // SAFETY: live.
+            let free = output(|free| unsafe { api.cuMemGetInfo_v2(free, &mut 0) })?;
+            Ok(free + self.pool.cached(api)?)
+        })
+    }
+
+    fn allocate(&self, stream: StreamId, bytes: usize) -> Outcome<u64> {
+        self.with(|api| self.pool.allocate(api, raw(stream.0), bytes))
+    }
+
+    fn release_cache(&self) {
+        let _ = self.with(|api| self.pool.trim(api));
+    }
+
+    fn allocate_host(&self, bytes: usize) -> Outcome<HostBlock> {
+        let flags = sys::CU_MEMHOSTALLOC_PORTABLE | sys::CU_MEMHOSTALLOC_DEVICEMAP;
+        // SAFETY: live.
+        self.with(|api| unsafe {
+            let start = output(|start| api.cuMemHostAlloc(start, bytes, flags))?;
+            let mapped = output(|address| api.cuMemHostGetDevicePointer_v2(address, start, 0)).ok();
+            Ok(HostBlock {
+                start: start.cast(),
+                bytes,
+                mapped,
+            })
+        })
+    }
+
+    fn connect(&self, peer: &dyn Backend) -> bool {
+        (peer as &dyn Any)
+            .downcast_ref::<Self>()
+            .is_some_and(|peer| {
+                peer.device == self.device
+                    || matches!((self.reach(peer), peer.reach(self)), (Ok(true), Ok(true)))
+            })
+    }
+
+    fn create_stream(&self) -> Outcome<StreamId> {
+        let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+        // SAFETY: live.
+        let stream =
+            self.with(|api| output(|stream| unsafe { api.cuStreamCreate(stream, flags) }))?;
+        Ok(StreamId(stream.expose_provenance()))
+    }
+
+    fn create_event(&self, timed: bool) -> Outcome<EventId> {
+        let flags = if timed {
+            0
+        } else {
+            sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32
+        };
+        // SAFETY: live.
+        let event = self.with(|api| output(|event| unsafe { api.cuEventCreate(event, flags) }))?;
+        Ok(EventId(event.expose_provenance()))
+    }
+
+    fn create_texture(&self, layout: &TextureLayout) -> Outcome<u64> {
+        self.with(|api| texture::create(api, layout))
+    }
+
+    unsafe fn destroy(&self, object: Object) {
+        // SAFETY: the caller gives the object up.
+        let _ = self.with(|api| unsafe {
+            match object {
+                Object::Stream(stream) => api.cuStreamDestroy_v2(raw(stream.0)),
+                Object::Event(event) => api.cuEventDestroy_v2(raw(event.0)),
+                Object::Graph(graph) => api.cuGraphExecDestroy(raw(graph.0)),
+                Object::Texture(texture) => api.cuTexObjectDestroy(texture),
+                Object::Host(block) => api.cuMemFreeHost(block.start.cast()),
+            }
+        });
+    }
+
+    unsafe fn submit(&self, stream: StreamId, command: Command<'_>) -> Outcome {
+        let stream = raw(stream.0);
+        // SAFETY: the caller vouches for the command's memory and for a launch.
+        self.with(|api| unsafe {
+            match command {
+                Command::Upload { to, from, bytes } => {
+                    api.cuMemcpyHtoDAsync_v2(to, from.cast(), bytes, stream)
+                }
+                Command::Download { to, from, bytes } => {
+                    api.cuMemcpyDtoHAsync_v2(to.cast(), from, bytes, stream)
+                }
+                Command::Copy { to, from, bytes } => {
+                    api.cuMemcpyDtoDAsync_v2(to, from, bytes, stream)
+                }
+                Command::CopyFromPeer {
+                    to,
+                    from,
+                    bytes,
+                    peer,
+                } => api.cuMemcpyPeerAsync(
+                    to,
+                    raw(self.context),
+                    from,
+                    raw(peer.context),
+                    bytes,
+                    stream,
+                ),
+                Command::Zero { to, bytes } => api.cuMemsetD8Async(to, 0, bytes, stream),
+                Command::Free { address, bytes } => self.pool.free(api, stream, address, bytes),
+                Command::Launch {
+                    function,
+                    shape,
+                    args,
+                    ..
+                } => code::launch(api, stream, raw(function.0), shape, args),
+                Command::Replay(graph) => api.cuGraphLaunch(raw(graph.0), stream),
+                Command::Record(event) => api.cuEventRecord(raw(event.0), stream),
+                Command::Wait(event) => api.cuStreamWaitEvent(stream, raw(event.0), 0),
+            }
+        })
+    }
+
+    fn synchronize(&self, stream: StreamId) -> Outcome {
+        // SAFETY: live.
+        let outcome = self.with(|api| unsafe { api.cuStreamSynchronize(raw(stream.0)) });
+        self.printf.flush();
+        outcome
+    }
+
+    fn synchronize_event(&self, event: EventId) -> Outcome {
+        // SAFETY: live.
+        let outcome = self.with(|api| unsafe { api.cuEventSynchronize(raw(event.0)) });
+        self.printf.flush();
+        outcome
+    }
+
+    fn has_happened(&self, event: EventId) -> Outcome<bool> {
+        // SAFETY: live.
+        match self.with(|api| unsafe { api.cuEventQuery(raw(event.0)) }) {
+            Err(failure) if api::is(&failure, CUresult::CUDA_ERROR_NOT_READY) => Ok(false),
+            outcome => outcome.map(|()| true),
+        }
+    }
+
+    fn elapsed(&self, start: EventId, end: EventId) -> Outcome<Duration> {
+        // SAFETY: live.
+        let milliseconds = self.with(|api| {
+            output(|time| unsafe { api.cuEventElapsedTime(time, raw(start.0), raw(end.0)) })
+        })?;
+        Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
+    }
+
+    fn begin_capture(&self, stream: StreamId) -> Outcome {
+        // The other modes would make allocations fail, here or on other threads, until it ends.
+        let mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+        // SAFETY: live.
+        self.with(|api| unsafe { api.cuStreamBeginCapture_v2(raw(stream.0), mode) })
+    }
+
+    fn end_capture(&self, stream: StreamId) -> Outcome<GraphId> {
+        // SAFETY: live; an executable graph does not need the graph that it was made from.
+        self.with(|api| unsafe {
+            let graph = output(|graph| api.cuStreamEndCapture(raw(stream.0), graph))?;
+            let executable =
+                output(|executable| api.cuGraphInstantiateWithFlags(executable, graph, 0));
+            let _ = api.cuGraphDestroy(graph);
+            Ok(GraphId(executable?.expose_provenance()))
+        })
+    }
+
+    fn load(&self, code: Code, prints: bool) -> Outcome<ModuleId> {
+        self.with(|api| {
+            if prints {
+                self.printf.prepare(api);
+            }
+            Ok(ModuleId(code::load(api, code)?.expose_provenance()))
+        })
+    }
+
+    fn function(
+        &self,
+        module: ModuleId,
+        symbol: &str,
+    ) -> Outcome<Option<(FunctionId, FunctionInfo)>> {
+        self.with(|api| code::function(api, raw(module.0), symbol))
+    }
+
+    fn variable(&self, module: ModuleId, symbol: &str) -> Outcome<Option<(u64, usize)>> {
+        self.with(|api| code::variable(api, raw(module.0), symbol))
+    }
+
+    fn permit(&self, function: FunctionId, permit: Permit) -> Outcome {
+        use sys::CUfunction_attribute::*;
+        let (attribute, value) = match permit {
+            Permit::DynamicSharedBytes(bytes) => (
+                CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                bytes as i32,
+            ),
+            Permit::LargeClusters => (CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1),
+        };
+        // SAFETY: live.
+        self.with(|api| unsafe { api.cuFuncSetAttribute(raw(function.0), attribute, value) })
+    }
+
+    fn occupancy(&self, function: FunctionId, threads: u32, shared_bytes: usize) -> Outcome<u32> {
+        let blocks = self.with(|api| {
+            // SAFETY: live.
+            output(|blocks| unsafe {
+                api.cuOccupancyMaxActiveBlocksPerMultiprocessor(
+                    blocks,
+                    raw(function.0),
+                    threads as i32,
+                    shared_bytes,
+                )
+            })
+        })?;
+        Ok(blocks as u32)
+    }
+}

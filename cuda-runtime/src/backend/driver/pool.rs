@@ -1,0 +1,146 @@
+//! Device memory, from a stream-ordered pool where the GPU has them.
+//!
+//! The pool is our own, so other libraries in the process keep their settings. It caches a bounded
+//! amount beyond what is in use, because growing it costs a hundred times more than reusing it.
+
+use std::sync::Mutex;
+
+use cudarc::driver::sys::CUmemPool_attribute::*;
+use cudarc::driver::sys::*;
+
+use super::api::Api;
+use super::{output, raw};
+use crate::backend::Outcome;
+use crate::lock;
+
+/// The cache holds at most this many bytes, and at most an eighth of the GPU's memory.
+const CACHE_LIMIT: usize = 4 << 30;
+
+pub(super) struct Pool {
+    handle: Option<usize>,
+    cache_limit: usize,
+    usage: Mutex<Usage>,
+}
+
+#[derive(Default)]
+struct Usage {
+    live: usize,
+    /// The size to which the driver shrinks the pool, live bytes included, at a synchronisation.
+    threshold: usize,
+}
+
+impl Pool {
+    /// Plain allocations, whose release waits for the device.
+    pub(super) fn none() -> Self {
+        Self {
+            handle: None,
+            cache_limit: 0,
+            usage: Mutex::default(),
+        }
+    }
+
+    pub(super) fn new(api: &Api, device: CUdevice, total_memory: usize) -> Self {
+        // SAFETY: zero is valid for each field, and the pointers are to locals.
+        let handle = unsafe {
+            let mut properties: CUmemPoolProps = std::mem::zeroed();
+            properties.allocType = CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED;
+            properties.location = location(device);
+            output(|pool| api.cuMemPoolCreate(pool, &properties))
+        };
+        Self {
+            handle: handle.ok().map(|pool| pool.expose_provenance()),
+            cache_limit: CACHE_LIMIT.min(total_memory / 8),
+            usage: Mutex::default(),
+        }
+    }
+
+    pub(super) fn allocate(&self, api: &Api, stream: CUstream, bytes: usize) -> Outcome<u64> {
+        // SAFETY: the pool and the stream are live.
+        let address = output(|address| unsafe {
+            match self.handle {
+                Some(pool) => api.cuMemAllocFromPoolAsync(address, bytes, raw(pool), stream),
+                None => api.cuMemAlloc_v2(address, bytes),
+            }
+        })?;
+        self.account(api, |live| live + bytes);
+        Ok(address)
+    }
+
+    /// # Safety
+    ///
+    /// The allocation is this pool's, and nothing uses it after the work that `stream` now has.
+    pub(super) unsafe fn free(
+        &self,
+        api: &Api,
+        stream: CUstream,
+        address: u64,
+        bytes: usize,
+    ) -> Outcome {
+        self.account(api, |live| live - bytes);
+        // SAFETY: either way the memory goes only when the stream has reached this point.
+        unsafe {
+            match self.handle {
+                Some(_) => api.cuMemFreeAsync(address, stream),
+                None => api
+                    .cuStreamSynchronize(stream)
+                    .and_then(|()| api.cuMemFree_v2(address)),
+            }
+        }
+    }
+
+    /// Keeps the threshold between a half and the whole of the cache limit above the live bytes.
+    fn account(&self, api: &Api, change: impl FnOnce(usize) -> usize) {
+        let Some(pool) = self.handle else { return };
+        let mut usage = lock(&self.usage);
+        usage.live = change(usage.live);
+        if !(self.cache_limit / 2..=self.cache_limit)
+            .contains(&usage.threshold.saturating_sub(usage.live))
+        {
+            usage.threshold = usage.live + self.cache_limit / 4 * 3;
+            let value = (&raw mut usage.threshold).cast();
+            // SAFETY: the attribute is a 64-bit integer. A failure costs only speed.
+            let _ = unsafe {
+                api.cuMemPoolSetAttribute(raw(pool), CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, value)
+            };
+        }
+    }
+
+    pub(super) fn cached(&self, api: &Api) -> Outcome<usize> {
+        let Some(pool) = self.handle else {
+            return Ok(0);
+        };
+        // SAFETY: both attributes are 64-bit integers.
+        let read = |attribute| {
+            output::<usize>(|value| unsafe {
+                api.cuMemPoolGetAttribute(raw(pool), attribute, value.cast())
+            })
+        };
+        Ok(read(CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT)?
+            .saturating_sub(read(CU_MEMPOOL_ATTR_USED_MEM_CURRENT)?))
+    }
+
+    pub(super) fn trim(&self, api: &Api) -> Outcome {
+        // SAFETY: the pool is live, and only memory that is not in use goes.
+        self.handle
+            .map_or(Ok(()), |pool| unsafe { api.cuMemPoolTrimTo(raw(pool), 0) })
+    }
+
+    /// Peer access between contexts does not cover a pool, which has a list of its own.
+    pub(super) fn share(&self, api: &Api, peer: CUdevice) -> Outcome {
+        let access = CUmemAccessDesc {
+            location: location(peer),
+            flags: CUmemAccess_flags::CU_MEM_ACCESS_FLAGS_PROT_READWRITE,
+        };
+        // SAFETY: the pool is live, and the list has one entry.
+        self.handle.map_or(Ok(()), |pool| unsafe {
+            api.cuMemPoolSetAccess(raw(pool), &access, 1)
+        })
+    }
+}
+
+fn location(device: CUdevice) -> CUmemLocation {
+    let kind = CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE as i32;
+    // SAFETY: a location is its kind and then an id. Only the name of that field, which is a union
+    // in the bindings of newer CUDA, varies.
+    unsafe { std::mem::transmute([kind, device]) }
+}

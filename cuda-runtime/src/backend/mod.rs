@@ -1,0 +1,222 @@
+//! The seam between the runtime and what runs its work: the NVIDIA driver, or the simulator.
+//!
+//! A backend does as it is told. Validation, ordering, staging and the wording of errors all sit
+//! above it, so they are the same for both. Each id that is passed to a backend comes from that
+//! backend and has not been destroyed; the types above the seam own the ids and keep to this.
+
+pub(crate) mod driver;
+
+use std::any::Any;
+use std::time::Duration;
+
+use crate::error::FaultKind;
+use crate::kernel::{Code, Signature};
+use crate::launch::{Arg, Shape};
+use crate::memory::TextureLayout;
+
+pub(crate) use cudarc::driver::sys::CUdevice_attribute as Attribute;
+
+/// The alignment of every allocation, on the device and on the host.
+pub(crate) const ALIGNMENT: usize = 256;
+
+macro_rules! ids {
+    ($($name:ident),*) => {$(
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub(crate) struct $name(pub usize);
+    )*};
+}
+ids!(StreamId, EventId, ModuleId, FunctionId, GraphId);
+
+pub(crate) type Outcome<T = ()> = Result<T, Failure>;
+
+/// What a backend reports. `Context::explain` makes an `Error` of it.
+#[derive(Clone, Debug)]
+pub(crate) enum Failure {
+    OutOfMemory,
+    /// The device runs nothing after this.
+    Fault {
+        kind: FaultKind,
+        report: String,
+    },
+    Unsupported(String),
+    Driver {
+        call: &'static str,
+        code: u32,
+        description: String,
+    },
+}
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::OutOfMemory => "out of memory",
+            Self::Fault { report: text, .. }
+            | Self::Unsupported(text)
+            | Self::Driver {
+                description: text, ..
+            } => text,
+        })
+    }
+}
+
+pub(crate) struct Description {
+    pub name: String,
+    pub total_memory: usize,
+    /// `None` for the simulator.
+    pub gpu: Option<Gpu>,
+    /// Whether a checker watches the bounds of allocations, so that arguments must not share one.
+    pub checks_bounds: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Gpu {
+    pub index: usize,
+    /// The `CUcontext`.
+    pub context: usize,
+    /// The newest CUDA that the driver supports.
+    pub cuda_version: (u32, u32),
+}
+
+/// Pinned host memory.
+#[derive(Clone, Copy)]
+pub(crate) struct HostBlock {
+    pub start: *mut u8,
+    pub bytes: usize,
+    /// Where kernels see it, if they can.
+    pub mapped: Option<u64>,
+}
+
+// SAFETY: it is only an address; whoever owns the block controls access to the memory.
+unsafe impl Send for HostBlock {}
+// SAFETY: as above.
+unsafe impl Sync for HostBlock {}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct FunctionInfo {
+    pub registers: u32,
+    pub static_shared_bytes: usize,
+    pub local_bytes: usize,
+    pub constant_bytes: usize,
+    pub max_threads: u32,
+    /// The kernel's `__cluster_dims__`.
+    pub cluster: Option<[u32; 3]>,
+}
+
+/// What a function may do only after opting in.
+#[derive(Clone, Copy)]
+pub(crate) enum Permit {
+    DynamicSharedBytes(usize),
+    LargeClusters,
+}
+
+/// One step of work on a stream.
+#[derive(Clone, Copy)]
+pub(crate) enum Command<'a> {
+    Upload {
+        to: u64,
+        from: *const u8,
+        bytes: usize,
+    },
+    Download {
+        to: *mut u8,
+        from: u64,
+        bytes: usize,
+    },
+    Copy {
+        to: u64,
+        from: u64,
+        bytes: usize,
+    },
+    /// A copy from a GPU that `Backend::connect` has accepted.
+    CopyFromPeer {
+        to: u64,
+        from: u64,
+        bytes: usize,
+        peer: Gpu,
+    },
+    Zero {
+        to: u64,
+        bytes: usize,
+    },
+    Free {
+        address: u64,
+        bytes: usize,
+    },
+    Launch {
+        function: FunctionId,
+        shape: &'a Shape,
+        #[cfg_attr(not(feature = "sim"), allow(dead_code))]
+        signature: &'static Signature,
+        args: &'a [Arg<'a>],
+    },
+    Replay(GraphId),
+    Record(EventId),
+    /// Holds the stream until the event's latest `Record` so far has run.
+    Wait(EventId),
+}
+
+/// Something to give back. Work in flight on a stream, an event or a graph still finishes.
+pub(crate) enum Object {
+    Stream(StreamId),
+    Event(EventId),
+    Graph(GraphId),
+    Texture(u64),
+    Host(HostBlock),
+}
+
+pub(crate) trait Backend: Any + Send + Sync {
+    fn description(&self) -> &Description;
+    /// The value of a `CUdevice_attribute`.
+    fn attribute(&self, number: u32) -> Option<i32>;
+
+    /// The bytes that are unused or only cached.
+    fn free_memory(&self) -> Outcome<usize>;
+    /// Allocates at least one byte, for the work that `stream` gets from now on.
+    fn allocate(&self, stream: StreamId, bytes: usize) -> Outcome<u64>;
+    /// Hands cached device memory back to the system.
+    fn release_cache(&self) {}
+    /// Allocates at least one byte, with any contents.
+    fn allocate_host(&self, bytes: usize) -> Outcome<HostBlock>;
+    /// Lets this device and `peer` reach each other's memory, and says whether they now can.
+    fn connect(&self, _peer: &dyn Backend) -> bool {
+        false
+    }
+
+    fn create_stream(&self) -> Outcome<StreamId>;
+    fn create_event(&self, timed: bool) -> Outcome<EventId>;
+    fn create_texture(&self, layout: &TextureLayout) -> Outcome<u64>;
+    /// Ignores failure, because drops are silent.
+    ///
+    /// # Safety
+    ///
+    /// Nothing uses the object afterwards, and no work in flight uses a texture or a host block.
+    unsafe fn destroy(&self, object: Object);
+
+    /// # Safety
+    ///
+    /// The memory that the command names stays valid, and free of conflicting accesses, until the
+    /// command has run or the device has faulted. A launch must be sound with its arguments.
+    unsafe fn submit(&self, stream: StreamId, command: Command<'_>) -> Outcome;
+    fn synchronize(&self, stream: StreamId) -> Outcome;
+    fn synchronize_event(&self, event: EventId) -> Outcome;
+    fn has_happened(&self, event: EventId) -> Outcome<bool>;
+    /// The time between two timed events that have happened, or zero if `end` came first.
+    fn elapsed(&self, start: EventId, end: EventId) -> Outcome<Duration>;
+
+    /// Makes the stream collect commands instead of running them.
+    fn begin_capture(&self, stream: StreamId) -> Outcome;
+    fn end_capture(&self, stream: StreamId) -> Outcome<GraphId>;
+
+    /// Loads code for the life of the backend. `prints` says whether it calls `printf`.
+    fn load(&self, code: Code, prints: bool) -> Outcome<ModuleId>;
+    fn function(
+        &self,
+        module: ModuleId,
+        symbol: &str,
+    ) -> Outcome<Option<(FunctionId, FunctionInfo)>>;
+    /// A variable's address and size.
+    fn variable(&self, module: ModuleId, symbol: &str) -> Outcome<Option<(u64, usize)>>;
+    fn permit(&self, function: FunctionId, permit: Permit) -> Outcome;
+    /// How many such blocks one multiprocessor runs at once.
+    fn occupancy(&self, function: FunctionId, threads: u32, shared_bytes: usize) -> Outcome<u32>;
+}

@@ -1,0 +1,73 @@
+//! CUDA's vector types, with its sizes and alignments.
+
+use std::ffi::{c_long, c_ulong};
+
+use half::{bf16, f16};
+
+use super::Element;
+
+macro_rules! vector {
+    ($(#[$layout:meta])* $name:ident = $cuda:expr, [$scalar:ty; $len:literal], $($field:ident)+) => {
+        #[doc = concat!("CUDA's `", $cuda, "`.")]
+        #[repr(C)]
+        $(#[$layout])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq)]
+        pub struct $name {$(
+            #[doc = concat!("The `", stringify!($field), "` component.")]
+            pub $field: $scalar,
+        )+}
+
+        // SAFETY: its fields are numbers.
+        unsafe impl Element for $name {}
+
+        impl From<[$scalar; $len]> for $name {
+            fn from([$($field),+]: [$scalar; $len]) -> Self {
+                Self { $($field),+ }
+            }
+        }
+
+        impl From<$name> for [$scalar; $len] {
+            fn from(vector: $name) -> Self {
+                [$(vector.$field),+]
+            }
+        }
+    };
+}
+
+/// The vectors of one scalar. Those of two and of four components have an alignment of their own.
+macro_rules! family {
+    ($cuda:literal, $scalar:ty: $one:ident, $(#[$a2:meta])+ $two:ident, $three:ident, #[$a4:meta] $four:ident) => {
+        vector!($one = concat!($cuda, "1"), [$scalar; 1], x);
+        vector!($(#[$a2])+ $two = concat!($cuda, "2"), [$scalar; 2], x y);
+        vector!($three = concat!($cuda, "3"), [$scalar; 3], x y z);
+        vector!(#[$a4] $four = concat!($cuda, "4"), [$scalar; 4], x y z w);
+    };
+}
+
+family!("char", i8: Char1, #[repr(align(2))] Char2, Char3, #[repr(align(4))] Char4);
+family!("uchar", u8: Uchar1, #[repr(align(2))] Uchar2, Uchar3, #[repr(align(4))] Uchar4);
+family!("short", i16: Short1, #[repr(align(4))] Short2, Short3, #[repr(align(8))] Short4);
+family!("ushort", u16: Ushort1, #[repr(align(4))] Ushort2, Ushort3, #[repr(align(8))] Ushort4);
+family!("int", i32: Int1, #[repr(align(8))] Int2, Int3, #[repr(align(16))] Int4);
+family!("uint", u32: Uint1, #[repr(align(8))] Uint2, Uint3, #[repr(align(16))] Uint4);
+family!("float", f32: Float1, #[repr(align(8))] Float2, Float3, #[repr(align(16))] Float4);
+family!("double", f64: Double1, #[repr(align(16))] Double2, Double3, #[repr(align(16))] Double4);
+family!("longlong", i64:
+    Longlong1, #[repr(align(16))] Longlong2, Longlong3, #[repr(align(16))] Longlong4);
+family!("ulonglong", u64:
+    Ulonglong1, #[repr(align(16))] Ulonglong2, Ulonglong3, #[repr(align(16))] Ulonglong4);
+family!("long", c_long:
+    Long1, #[cfg_attr(windows, repr(align(8)))] #[cfg_attr(not(windows), repr(align(16)))] Long2,
+    Long3, #[repr(align(16))] Long4);
+family!("ulong", c_ulong:
+    Ulong1, #[cfg_attr(windows, repr(align(8)))] #[cfg_attr(not(windows), repr(align(16)))] Ulong2,
+    Ulong3, #[repr(align(16))] Ulong4);
+
+vector!(#[repr(align(32))] Long4A32 = "long4_32a", [c_long; 4], x y z w);
+vector!(#[repr(align(32))] Ulong4A32 = "ulong4_32a", [c_ulong; 4], x y z w);
+vector!(#[repr(align(32))] Longlong4A32 = "longlong4_32a", [i64; 4], x y z w);
+vector!(#[repr(align(32))] Ulonglong4A32 = "ulonglong4_32a", [u64; 4], x y z w);
+vector!(#[repr(align(32))] Double4A32 = "double4_32a", [f64; 4], x y z w);
+vector!(#[repr(align(4))] Half2 = "__half2", [f16; 2], x y);
+vector!(#[repr(align(4))] Bfloat162 = "__nv_bfloat162", [bf16; 2], x y);
+vector!(Dim3 = "dim3", [u32; 3], x y z);

@@ -1,0 +1,245 @@
+//! What can go wrong at run time. `message` puts each case into words.
+
+mod message;
+
+use std::panic::Location;
+
+/// The result of a call that touches a device.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. `Debug` prints the same text as `Display`, because `main` prints it.
+///
+/// The device stays usable after every error but [`Error::Fault`].
+#[derive(Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Error {
+    /// The NVIDIA driver is missing, too old or does not start.
+    #[non_exhaustive]
+    NoDriver {
+        /// What was found instead.
+        reason: String,
+    },
+    /// The driver has no GPU with this index.
+    #[non_exhaustive]
+    NoDevice {
+        /// The index that was asked for.
+        index: usize,
+        /// How many GPUs there are.
+        count: usize,
+    },
+    /// None of the embedded code for a kernel or a variable loads on this device.
+    #[non_exhaustive]
+    Load {
+        /// The kernel or the variable.
+        name: &'static str,
+        /// The device, the driver, the embedded architectures, the driver's log and the fix.
+        report: String,
+    },
+    /// A block has more threads than the device allows.
+    #[non_exhaustive]
+    BlockTooLarge {
+        /// The kernel's name.
+        kernel: &'static str,
+        /// The threads in one block.
+        threads: u64,
+        /// The most that the device allows.
+        limit: u64,
+    },
+    /// One axis of a block is longer than the device allows.
+    #[non_exhaustive]
+    BlockAxisTooLarge {
+        /// The kernel's name.
+        kernel: &'static str,
+        /// `'x'`, `'y'` or `'z'`.
+        axis: char,
+        /// The threads along that axis.
+        size: u64,
+        /// The most that the device allows.
+        limit: u64,
+    },
+    /// One axis of the grid is longer than the device allows.
+    #[non_exhaustive]
+    GridTooLarge {
+        /// The kernel's name.
+        kernel: &'static str,
+        /// `'x'`, `'y'` or `'z'`.
+        axis: char,
+        /// The blocks along that axis.
+        size: u64,
+        /// The most that the device allows.
+        limit: u64,
+    },
+    /// The threads of one block need more registers than a block can have.
+    #[non_exhaustive]
+    TooManyRegisters {
+        /// The kernel's name.
+        kernel: &'static str,
+        /// The registers of each thread.
+        registers: u32,
+        /// The threads in one block.
+        threads: u64,
+        /// The most threads that fit.
+        limit: u64,
+    },
+    /// A block has more threads than the kernel's `__launch_bounds__`.
+    #[non_exhaustive]
+    LaunchBounds {
+        /// The kernel's name.
+        kernel: &'static str,
+        /// The threads in one block.
+        threads: u64,
+        /// The kernel's bound.
+        limit: u64,
+    },
+    /// A block needs more shared memory than the device has for one.
+    #[non_exhaustive]
+    TooMuchSharedMemory {
+        /// The kernel's name.
+        kernel: &'static str,
+        /// The bytes that the kernel declares.
+        static_bytes: u64,
+        /// The bytes that the launch adds.
+        dynamic_bytes: u64,
+        /// The most that the device allows for both.
+        limit: u64,
+    },
+    /// The blocks of a cooperative launch do not all fit on the device at once.
+    #[non_exhaustive]
+    CooperativeGridTooLarge {
+        /// The kernel's name.
+        kernel: &'static str,
+        /// The blocks in the grid.
+        blocks: u64,
+        /// The most that fit.
+        limit: u64,
+    },
+    /// A launch's shape is wrong in another way: a negative size, a cluster that does not divide
+    /// the grid, or a shape that a trusted kernel does not take.
+    #[non_exhaustive]
+    InvalidLaunch {
+        /// The kernel's name.
+        kernel: &'static str,
+        /// What is wrong.
+        reason: String,
+    },
+    /// One of the kernel's `requires` conditions does not hold. Nothing was copied or launched.
+    #[non_exhaustive]
+    ConditionFailed {
+        /// The kernel's name.
+        kernel: &'static str,
+        /// The condition as written.
+        condition: &'static str,
+        /// The values in it.
+        values: String,
+    },
+    /// The device has too little free memory.
+    #[non_exhaustive]
+    OutOfMemory {
+        /// The bytes that were asked for, or 0 if the driver ran out while doing something else.
+        requested: u128,
+        /// The bytes that are free.
+        free: usize,
+        /// The bytes that the device has.
+        total: usize,
+    },
+    /// The host has too little memory, or cannot pin that much.
+    #[non_exhaustive]
+    OutOfHostMemory {
+        /// The bytes that were asked for.
+        requested: u128,
+    },
+    /// The two sides of a copy differ in length.
+    #[non_exhaustive]
+    LengthMismatch {
+        /// The elements in the source.
+        source: usize,
+        /// The elements in the target.
+        target: usize,
+    },
+    /// A buffer, an event or a graph was used on a device that it does not belong to.
+    #[non_exhaustive]
+    WrongDevice {
+        /// What was used.
+        what: String,
+        /// The device that it belongs to.
+        owner: String,
+        /// The device that it was used on.
+        used_on: String,
+    },
+    /// The call cannot be part of a graph.
+    #[non_exhaustive]
+    Capture {
+        /// What was called.
+        call: &'static str,
+    },
+    /// An argument or an environment variable has a value that makes no sense.
+    #[non_exhaustive]
+    InvalidValue {
+        /// The value, and what would do instead.
+        reason: String,
+    },
+    /// The device cannot do this.
+    #[non_exhaustive]
+    Unsupported {
+        /// What it lacks.
+        reason: String,
+    },
+    /// A kernel went wrong while it ran. Every later call on the device returns this same error.
+    #[non_exhaustive]
+    Fault {
+        /// What went wrong.
+        kind: FaultKind,
+        /// The launches that were in flight, oldest first. One of them is the cause.
+        launches: Vec<LaunchSite>,
+        /// What the driver or the simulator says about it.
+        report: String,
+        /// Whether the simulator found it, in which case the report has the line.
+        simulated: bool,
+    },
+    /// The driver refused a call for a reason that has no variant of its own.
+    #[non_exhaustive]
+    Driver {
+        /// The driver function.
+        call: &'static str,
+        /// Its `CUresult`.
+        code: u32,
+        /// The driver's name and description for that code.
+        description: String,
+    },
+}
+
+impl std::error::Error for Error {}
+
+/// The kind of an [`Error::Fault`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FaultKind {
+    /// An access outside the memory that the kernel may use.
+    IllegalAddress,
+    /// An access at an address that is no multiple of its size.
+    MisalignedAddress,
+    /// A device `assert` failed.
+    Assert,
+    /// `__trap()`, an illegal instruction or an overflow of the stack.
+    Trap,
+    /// The kernel ran past the display's watchdog or the simulator's step limit.
+    Timeout,
+    /// A data race. Only the simulator finds these.
+    DataRace,
+    /// A read of shared memory that nothing wrote. Only the simulator finds these.
+    UninitializedRead,
+    /// Threads wait for one another for ever. Only the simulator finds these.
+    Deadlock,
+    /// Anything else that stops a device, such as an error of the hardware.
+    Other,
+}
+
+/// A kernel, and the Rust code that launched it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LaunchSite {
+    /// The kernel's name.
+    pub kernel: &'static str,
+    /// The call of its launcher.
+    pub location: &'static Location<'static>,
+}

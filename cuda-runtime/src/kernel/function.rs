@@ -1,0 +1,118 @@
+//! A kernel as one device has loaded it.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::image::Image;
+use super::{Kernel, entry};
+use crate::backend::{FunctionId, FunctionInfo, Permit};
+use crate::device::Context;
+use crate::error::Result;
+use crate::staging::Routes;
+use crate::stream::Access;
+
+pub(crate) struct Function {
+    pub id: FunctionId,
+    pub info: FunctionInfo,
+    /// What each launch does to the module's variables.
+    pub variables: Access,
+    pub routes: Routes,
+    pub(super) image: &'static Image,
+    ptx: &'static str,
+    symbol: &'static str,
+    straight: OnceLock<bool>,
+    has_all_shared_memory: AtomicBool,
+}
+
+impl Kernel {
+    #[inline]
+    pub(crate) fn function<'c>(&self, context: &'c Context) -> Result<&'c Function> {
+        context
+            .loaded
+            .functions
+            .get_or_make(&self.key, || self.load(context))
+    }
+
+    #[cold]
+    fn load(&self, context: &Context) -> Result<Function> {
+        let (name, symbol) = (self.signature.name, self.signature.symbol);
+        let module = self.module.load(context, name)?;
+        let found = context.reclaiming(|backend| backend.function(module.id, symbol))?;
+        let Some((id, info)) = found.map_err(|failure| context.explain(failure))? else {
+            let problem = format!(
+                "it runs the {}, from which `__CUDA_ARCH__` hides this kernel",
+                module.image
+            );
+            let fix = format!(
+                "the kernel exists for {}; use such a GPU, or compile the kernel for sm_{} too",
+                self.signature.archs.join(", "),
+                context.limits.arch
+            );
+            return Err(self.module.failure(context, name, &problem, &fix));
+        };
+        Ok(Function {
+            id,
+            info,
+            variables: Access::whole(module.variables, self.module.has_device_variables),
+            routes: Routes::default(),
+            image: module.image,
+            ptx: module.ptx,
+            symbol,
+            straight: OnceLock::new(),
+            has_all_shared_memory: AtomicBool::new(false),
+        })
+    }
+}
+
+impl Function {
+    /// The threads that the kernel's `__launch_bounds__` allow.
+    pub fn launch_bounds(&self) -> Option<u64> {
+        entry::launch_bounds(entry::find(self.ptx, self.symbol)?)
+    }
+
+    /// Whether each thread makes only a fixed few plain accesses.
+    pub fn is_straight(&self) -> bool {
+        *self
+            .straight
+            .get_or_init(|| entry::find(self.ptx, self.symbol).is_some_and(entry::is_straight))
+    }
+
+    /// Opts in to more shared memory than a block gets unasked, if `dynamic_bytes` need that.
+    #[inline]
+    pub fn make_room(&self, context: &Context, dynamic_bytes: u64) -> Result<()> {
+        let fixed = self.info.static_shared_bytes as u64;
+        if fixed.saturating_add(dynamic_bytes) > context.limits.plain_shared_bytes
+            && !self.has_all_shared_memory.load(Ordering::Acquire)
+        {
+            // Always the most, so that threads which launch with different sizes cannot undo each other.
+            let most = context.limits.shared_bytes.saturating_sub(fixed) as usize;
+            context.call(|backend| backend.permit(self.id, Permit::DynamicSharedBytes(most)))?;
+            self.has_all_shared_memory.store(true, Ordering::Release);
+        }
+        Ok(())
+    }
+
+    /// How many such blocks the whole device runs at once.
+    pub fn resident_blocks(
+        &self,
+        context: &Context,
+        threads: u64,
+        shared_bytes: u64,
+    ) -> Result<u64> {
+        let shared = shared_bytes.saturating_add(self.info.static_shared_bytes as u64);
+        if !(1..=self.info.max_threads.into()).contains(&threads)
+            || shared > context.limits.shared_bytes
+        {
+            return Ok(0);
+        }
+        self.make_room(context, shared_bytes)?;
+        let each = context
+            .call(|backend| backend.occupancy(self.id, threads as u32, shared_bytes as usize))?;
+        Ok(u64::from(each) * context.limits.multiprocessors)
+    }
+
+    /// The block that `Stream::threads` aims for.
+    pub fn preferred_threads(&self) -> u32 {
+        self.info.max_threads.clamp(1, 256)
+    }
+}

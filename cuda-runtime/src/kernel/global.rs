@@ -1,0 +1,104 @@
+//! `__constant__` and `__device__` variables.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+
+use super::Module;
+use crate::device::Device;
+use crate::element::{DevicePtr, Element};
+use crate::error::Result;
+use crate::staging::{self, Span};
+use crate::stream::{Access, Use};
+
+/// A `__constant__` or `__device__` variable. Each device has a value of its own.
+///
+/// Reads and writes take effect in program order with the launches of the same `cuda_kernel!`,
+/// on whichever streams those run.
+pub struct Global<T> {
+    module: &'static Module,
+    name: &'static str,
+    symbol: &'static str,
+    value: PhantomData<fn() -> T>,
+}
+
+/// Describes a variable.
+///
+/// # Safety
+///
+/// `T` has the layout of the variable `symbol`.
+pub const unsafe fn global<T: Element>(
+    module: &'static Module,
+    name: &'static str,
+    symbol: &'static str,
+) -> Global<T> {
+    Global {
+        module,
+        name,
+        symbol,
+        value: PhantomData,
+    }
+}
+
+impl<T: Element> Global<T> {
+    /// The variable's name in Rust.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// Its value on `device`, after the launches made so far.
+    pub fn read(&self, device: &Device) -> Result<T> {
+        let mut value = MaybeUninit::<T>::zeroed();
+        // SAFETY: the span is a whole `T`, and a download leaves a valid one.
+        unsafe {
+            staging::download(device, value.as_mut_ptr(), self.locate(device)?)?;
+            Ok(value.assume_init())
+        }
+    }
+
+    /// Sets its value on `device`, for the launches made from now on.
+    pub fn write(&self, device: &Device, value: &T) -> Result<()> {
+        // SAFETY: the span is a whole `T`.
+        unsafe { staging::upload(device, self.locate(device)?, value) }
+    }
+
+    /// Its address on `device`.
+    pub fn as_ptr(&self, device: &Device) -> Result<DevicePtr<T>> {
+        Ok(DevicePtr::from_address(self.locate(device)?.address))
+    }
+
+    fn locate(&self, device: &Device) -> Result<Span<'static>> {
+        let context = device.context();
+        let module = self.module.load(context, self.name)?;
+        match context.call(|backend| backend.variable(module.id, self.symbol))? {
+            // Even a read counts as a write, so that it waits for every launch.
+            Some((address, bytes)) if bytes == size_of::<T>() => Ok(Span {
+                address,
+                bytes,
+                used: Some(Use {
+                    access: Access::whole(module.variables, true),
+                    owner: None,
+                }),
+            }),
+            _ => {
+                let problem = format!(
+                    "it runs the {}, which has no such variable of {} bytes",
+                    module.image,
+                    size_of::<T>()
+                );
+                Err(self.module.failure(
+                    context,
+                    self.name,
+                    &problem,
+                    "define the variable alike for every `__CUDA_ARCH__`",
+                ))
+            }
+        }
+    }
+}
+
+impl<T> fmt::Debug for Global<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Global({})", self.name)
+    }
+}

@@ -1,0 +1,191 @@
+//! Checks a kernel's `requires`, and the shapes that a trusted kernel takes.
+
+use super::shape::AXES;
+use super::{Arg, Shape};
+use crate::error::{Error, Result};
+use crate::kernel::{Condition, Expr, Op, Param, Signature};
+
+struct Scope<'a> {
+    signature: &'a Signature,
+    shape: &'a Shape,
+    args: &'a [Arg<'a>],
+}
+
+#[inline]
+pub(super) fn check(signature: &Signature, shape: &Shape, args: &[Arg<'_>]) -> Result<()> {
+    let scope = Scope {
+        signature,
+        shape,
+        args,
+    };
+    if signature.trusted {
+        scope.trusted_shape()?;
+    }
+    signature.conditions.iter().try_for_each(|condition| {
+        // Even a branch that is not taken may not hold a negative parameter.
+        let negative = any_leaf(&condition.expr, &mut |leaf| {
+            matches!(leaf, Expr::Param(_)) && scope.leaf(leaf).is_none_or(|value| value < 0)
+        });
+        match scope.evaluate(&condition.expr) {
+            _ if negative => {
+                Err(scope.failure(condition, "; no parameter in a condition may be negative"))
+            }
+            None => Err(scope.failure(condition, ", with which it overflows or divides by zero")),
+            Some(0) => Err(scope.failure(condition, "")),
+            Some(_) => Ok(()),
+        }
+    })
+}
+
+fn any_leaf(expr: &Expr, test: &mut impl FnMut(&Expr) -> bool) -> bool {
+    match expr {
+        Expr::Not(inner) => any_leaf(inner, test),
+        Expr::Binary(_, left, right) => any_leaf(left, test) || any_leaf(right, test),
+        leaf => test(leaf),
+    }
+}
+
+impl Scope<'_> {
+    /// Kernels index with `int`, and one written for a line of threads would run twice over the
+    /// same elements in a plane.
+    fn trusted_shape(&self) -> Result<()> {
+        let Shape { grid, block, .. } = self.shape;
+        let names_y_or_z = |condition: &Condition| {
+            any_leaf(&condition.expr, &mut |leaf| {
+                matches!(leaf, Expr::Grid(1..) | Expr::Block(1..))
+            })
+        };
+        let threads = self.shape.threads();
+        let reason = if threads > i32::MAX as u128 {
+            format!(
+                "a trusted kernel takes at most {} threads, not {threads}\nhelp: launch it in pieces",
+                i32::MAX
+            )
+        } else if [grid[1], grid[2], block[1], block[2]] != [1; 4]
+            && !self.signature.conditions.iter().any(names_y_or_z)
+        {
+            format!(
+                "it is trusted only in one dimension, but the grid is {grid:?} and the block {block:?}\n\
+                 help: to allow more, give it a `requires` condition that names `.y` or `.z`"
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Error::InvalidLaunch {
+            kernel: self.signature.name,
+            reason,
+        })
+    }
+
+    /// `None` where the value has no exact answer.
+    fn evaluate(&self, expr: &Expr) -> Option<i128> {
+        let (op, left, right) = match expr {
+            Expr::Not(inner) => return Some((self.evaluate(inner)? == 0).into()),
+            Expr::Binary(op, left, right) => (*op, self.evaluate(left)?, right),
+            leaf => return self.leaf(leaf),
+        };
+        let right = match op {
+            Op::And if left == 0 => return Some(0),
+            Op::Or if left != 0 => return Some(1),
+            _ => self.evaluate(right)?,
+        };
+        Some(match op {
+            Op::Add => left.checked_add(right)?,
+            Op::Sub => left.checked_sub(right)?,
+            Op::Mul => left.checked_mul(right)?,
+            Op::Div => left.checked_div(right)?,
+            Op::Rem => left.checked_rem(right)?,
+            Op::DivCeil => {
+                left.checked_div(right)?
+                    + i128::from(left % right != 0 && (left < 0) == (right < 0))
+            }
+            Op::Min => left.min(right),
+            Op::Max => left.max(right),
+            Op::Eq => (left == right).into(),
+            Op::Ne => (left != right).into(),
+            Op::Lt => (left < right).into(),
+            Op::Le => (left <= right).into(),
+            Op::Gt => (left > right).into(),
+            Op::Ge => (left >= right).into(),
+            Op::And | Op::Or => (right != 0).into(),
+        })
+    }
+
+    fn leaf(&self, leaf: &Expr) -> Option<i128> {
+        let argument = |index: usize| self.signature.params.get(index).zip(self.args.get(index));
+        match *leaf {
+            Expr::Int(value) => Some(value),
+            Expr::Param(index) => match argument(index)? {
+                // SAFETY: by the contract of `launch`, such a parameter's argument is an integer.
+                (Param::Signed { .. }, arg) => unsafe { integer(arg, true) },
+                // SAFETY: as above.
+                (Param::Unsigned { .. }, arg) => unsafe { integer(arg, false) },
+                _ => None,
+            },
+            Expr::Len(index) => match argument(index)? {
+                (Param::Pointer { element_size, .. }, arg) => {
+                    Some(arg.extent()?.checked_div(*element_size)? as i128)
+                }
+                _ => None,
+            },
+            Expr::Threads => Some(self.shape.threads() as i128),
+            Expr::Grid(axis) => self.shape.grid.get(axis).map(|&size| size.into()),
+            Expr::Block(axis) => self.shape.block.get(axis).map(|&size| size.into()),
+            Expr::SharedBytes => Some(self.shape.shared_bytes.into()),
+            Expr::Not(_) | Expr::Binary(..) => None,
+        }
+    }
+
+    fn name(&self, leaf: &Expr) -> Option<String> {
+        let param = |index: usize| self.signature.params.get(index).map(Param::name);
+        Some(match *leaf {
+            Expr::Param(index) => param(index)?.into(),
+            Expr::Len(index) => format!("{}.len()", param(index)?),
+            Expr::Threads => "threads".into(),
+            Expr::Grid(axis) => format!("grid.{}", AXES.get(axis)?),
+            Expr::Block(axis) => format!("block.{}", AXES.get(axis)?),
+            Expr::SharedBytes => "shared_bytes".into(),
+            _ => return None,
+        })
+    }
+
+    #[cold]
+    fn failure(&self, condition: &Condition, remark: &str) -> Error {
+        let mut values = Vec::new();
+        any_leaf(&condition.expr, &mut |leaf| {
+            let value = self
+                .leaf(leaf)
+                .map_or("out of range".into(), |value| value.to_string());
+            values.extend(
+                self.name(leaf)
+                    .map(|name| format!("{name} = {value}"))
+                    .filter(|new| !values.contains(new)),
+            );
+            false
+        });
+        let values = if values.is_empty() {
+            "that never holds".into()
+        } else {
+            values.join(", ") + remark
+        };
+        Error::ConditionFailed {
+            kernel: self.signature.name,
+            condition: condition.text,
+            values,
+        }
+    }
+}
+
+/// # Safety
+///
+/// The argument is an integer or a `bool`, so that all its bytes are initialised.
+unsafe fn integer(arg: &Arg<'_>, signed: bool) -> Option<i128> {
+    let (start, len) = arg.bytes();
+    // SAFETY: the argument borrows those bytes.
+    let bytes = unsafe { std::slice::from_raw_parts(start, len) };
+    // Hosts of CUDA are little-endian.
+    let negative = signed && bytes.last().is_some_and(|top| top & 0x80 != 0);
+    let mut wide = [if negative { 0xff } else { 0 }; 16];
+    wide.get_mut(..len)?.copy_from_slice(bytes);
+    Some(i128::from_le_bytes(wide)).filter(|value| value.is_negative() == negative)
+}

@@ -1,0 +1,131 @@
+//! What a kernel's pointer parameters take.
+//!
+//! In each trait `T` is the element type, or `c_void`, for which any element type will do.
+
+use std::ffi::c_void;
+
+use super::arg::{Arg, Source};
+use crate::element::{DevicePtr, Element};
+use crate::memory::{Buffer, View, ViewMut};
+use crate::staging::HostSlice;
+pub(crate) use sealed::IntoArg;
+
+/// A host slice that is copied to the device before the kernel runs.
+#[derive(Clone, Copy, Debug)]
+pub struct In<'a, T>(pub &'a [T]);
+
+/// A host slice that the kernel sees as zeros, and that is copied back after it has run.
+#[derive(Debug)]
+pub struct Out<'a, T>(pub &'a mut [T]);
+
+/// A host slice that is copied to the device, and back after the kernel has run.
+#[derive(Debug)]
+pub struct InOut<'a, T>(pub &'a mut [T]);
+
+/// A null pointer. Its length in a condition is 0.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Null;
+
+mod sealed {
+    pub trait IntoArg<T> {
+        fn into_arg<'a>(self) -> super::Arg<'a>
+        where
+            Self: 'a;
+    }
+}
+
+/// Whatever any pointer parameter takes.
+pub trait Argument<T>: IntoArg<T> {}
+
+/// What `const T*` takes.
+pub trait RawInput<T>: Argument<T> {}
+
+/// What a `T*` that the kernel writes takes.
+pub trait RawOutput<T>: Argument<T> {}
+
+/// An argument with a length: all but [`DevicePtr`].
+pub trait Tracked<T>: Argument<T> {}
+
+/// What a `const T*` parameter takes: [`In`], a [`Buffer`] or a view by either kind of borrow,
+/// [`Null`], or an `Option` of one of those. Use it to write a generic wrapper of a launcher.
+///
+/// `T` is `c_void` for `const void*`, which takes any element type.
+pub trait Input<T>: RawInput<T> + Tracked<T> {}
+
+/// What a `T*` parameter that the kernel writes takes: [`Out`], [`InOut`], `&mut` [`Buffer`],
+/// [`ViewMut`], [`Null`], or an `Option` of one of those.
+///
+/// `T` is `c_void` for `void*`, which takes any element type.
+pub trait Output<T>: RawOutput<T> + Tracked<T> {}
+
+/// Erases a pointer argument's type.
+#[inline]
+pub fn pointer<'a, T, A: Argument<T> + 'a>(argument: A) -> Arg<'a> {
+    argument.into_arg()
+}
+
+/// Makes a type with elements `E` an argument for `E*` and for `void*`, with the given traits.
+macro_rules! argument {
+    ($type:ty: $($marker:ident),+; |$this:ident| $arg:expr) => {
+        argument!(@for E, $type: $($marker),+; |$this| $arg);
+        argument!(@for std::ffi::c_void, $type: $($marker),+; |$this| $arg);
+    };
+    (@for $target:ty, $type:ty: $($marker:ident),+; |$this:ident| $arg:expr) => {
+        impl<E: Element> IntoArg<$target> for $type {
+            #[inline]
+            fn into_arg<'a>(self) -> Arg<'a>
+            where
+                Self: 'a,
+            {
+                let $this = self;
+                $arg
+            }
+        }
+        impl<E: Element> Argument<$target> for $type {}
+        $(impl<E: Element> $marker<$target> for $type {})+
+    };
+}
+
+argument!(In<'_, E>: Tracked, RawInput, Input; |slice| Arg::new(Source::Host(HostSlice::input(slice.0)), 0));
+argument!(Out<'_, E>: Tracked, RawOutput, Output; |slice| Arg::new(Source::Host(HostSlice::output(slice.0, false)), 0));
+argument!(InOut<'_, E>: Tracked, RawOutput, Output; |slice| Arg::new(Source::Host(HostSlice::output(slice.0, true)), 0));
+argument!(&Buffer<E>: Tracked, RawInput, Input; |buffer| buffer.region().into_arg(false));
+argument!(View<'_, E>: Tracked, RawInput, Input; |view| view.region().into_arg(false));
+argument!(&View<'_, E>: Tracked, RawInput, Input; |view| view.region().into_arg(false));
+argument!(&ViewMut<'_, E>: Tracked, RawInput, Input; |view| view.region().into_arg(false));
+argument!(&mut Buffer<E>: Tracked, RawInput, Input, RawOutput, Output; |buffer| Buffer::region(buffer).into_arg(true));
+argument!(ViewMut<'_, E>: Tracked, RawInput, Input, RawOutput, Output; |view| view.region().into_arg(true));
+argument!(&mut ViewMut<'_, E>: Tracked, RawInput, Input, RawOutput, Output; |view| view.region().into_arg(true));
+argument!(DevicePtr<E>: RawInput, RawOutput; |pointer| Arg::new(Source::Raw, pointer.address()));
+
+impl IntoArg<c_void> for DevicePtr<c_void> {
+    fn into_arg<'a>(self) -> Arg<'a> {
+        Arg::new(Source::Raw, self.address())
+    }
+}
+impl Argument<c_void> for DevicePtr<c_void> {}
+impl RawInput<c_void> for DevicePtr<c_void> {}
+impl RawOutput<c_void> for DevicePtr<c_void> {}
+
+impl<T> IntoArg<T> for Null {
+    fn into_arg<'a>(self) -> Arg<'a> {
+        Arg::new(Source::Null, 0)
+    }
+}
+
+impl<T, A: IntoArg<T>> IntoArg<T> for Option<A> {
+    fn into_arg<'a>(self) -> Arg<'a>
+    where
+        Self: 'a,
+    {
+        self.map_or_else(|| pointer::<T, _>(Null), A::into_arg)
+    }
+}
+
+macro_rules! optional {
+    ($($marker:ident),*) => {$(
+        impl<T> $marker<T> for Null {}
+        impl<T, A: $marker<T>> $marker<T> for Option<A> {}
+    )*};
+}
+optional!(Argument, RawInput, RawOutput, Tracked, Input, Output);

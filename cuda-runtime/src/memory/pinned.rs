@@ -1,0 +1,180 @@
+//! Host memory that the device copies to and from directly.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use super::allocation::{Allocation, Backing, Region};
+use crate::backend::{ALIGNMENT, Failure, HostBlock, Object};
+use crate::device::Context;
+use crate::element::{Element, normalize_bytes};
+use crate::error::{Error, Result};
+use crate::lock;
+use crate::stream::Stream;
+
+/// An array in page-locked host memory. It derefs to a slice.
+///
+/// [`Stream::copy`] moves it to and from the device without blocking, and the deref waits for
+/// those copies. As the slice of an [`In`](crate::In) or an [`Out`](crate::Out) it needs no staging.
+pub struct Pinned<T> {
+    allocation: Arc<Allocation>,
+    pub(super) len: usize,
+    element: PhantomData<T>,
+}
+
+pub(super) struct PinnedBlock {
+    block: HostBlock,
+    /// From the start of the block to the first element.
+    padding: usize,
+    /// Whether a copy from it, or to it, may be unfinished. They let a deref skip the ledger.
+    being_read: AtomicBool,
+    being_written: AtomicBool,
+    settling: Mutex<()>,
+}
+
+impl PinnedBlock {
+    pub fn start(&self) -> *mut u8 {
+        self.block.start.wrapping_add(self.padding)
+    }
+
+    pub fn note_device_access(&self, writes: bool) {
+        if writes {
+            &self.being_written
+        } else {
+            &self.being_read
+        }
+        .store(true, Ordering::Release);
+    }
+
+    /// # Safety
+    ///
+    /// Nothing uses the block afterwards, on the host or on the device.
+    pub unsafe fn free(&self, context: &Context) {
+        context.staging.forget_pinned(self.block);
+        // SAFETY: the caller vouches for it.
+        unsafe { context.backend.destroy(Object::Host(self.block)) };
+    }
+}
+
+impl Stream {
+    /// Page-locked host memory with `len` zeros.
+    pub fn pinned<T: Element>(&self, len: usize) -> Result<Pinned<T>> {
+        let context = self.context();
+        context.check()?;
+        let requested = len as u128 * size_of::<T>() as u128;
+        let backing = if requested == 0 {
+            Backing::Empty
+        } else {
+            let padded =
+                isize::try_from(requested + align_of::<T>().saturating_sub(ALIGNMENT) as u128);
+            let block = match padded.map(|bytes| context.backend.allocate_host(bytes as usize)) {
+                Ok(Ok(block)) => block,
+                // The driver calls a size beyond any memory an invalid value.
+                Err(_) | Ok(Err(Failure::OutOfMemory | Failure::Driver { code: 1, .. })) => {
+                    return Err(Error::OutOfHostMemory { requested });
+                }
+                Ok(Err(failure)) => return Err(context.explain(failure)),
+            };
+            // SAFETY: the block is new, and has that many bytes.
+            unsafe { block.start.write_bytes(0, block.bytes) };
+            context.staging.note_pinned(block);
+            Backing::Pinned(PinnedBlock {
+                block,
+                padding: block.start.addr().wrapping_neg() % align_of::<T>(),
+                being_read: AtomicBool::new(false),
+                being_written: AtomicBool::new(false),
+                settling: Mutex::new(()),
+            })
+        };
+        Ok(Pinned {
+            allocation: Allocation::new(self, backing),
+            len,
+            element: PhantomData,
+        })
+    }
+}
+
+impl<T: Element> Pinned<T> {
+    /// The number of elements. Unlike the slice's, it waits for nothing.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether it has no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    pub(super) fn region(&self) -> Region<'_> {
+        Region {
+            allocation: &self.allocation,
+            offset: 0,
+            bytes: self.len * size_of::<T>(),
+        }
+    }
+
+    /// The region for a copy to the device, which must not meet a deref that normalises.
+    pub(super) fn source_region(&self) -> Region<'_> {
+        if T::HAS_BOOL {
+            self.settle(false);
+        }
+        self.region()
+    }
+
+    /// Waits until the host may read the elements, or also write them, and gives their address.
+    #[inline]
+    fn settle(&self, writes: bool) -> *mut T {
+        let Some(block) = self.allocation.pinned() else {
+            return NonNull::dangling().as_ptr();
+        };
+        if block.being_written.load(Ordering::Acquire)
+            || (writes && block.being_read.load(Ordering::Acquire))
+        {
+            self.wait(block, writes);
+        }
+        block.start().cast()
+    }
+
+    #[cold]
+    fn wait(&self, block: &PinnedBlock, writes: bool) {
+        let _settling = lock(&block.settling);
+        let region = self.region();
+        let fresh = block.being_written.load(Ordering::Acquire);
+        // After a fault nothing is in flight, and the next call reports it.
+        let _ = region.context().wait_for(region.access(writes));
+        if fresh {
+            // SAFETY: the copy has ended. It took `&mut self`, and every deref since then has been
+            // held up above, so there is no reference to the elements.
+            unsafe { normalize_bytes::<T>(block.start(), region.bytes) };
+            block.being_written.store(false, Ordering::Release);
+        }
+        if writes {
+            block.being_read.store(false, Ordering::Release);
+        }
+    }
+}
+
+impl<T: Element> Deref for Pinned<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        // SAFETY: the elements are valid once settled, and a new copy to them takes `&mut self`.
+        unsafe { std::slice::from_raw_parts(self.settle(false), self.len) }
+    }
+}
+
+impl<T: Element> DerefMut for Pinned<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        // SAFETY: as above, and a new copy from them takes `&self`.
+        unsafe { std::slice::from_raw_parts_mut(self.settle(true), self.len) }
+    }
+}
+
+impl<T: Element + fmt::Debug> fmt::Debug for Pinned<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.deref().fmt(f)
+    }
+}

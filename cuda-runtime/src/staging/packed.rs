@@ -1,0 +1,107 @@
+//! A launch whose host slices all share one lane.
+//!
+//! They lie in the order `In`, `InOut`, `Out`, so that one copy covers all that goes in and one all
+//! that comes out. On the mapped route there is no copy: the kernel gets the lane's own address.
+
+use super::lanes::Lease;
+use super::{Drain, HostSlice, Run, copier, slices, tune};
+use crate::backend::{ALIGNMENT, Command};
+use crate::error::Result;
+use crate::launch::Arg;
+use crate::stream::Stream;
+
+fn padded(slice: &HostSlice) -> usize {
+    slice.bytes.next_multiple_of(ALIGNMENT)
+}
+
+/// The bytes of lane that the slices need. No lane has enough for those of a stricter alignment.
+pub(super) fn size(args: &[Arg<'_>]) -> usize {
+    slices(args)
+        .map(|(_, slice)| {
+            if slice.align > ALIGNMENT {
+                usize::MAX
+            } else {
+                padded(&slice)
+            }
+        })
+        .fold(0, usize::saturating_add)
+}
+
+/// `lease` has at least `size(args)` bytes.
+pub(super) fn launch(
+    stream: &Stream,
+    lease: Lease<'_>,
+    mapped: bool,
+    args: &mut [Arg<'_>],
+    run: Run<'_>,
+) -> Result<()> {
+    // A local, so that it is dropped after the drain.
+    let mut lease = lease;
+    let mut drain = Drain { stream, busy: true };
+    let host = lease.block.start;
+    let mapped = lease.block.mapped.filter(|_| mapped);
+    let base = match mapped {
+        Some(address) => address,
+        None => lease.twin(stream)?,
+    };
+
+    let mut end = 0;
+    let [in_end, inout_end, out_end] =
+        [(true, false), (true, true), (false, true)].map(|direction| {
+            for arg in args.iter_mut() {
+                if let Some(slice) = arg.host_slice().filter(|slice| {
+                    slice.bytes > 0 && (slice.copies_in, slice.copies_out) == direction
+                }) {
+                    arg.address = base + end as u64;
+                    end += padded(&slice);
+                }
+            }
+            end
+        });
+    let args = &*args;
+    let in_lane = |index: usize| host.wrapping_add((args[index].address - base) as usize);
+
+    // A few zeros ride along with the inputs, which is cheaper than a command of their own.
+    let zeros = out_end - inout_end;
+    let sent = if mapped.is_some() || (zeros <= tune().inline_zeros && inout_end > 0) {
+        out_end
+    } else {
+        inout_end
+    };
+    // SAFETY: every offset is below `size(args)`, so within the lane and its twin, which this call
+    // holds until the stream is drained. `args` borrows the slices.
+    unsafe {
+        if sent < out_end {
+            stream.enqueue_untracked(&[Command::Zero {
+                to: base + sent as u64,
+                bytes: zeros,
+            }])?;
+        }
+        for (index, slice) in slices(args).filter(|(_, slice)| slice.copies_in) {
+            copier::copy(in_lane(index), slice.start, slice.bytes);
+        }
+        copier::zero(host.add(inout_end), sent - inout_end);
+        if mapped.is_none() && sent > 0 {
+            stream.enqueue_untracked(&[Command::Upload {
+                to: base,
+                from: host,
+                bytes: sent,
+            }])?;
+        }
+        run(args)?;
+        if mapped.is_none() && in_end < out_end {
+            let back = Command::Download {
+                to: host.add(in_end),
+                from: base + in_end as u64,
+                bytes: out_end - in_end,
+            };
+            stream.enqueue_untracked(&[back])?;
+        }
+        drain.wait()?;
+        for (index, slice) in slices(args).filter(|(_, slice)| slice.copies_out) {
+            copier::copy(slice.start, in_lane(index), slice.bytes);
+            (slice.normalize)(slice.start, slice.bytes);
+        }
+    }
+    Ok(())
+}

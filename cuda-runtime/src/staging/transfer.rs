@@ -1,0 +1,230 @@
+//! Copies of any size, in pieces that go round the slots of one lane.
+//!
+//! While the device moves one piece, the host fills or empties the next. Pinned slices skip the
+//! lane, and so does everything when no lane is free: the driver then stages it, more slowly.
+
+use super::lanes::{Lease, SLOTS};
+use super::{Drain, HostSlice, Span, copier, tune};
+use crate::backend::{Command, EventId};
+use crate::error::Result;
+use crate::stream::Stream;
+
+pub(super) struct Transfer<'a> {
+    // Declared before the ring, so that the stream is drained before the lane goes back.
+    drain: Drain<'a>,
+    ring: Option<Ring<'a>>,
+    /// The bytes of the whole transfer.
+    bytes: usize,
+}
+
+struct Ring<'a> {
+    stream: &'a Stream,
+    lease: Lease<'a>,
+    piece: usize,
+    slots: usize,
+    /// The pieces that have gone up. Each waits for the one that had its slot before.
+    uploaded: usize,
+}
+
+impl<'a> Transfer<'a> {
+    /// `bytes` is the sum of all that will be uploaded, or more.
+    pub fn begin(stream: &'a Stream, bytes: usize) -> Result<Self> {
+        stream.context().check()?;
+        Ok(Self {
+            drain: Drain {
+                stream,
+                busy: false,
+            },
+            ring: None,
+            bytes,
+        })
+    }
+
+    /// Says that the stream is getting other work, which `finish` must wait for.
+    pub fn expect_work(&mut self) {
+        self.drain.busy = true;
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.drain.wait()
+    }
+
+    /// Takes a lane if this slice needs one. Says whether the slice goes through it.
+    fn stage(&mut self, start: *const u8, bytes: usize) -> Result<bool> {
+        let stream = self.drain.stream;
+        let staging = &stream.context().staging;
+        self.drain.busy = true;
+        if staging.is_pinned(start, bytes) {
+            return Ok(false);
+        }
+        if self.ring.is_none() {
+            self.ring = staging
+                .lease(self.bytes)
+                .map(|lease| Ring::new(stream, lease, self.bytes));
+        }
+        if self.ring.is_none() {
+            // The driver's own staging blocks, and should not do so while it holds the stream.
+            stream.synchronize()?;
+        }
+        Ok(self.ring.is_some())
+    }
+
+    /// # Safety
+    ///
+    /// `from` is readable for the span's bytes, and both stay so until the transfer has ended.
+    pub unsafe fn upload(&mut self, to: Span<'_>, from: *const u8) -> Result<()> {
+        if to.bytes == 0 {
+            return Ok(());
+        }
+        let (stream, staged) = (self.drain.stream, self.stage(from, to.bytes)?);
+        let Some(ring) = self.ring.as_mut().filter(|_| staged) else {
+            // SAFETY: the caller vouches for both sides.
+            return unsafe {
+                stream.enqueue(
+                    to.used,
+                    &[],
+                    &[Command::Upload {
+                        to: to.address,
+                        from,
+                        bytes: to.bytes,
+                    }],
+                )
+            };
+        };
+        for offset in (0..to.bytes).step_by(ring.piece) {
+            let piece = to.part(offset, ring.piece.min(to.bytes - offset));
+            let (slot, event) = ring.slot(ring.uploaded)?;
+            if ring.uploaded >= ring.slots {
+                ring.wait(event)?;
+            }
+            ring.uploaded += 1;
+            let commands = [
+                Command::Upload {
+                    to: piece.address,
+                    from: slot,
+                    bytes: piece.bytes,
+                },
+                Command::Record(event),
+            ];
+            let is_only_piece = piece.bytes == self.bytes;
+            // SAFETY: the piece lies within both sides, and the device is done with the slot.
+            unsafe {
+                copier::copy(slot, from.add(offset), piece.bytes);
+                stream.enqueue(to.used, &[], &commands[..if is_only_piece { 1 } else { 2 }])?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns when the slice is filled. No upload may follow it.
+    ///
+    /// # Safety
+    ///
+    /// `to` is writable and as long as the span, and both stay so until the transfer has ended. If
+    /// its elements have a `bool`, they are initialised.
+    pub unsafe fn download(&mut self, to: HostSlice, from: Span<'_>) -> Result<()> {
+        if from.bytes == 0 {
+            return Ok(());
+        }
+        let _normalized = Normalized(to);
+        let (stream, staged) = (self.drain.stream, self.stage(to.start, to.bytes)?);
+        let Some(ring) = self.ring.as_mut().filter(|_| staged) else {
+            // A drain of its own, which ends before `_normalized` does.
+            let mut drain = Drain { stream, busy: true };
+            let command = Command::Download {
+                to: to.start,
+                from: from.address,
+                bytes: from.bytes,
+            };
+            // SAFETY: the caller vouches for both sides.
+            unsafe { stream.enqueue(from.used, &[], &[command]) }?;
+            return drain.wait().inspect(|()| self.drain.busy = false);
+        };
+        let (size, count) = (ring.piece, from.bytes.div_ceil(ring.piece));
+        let piece = |index: usize| from.part(index * size, size.min(from.bytes - index * size));
+        let mut requested = 0;
+        for index in 0..count {
+            while requested < count.min(index + ring.slots) {
+                let (
+                    Span {
+                        address,
+                        bytes,
+                        used,
+                    },
+                    (slot, event),
+                ) = (piece(requested), ring.slot(requested)?);
+                requested += 1;
+                let commands = [
+                    Command::Download {
+                        to: slot,
+                        from: address,
+                        bytes,
+                    },
+                    Command::Record(event),
+                ];
+                // SAFETY: the host has emptied the slot, and uploads from it come earlier on the stream.
+                unsafe {
+                    stream.enqueue(
+                        used,
+                        &[],
+                        &commands[..if requested == count { 1 } else { 2 }],
+                    )
+                }?;
+            }
+            let (slot, event) = ring.slot(index)?;
+            if index + 1 == count {
+                self.drain.wait()
+            } else {
+                ring.wait(event)
+            }?;
+            // SAFETY: the piece has arrived in the slot, and lies within the slice.
+            unsafe { copier::copy(to.start.add(index * size), slot, piece(index).bytes) };
+        }
+        Ok(())
+    }
+}
+
+/// Normalises the target of a download, however far that got.
+struct Normalized(HostSlice);
+
+impl Drop for Normalized {
+    fn drop(&mut self) {
+        // SAFETY: each `bool` in it is initialised, as `download` demands, and the device is done.
+        unsafe { (self.0.normalize)(self.0.start, self.0.bytes) };
+    }
+}
+
+impl<'a> Ring<'a> {
+    fn new(stream: &'a Stream, lease: Lease<'a>, bytes: usize) -> Self {
+        let lane = lease.block.bytes;
+        let largest = tune()
+            .max_piece
+            .min(if bytes <= lane { lane } else { lane / 4 });
+        let piece = (bytes / tune().pieces).max(tune().min_piece).min(largest) / 4096 * 4096;
+        Self {
+            stream,
+            lease,
+            piece,
+            slots: (lane / piece).min(SLOTS),
+            uploaded: 0,
+        }
+    }
+
+    fn slot(&mut self, piece: usize) -> Result<(*mut u8, EventId)> {
+        let slot = piece % self.slots;
+        let event = self
+            .lease
+            .event(slot)
+            .map_err(|failure| self.stream.context().explain(failure))?;
+        Ok((
+            self.lease.block.start.wrapping_add(slot * self.piece),
+            event,
+        ))
+    }
+
+    fn wait(&self, event: EventId) -> Result<()> {
+        self.stream
+            .context()
+            .call(|backend| backend.synchronize_event(event))
+    }
+}

@@ -1,0 +1,122 @@
+//! Work that is collected once and replayed as a whole.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use super::{Access, Stream, Use};
+use crate::backend::{Command, GraphId, Object};
+use crate::device::Context;
+use crate::error::{LaunchSite, Result};
+use crate::lock;
+use crate::memory::Allocation;
+
+/// Launches and copies that replay with one call, from [`Stream::capture`].
+///
+/// It keeps the buffers and the pinned memory that it uses alive.
+pub struct Graph {
+    context: Arc<Context>,
+    /// The driver does not allow two threads to launch one graph at the same moment.
+    id: Mutex<GraphId>,
+    recording: Recording,
+}
+
+/// What the work in a graph touches.
+#[derive(Default)]
+pub(super) struct Recording {
+    uses: HashMap<Access, Option<Arc<Allocation>>>,
+    sites: Vec<LaunchSite>,
+}
+
+impl Recording {
+    pub fn add<'a>(&mut self, uses: impl IntoIterator<Item = Use<'a>>, sites: &[LaunchSite]) {
+        for Use { access, owner } in uses {
+            self.uses.entry(access).or_insert_with(|| owner.cloned());
+        }
+        for site in sites {
+            if !self.sites.contains(site) {
+                self.sites.push(*site);
+            }
+        }
+    }
+}
+
+/// Ends a capture even if its closure fails or panics.
+struct Capture(Stream);
+
+impl Capture {
+    fn end(&self) -> Option<Result<Graph>> {
+        let Self(stream) = self;
+        let recording = lock(&stream.0.queue).recording.take()?;
+        let context = stream.context().clone();
+        let ended = context
+            .backend
+            .end_capture(stream.id())
+            .map_err(|failure| context.explain(failure));
+        Some(ended.map(|id| Graph {
+            context,
+            id: Mutex::new(id),
+            recording,
+        }))
+    }
+}
+
+impl Drop for Capture {
+    fn drop(&mut self) {
+        self.end();
+    }
+}
+
+impl Stream {
+    /// Collects the work that `work` puts on the stream that it is lent, and runs none of it.
+    ///
+    /// A call that would block is an error on that stream. Scalar arguments are fixed now; the
+    /// contents of buffers are read at each replay.
+    pub fn capture(&self, work: impl FnOnce(&Stream) -> Result<()>) -> Result<Graph> {
+        self.refuse_in_capture("another `capture`")?;
+        let private = Stream::create(self.context(), Some(self.clone()))?;
+        self.context()
+            .call(|backend| backend.begin_capture(private.id()))?;
+        lock(&private.0.queue).recording = Some(Recording::default());
+        let capture = Capture(private);
+        work(&capture.0)?;
+        capture.end().expect("only this function ends its capture")
+    }
+
+    /// Enqueues all the work of `graph`, in order with other work on its buffers.
+    ///
+    /// # Safety
+    ///
+    /// A graph uses its memory without borrowing it. So:
+    ///
+    /// - No reference into a [`Pinned`](crate::Pinned) that the graph copies to, and no mutable
+    ///   one into one that it copies from, may be live across this call or made during it.
+    /// - What each `unsafe` launch in the graph demands must hold for what its buffers contain now,
+    ///   and what it reaches by a raw address, a texture or a cudarc slice must still be there.
+    pub unsafe fn replay(&self, graph: &Graph) -> Result<()> {
+        self.refuse_in_capture("`replay`")?;
+        self.context()
+            .require_own(&graph.context, || "the graph".into())?;
+        let Recording { uses, sites } = &graph.recording;
+        let uses = uses.iter().map(|(&access, owner)| Use {
+            access,
+            owner: owner.as_ref(),
+        });
+        let id = lock(&graph.id);
+        // SAFETY: the graph holds its allocations, and the caller vouches for the rest.
+        unsafe { self.enqueue(uses, sites, &[Command::Replay(*id)]) }
+    }
+}
+
+impl Drop for Graph {
+    fn drop(&mut self) {
+        // SAFETY: this is its only owner, and replays in flight still finish.
+        unsafe { self.context.backend.destroy(Object::Graph(*lock(&self.id))) };
+    }
+}
+
+impl fmt::Debug for Graph {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Graph(on {})", self.context)
+    }
+}

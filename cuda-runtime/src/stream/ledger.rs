@@ -1,0 +1,147 @@
+//! Who last used which bytes, so that an operation knows what it must wait for.
+//!
+//! A device has one ledger, behind one lock. An operation takes the lock once, to learn its
+//! dependencies and to enter its own ticket in the same step. That puts conflicting operations in
+//! one order, whichever threads and streams they come from.
+
+use std::sync::Arc;
+
+use super::timeline::{OPEN_ENDED, Timeline};
+
+/// From this many entries on, a full account is compacted before it grows.
+const COMPACT_FROM: usize = 32;
+
+/// The ledger's name for an allocation, or for the variables of a module.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Account(usize);
+
+/// A read or a write of the bytes `start..end` of an account.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Access {
+    pub account: Account,
+    pub start: usize,
+    pub end: usize,
+    pub writes: bool,
+}
+
+impl Access {
+    pub fn whole(account: Account, writes: bool) -> Self {
+        Self {
+            account,
+            start: 0,
+            end: usize::MAX,
+            writes,
+        }
+    }
+
+    fn conflicts_with(&self, other: &Self) -> bool {
+        (self.writes || other.writes) && self.start < other.end && other.start < self.end
+    }
+
+    /// Whether everything that conflicts with `other` also conflicts with this.
+    fn covers(&self, other: &Self) -> bool {
+        (self.writes || !other.writes) && self.start <= other.start && other.end <= self.end
+    }
+}
+
+struct Entry {
+    access: Access,
+    timeline: Arc<Timeline>,
+    ticket: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct Ledger {
+    accounts: Vec<Vec<Entry>>,
+    vacant: Vec<Account>,
+}
+
+impl Ledger {
+    pub fn open(&mut self) -> Account {
+        self.vacant.pop().unwrap_or_else(|| {
+            self.accounts.push(Vec::with_capacity(4));
+            Account(self.accounts.len() - 1)
+        })
+    }
+
+    pub fn close(&mut self, account: Account) {
+        self.accounts[account.0].clear();
+        self.vacant.push(account);
+    }
+
+    /// Enters an access under `ticket`, and reports the work on other streams that must come first.
+    /// The caller has to make its stream wait for that work, because entries that the new one
+    /// stands for are forgotten.
+    #[inline]
+    pub fn enter(
+        &mut self,
+        access: Access,
+        timeline: &Arc<Timeline>,
+        ticket: u64,
+        mut depend: impl FnMut(&Arc<Timeline>, u64),
+    ) {
+        let entries = &mut self.accounts[access.account.0];
+        let mut entered = false;
+        entries.retain_mut(|entry| {
+            let settled = entry.ticket != OPEN_ENDED;
+            if Arc::ptr_eq(&entry.timeline, timeline) {
+                if settled && !entered && entry.access == access {
+                    (entry.ticket, entered) = (ticket, true);
+                    return true;
+                }
+                return !(settled && access.covers(&entry.access));
+            }
+            if entry.timeline.is_complete(entry.ticket) {
+                return false;
+            }
+            if access.conflicts_with(&entry.access) {
+                depend(&entry.timeline, entry.ticket);
+                return !(settled && access.covers(&entry.access));
+            }
+            true
+        });
+        if !entered {
+            if entries.len() >= COMPACT_FROM && entries.len() == entries.capacity() {
+                compact(entries);
+            }
+            entries.push(Entry {
+                access,
+                timeline: timeline.clone(),
+                ticket,
+            });
+        }
+    }
+
+    /// The unfinished work that must end before the host may make this access.
+    pub fn blockers(&self, access: Access) -> Vec<(Arc<Timeline>, u64)> {
+        self.accounts[access.account.0]
+            .iter()
+            .filter(|entry| {
+                access.conflicts_with(&entry.access) && !entry.timeline.is_complete(entry.ticket)
+            })
+            .map(|entry| (entry.timeline.clone(), entry.ticket))
+            .collect()
+    }
+}
+
+/// Drops finished entries, and merges each stream's reads into one and its writes into another.
+/// Merging can only add waits.
+#[cold]
+fn compact(entries: &mut Vec<Entry>) {
+    let key = |entry: &Entry| (entry.timeline.id, entry.access.writes);
+    entries.sort_unstable_by_key(key);
+    entries.dedup_by(|next, kept| {
+        let merges = key(next) == key(kept) && next.ticket.max(kept.ticket) != OPEN_ENDED;
+        if merges {
+            kept.access.start = kept.access.start.min(next.access.start);
+            kept.access.end = kept.access.end.max(next.access.end);
+            kept.ticket = kept.ticket.max(next.ticket);
+        }
+        merges
+    });
+    entries.retain(|entry| {
+        entry.timeline.poll();
+        !entry.timeline.is_complete(entry.ticket)
+    });
+    entries.reserve(entries.len());
+}

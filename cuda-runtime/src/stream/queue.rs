@@ -1,0 +1,168 @@
+//! Puts one operation on a stream, after the work on other streams that it depends on.
+
+use std::sync::Arc;
+
+use super::graph::Recording;
+use super::ledger::Access;
+use super::timeline::Timeline;
+use super::{Stream, StreamState};
+use crate::backend::{Command, Outcome};
+use crate::error::{Error, LaunchSite, Result};
+use crate::lock;
+use crate::memory::Allocation;
+
+/// How many other streams a stream remembers having waited for. Forgetting only repeats a wait.
+const REMEMBERED: usize = 32;
+
+/// An access, and the allocation that a graph must keep alive for it.
+#[derive(Clone, Copy)]
+pub(crate) struct Use<'a> {
+    pub access: Access,
+    pub owner: Option<&'a Arc<Allocation>>,
+}
+
+/// What only the thread that is submitting to a stream touches.
+pub(super) struct Queue {
+    /// A timeline's id, and its latest ticket that this stream already comes after.
+    follows: [(u64, u64); REMEMBERED],
+    /// The current operation's dependencies. It is a field so that launches allocate nothing.
+    waits: Vec<(Arc<Timeline>, u64)>,
+    /// `Some` while the stream collects a graph.
+    pub recording: Option<Recording>,
+}
+
+impl Queue {
+    pub fn new() -> Self {
+        Self {
+            follows: [(0, 0); REMEMBERED],
+            waits: Vec::with_capacity(REMEMBERED),
+            recording: None,
+        }
+    }
+}
+
+/// Publishes a ticket however its operation ends, because other threads may be waiting for it.
+struct Claim<'a> {
+    timeline: &'a Timeline,
+    ticket: u64,
+}
+
+impl Drop for Claim<'_> {
+    fn drop(&mut self) {
+        self.timeline.mark_submitted(self.ticket);
+    }
+}
+
+impl Stream {
+    /// Enqueues the commands as one operation. `sites` are the launches among them.
+    ///
+    /// # Safety
+    ///
+    /// As for `Backend::submit`, given that `uses` are ordered against other operations and that
+    /// an allocation outlives its uses. All of `uses` belong to this stream's device.
+    pub(crate) unsafe fn enqueue<'a>(
+        &self,
+        uses: impl IntoIterator<Item = Use<'a>>,
+        sites: &[LaunchSite],
+        commands: &[Command<'_>],
+    ) -> Result<()> {
+        let StreamState {
+            context,
+            timeline,
+            id,
+            queue,
+            parent,
+            ..
+        } = &*self.0;
+        context.check()?;
+        let submit = || {
+            commands.iter().try_for_each(|&command| {
+                // SAFETY: the caller vouches for the command.
+                unsafe { context.backend.submit(*id, command) }
+                    .map_err(|failure| context.explain_launch(failure, sites))
+            })
+        };
+        let queue = &mut *lock(queue);
+        if parent.is_some() {
+            let ended = Error::Capture {
+                call: "work on a capture's stream after its closure has returned",
+            };
+            queue.recording.as_mut().ok_or(ended)?.add(uses, sites);
+            return submit();
+        }
+
+        let ticket = timeline.submitted() + 1;
+        let claim = Claim { timeline, ticket };
+        // Work that takes part in a pipeline gets an event of its own at once. A later event would
+        // make the next stage wait for whatever this stream is given in between.
+        let mut in_pipeline = false;
+        {
+            let books = &mut *context.books();
+            for Use { access, owner } in uses {
+                in_pipeline |=
+                    owner.is_some_and(|allocation| allocation.note_device_access(access.writes));
+                books
+                    .ledger
+                    .enter(access, timeline, ticket, |other, needed| {
+                        if !follows(&queue.follows, other, needed) {
+                            queue.waits.push((other.clone(), needed));
+                        }
+                    });
+            }
+            for &site in sites {
+                books.in_flight.add(site, timeline, ticket);
+            }
+        }
+        if !queue.waits.is_empty() {
+            in_pipeline = true;
+            // The ledger counts on these waits, so the device cannot go on without them.
+            self.await_dependencies(queue)
+                .map_err(|failure| context.abandon(failure))?;
+        }
+        submit()?;
+        drop(claim);
+        if in_pipeline {
+            // The work is under way, so a failure here is left for the next wait to meet.
+            let _ = timeline.checkpoint(ticket);
+        }
+        Ok(())
+    }
+
+    fn await_dependencies(&self, queue: &mut Queue) -> Outcome {
+        for (other, needed) in queue.waits.drain(..) {
+            if !follows(&queue.follows, &other, needed)
+                && let Some(checkpoint) = other.checkpoint(needed)?
+            {
+                // SAFETY: the command names no memory.
+                unsafe {
+                    self.context()
+                        .backend
+                        .submit(self.id(), Command::Wait(checkpoint.event))
+                }?;
+                queue.follows[other.id as usize % REMEMBERED] = (other.id, checkpoint.ticket);
+            }
+        }
+        Ok(())
+    }
+
+    /// Enqueues commands that touch no tracked memory.
+    ///
+    /// # Safety
+    ///
+    /// As for `Backend::submit`.
+    pub(crate) unsafe fn enqueue_untracked(&self, commands: &[Command<'_>]) -> Result<()> {
+        // SAFETY: the caller vouches for the commands.
+        unsafe { self.enqueue([], &[], commands) }
+    }
+
+    /// Enqueues only the waits that `used` needs, and enters it in the ledger.
+    pub(crate) fn order(&self, used: Use<'_>) -> Result<()> {
+        // SAFETY: there is no command.
+        unsafe { self.enqueue([used], &[], &[]) }
+    }
+}
+
+fn follows(known: &[(u64, u64); REMEMBERED], other: &Timeline, needed: u64) -> bool {
+    let (id, ticket) = known[other.id as usize % REMEMBERED];
+    id == other.id && ticket >= needed
+}
