@@ -144,7 +144,7 @@ pub struct Guard {
 }
 
 /// What an identifier stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Name<'a> {
     /// A register of the function.
     Register(u32),

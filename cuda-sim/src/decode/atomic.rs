@@ -1,0 +1,235 @@
+//! Atomics, and the `mbarrier` objects that are built from them here.
+
+use super::access::{Target, element, space_of, take_count, take_order, vector, without_hints};
+use super::emitter::Emitter;
+use super::float::{Operation, pick};
+use super::modifiers::{Type, U32};
+use crate::float::{F32, Format, Rounding};
+use crate::lanes::each;
+use crate::program::{
+    Action, Element, Kind, Register, SINK, Scalar, Scope, Source, Strength, Update, ZERO,
+};
+use cuda_ptx::Operand;
+
+/// `atom` if it `returns` the old value, or else `red`.
+pub(super) fn atomic(e: &mut Emitter<'_, '_>, returns: bool) -> Option<()> {
+    let (results, operands) = without_hints(e)?.split_at_checked(returns.into())?;
+    let ty = e.modifiers.take_type()?;
+    let count = take_count(e, ty.scalar()?);
+    let operation = e.modifiers.take_any(&[
+        "add", "min", "max", "and", "or", "xor", "inc", "dec", "exch", "cas",
+    ])?;
+    let (address, values, action) = match (operation, operands, ty.format()) {
+        ("cas", [address, expected, value], _) => (
+            address,
+            value,
+            Action::CompareAndSwap {
+                expected: e.source(expected, ty)?,
+            },
+        ),
+        (_, [address, values], None) => (
+            address,
+            values,
+            Action::Update(integer_update(operation, ty)?),
+        ),
+        (_, [address, values], Some(format)) => {
+            e.modifiers.take("noftz");
+            (
+                address,
+                values,
+                Action::Update(float_update(operation, ty, format)?),
+            )
+        }
+        _ => return None,
+    };
+    let mut elements = Vec::new();
+    for (index, value) in vector(values, count)?.iter().enumerate() {
+        let result = match results.first() {
+            Some(results) => e.result(&vector(results, count)?[index])?,
+            None => SINK,
+        };
+        // An exchange is a fair way to give shared memory its first value.
+        let must_be_written = operation != "exch" && !e.place.is_cub;
+        elements.push(Element {
+            result,
+            value: e.source(value, ty)?,
+            must_be_written,
+        });
+    }
+    take_order(e);
+    let (space, address) = (space_of(e, address), e.address(address)?);
+    Target {
+        space,
+        address,
+        scalar: ty.scalar()?,
+        strength: Strength::Atomic,
+    }
+    .emit(e, action, elements);
+    Some(())
+}
+
+fn integer_update(operation: &str, ty: Type) -> Option<Update> {
+    let update: fn(Type, u64, u64) -> u64 = match operation {
+        _ if ty.is_pair => return None,
+        "add" => |_, old, value| old.wrapping_add(value),
+        "min" => |ty, old, value| {
+            if ty.rank(value) < ty.rank(old) {
+                value
+            } else {
+                old
+            }
+        },
+        "max" => |ty, old, value| {
+            if ty.rank(value) > ty.rank(old) {
+                value
+            } else {
+                old
+            }
+        },
+        "and" => |_, old, value| old & value,
+        "or" => |_, old, value| old | value,
+        "xor" => |_, old, value| old ^ value,
+        "inc" => |_, old, most| if old >= most { 0 } else { old + 1 },
+        "dec" => |_, old, most| {
+            if old == 0 || old > most {
+                most
+            } else {
+                old - 1
+            }
+        },
+        "exch" => |_, _, value| value,
+        _ => return None,
+    };
+    Some(Box::new(move |old, value, _| {
+        update(ty, old, value & ty.mask())
+    }))
+}
+
+fn float_update(operation: &str, ty: Type, format: Format) -> Option<Update> {
+    let extreme = match operation {
+        "add" => None,
+        "min" | "max" => Some(operation == "max"),
+        _ => return None,
+    };
+    Some(Box::new(move |old, value, is_global| {
+        // The adders at global memory flush single-precision subnormals.
+        let flush = |bits| {
+            if is_global && format == F32 {
+                F32.flush(bits)
+            } else {
+                bits
+            }
+        };
+        ty.map([old, value, 0, 0], |sources| match extreme {
+            Some(is_max) => pick(format, is_max, sources[0], sources[1]),
+            None => {
+                flush(Operation::Add.rounded(format, Rounding::NearestEven, sources.map(flush)))
+            }
+        })
+    }))
+}
+
+// An `mbarrier` is opaque to programs. Here it holds its phase in the top bit, the arrivals that
+// each phase takes from bit 32, and the arrivals still to come in the lower half.
+const PHASE: u64 = 1 << 63;
+const COUNT: u64 = (1 << 20) - 1;
+
+fn arrival(drops: bool) -> Action {
+    Action::Update(Box::new(move |state, count, _| {
+        let count = count & COUNT;
+        let expected = ((state >> 32) & COUNT).saturating_sub(if drops { count } else { 0 });
+        match (state & COUNT).saturating_sub(count) {
+            0 => (!state & PHASE) | (expected << 32) | expected,
+            pending => (state & PHASE) | (expected << 32) | pending,
+        }
+    }))
+}
+
+fn touch<'m>(
+    e: &mut Emitter<'_, 'm>,
+    address: &Operand<'m>,
+    action: Action,
+    result: Register,
+    value: Source,
+) -> Option<()> {
+    e.modifiers.require("b64")?;
+    let is_init = matches!(action, Action::Store);
+    let strength = if is_init {
+        Strength::Plain
+    } else {
+        Strength::Atomic
+    };
+    let scalar = Scalar {
+        bytes: 8,
+        is_signed: false,
+    };
+    let target = Target {
+        space: space_of(e, address),
+        address: e.address(address)?,
+        scalar,
+        strength,
+    };
+    target.emit(
+        e,
+        action,
+        vec![Element {
+            must_be_written: !is_init,
+            ..element(result, value)
+        }],
+    );
+    Some(())
+}
+
+pub(super) fn memory_barrier(e: &mut Emitter<'_, '_>) -> Option<()> {
+    let operations = [
+        "init",
+        "inval",
+        "arrive",
+        "arrive_drop",
+        "test_wait",
+        "try_wait",
+    ];
+    match (e.modifiers.take_any(&operations)?, e.operands) {
+        ("init", [address, count]) => {
+            let count = e.source(count, U32)?;
+            let state = e.temporary(&[count], each(|[a, ..]| ((a & COUNT) << 32) | (a & COUNT)));
+            touch(e, address, Action::Store, SINK, state)
+        }
+        ("inval", [address]) => touch(e, address, Action::Load, SINK, ZERO),
+        (operation @ ("arrive" | "arrive_drop"), [state, address, count @ ..]) => {
+            e.modifiers.take("noComplete");
+            if !take_order(e) {
+                e.push(Kind::Fence(Scope::Block));
+            }
+            let (state, count) = (
+                e.result(state)?,
+                e.source(count.first().unwrap_or(&Operand::Int(1)), U32)?,
+            );
+            touch(
+                e,
+                address,
+                arrival(operation == "arrive_drop"),
+                state,
+                count,
+            )
+        }
+        ("test_wait" | "try_wait", [_, address, awaited, ..]) => {
+            take_order(e);
+            let shift = if e.modifiers.take("parity") { 63 } else { 0 };
+            let (state, awaited) = (e.scratch(), e.integer(awaited)?);
+            touch(e, address, Action::Load, state, ZERO)?;
+            let has_passed = each(move |[state, awaited, ..]| (state ^ (awaited << shift)) >> 63);
+            e.finish(&[Source::Register(state), awaited], has_passed)
+        }
+        _ => None,
+    }
+}
+
+/// `cp.async.mbarrier.arrive`. Without `.noinc` it adds an arrival that it at once makes.
+pub(super) fn arrive_after_copies(e: &mut Emitter<'_, '_>) -> Option<()> {
+    e.modifiers.require("arrive")?;
+    e.push(Kind::Fence(Scope::Block));
+    let count = e.modifiers.take("noinc").into();
+    let count = e.linker.constant(count);
+    touch(e, e.operands.first()?, arrival(false), SINK, count)
+}

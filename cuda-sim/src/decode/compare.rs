@@ -1,0 +1,155 @@
+//! Comparisons and selections.
+
+use super::emitter::Emitter;
+use super::modifiers::{PREDICATE, Type};
+use crate::float::{F32, Format};
+use crate::lanes::{Apply, each};
+use crate::program::{SINK, Source};
+
+// A comparison is the set of outcomes for which it holds.
+const LESS: u8 = 1;
+const EQUAL: u8 = 2;
+const GREATER: u8 = 4;
+const UNORDERED: u8 = 8;
+
+fn outcomes(word: &str) -> Option<u8> {
+    let (word, unordered) = match word.strip_suffix('u') {
+        Some(word) => (word, UNORDERED),
+        None => (word, 0),
+    };
+    let ordered = match word {
+        "eq" => EQUAL,
+        "ne" => LESS | GREATER,
+        "lt" | "lo" => LESS,
+        "le" | "ls" => LESS | EQUAL,
+        "gt" | "hi" => GREATER,
+        "ge" | "hs" => GREATER | EQUAL,
+        "num" => LESS | EQUAL | GREATER,
+        "nan" => UNORDERED,
+        _ => return None,
+    };
+    Some(ordered | unordered)
+}
+
+#[inline(always)]
+fn outcome<T: Ord>(a: T, b: T) -> u8 {
+    (u8::from(a < b) * LESS) | (u8::from(a == b) * EQUAL) | (u8::from(a > b) * GREATER)
+}
+
+#[inline(always)]
+fn float_outcome(format: Format, flushes: bool, a: u64, b: u64) -> u8 {
+    let rank = |bits| format.rank(if flushes { format.flush(bits) } else { bits });
+    if format.is_nan(a) || format.is_nan(b) {
+        UNORDERED
+    } else {
+        outcome(rank(a), rank(b))
+    }
+}
+
+/// Compares the elements that start at bit `shift`.
+fn test(ty: Type, holds: u8, flushes: bool, shift: u32) -> Apply {
+    match ty.format() {
+        None => each(move |[a, b, ..]| (outcome(ty.rank(a), ty.rank(b)) & holds != 0).into()),
+        Some(format) => each(move |[a, b, ..]| {
+            (float_outcome(format, flushes, a >> shift, b >> shift) & holds != 0).into()
+        }),
+    }
+}
+
+/// `setp`, or `set` unless it `gives_predicates`.
+pub(super) fn comparison(e: &mut Emitter<'_, '_>, gives_predicates: bool) -> Option<()> {
+    let holds = e.modifiers.take_with(outcomes)?;
+    let result_type = if gives_predicates {
+        PREDICATE
+    } else {
+        e.modifiers.take_type()?
+    };
+    let ty = e
+        .modifiers
+        .take_type()
+        .filter(|ty| !ty.is_pair || ty.format().is_some())?;
+    let flushes = e.modifiers.take("ftz");
+    let combine = e.modifiers.take_any(&["and", "or", "xor"]);
+    let sources = e.sources(&[ty, ty, PREDICATE][..2 + usize::from(combine.is_some())])?;
+    let [result, second] = e.result_pair(e.operands.first()?)?;
+    if gives_predicates && combine.is_none() && second == SINK {
+        e.assign(result, &sources, test(ty, holds, flushes, 0));
+        return Some(());
+    }
+    // The second predicate is for the upper elements of pairs, and otherwise the opposite.
+    let low = e.temporary(&sources, test(ty, holds, flushes, 0));
+    let high = match ty.is_pair {
+        true => e.temporary(&sources, test(ty, holds, flushes, ty.bits)),
+        false => e.temporary(&[low], each(|[a, ..]| !a)),
+    };
+    let [low, high] = [low, high].map(|verdict| combined(e, combine, verdict, &sources));
+    if gives_predicates {
+        e.copy(result, low);
+        e.copy(second, high);
+        return Some(());
+    }
+    let truth = result_type.format().map_or(u64::MAX, Format::one);
+    let apply = match ty.is_pair {
+        true => each(move |[low, high, ..]| {
+            ((low & 1) * (truth & 0xffff)) | (((high & 1) * truth) << 16)
+        }),
+        false => each(move |[verdict, ..]| (verdict & 1) * truth),
+    };
+    e.finish(&[low, high], apply)
+}
+
+fn combined(
+    e: &mut Emitter<'_, '_>,
+    how: Option<&str>,
+    verdict: Source,
+    sources: &[Source],
+) -> Source {
+    let apply = match how {
+        None => return verdict,
+        Some("and") => each(|[a, b, ..]| a & b),
+        Some("or") => each(|[a, b, ..]| a | b),
+        Some(_) => each(|[a, b, ..]| a ^ b),
+    };
+    e.temporary(&[verdict, sources[2]], apply)
+}
+
+/// `selp`, or `slct` if it goes `by_sign`.
+pub(super) fn select(e: &mut Emitter<'_, '_>, by_sign: bool) -> Option<()> {
+    let ty = e.modifiers.take_type()?;
+    if !by_sign {
+        return e.compute(
+            &[ty, ty, PREDICATE],
+            each(|[a, b, c, _]| if c & 1 == 1 { a } else { b }),
+        );
+    }
+    let (chooser, flushes) = (
+        e.modifiers.take_type().filter(|ty| ty.bits == 32)?,
+        e.modifiers.take("ftz"),
+    );
+    let apply = each(move |[a, b, c, _]| {
+        let sign = match chooser.format() {
+            Some(_) => float_outcome(F32, flushes, c, 0),
+            None => outcome(c as i32, 0),
+        };
+        if sign & (EQUAL | GREATER) != 0 { a } else { b }
+    });
+    e.compute(&[ty, ty, chooser], apply)
+}
+
+pub(super) fn classify(e: &mut Emitter<'_, '_>) -> Option<()> {
+    let (ty, format) = e.modifiers.take_float()?;
+    let (infinity, least_normal) = (format.infinity(), 2 * format.quiet());
+    let (least, most, includes_zero) = e.modifiers.choose(&[
+        ("finite", (0, infinity - 1, true)),
+        ("infinite", (infinity, infinity, false)),
+        ("number", (0, infinity, true)),
+        ("notanumber", (infinity + 1, u64::MAX, false)),
+        ("normal", (least_normal, infinity - 1, true)),
+        ("subnormal", (1, least_normal - 1, false)),
+    ])?;
+    let apply = each(move |[a, ..]| match format.magnitude(a) {
+        0 => includes_zero.into(),
+        magnitude => (least..=most).contains(&magnitude).into(),
+    });
+    e.compute(&[ty], apply)
+}

@@ -1,0 +1,141 @@
+//! `cvt`.
+
+use super::emitter::Emitter;
+use super::modifiers::Type;
+use crate::float::{BF16, Exact, F32, F64, Format, Rounding, TF32};
+use crate::lanes::{Apply, each};
+
+pub(super) fn conversion(e: &mut Emitter<'_, '_>) -> Option<()> {
+    let (to, from) = (e.modifiers.take_type()?, e.modifiers.take_type()?);
+    let saturates = e.modifiers.take("sat");
+    if to.is_pair && to.format().is_none() || from.is_pair && !to.is_pair {
+        return None;
+    }
+    let apply = match (to.format(), from.format()) {
+        (None, None) if saturates => each(move |[a, ..]| to.clamp(from.value(a))),
+        (None, None) => each(move |[a, ..]| to.extend(from.extend(a))),
+        (None, Some(format)) => to_integer(e, to, format)?,
+        (Some(format), None) if !to.is_pair => from_integer(e, format, from, saturates)?,
+        (Some(_), None) => return None,
+        (Some(target), Some(source)) => {
+            let conversion = Conversion::take(e, target, source, saturates);
+            let element = move |bits| conversion.apply(bits & source.mask());
+            match (to.is_pair, from.is_pair) {
+                (false, _) => each(move |[a, ..]| element(a)),
+                (true, true) => {
+                    each(move |[a, ..]| element(a) | (element(a >> from.bits) << to.bits))
+                }
+                (true, false) => {
+                    let apply =
+                        each(move |[high, low, ..]| element(low) | (element(high) << to.bits));
+                    return e.compute(&[from; 2], apply);
+                }
+            }
+        }
+    };
+    e.compute(&[from], apply)
+}
+
+fn to_integer(e: &mut Emitter<'_, '_>, to: Type, from: Format) -> Option<Apply> {
+    let rounding = e.modifiers.take_rounding("i")?;
+    let flushes = e.modifiers.take("ftz") && from == F32;
+    // Where 64 bits are involved, a NaN gives the top bit alone.
+    let for_nan = if from == F64 || to.bits == 64 {
+        to.extend(1 << (to.bits - 1))
+    } else {
+        0
+    };
+    Some(each(move |[a, ..]| {
+        let value = from.unpack(if flushes { from.flush(a) } else { a });
+        value
+            .to_integer(rounding)
+            .map_or(for_nan, |value| to.clamp(value))
+    }))
+}
+
+fn from_integer(e: &mut Emitter<'_, '_>, to: Format, from: Type, saturates: bool) -> Option<Apply> {
+    let rounding = e.modifiers.take_rounding("").filter(|_| to != TF32)?;
+    e.modifiers.take("ftz");
+    if (to, rounding, saturates) == (F32, Rounding::NearestEven, false) && from.bits < 64 {
+        return Some(each(move |[a, ..]| {
+            (from.extend(a) as i64 as f32).to_bits().into()
+        }));
+    }
+    Some(each(move |[a, ..]| {
+        let result = to.round(Exact::from_integer(from.value(a)), rounding);
+        if saturates {
+            to.saturate(result)
+        } else {
+            result
+        }
+    }))
+}
+
+/// From one floating-point format to another, or to itself.
+#[derive(Clone, Copy)]
+struct Conversion {
+    to: Format,
+    from: Format,
+    rounding: Rounding,
+    to_integral: Option<Rounding>,
+    flushes: bool,
+    saturates: bool,
+    rectifies: bool,
+    stays_finite: bool,
+}
+
+impl Conversion {
+    fn take(e: &mut Emitter<'_, '_>, to: Format, from: Format, saturates: bool) -> Conversion {
+        Conversion {
+            to,
+            from,
+            rounding: e
+                .modifiers
+                .take_rounding("")
+                .unwrap_or(Rounding::NearestEven),
+            to_integral: e.modifiers.take_rounding("i"),
+            flushes: e.modifiers.take("ftz"),
+            saturates,
+            rectifies: e.modifiers.take("relu"),
+            stays_finite: e.modifiers.take("satfinite"),
+        }
+    }
+
+    fn apply(self, bits: u64) -> u64 {
+        let Conversion { to, from, .. } = self;
+        let flush = |format, bits| {
+            if self.flushes && format == F32 {
+                F32.flush(bits)
+            } else {
+                bits
+            }
+        };
+        let mut result = match (from.unpack(flush(from, bits)), self.to_integral) {
+            (Exact::Nan, _) => self.nan(bits),
+            (value, Some(rounding)) => to.round(value.integral(rounding), self.rounding),
+            (value, None) => flush(to, to.round(value, self.rounding)),
+        };
+        if self.stays_finite && !to.is_nan(result) {
+            result = (result & to.sign()) | to.magnitude(result).min(to.largest());
+        }
+        if self.saturates {
+            result = to.saturate(result);
+        }
+        if self.rectifies {
+            result = to.relu(result);
+        }
+        if to == TF32 {
+            result << (32 - TF32.bits())
+        } else {
+            result
+        }
+    }
+
+    fn nan(self, bits: u64) -> u64 {
+        match (self.to, self.from) {
+            (F32, BF16) => bits << 16,
+            (F64, _) | (_, F64) => self.from.carry_nan(bits, self.to),
+            _ => self.to.nan(),
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! Integer arithmetic.
+
+use super::emitter::Emitter;
+use super::modifiers::{Type, U32};
+use crate::lanes::each;
+use crate::program::{Source, ZERO};
+
+pub(super) fn arithmetic(e: &mut Emitter<'_, '_>, mnemonic: &str) -> Option<()> {
+    let ty = e.modifiers.take_type().filter(|ty| ty.format().is_none())?;
+    let (arity, apply) = match (mnemonic, ty.is_pair) {
+        ("add" | "sub", false) if e.modifiers.take("sat") => {
+            let sign = if mnemonic == "add" { 1 } else { -1 };
+            (
+                2,
+                each(move |[a, b, ..]| ty.clamp(ty.value(a) + sign * ty.value(b))),
+            )
+        }
+        ("add", false) => (2, each(|[a, b, ..]| a.wrapping_add(b))),
+        ("add", true) => (2, each(move |sources| ty.map(sources, |[a, b, ..]| a + b))),
+        ("sub", false) => (2, each(|[a, b, ..]| a.wrapping_sub(b))),
+        ("neg", false) => (1, each(|[a, ..]| a.wrapping_neg())),
+        ("abs", false) => (1, each(move |[a, ..]| ty.value(a).unsigned_abs() as u64)),
+        ("div", false) => (2, each(move |[a, b, ..]| divide(ty, a, b).0)),
+        ("rem", false) => (2, each(move |[a, b, ..]| divide(ty, a, b).1)),
+        ("sad", false) => (
+            3,
+            each(move |[a, b, c, _]| c.wrapping_add(ty.rank(a).abs_diff(ty.rank(b)))),
+        ),
+        ("min" | "max", _) => {
+            let floor = if e.modifiers.take("relu") {
+                ty.rank(0)
+            } else {
+                0
+            };
+            let is_max = mnemonic == "max";
+            let pick = move |[a, b, ..]: [u64; 4]| {
+                let (a, b) = (ty.rank(a), ty.rank(b));
+                ty.rank(if is_max { a.max(b) } else { a.min(b) }.max(floor))
+            };
+            (2, each(move |sources| ty.map(sources, pick)))
+        }
+        _ => return None,
+    };
+    e.compute(&[ty; 3][..arity], apply)
+}
+
+/// The quotient and the remainder. The manual leaves division by zero open; an H100 gives all ones.
+fn divide(ty: Type, a: u64, b: u64) -> (u64, u64) {
+    match (ty.extend(a), ty.extend(b)) {
+        (_, 0) => (u64::MAX, u64::MAX),
+        (a, b) if ty.is_signed() => {
+            let (a, b) = (a as i64, b as i64);
+            (a.wrapping_div(b) as u64, a.wrapping_rem(b) as u64)
+        }
+        (a, b) => (a / b, a % b),
+    }
+}
+
+fn high_half(ty: Type, a: u64, b: u64) -> u64 {
+    (ty.value(a).wrapping_mul(ty.value(b)) >> ty.bits) as u64
+}
+
+/// `mul`, and `mad` if it `adds`. The missing third source of `mul` reads as zero.
+pub(super) fn multiply(e: &mut Emitter<'_, '_>, adds: bool) -> Option<()> {
+    let ty = e.modifiers.take_integer()?;
+    let apply = match e.modifiers.take_any(&["lo", "hi", "wide"])? {
+        "lo" => each(|[a, b, c, _]| a.wrapping_mul(b).wrapping_add(c)),
+        "wide" => each(move |[a, b, c, _]| ty.extend(a).wrapping_mul(ty.extend(b)).wrapping_add(c)),
+        _ if e.modifiers.take("sat") => {
+            each(move |[a, b, c, _]| ty.clamp(ty.value(high_half(ty, a, b)) + ty.value(c)))
+        }
+        _ => each(move |[a, b, c, _]| high_half(ty, a, b).wrapping_add(c)),
+    };
+    e.compute(&[ty; 3][..2 + usize::from(adds)], apply)
+}
+
+pub(super) fn multiply24(e: &mut Emitter<'_, '_>, adds: bool) -> Option<()> {
+    let ty = e.modifiers.take_integer()?;
+    let shift = e.modifiers.choose(&[("lo", 0), ("hi", 16)])?;
+    let (narrow, saturates) = (Type { bits: 24, ..ty }, e.modifiers.take("sat"));
+    let apply = each(move |[a, b, c, _]| {
+        let sum = ty.value(((narrow.value(a) * narrow.value(b)) >> shift) as u64) + ty.value(c);
+        if saturates { ty.clamp(sum) } else { sum as u64 }
+    });
+    e.compute(&[ty; 3][..2 + usize::from(adds)], apply)
+}
+
+/// The forms of `add`, `sub` and `mad` that read or write the carry flag.
+pub(super) fn carrying(e: &mut Emitter<'_, '_>, operation: &str, reads_carry: bool) -> Option<()> {
+    let ty = e.modifiers.take_integer()?;
+    let (a, b) = match (
+        operation,
+        e.sources(&[ty; 3][..2 + usize::from(operation == "mad")])?
+            .as_slice(),
+    ) {
+        ("mad", &[a, b, c]) => {
+            let product = match e.modifiers.take_any(&["lo", "hi"])? {
+                "lo" => each(|[a, b, ..]| a.wrapping_mul(b)),
+                _ => each(move |[a, b, ..]| high_half(ty, a, b)),
+            };
+            (e.temporary(&[a, b], product), c)
+        }
+        (_, &[a, b]) => (a, b),
+        _ => return None,
+    };
+    let carry = e.carry();
+    let sources = [
+        a,
+        b,
+        if reads_carry {
+            Source::Register(carry)
+        } else {
+            ZERO
+        },
+    ];
+    let sign = if operation == "sub" { -1 } else { 1 };
+    let total = move |[a, b, carry, _]: [u64; 4]| {
+        i128::from(a & ty.mask()) + sign * (i128::from(b & ty.mask()) + i128::from(carry & 1))
+    };
+    // The result may overwrite a source, so the new flag is worked out first.
+    let flag = (e.modifiers.take("cc")).then(|| {
+        e.temporary(
+            &sources,
+            each(move |sources| (total(sources) >> ty.bits) as u64),
+        )
+    });
+    e.finish(&sources, each(move |sources| total(sources) as u64))?;
+    if let Some(flag) = flag {
+        e.copy(carry, flag);
+    }
+    Some(())
+}
+
+/// `dp4a`, or `dp2a` if the first source has `halves`.
+pub(super) fn dot_product(e: &mut Emitter<'_, '_>, halves: bool) -> Option<()> {
+    let left = Type {
+        bits: if halves { 16 } else { 8 },
+        ..e.modifiers.take_integer()?
+    };
+    let right = Type {
+        bits: 8,
+        ..e.modifiers.take_integer()?
+    };
+    let skipped = if halves {
+        e.modifiers.choose(&[("lo", 0), ("hi", 16)])?
+    } else {
+        0
+    };
+    let apply = each(move |[a, b, c, _]| {
+        let term = |i| {
+            left.extend(a >> (left.bits * i))
+                .wrapping_mul(right.extend(b >> (skipped + 8 * i)))
+        };
+        (0..32 / left.bits).map(term).fold(c, u64::wrapping_add)
+    });
+    e.compute(&[U32; 3], apply)
+}
+
+/// `vabsdiff2` and `vabsdiff4`, the video instructions behind `__vsadu4` and its kin.
+pub(super) fn packed_distance(e: &mut Emitter<'_, '_>, bits: u32) -> Option<()> {
+    let mut element = || {
+        Some(Type {
+            bits,
+            ..e.modifiers.take_integer()?
+        })
+    };
+    let (result, left, right) = (element()?, element()?, element()?);
+    let (sums, saturates) = (e.modifiers.take("add"), e.modifiers.take("sat"));
+    let apply = each(move |[a, b, c, _]| {
+        let part = |shift: u32| match (left.value(a >> shift) - right.value(b >> shift)).abs() {
+            distance if sums => distance as u64,
+            distance if saturates => result.clamp(distance) << shift,
+            distance => (distance as u64 & result.mask()) << shift,
+        };
+        (0..32)
+            .step_by(bits as usize)
+            .map(part)
+            .fold(if sums { c } else { 0 }, u64::wrapping_add)
+    });
+    e.compute(&[U32; 3], apply)
+}

@@ -1,0 +1,141 @@
+//! `mov`, and the instructions that convert addresses.
+
+use super::emitter::Emitter;
+use super::modifiers::{Type, U32, U64};
+use crate::lanes::each;
+use crate::memory::address::{
+    GLOBAL, LOCAL_WINDOW, LOW_HALF, RANK_SHIFT, SHARED_WINDOW, WITHIN_BLOCK,
+};
+use crate::program::{Kind, Op, Source, Space, Special};
+use cuda_ptx::Operand;
+
+pub(super) fn copy(e: &mut Emitter<'_, '_>) -> Option<()> {
+    let ty = e.modifiers.take_type()?;
+    let part = |count| {
+        matches!(count, 1 | 2 | 4 if ty.bits >= 16).then(|| Type {
+            bits: ty.bits / count as u32,
+            ..U64
+        })
+    };
+    match e.operands {
+        [Operand::List(results), whole] => {
+            let (part, whole) = (part(results.len())?, e.source(whole, ty)?);
+            for (result, shift) in results.iter().zip((0..).step_by(part.bits as usize)) {
+                let result = e.result(result)?;
+                e.assign(result, &[whole], each(move |[a, ..]| a >> shift));
+            }
+            Some(())
+        }
+        [_, Operand::List(parts)] => {
+            let (count, part) = (parts.len(), part(parts.len())?);
+            let sources: Option<Vec<_>> = parts
+                .iter()
+                .map(|operand| e.source(operand, part))
+                .collect();
+            let place =
+                move |parts: [u64; 4], i: usize| part.extend(parts[i]) << (part.bits * i as u32);
+            e.finish(
+                &sources?,
+                each(move |parts| (0..count).map(|i| place(parts, i)).sum()),
+            )
+        }
+        [result, source] => {
+            let first = e.ops.len();
+            let (result, source) = (e.result(result)?, e.source(source, ty)?);
+            match &mut e.ops[first..] {
+                // A special register need not pass through a scratch register.
+                [
+                    Op {
+                        kind:
+                            Kind::Special {
+                                result: scratch, ..
+                            },
+                        ..
+                    },
+                ] => *scratch = result,
+                _ => e.copy(result, source),
+            }
+            Some(())
+        }
+        _ => None,
+    }
+}
+
+/// The top of a shared address that names the block with this rank.
+fn rank_field(rank: u64) -> u64 {
+    (U32.extend(rank).min(14) + 1) << RANK_SHIFT
+}
+
+/// The rank of the block that a shared address is in.
+fn rank_of(address: u64, own: u64) -> u64 {
+    ((address & LOW_HALF) >> RANK_SHIFT)
+        .checked_sub(1)
+        .unwrap_or(own)
+}
+
+fn generic_shared(address: u64, rank: u64) -> u64 {
+    SHARED_WINDOW | rank_field(rank) | (address & WITHIN_BLOCK)
+}
+
+/// A shared address in the form that the thread's own variables have, if it is one of them.
+fn plain_shared(address: u64, rank: u64, own: u64) -> u64 {
+    (address & WITHIN_BLOCK)
+        | if U32.extend(rank) == own {
+            0
+        } else {
+            rank_field(rank)
+        }
+}
+
+/// The sources of an instruction, then the thread's rank in its cluster.
+fn with_rank(e: &mut Emitter<'_, '_>, types: &[Type]) -> Option<Vec<Source>> {
+    let mut sources = e.sources(types)?;
+    sources.push(e.special(Special::ClusterRank));
+    Some(sources)
+}
+
+pub(super) fn convert_address(e: &mut Emitter<'_, '_>) -> Option<()> {
+    e.modifiers.require("u64")?;
+    let apply = match (e.modifiers.take_space(), e.modifiers.take("to")) {
+        (Space::Generic, _) => return None,
+        (Space::Global, _) => return e.compute(&[U64], each(|[a, ..]| a)),
+        (Space::Local, true) => return e.compute(&[U64], each(|[a, ..]| a & LOW_HALF)),
+        (Space::Local, false) => {
+            return e.compute(&[U64], each(|[a, ..]| LOCAL_WINDOW | (a & LOW_HALF)));
+        }
+        (Space::Shared, true) => each(|[a, own, ..]| plain_shared(a, rank_of(a, own), own)),
+        (Space::Shared, false) => each(|[a, own, ..]| generic_shared(a, rank_of(a, own))),
+    };
+    let sources = with_rank(e, &[U64])?;
+    e.finish(&sources, apply)
+}
+
+pub(super) fn test_space(e: &mut Emitter<'_, '_>) -> Option<()> {
+    let is_shared = |address| address & !LOW_HALF == SHARED_WINDOW;
+    let apply = match e.modifiers.take_any(&[
+        "global",
+        "local",
+        "shared",
+        "shared::cta",
+        "shared::cluster",
+    ])? {
+        "global" => each(|[a, ..]| (a < GLOBAL.end).into()),
+        "local" => each(|[a, ..]| (a & !LOW_HALF == LOCAL_WINDOW).into()),
+        "shared::cluster" => each(move |[a, ..]| is_shared(a).into()),
+        _ => each(move |[a, own, ..]| (is_shared(a) && rank_of(a, own) == own).into()),
+    };
+    let sources = with_rank(e, &[U64])?;
+    e.finish(&sources, apply)
+}
+
+/// `mapa` if it `maps`, or else `getctarank`.
+pub(super) fn cluster_address(e: &mut Emitter<'_, '_>, maps: bool) -> Option<()> {
+    let ty = e.modifiers.take_integer()?;
+    let apply = match (maps, e.modifiers.take("shared::cluster")) {
+        (true, true) => each(|[a, rank, own, _]| plain_shared(a, rank, own)),
+        (true, false) => each(|[a, rank, ..]| generic_shared(a, rank)),
+        (false, _) => each(|[a, own, ..]| rank_of(a, own)),
+    };
+    let sources = with_rank(e, &[ty, U32][..1 + usize::from(maps)])?;
+    e.finish(&sources, apply)
+}

@@ -1,0 +1,88 @@
+//! The device: its memory, and the way in for modules and launches.
+
+use crate::memory::{Memory, Purpose};
+use crate::{Error, Kernel, Launch, Module, run};
+use std::io::Write;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// A simulated GPU. Calls from several threads take turns.
+#[derive(Default)]
+pub struct Device {
+    memory: Mutex<Memory>,
+}
+
+impl Device {
+    /// A device with nothing allocated.
+    pub fn new() -> Device {
+        Device::default()
+    }
+
+    fn memory(&self) -> MutexGuard<'_, Memory> {
+        // Only a caller's `printed` can panic under the lock, and that leaves the memory whole.
+        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Allocates zeroed memory, and returns its address.
+    pub fn alloc(&self, bytes: u64) -> Result<u64, Error> {
+        self.memory().alloc(bytes, Purpose::Buffer)
+    }
+
+    /// Frees what [`Device::alloc`] returned.
+    pub fn free(&self, address: u64) -> Result<(), Error> {
+        self.memory().free(address, &Purpose::Buffer)
+    }
+
+    /// How much more can be allocated.
+    pub fn free_bytes(&self) -> u64 {
+        self.memory().free_bytes()
+    }
+
+    /// Copies from the device.
+    pub fn read(&self, address: u64, into: &mut [u8]) -> Result<(), Error> {
+        into.copy_from_slice(self.memory().bytes(address, into.len() as u64)?);
+        Ok(())
+    }
+
+    /// Copies to the device.
+    pub fn write(&self, address: u64, bytes: &[u8]) -> Result<(), Error> {
+        self.memory()
+            .bytes(address, bytes.len() as u64)?
+            .copy_from_slice(bytes);
+        Ok(())
+    }
+
+    /// Sets `len` bytes to `byte`.
+    pub fn fill(&self, address: u64, byte: u8, len: u64) -> Result<(), Error> {
+        self.memory().bytes(address, len)?.fill(byte);
+        Ok(())
+    }
+
+    /// Copies within the device. The ranges may overlap.
+    pub fn copy(&self, to: u64, from: u64, len: u64) -> Result<(), Error> {
+        self.memory().copy(to, from, len)
+    }
+
+    /// Parses a module, and gives its variables their memory and their first values.
+    pub fn load<'p>(&self, ptx: &'p str) -> Result<Module<'p>, Error> {
+        let syntax = cuda_ptx::parse(ptx).map_err(|error| Error::BadPtx(error.to_string()))?;
+        Module::load(syntax, &mut self.memory())
+    }
+
+    /// Runs a kernel of a module that this device loaded, to its end or to the first failed check.
+    /// What it prints goes to `printed`. The device stays usable after an error.
+    pub fn launch(
+        &self,
+        kernel: &Kernel,
+        launch: &Launch<'_>,
+        printed: &mut dyn Write,
+    ) -> Result<(), Error> {
+        launch.validate(kernel)?;
+        run::launch(kernel, launch, &mut self.memory(), printed)
+    }
+}
+
+impl std::fmt::Debug for Device {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Device").finish_non_exhaustive()
+    }
+}

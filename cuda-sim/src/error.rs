@@ -1,0 +1,157 @@
+//! What can go wrong, and how it reads.
+
+use std::fmt;
+
+/// Why a call to the simulator failed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Error {
+    /// An allocation does not fit.
+    OutOfMemory {
+        /// The bytes asked for.
+        requested: u64,
+        /// The bytes left.
+        free: u64,
+    },
+    /// The host named memory that is not inside one allocation.
+    BadRange {
+        /// Where the range starts.
+        address: u64,
+        /// Its length.
+        bytes: u64,
+    },
+    /// The PTX is malformed, or passes a limit of the device.
+    BadPtx(String),
+    /// The module has no kernel with this symbol.
+    NoSuchKernel(String),
+    /// The kernel, or a function that it calls, needs something that the simulator lacks.
+    Unsupported {
+        /// What it needs, such as ``the instruction `tex.2d.v4.f32.f32` ``.
+        what: String,
+        /// Where it needs it.
+        line: Option<SourceLine>,
+    },
+    /// The launch passes a limit, or does not match the kernel.
+    BadLaunch(String),
+    /// A check failed while the kernel ran.
+    Fault(Box<Report>),
+}
+
+/// A failed check.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Report {
+    /// Which check.
+    pub kind: FaultKind,
+    /// The kernel's name.
+    pub kernel: String,
+    /// The `blockIdx` of the thread at fault.
+    pub block: [u32; 3],
+    /// Its `threadIdx`.
+    pub thread: [u32; 3],
+    /// Where it was, if the PTX has line information.
+    pub line: Option<SourceLine>,
+    /// The other access of a race, or the other place in a fault of a barrier.
+    pub other_line: Option<SourceLine>,
+    /// What happened.
+    pub message: String,
+    /// Further lines: the other party, and what to do.
+    pub(crate) notes: Vec<String>,
+}
+
+/// The checks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FaultKind {
+    /// An access outside its buffer, view or variable.
+    OutOfBounds,
+    /// An address that is not a multiple of the size of the access.
+    Misaligned,
+    /// An access through a null pointer.
+    Null,
+    /// A write to memory that the kernel may only read.
+    ReadOnly,
+    /// A read of shared memory that nothing wrote.
+    Uninitialized,
+    /// Two unordered accesses to one place, of which one changes it.
+    Race,
+    /// A barrier or a warp operation that not all of its threads reach.
+    Barrier,
+    /// Threads wait for something that cannot happen.
+    Deadlock,
+    /// The kernel passed [`Settings::step_limit`](crate::Settings::step_limit).
+    StepLimit,
+    /// A device `assert` failed.
+    Assert,
+    /// The kernel ran `trap`, or called something that is not a function.
+    Trap,
+    /// Calls nest too deep.
+    StackOverflow,
+}
+
+/// A line of the user's source.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SourceLine {
+    /// The file, as the compiler named it.
+    pub file: String,
+    /// The line, from 1.
+    pub line: u32,
+}
+
+impl fmt::Display for SourceLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+/// ` at file:line`, or nothing.
+pub(crate) fn at(line: Option<&SourceLine>) -> String {
+    line.map(|line| format!(" at {line}")).unwrap_or_default()
+}
+
+/// `block (0, 0, 0), thread (5, 0, 0)`
+pub(crate) fn thread_name([bx, by, bz]: [u32; 3], [x, y, z]: [u32; 3]) -> String {
+    format!("block ({bx}, {by}, {bz}), thread ({x}, {y}, {z})")
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (line, thread) = (at(self.line.as_ref()), thread_name(self.block, self.thread));
+        write!(
+            f,
+            "{}\n  in kernel `{}`{line}, {thread}",
+            self.message, self.kernel
+        )?;
+        self.notes
+            .iter()
+            .try_for_each(|note| write!(f, "\n  {note}"))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Error::OutOfMemory { requested, free } => write!(
+                f,
+                "the simulator cannot allocate {requested} bytes, with {free} free; use less memory"
+            ),
+            Error::BadRange { address, bytes } => {
+                write!(
+                    f,
+                    "the {bytes} bytes at {address:#x} are not inside one allocation"
+                )
+            }
+            Error::BadPtx(reason) => write!(f, "the simulator cannot load the PTX: {reason}"),
+            Error::NoSuchKernel(symbol) => write!(f, "the PTX has no kernel `{symbol}`"),
+            Error::Unsupported { what, line } => write!(
+                f,
+                "the simulator does not support {what}{}; run this kernel on a GPU",
+                at(line.as_ref())
+            ),
+            Error::BadLaunch(reason) => f.write_str(reason),
+            Error::Fault(report) => report.fmt(f),
+        }
+    }
+}
+
+impl std::error::Error for Error {}

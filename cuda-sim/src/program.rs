@@ -1,0 +1,333 @@
+//! A decoded kernel: it and its callees as one list of simple operations.
+//!
+//! All functions share one register file. Operations are ordered so that running the lowest
+//! program counter first makes divergent lanes meet again.
+
+use crate::lanes::{Apply, Row};
+use crate::{Facts, SourceLine};
+use std::collections::HashMap;
+use std::ops::Range;
+
+#[derive(Default)]
+pub(crate) struct Program {
+    pub ops: Vec<Op>,
+    /// The kernel is the first.
+    pub functions: Vec<Function>,
+    /// The function at each address that an indirect call may use.
+    pub function_at: HashMap<u64, usize>,
+    pub constants: Vec<Row>,
+    pub register_count: usize,
+    /// The place of each parameter among the bytes of a launch.
+    pub params: Vec<Range<usize>>,
+    /// By slot. See [`DYNAMIC_SLOT`] and [`RESERVED_SLOT`].
+    pub shared: Vec<SharedVariable>,
+    pub lines: Vec<SourceLine>,
+    pub sites: Vec<Site>,
+    pub facts: Facts,
+    pub max_cluster_blocks: u32,
+}
+
+impl Program {
+    pub fn line(&self, line: Option<u32>) -> Option<&SourceLine> {
+        line.map(|line| &self.lines[line as usize])
+    }
+}
+
+/// All `extern __shared__` arrays start at the same address.
+pub(crate) const DYNAMIC_SLOT: usize = 0;
+pub(crate) const RESERVED_SLOT: usize = 1;
+
+pub(crate) struct SharedVariable {
+    pub name: String,
+    pub bytes: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct Function {
+    pub entry: u32,
+    /// Its own registers, which a recursive call must save.
+    pub registers: Range<usize>,
+    /// A frame holds the `.local` variables, then the `.param` ones.
+    pub local_bytes: usize,
+    pub param_bytes: usize,
+    /// Places among the frame's `.param` bytes.
+    pub params: Vec<Range<usize>>,
+    pub results: Vec<Range<usize>>,
+}
+
+/// An index into a warp's registers.
+pub(crate) type Register = u32;
+/// Takes the results that nothing wants.
+pub(crate) const SINK: Register = 0;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Source {
+    Register(Register),
+    Constant(u32),
+}
+
+pub(crate) const ZERO: Source = Source::Constant(0);
+
+#[derive(Clone, Copy)]
+pub(crate) struct Guard {
+    pub register: Register,
+    pub negated: bool,
+}
+
+pub(crate) struct Op {
+    /// Only on the kinds for which [`Kind::takes_guard`] holds.
+    pub guard: Option<Guard>,
+    /// An index into [`Program::lines`].
+    pub line: Option<u32>,
+    pub kind: Kind,
+}
+
+impl Op {
+    /// Where it may branch, and whether the next operation can follow it.
+    pub fn successors(&self) -> (Option<usize>, bool) {
+        match self.kind {
+            Kind::Branch { target } => (Some(target as usize), self.guard.is_some()),
+            Kind::Return | Kind::Exit | Kind::Trap => (None, false),
+            _ => (None, true),
+        }
+    }
+}
+
+pub(crate) enum Kind {
+    Compute {
+        result: Register,
+        sources: [Source; 4],
+        apply: Apply,
+    },
+    Special {
+        result: Register,
+        which: Special,
+    },
+    /// Reads a parameter of the kernel.
+    Param {
+        result: Register,
+        offset: usize,
+        scalar: Scalar,
+    },
+    Access(Box<Access>),
+    Branch {
+        target: u32,
+    },
+    Call(Box<Call>),
+    Return,
+    Exit,
+    Trap,
+    Sleep,
+    Fence(Scope),
+    Collective(Box<Collective>),
+    Barrier(Box<Barrier>),
+    ClusterArrive,
+    ClusterWait,
+}
+
+impl Kind {
+    /// Whether lanes can sit the operation out and stay in their group. Others get a branch.
+    pub fn takes_guard(&self) -> bool {
+        matches!(
+            self,
+            Kind::Compute { .. } | Kind::Access(_) | Kind::Branch { .. }
+        )
+    }
+}
+
+/// A value that depends on where or when a thread runs. Numbers are axes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Special {
+    Thread(usize),
+    BlockSize(usize),
+    Block(usize),
+    GridSize(usize),
+    Cluster(usize),
+    ClusterCount(usize),
+    BlockInCluster(usize),
+    ClusterSize(usize),
+    ClusterRank,
+    ClusterBlocks,
+    IsExplicitCluster,
+    Lane,
+    Warp,
+    Multiprocessor,
+    ActiveMask,
+    Clock,
+    DynamicSharedBytes,
+    TotalSharedBytes,
+    /// The address of the counter for grid-wide barriers: 0 unless the launch is cooperative.
+    GridBarrier,
+    /// The address of the launch's parameters.
+    Params,
+    /// The address of the running function's local variables.
+    Frame,
+}
+
+/// How a value is kept in memory.
+#[derive(Clone, Copy)]
+pub(crate) struct Scalar {
+    pub bytes: usize,
+    pub is_signed: bool,
+}
+
+impl Scalar {
+    #[inline]
+    pub fn extend(self, value: u64) -> u64 {
+        let spare = 64 - 8 * self.bytes as u32;
+        if self.is_signed {
+            ((value << spare) as i64 >> spare) as u64
+        } else {
+            value
+        }
+    }
+}
+
+/// Constants and the kernel's parameters are in global memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Space {
+    Generic,
+    Global,
+    Shared,
+    Local,
+}
+
+pub(crate) struct Access {
+    pub space: Space,
+    pub base: Source,
+    pub offset: i64,
+    pub scalar: Scalar,
+    pub action: Action,
+    /// One for a scalar, more for a vector.
+    pub elements: Vec<Element>,
+    /// An index into [`Program::sites`].
+    pub site: usize,
+    /// The kernel's parameter that the address provably comes from.
+    pub origin: Option<usize>,
+    /// Whether a thread that gets here is still at work, as opposed to on its way out.
+    pub shows_work: bool,
+}
+
+pub(crate) struct Element {
+    /// Takes what memory held.
+    pub result: Register,
+    pub value: Source,
+    /// Whether reading unwritten shared memory here is a mistake of the user's.
+    pub must_be_written: bool,
+}
+
+/// Makes an atomic's new value from the old, the operand, and whether the memory is global.
+pub(crate) type Update = Box<dyn Fn(u64, u64, bool) -> u64 + Send + Sync>;
+
+pub(crate) enum Action {
+    Load,
+    Store,
+    Update(Update),
+    CompareAndSwap { expected: Source },
+}
+
+/// What the race check remembers about an access in the program.
+#[derive(Clone, Copy)]
+pub(crate) struct Site {
+    pub line: Option<u32>,
+    pub strength: Strength,
+    pub writes: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Strength {
+    Plain,
+    Volatile,
+    Atomic,
+}
+
+/// Which threads a fence orders memory for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Scope {
+    Block,
+    Device,
+}
+
+pub(crate) struct Call {
+    pub callee: Callee,
+    /// Places among the `.param` bytes of the caller's frame.
+    pub arguments: Vec<Range<usize>>,
+    pub results: Vec<Range<usize>>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Callee {
+    Function(usize),
+    Pointer(Source),
+    System(System),
+}
+
+/// The functions that the driver provides.
+#[derive(Clone, Copy)]
+pub(crate) enum System {
+    Printf,
+    AssertFail,
+    Malloc,
+    Free,
+}
+
+/// An operation that the lanes named in `mask` do together.
+pub(crate) struct Collective {
+    pub exchange: Exchange,
+    pub mask: Source,
+    /// The lane's value, then a shuffle's lane and clamp.
+    pub sources: [Source; 3],
+    pub result: Register,
+    pub predicate: Register,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Exchange {
+    Sync,
+    Shuffle(Shuffle),
+    All,
+    Any,
+    Uniform,
+    Ballot,
+    MatchAny { bits: u32 },
+    MatchAll { bits: u32 },
+    Reduce(Reduction),
+    Elect,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Shuffle {
+    Up,
+    Down,
+    Butterfly,
+    Index,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reduction {
+    Add,
+    Min { is_signed: bool },
+    Max { is_signed: bool },
+    And,
+    Or,
+    Xor,
+}
+
+pub(crate) struct Barrier {
+    pub id: Source,
+    /// How many threads take part, if not the whole block.
+    pub threads: Option<Source>,
+    /// False for `bar.arrive`.
+    pub waits: bool,
+    /// Whether all threads must arrive at this very operation, as at `__syncthreads()`.
+    pub is_aligned: bool,
+    /// What to make of a predicate from each thread, and where to put that.
+    pub tally: Option<(Tally, Source, Register)>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Tally {
+    Count,
+    All,
+    Any,
+}

@@ -1,0 +1,148 @@
+//! Calls and returns. Each lane has its own stack, so lanes may call different functions.
+
+use super::fault::Outcome;
+use super::turn::Turn;
+use super::warp::{Frame, Group};
+use crate::lanes::members;
+use crate::memory::address::LOCAL_SLOTS;
+use crate::program::{Call, Callee, Kind, Program};
+use crate::{FaultKind, LIMITS};
+use std::ops::Range;
+
+impl Frame {
+    /// Where its `.param` bytes start on the stack.
+    pub fn params(&self, program: &Program) -> usize {
+        self.base + program.functions[self.function].local_bytes
+    }
+}
+
+/// Copies each value from its place after one offset to its place after another.
+fn pass(bytes: &mut [u8], from: (usize, &[Range<usize>]), to: (usize, &[Range<usize>])) {
+    for (source, target) in from.1.iter().zip(to.1) {
+        let start = from.0 + source.start;
+        bytes.copy_within(
+            start..start + source.len().min(target.len()),
+            to.0 + target.start,
+        );
+    }
+}
+
+impl Turn<'_, '_> {
+    pub fn call(&mut self, call: &Call) -> Outcome {
+        for lane in members(self.at.lanes) {
+            let next = match call.callee {
+                Callee::Function(function) => self.enter(lane, call, function)?,
+                Callee::Pointer(pointer) => {
+                    let address = self.warp.row(self.program, pointer)[lane];
+                    let Some(&function) = self.program.function_at.get(&address) else {
+                        let kind = if address == 0 {
+                            FaultKind::Null
+                        } else {
+                            FaultKind::Trap
+                        };
+                        let message = format!(
+                            "call of {address:#x}, which is not the address of a function of this module"
+                        );
+                        return Err(self.fault(lane, kind, message));
+                    };
+                    self.enter(lane, call, function)?
+                }
+                Callee::System(system) => {
+                    self.call_system(lane, call, system)?;
+                    self.at.advanced()
+                }
+            };
+            self.warp.make_ready(Group {
+                lanes: 1 << lane,
+                ..next
+            });
+        }
+        Ok(())
+    }
+
+    fn enter(&mut self, lane: usize, call: &Call, function: usize) -> Outcome<Group> {
+        let (callee, stack) = (
+            &self.program.functions[function],
+            &mut self.warp.stacks[lane],
+        );
+        let (base, depth) = (stack.bytes.len(), stack.frames.len());
+        let end = base + callee.local_bytes + callee.param_bytes;
+        if 2 * depth >= LOCAL_SLOTS.count
+            || end + 8 * stack.saved.len() > LIMITS.local_bytes_per_thread as usize
+        {
+            let fault = self.fault(
+                lane,
+                FaultKind::StackOverflow,
+                format!("stack overflow, {depth} calls deep"),
+            );
+            return Err(
+                fault.note("help: end the recursion sooner; a GPU's stack is far smaller still")
+            );
+        }
+        let has_saved_registers = stack
+            .frames
+            .iter()
+            .rev()
+            .any(|frame| frame.function == function);
+        if has_saved_registers {
+            stack.saved.extend(
+                self.warp.registers[callee.registers.clone()]
+                    .iter()
+                    .map(|row| row[lane]),
+            );
+        }
+        let (caller, frame) = (
+            stack.frames[depth - 1],
+            Frame {
+                function,
+                base,
+                call: self.at.pc,
+                has_saved_registers,
+            },
+        );
+        stack.bytes.resize(end, 0);
+        stack.frames.push(frame);
+        pass(
+            &mut stack.bytes,
+            (caller.params(self.program), &call.arguments),
+            (frame.params(self.program), &callee.params),
+        );
+        Ok(Group {
+            pc: callee.entry,
+            depth: depth as u32,
+            lanes: 0,
+        })
+    }
+
+    pub fn return_from_call(&mut self) {
+        let (program, depth) = (self.program, self.at.depth as usize);
+        for lane in members(self.at.lanes) {
+            let stack = &mut self.warp.stacks[lane];
+            let (caller, frame) = (stack.frames[depth - 1], stack.frames[depth]);
+            let callee = &program.functions[frame.function];
+            if let Kind::Call(call) = &program.ops[frame.call as usize].kind {
+                pass(
+                    &mut stack.bytes,
+                    (frame.params(program), &callee.results),
+                    (caller.params(program), &call.results),
+                );
+            }
+            if frame.has_saved_registers {
+                let saved = stack
+                    .saved
+                    .drain(stack.saved.len() - callee.registers.len()..);
+                self.warp.registers[callee.registers.clone()]
+                    .iter_mut()
+                    .zip(saved)
+                    .for_each(|(row, value)| row[lane] = value);
+            }
+            stack.frames.truncate(depth);
+            stack.bytes.truncate(frame.base);
+            self.warp.make_ready(Group {
+                pc: frame.call + 1,
+                depth: self.at.depth - 1,
+                lanes: 1 << lane,
+            });
+        }
+    }
+}

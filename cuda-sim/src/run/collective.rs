@@ -1,0 +1,179 @@
+//! Shuffles, votes, matches and reductions.
+//!
+//! Lanes park at such an operation until every live lane of their mask has reached one of the same
+//! kind with the same mask. It need not be the same instruction.
+
+use super::fault::Outcome;
+use super::turn::Turn;
+use crate::FaultKind;
+use crate::lanes::{Lanes, Row, assign, first, members};
+use crate::program::{Collective, Exchange, Kind, Reduction, SINK, Shuffle};
+
+/// The members of `lanes` for which `test` holds.
+#[inline]
+fn those(lanes: Lanes, test: impl Fn(usize) -> bool) -> Lanes {
+    (0..32).fold(0, |found, lane| found | (u32::from(test(lane)) << lane)) & lanes
+}
+
+impl<'a> Turn<'_, 'a> {
+    /// The lanes of a parked group and their operation, if that is a collective one.
+    fn parked_at(&self, index: usize) -> Option<(Lanes, &'a Collective)> {
+        let group = self.warp.parked[index];
+        match &self.program.ops[group.pc as usize].kind {
+            Kind::Collective(collective) => Some((group.lanes, collective)),
+            _ => None,
+        }
+    }
+
+    fn collectives(&self) -> impl Iterator<Item = (Lanes, &'a Collective)> {
+        (0..self.warp.parked.len()).filter_map(|index| self.parked_at(index))
+    }
+
+    /// Carries out each collective operation whose lanes are all there.
+    pub fn complete_collectives(&mut self) -> Outcome {
+        let mut unexamined = self.collectives().map(|(lanes, _)| lanes).sum::<Lanes>();
+        loop {
+            let Some((lanes, leader)) = self
+                .collectives()
+                .find(|(lanes, _)| lanes & unexamined != 0)
+            else {
+                return Ok(());
+            };
+            let (lane, live) = (first(lanes & unexamined), self.warp.live);
+            let mask = self.warp.row(self.program, leader.mask)[lane] as Lanes;
+            let alike = self
+                .collectives()
+                .filter(|(_, other)| other.exchange == leader.exchange);
+            let present = alike.fold(0, |present, (lanes, other)| {
+                let masks = self.warp.row(self.program, other.mask);
+                present | those(lanes, |lane| (masks[lane] as Lanes ^ mask) & live == 0)
+            });
+            if present & !mask != 0 {
+                let lane = first(present & !mask);
+                let message = format!(
+                    "lane {lane} runs a warp operation whose mask {mask:#010x} leaves it out"
+                );
+                let fault = self.fault(lane, FaultKind::Barrier, message);
+                return Err(
+                    fault.note("help: add the lane to the mask, or branch it around the operation")
+                );
+            }
+            unexamined &= !present;
+            if present == mask & live {
+                self.exchange(leader.exchange, present);
+                // Only `__syncwarp` promises to order memory, but a value that went through a
+                // shuffle was read before whatever is done with it.
+                if self.grid.launch.settings.check_races {
+                    self.block.order.sync_lanes(self.warp.index, present, live);
+                }
+                self.warp.unpark(present);
+            }
+        }
+    }
+
+    fn exchange(&mut self, exchange: Exchange, present: Lanes) {
+        if exchange == Exchange::Sync {
+            return;
+        }
+        // A shuffle from a lane that is not present has no defined result. Here it is 0.
+        let mut inputs = [[0; 32]; 3];
+        for (lanes, collective) in self.collectives() {
+            for (input, &source) in inputs.iter_mut().zip(&collective.sources) {
+                let row = self.warp.row(self.program, source);
+                assign(input, lanes & present, |lane| row[lane]);
+            }
+        }
+        let (values, predicates) = outcome(exchange, present, &inputs);
+        for index in 0..self.warp.parked.len() {
+            if let Some((
+                lanes,
+                &Collective {
+                    result, predicate, ..
+                },
+            )) = self.parked_at(index)
+            {
+                let registers = &mut self.warp.registers;
+                assign(&mut registers[result as usize], lanes & present, |lane| {
+                    values[lane]
+                });
+                if predicate != SINK {
+                    assign(
+                        &mut registers[predicate as usize],
+                        lanes & present,
+                        |lane| (predicates >> lane).into(),
+                    );
+                }
+            }
+        }
+    }
+}
+
+/// Each lane's result, and the lanes whose second result holds.
+fn outcome(
+    exchange: Exchange,
+    present: Lanes,
+    [values, selectors, clamps]: &[Row; 3],
+) -> (Row, Lanes) {
+    let ayes = || those(present, |lane| values[lane] & 1 == 1);
+    let matching = |lane: usize, bits: u32| {
+        those(present, |other| {
+            (values[lane] ^ values[other]) << (64 - bits) == 0
+        })
+    };
+    let (for_all, predicates) = match exchange {
+        Exchange::Shuffle(mode) => {
+            let sources: [_; 32] =
+                std::array::from_fn(|lane| source_lane(mode, lane, selectors[lane], clamps[lane]));
+            let values = std::array::from_fn(|lane| values[sources[lane].unwrap_or(lane)]);
+            return (values, those(present, |lane| sources[lane].is_some()));
+        }
+        Exchange::MatchAny { bits } => {
+            return (std::array::from_fn(|lane| matching(lane, bits).into()), 0);
+        }
+        Exchange::MatchAll { bits } if matching(first(present), bits) == present => {
+            (present, present)
+        }
+        Exchange::MatchAll { .. } | Exchange::Sync => (0, 0),
+        Exchange::All => ((ayes() == present).into(), 0),
+        Exchange::Any => ((ayes() != 0).into(), 0),
+        Exchange::Uniform => ([0, present].contains(&ayes()).into(), 0),
+        Exchange::Ballot => (ayes(), 0),
+        Exchange::Elect => (first(present) as u32, 1 << first(present)),
+        Exchange::Reduce(reduction) => {
+            let values = members(present).map(|lane| values[lane] as u32);
+            (
+                values.reduce(|a, b| reduce(reduction, a, b)).unwrap_or(0),
+                0,
+            )
+        }
+    };
+    ([for_all.into(); 32], predicates)
+}
+
+/// The lane that a shuffle reads, unless that is outside the reader's segment.
+#[inline]
+fn source_lane(mode: Shuffle, lane: usize, selector: u64, clamp: u64) -> Option<usize> {
+    let (lane, selector, segment_bits) =
+        (lane as i32, selector as i32 & 31, (clamp >> 8) as i32 & 31);
+    let limit = (lane & segment_bits) | (clamp as i32 & 31 & !segment_bits);
+    let source = match mode {
+        Shuffle::Up => return (lane - selector >= limit).then_some((lane - selector) as usize),
+        Shuffle::Down => lane + selector,
+        Shuffle::Butterfly => lane ^ selector,
+        Shuffle::Index => (lane & segment_bits) | (selector & !segment_bits),
+    };
+    (source <= limit).then_some(source as usize)
+}
+
+fn reduce(reduction: Reduction, a: u32, b: u32) -> u32 {
+    match reduction {
+        Reduction::Add => a.wrapping_add(b),
+        Reduction::Min { is_signed: true } => (a as i32).min(b as i32) as u32,
+        Reduction::Max { is_signed: true } => (a as i32).max(b as i32) as u32,
+        Reduction::Min { .. } => a.min(b),
+        Reduction::Max { .. } => a.max(b),
+        Reduction::And => a & b,
+        Reduction::Or => a | b,
+        Reduction::Xor => a ^ b,
+    }
+}

@@ -1,0 +1,119 @@
+//! The functions that the driver provides: `printf`, `assert`, `malloc` and `free`.
+
+use super::bounds::{Request, Window};
+use super::fault::Outcome;
+use super::printf::{self, Arguments};
+use super::turn::Turn;
+use crate::FaultKind;
+use crate::memory::{Purpose, load, store};
+use crate::program::{Call, Space, System};
+
+/// A string is cut at this length, which is the size of a GPU's whole buffer for output.
+const MAX_STRING: u64 = 1 << 20;
+
+/// A lane's view of memory while it is in `printf`.
+struct Reader<'r, 't, 'a> {
+    turn: &'r mut Turn<'t, 'a>,
+    lane: usize,
+    /// The address of the next argument.
+    next: u64,
+}
+
+impl Reader<'_, '_, '_> {
+    fn read(&mut self, address: u64, len: usize) -> Outcome<u64> {
+        let request = Request {
+            address,
+            len,
+            writes: false,
+            origin: None,
+        };
+        let window = self.turn.resolve(self.lane, Space::Generic, request)?;
+        Ok(load(
+            &self.turn.bytes(window.place, self.lane)[window.offset(address)..][..len],
+        ))
+    }
+}
+
+impl Arguments for Reader<'_, '_, '_> {
+    fn next(&mut self, bytes: usize) -> Outcome<u64> {
+        let address = self
+            .next
+            .wrapping_add(self.next.wrapping_neg() % bytes as u64);
+        self.next = address.wrapping_add(bytes as u64);
+        self.read(address, bytes)
+    }
+
+    fn string(&mut self, address: u64, most: Option<usize>) -> Outcome<Vec<u8>> {
+        let mut text = Vec::new();
+        for offset in 0..most.map_or(MAX_STRING, |most| most as u64) {
+            match self.read(address.wrapping_add(offset), 1)? {
+                0 => break,
+                byte => text.push(byte as u8),
+            }
+        }
+        // Text is work too, or a loop that prints would take for ever to meet the step limit.
+        self.turn.grid.steps += text.len() as u64;
+        Ok(text)
+    }
+}
+
+impl Turn<'_, '_> {
+    pub fn call_system(&mut self, lane: usize, call: &Call, system: System) -> Outcome {
+        let stack = &self.warp.stacks[lane];
+        let params = stack.frames[self.at.depth as usize].params(self.program);
+        let argument = |index: usize| {
+            call.arguments
+                .get(index)
+                .map_or(0, |place| load(&stack.bytes[params..][place.clone()]))
+        };
+        let (first, second) = (argument(0), argument(1));
+        let mut reader = Reader {
+            turn: self,
+            lane,
+            next: second,
+        };
+        let result = match system {
+            System::Printf if first == 0 => u64::MAX,
+            System::Printf => {
+                let (text, arguments) = printf::format(&reader.string(first, None)?, &mut reader)?;
+                self.grid.steps += text.len() as u64;
+                // As on a GPU, output that cannot be delivered does not fail the kernel.
+                let _ = self.grid.printed.write_all(&text);
+                arguments
+            }
+            System::AssertFail => {
+                let condition = reader.string(first, None)?;
+                let message = format!("assertion `{}` failed", String::from_utf8_lossy(&condition));
+                return Err(self.fault(lane, FaultKind::Assert, message));
+            }
+            System::Malloc => self.grid.memory.alloc(first, Purpose::Heap).unwrap_or(0),
+            System::Free => self.free(lane, first).map(|()| 0)?,
+        };
+        if let Some(place) = call.results.first() {
+            store(
+                &mut self.warp.stacks[lane].bytes[params..][place.clone()],
+                result,
+            );
+        }
+        Ok(())
+    }
+
+    fn free(&mut self, lane: usize, address: u64) -> Outcome {
+        if address == 0 {
+            return Ok(());
+        }
+        let grid = &mut *self.grid;
+        let index = grid.memory.near(address).map(|(index, _)| index);
+        if grid.memory.free(address, &Purpose::Heap).is_err() {
+            let message = format!(
+                "`free` of {address:#x}, which `malloc` did not return or is freed already"
+            );
+            return Err(self.fault(lane, FaultKind::OutOfBounds, message));
+        }
+        grid.windows.fill(Window::NONE);
+        if let Some(shadow) = index.and_then(|index| grid.shadows.get_mut(index)) {
+            *shadow = Default::default();
+        }
+        Ok(())
+    }
+}

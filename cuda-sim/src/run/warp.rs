@@ -1,0 +1,183 @@
+//! The state of one warp.
+//!
+//! Its live lanes are divided into groups that share a program counter. Each group is ready to run,
+//! resting so that others get a turn, or parked at an operation that needs other lanes.
+
+use crate::lanes::{Lanes, Row};
+use crate::program::{Program, Source};
+use std::cmp::Reverse;
+use std::hash::{Hash, Hasher};
+
+#[derive(Clone, Copy, Default, Hash)]
+pub(super) struct Group {
+    pub pc: u32,
+    /// How many calls are in progress.
+    pub depth: u32,
+    pub lanes: Lanes,
+}
+
+impl Group {
+    pub fn advanced(self) -> Group {
+        Group {
+            pc: self.pc + 1,
+            ..self
+        }
+    }
+
+    /// Lanes in a call, or further behind, run first, so that they catch up with the rest.
+    fn urgency(&self) -> (u32, Reverse<u32>) {
+        (self.depth, Reverse(self.pc))
+    }
+}
+
+/// The local memory of one thread.
+#[derive(Default, Hash)]
+pub(super) struct Stack {
+    pub bytes: Vec<u8>,
+    /// The kernel's frame is the first.
+    pub frames: Vec<Frame>,
+    /// The registers of functions that have been entered again.
+    pub saved: Vec<u64>,
+}
+
+#[derive(Clone, Copy, Default, Hash)]
+pub(super) struct Frame {
+    pub function: usize,
+    /// Where its bytes start.
+    pub base: usize,
+    /// The operation that called it.
+    pub call: u32,
+    pub has_saved_registers: bool,
+}
+
+/// Tells a loop that waits for another thread from one that works.
+#[derive(Default)]
+pub(super) struct Polling {
+    /// A digest of the strong accesses since the last back edge, or 0.
+    pub digest: u64,
+    /// The previous such digest, and the grid's count of changes at the time.
+    pub previous: (u64, u64),
+    /// The back edges taken since the first strong access after the warp last rested.
+    pub iterations: u32,
+}
+
+impl Polling {
+    #[inline]
+    pub fn note(&mut self, value: u64) {
+        self.digest = (self.digest.rotate_left(17) ^ value).wrapping_mul(0x9e37_79b9_7f4a_7c15) | 1;
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Warp {
+    /// Its place in the block.
+    pub index: usize,
+    pub registers: Vec<Row>,
+    /// One for each lane, or none if the program never needs them.
+    pub stacks: Vec<Stack>,
+    /// The lanes that the block has, and those of them that have not exited.
+    pub lanes: Lanes,
+    pub live: Lanes,
+    /// The most urgent is last.
+    pub ready: Vec<Group>,
+    pub resting: Vec<Group>,
+    pub parked: Vec<Group>,
+    pub polling: Polling,
+    /// Whether the block has counted it at the barrier where it is parked.
+    pub has_arrived: bool,
+    /// The lanes that have arrived at the cluster's barrier in its current phase.
+    pub at_cluster_barrier: Lanes,
+    /// For each lane, 1 + its last access that showed it at work since a barrier, or 0.
+    pub last_work: Row,
+}
+
+impl Warp {
+    pub fn new(program: &Program, index: usize, block_threads: usize) -> Warp {
+        let kernel = &program.functions[0];
+        let needs_stack =
+            program.functions.len() > 1 || kernel.local_bytes + kernel.param_bytes > 0;
+        Warp {
+            index,
+            registers: vec![[0; 32]; program.register_count],
+            stacks: std::iter::repeat_with(Stack::default)
+                .take(if needs_stack { 32 } else { 0 })
+                .collect(),
+            lanes: Lanes::MAX >> (32 * (index + 1)).saturating_sub(block_threads),
+            ..Warp::default()
+        }
+    }
+
+    /// Puts a new or a finished warp at the start of the kernel. Like a GPU, it leaves registers
+    /// and local memory as they are.
+    pub fn start(&mut self, program: &Program) {
+        let kernel = &program.functions[0];
+        for stack in &mut self.stacks {
+            stack
+                .bytes
+                .resize(kernel.local_bytes + kernel.param_bytes, 0);
+            stack.frames.resize(1, Frame::default());
+            stack.saved.clear();
+        }
+        (self.live, self.at_cluster_barrier) = (self.lanes, 0);
+        (self.polling, self.last_work) = Default::default();
+        self.ready.push(Group {
+            pc: kernel.entry,
+            depth: 0,
+            lanes: self.lanes,
+        });
+    }
+
+    #[inline]
+    pub fn row<'a>(&'a self, program: &'a Program, source: Source) -> &'a Row {
+        match source {
+            Source::Register(register) => &self.registers[register as usize],
+            Source::Constant(constant) => &program.constants[constant as usize],
+        }
+    }
+
+    /// Adds a group to the ready ones, merged with any at the same place.
+    pub fn make_ready(&mut self, group: Group) {
+        match self
+            .ready
+            .binary_search_by_key(&group.urgency(), Group::urgency)
+        {
+            _ if group.lanes == 0 => {}
+            Ok(index) => self.ready[index].lanes |= group.lanes,
+            Err(index) => self.ready.insert(index, group),
+        }
+    }
+
+    /// Where a running group at this depth has to let the next ready one catch up or join.
+    pub fn next_meeting(&self, depth: u32) -> u32 {
+        self.ready
+            .last()
+            .filter(|next| next.depth == depth)
+            .map_or(u32::MAX, |next| next.pc)
+    }
+
+    /// Ends all rests, and says whether anything can run.
+    pub fn wake(&mut self) -> bool {
+        while let Some(group) = self.resting.pop() {
+            self.make_ready(group);
+        }
+        !self.ready.is_empty()
+    }
+
+    /// Lets parked lanes go on to their next operation.
+    pub fn unpark(&mut self, lanes: Lanes) {
+        for index in 0..self.parked.len() {
+            let group = self.parked[index];
+            self.parked[index].lanes &= !lanes;
+            self.make_ready(Group {
+                lanes: group.lanes & lanes,
+                ..group.advanced()
+            });
+        }
+        self.parked.retain(|group| group.lanes != 0);
+    }
+
+    pub fn hash_state(&self, hasher: &mut impl Hasher) {
+        (&self.ready, &self.resting, &self.parked, &self.stacks).hash(hasher);
+        self.registers.as_flattened().hash(hasher);
+    }
+}
