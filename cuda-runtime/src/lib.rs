@@ -25,6 +25,8 @@ mod backend;
 mod device;
 mod element;
 mod error;
+#[cfg(feature = "cudarc-0_19")]
+mod interop;
 mod kernel;
 mod launch;
 mod memory;
@@ -36,6 +38,8 @@ pub use half::{self, bf16, f16};
 pub use device::{Device, DeviceAttributes, MemoryInfo};
 pub use element::{DevicePtr, Element, opaque::*, vector::*};
 pub use error::{Error, FaultKind, LaunchSite, Result};
+#[cfg(feature = "cudarc-0_19")]
+pub use interop::{Lent, LentMut};
 pub use kernel::{Global, Kernel, KernelAttributes};
 pub use launch::{Dims, In, InOut, Input, Launch, Null, Out, Output};
 pub use memory::{
@@ -46,6 +50,8 @@ pub use stream::{Event, Graph, Stream};
 /// What generated code calls. It is no part of the public interface.
 #[doc(hidden)]
 pub mod __private {
+    #[cfg(feature = "sim")]
+    pub use crate::device::lazy_simulator;
     pub use crate::kernel::{Condition, Expr, Image, Module, Op, Param, Signature, global, kernel};
     pub use crate::launch::{Arg, Argument, RawInput, RawOutput, Tracked, launch, pointer};
 }

@@ -5,6 +5,8 @@
 //! backend and has not been destroyed; the types above the seam own the ids and keep to this.
 
 pub(crate) mod driver;
+#[cfg(feature = "sim")]
+pub(crate) mod sim;
 
 use std::any::Any;
 use std::time::Duration;

@@ -5,6 +5,8 @@ mod context;
 mod exit;
 mod fault;
 mod select;
+#[cfg(feature = "sim")]
+mod simulator;
 
 use std::ffi::c_void;
 use std::fmt;
@@ -17,6 +19,8 @@ use crate::stream::Stream;
 pub use attributes::DeviceAttributes;
 pub(crate) use attributes::Limits;
 pub(crate) use context::Context;
+#[cfg(feature = "sim")]
+pub use simulator::lazy_simulator;
 
 /// A GPU, or the simulator. It derefs to its default [`Stream`].
 ///

@@ -47,7 +47,7 @@ impl Device {
             Choice::Simulator => shared_simulator(None),
             Choice::Any => match Self::gpu(0) {
                 Err(Error::NoDriver { reason }) if cfg!(feature = "sim") => {
-                    shared_simulator(Some(&format!("no usable NVIDIA driver: {reason}")))
+                    shared_simulator(Some(&format!("there is no usable NVIDIA driver: {reason}")))
                 }
                 Err(Error::NoDevice { .. }) if cfg!(feature = "sim") => {
                     shared_simulator(Some("the driver finds no GPU"))
@@ -85,19 +85,7 @@ fn shared_simulator(_why: Option<&str>) -> Result<Device> {
 
 #[cfg(feature = "sim")]
 fn shared_simulator(why: Option<&str>) -> Result<Device> {
-    use std::io::Write;
-
-    static SHARED: std::sync::OnceLock<Device> = std::sync::OnceLock::new();
-    let device = SHARED.get_or_init(|| {
-        if let Some(why) = why {
-            let _ = writeln!(
-                std::io::stderr(),
-                "note: kernels run on the CPU simulator ({why})"
-            );
-        }
-        Device::simulator()
-    });
-    Ok(device.clone())
+    Ok(super::simulator::shared(why))
 }
 
 #[cfg(test)]

@@ -15,11 +15,19 @@ pub struct Arg<'a> {
 }
 
 pub(crate) enum Source<'a> {
-    Value { start: *const u8, bytes: usize },
+    Value {
+        start: *const u8,
+        bytes: usize,
+    },
     Null,
     Raw,
     Host(HostSlice),
-    Device { region: Region<'a>, writes: bool },
+    #[cfg(feature = "cudarc-0_19")]
+    Foreign(crate::interop::Foreign<'a>),
+    Device {
+        region: Region<'a>,
+        writes: bool,
+    },
 }
 
 impl<'a> Arg<'a> {
@@ -59,6 +67,8 @@ impl<'a> Arg<'a> {
             Source::Value { .. } | Source::Raw => None,
             Source::Null => Some(0),
             Source::Host(slice) => Some(slice.bytes),
+            #[cfg(feature = "cudarc-0_19")]
+            Source::Foreign(slice) => Some(slice.bytes),
             Source::Device { region, .. } => Some(region.bytes),
         }
     }

@@ -10,6 +10,8 @@ use std::panic::Location;
 
 use crate::backend::Command;
 use crate::error::{LaunchSite, Result};
+#[cfg(feature = "cudarc-0_19")]
+use crate::interop::with_foreign;
 use crate::kernel::Kernel;
 use crate::staging;
 use crate::stream::{Stream, Use};
@@ -19,6 +21,8 @@ pub use dims::Dims;
 pub use pointer::{
     Argument, In, InOut, Input, Null, Out, Output, RawInput, RawOutput, Tracked, pointer,
 };
+#[cfg(feature = "cudarc-0_19")]
+pub(crate) use pointer::{IntoArg, argument};
 pub(crate) use shape::Shape;
 
 /// Where and in what shape a kernel runs: the first argument of every launcher.
@@ -131,24 +135,33 @@ pub unsafe fn launch(
             access: function.variables,
             owner: None,
         }]);
+        let command = Command::Launch {
+            function: function.id,
+            shape,
+            signature,
+            args,
+        };
         // SAFETY: the buffers are this device's and are all among `uses`, staging keeps its memory
         // until the stream is done, and the caller vouches for the kernel.
-        unsafe {
-            stream.enqueue(
-                uses,
-                &[site],
-                &[Command::Launch {
-                    function: function.id,
-                    shape,
-                    signature,
-                    args,
-                }],
-            )
-        }
+        with_foreign(stream, signature, args, || unsafe {
+            stream.enqueue(uses, &[site], &[command])
+        })
     };
     if !blocks {
         return run(args);
     }
     stream.refuse_in_capture("a launch with `In`, `Out` or `InOut`")?;
     staging::launch(stream, function, shape, args, &run)
+}
+
+/// Without cudarc's slices, no other stream has a say in a launch.
+#[cfg(not(feature = "cudarc-0_19"))]
+#[inline]
+fn with_foreign(
+    _: &Stream,
+    _: &crate::kernel::Signature,
+    _: &[Arg<'_>],
+    launch: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    launch()
 }

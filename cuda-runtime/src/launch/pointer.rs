@@ -86,6 +86,9 @@ macro_rules! argument {
     };
 }
 
+#[cfg(feature = "cudarc-0_19")]
+pub(crate) use argument;
+
 argument!(In<'_, E>: Tracked, RawInput, Input; |slice| Arg::new(Source::Host(HostSlice::input(slice.0)), 0));
 argument!(Out<'_, E>: Tracked, RawOutput, Output; |slice| Arg::new(Source::Host(HostSlice::output(slice.0, false)), 0));
 argument!(InOut<'_, E>: Tracked, RawOutput, Output; |slice| Arg::new(Source::Host(HostSlice::output(slice.0, true)), 0));

@@ -155,6 +155,15 @@ impl<'a> Region<'a> {
         }
     }
 
+    #[cfg(feature = "cudarc-0_19")]
+    pub(crate) fn allocation(self) -> &'a Arc<Allocation> {
+        self.allocation
+    }
+
+    pub(crate) fn is_pinned(self) -> bool {
+        self.allocation.pinned().is_some()
+    }
+
     pub(crate) fn access(self, writes: bool) -> Access {
         Access {
             account: self.allocation.account,

@@ -103,7 +103,7 @@ impl Stream {
         let (target, _) = target.elements();
         self.context()
             .require_own(target.context(), || "the buffer to zero".into())?;
-        if target.allocation.pinned().is_some() {
+        if target.is_pinned() {
             return Err(host_only("the memory to zero is", "`fill`"));
         }
         let Some(used) = target.used(true) else {

@@ -124,6 +124,30 @@ impl Ledger {
     }
 }
 
+#[cfg(feature = "cudarc-0_19")]
+impl Ledger {
+    /// Enters an access that no other entry can stand for, and that never counts as finished.
+    pub fn begin_open_ended(&mut self, access: Access, timeline: &Arc<Timeline>) {
+        self.accounts[access.account.0].push(Entry {
+            access,
+            timeline: timeline.clone(),
+            ticket: OPEN_ENDED,
+        });
+    }
+
+    pub fn end_open_ended(&mut self, access: Access, timeline: &Arc<Timeline>) {
+        let entries = &mut self.accounts[access.account.0];
+        let is_it = |entry: &Entry| {
+            entry.ticket == OPEN_ENDED
+                && entry.access == access
+                && Arc::ptr_eq(&entry.timeline, timeline)
+        };
+        if let Some(index) = entries.iter().position(is_it) {
+            entries.swap_remove(index);
+        }
+    }
+}
+
 /// Drops finished entries, and merges each stream's reads into one and its writes into another.
 /// Merging can only add waits.
 #[cold]

@@ -34,6 +34,9 @@ struct StreamState {
     /// For the private stream of a capture, the stream that it was started on.
     parent: Option<Stream>,
     owned: bool,
+    /// The same stream as cudarc sees it.
+    #[cfg(feature = "cudarc-0_19")]
+    cudarc: std::sync::OnceLock<Arc<cudarc::driver::CudaStream>>,
 }
 
 impl Stream {
@@ -61,6 +64,8 @@ impl Stream {
             queue,
             parent,
             owned,
+            #[cfg(feature = "cudarc-0_19")]
+            cudarc: Default::default(),
         }))
     }
 
@@ -90,6 +95,11 @@ impl Stream {
         &self.0.context
     }
 
+    #[cfg(feature = "cudarc-0_19")]
+    pub(crate) fn cudarc(&self) -> &std::sync::OnceLock<Arc<cudarc::driver::CudaStream>> {
+        &self.0.cudarc
+    }
+
     pub(crate) fn id(&self) -> StreamId {
         self.0.id
     }
@@ -116,6 +126,10 @@ impl Drop for StreamState {
     fn drop(&mut self) {
         self.timeline.close();
         if self.owned {
+            #[cfg(feature = "cudarc-0_19")]
+            if let Some(theirs) = self.cudarc.take() {
+                return crate::interop::retire(theirs, self.context.backend.clone());
+            }
             // SAFETY: this was the last handle, and the timeline has let go of the stream.
             unsafe { self.context.backend.destroy(Object::Stream(self.id)) };
         }

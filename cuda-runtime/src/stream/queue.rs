@@ -162,6 +162,32 @@ impl Stream {
     }
 }
 
+#[cfg(feature = "cudarc-0_19")]
+impl Stream {
+    /// Orders an access that another library goes on making on this stream until `end_open_ended`.
+    pub(crate) fn begin_open_ended(&self, used: Use<'_>) -> Result<()> {
+        self.order(used)?;
+        if !self.is_capturing() {
+            self.context()
+                .books()
+                .ledger
+                .begin_open_ended(used.access, &self.0.timeline);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn end_open_ended(&self, used: Use<'_>) {
+        if !self.is_capturing() {
+            // This fails only when the device has stopped.
+            let _ = self.order(used);
+            self.context()
+                .books()
+                .ledger
+                .end_open_ended(used.access, &self.0.timeline);
+        }
+    }
+}
+
 fn follows(known: &[(u64, u64); REMEMBERED], other: &Timeline, needed: u64) -> bool {
     let (id, ticket) = known[other.id as usize % REMEMBERED];
     id == other.id && ticket >= needed

@@ -125,8 +125,8 @@ pub(super) fn function(
         // SAFETY: the module is live, and the name is a C string.
         let function =
             output(|function| unsafe { api.cuModuleGetFunction(function, module, name) })?;
-        // SAFETY: the function is live.
         let read = |attribute| {
+            // SAFETY: the function is live.
             output(|value| unsafe { api.cuFuncGetAttribute(value, attribute, function) })
                 .map(i32::cast_unsigned)
         };

@@ -313,8 +313,8 @@ impl Backend for DriverBackend {
     }
 
     fn elapsed(&self, start: EventId, end: EventId) -> Outcome<Duration> {
-        // SAFETY: live.
         let milliseconds = self.with(|api| {
+            // SAFETY: live.
             output(|time| unsafe { api.cuEventElapsedTime(time, raw(start.0), raw(end.0)) })
         })?;
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())

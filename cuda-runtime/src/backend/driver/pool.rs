@@ -109,8 +109,8 @@ impl Pool {
         let Some(pool) = self.handle else {
             return Ok(0);
         };
-        // SAFETY: both attributes are 64-bit integers.
         let read = |attribute| {
+            // SAFETY: both attributes are 64-bit integers.
             output::<usize>(|value| unsafe {
                 api.cuMemPoolGetAttribute(raw(pool), attribute, value.cast())
             })

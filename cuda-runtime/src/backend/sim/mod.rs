@@ -1,0 +1,343 @@
+//! The backend that runs PTX on the CPU.
+
+mod schedule;
+mod work;
+
+use std::alloc::Layout;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use cuda_sim::{LIMITS, Settings};
+
+use super::{
+    ALIGNMENT, Attribute, Backend, Command, Description, EventId, Failure, FunctionId,
+    FunctionInfo, GraphId, HostBlock, ModuleId, Object, Outcome, Permit, StreamId,
+};
+use crate::kernel::Code;
+use crate::lock;
+use crate::memory::TextureLayout;
+use schedule::{Schedule, Signal, Step};
+use work::{Call, Work, failure};
+
+pub(crate) struct SimBackend {
+    machine: cuda_sim::Device,
+    description: Description,
+    lazy: bool,
+    pub settings: Mutex<Settings>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    last_id: usize,
+    schedule: Schedule,
+    /// The latest recording of each event that has one.
+    events: HashMap<EventId, Arc<Signal>>,
+    captures: HashMap<StreamId, Vec<Step>>,
+    graphs: HashMap<GraphId, Vec<Step>>,
+    modules: Vec<cuda_sim::Module<'static>>,
+    kernels: Vec<cuda_sim::Kernel>,
+}
+
+impl State {
+    fn new_id(&mut self) -> usize {
+        self.last_id += 1;
+        self.last_id
+    }
+}
+
+fn unsupported<T>(what: &str) -> Outcome<T> {
+    Err(Failure::Unsupported(format!(
+        "the simulator has no {what}\nhelp: run this on a GPU"
+    )))
+}
+
+impl SimBackend {
+    pub fn new(settings: Settings, lazy: bool) -> Self {
+        let description = Description {
+            name: LIMITS.name.into(),
+            total_memory: LIMITS.memory_bytes as usize,
+            gpu: None,
+            checks_bounds: false,
+        };
+        Self {
+            machine: cuda_sim::Device::new(),
+            description,
+            lazy,
+            settings: Mutex::new(settings),
+            state: Mutex::default(),
+        }
+    }
+}
+
+impl Backend for SimBackend {
+    fn description(&self) -> &Description {
+        &self.description
+    }
+
+    fn attribute(&self, number: u32) -> Option<i32> {
+        use Attribute::*;
+        let known = [
+            (
+                CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+                LIMITS.compute_capability.0,
+            ),
+            (
+                CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+                LIMITS.compute_capability.1,
+            ),
+            (
+                CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+                LIMITS.multiprocessors,
+            ),
+            (CU_DEVICE_ATTRIBUTE_WARP_SIZE, LIMITS.warp_size),
+            (
+                CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+                LIMITS.threads_per_block,
+            ),
+            (
+                CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR,
+                LIMITS.threads_per_multiprocessor,
+            ),
+            (
+                CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR,
+                LIMITS.blocks_per_multiprocessor,
+            ),
+            (CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, LIMITS.block[0]),
+            (CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, LIMITS.block[1]),
+            (CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, LIMITS.block[2]),
+            (CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, LIMITS.grid[0]),
+            (CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, LIMITS.grid[1]),
+            (CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, LIMITS.grid[2]),
+            (
+                CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK,
+                LIMITS.registers_per_block,
+            ),
+            (
+                CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK,
+                LIMITS.shared_bytes_per_block,
+            ),
+            (
+                CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+                LIMITS.shared_bytes_per_block_optin,
+            ),
+            (
+                CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR,
+                LIMITS.shared_bytes_per_multiprocessor,
+            ),
+            (
+                CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY,
+                LIMITS.constant_bytes,
+            ),
+            (CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH, 1),
+            (CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH, 1),
+        ];
+        known
+            .iter()
+            .find(|(attribute, _)| *attribute as u32 == number)
+            .map(|&(_, value)| value as i32)
+    }
+
+    fn free_memory(&self) -> Outcome<usize> {
+        Ok(self.machine.free_bytes() as usize)
+    }
+
+    fn allocate(&self, _stream: StreamId, bytes: usize) -> Outcome<u64> {
+        self.machine.alloc(bytes as u64).map_err(failure)
+    }
+
+    fn allocate_host(&self, bytes: usize) -> Outcome<HostBlock> {
+        let layout = Layout::from_size_align(bytes, ALIGNMENT)
+            .ok()
+            .filter(|_| bytes <= self.description.total_memory);
+        // SAFETY: the seam asks for at least one byte.
+        let start = unsafe { std::alloc::alloc(layout.ok_or(Failure::OutOfMemory)?) };
+        if start.is_null() {
+            Err(Failure::OutOfMemory)
+        } else {
+            Ok(HostBlock {
+                start,
+                bytes,
+                mapped: None,
+            })
+        }
+    }
+
+    fn create_stream(&self) -> Outcome<StreamId> {
+        Ok(StreamId(lock(&self.state).new_id()))
+    }
+
+    fn create_event(&self, _timed: bool) -> Outcome<EventId> {
+        Ok(EventId(lock(&self.state).new_id()))
+    }
+
+    fn create_texture(&self, _layout: &TextureLayout) -> Outcome<u64> {
+        unsupported("textures")
+    }
+
+    unsafe fn destroy(&self, object: Object) {
+        match object {
+            Object::Event(event) => drop(lock(&self.state).events.remove(&event)),
+            Object::Graph(graph) => drop(lock(&self.state).graphs.remove(&graph)),
+            // SAFETY: `allocate_host` made it with this layout.
+            Object::Host(block) => unsafe {
+                std::alloc::dealloc(
+                    block.start,
+                    Layout::from_size_align_unchecked(block.bytes, ALIGNMENT),
+                );
+            },
+            Object::Stream(_) | Object::Texture(_) => {}
+        }
+    }
+
+    unsafe fn submit(&self, stream: StreamId, command: Command<'_>) -> Outcome {
+        let state = &mut *lock(&self.state);
+        let work = |work| vec![Step::Work(Arc::new(work))];
+        let steps = match command {
+            Command::Upload { to, from, bytes } => work(Work::Upload { to, from, bytes }),
+            Command::Download { to, from, bytes } => work(Work::Download { to, from, bytes }),
+            Command::Copy { to, from, bytes } => work(Work::Copy { to, from, bytes }),
+            Command::CopyFromPeer { .. } => return unsupported("peer access"),
+            Command::Zero { to, bytes } => work(Work::Zero { to, bytes }),
+            Command::Free { address, .. } => work(Work::Free(address)),
+            Command::Launch {
+                function,
+                shape,
+                signature,
+                args,
+            } => {
+                let kernel = state.kernels[function.0].clone();
+                work(Work::Launch(Call::new(
+                    kernel,
+                    signature,
+                    *shape,
+                    args,
+                    *lock(&self.settings),
+                )))
+            }
+            Command::Replay(graph) => state.graphs[&graph].clone(),
+            Command::Record(event) => {
+                let signal = Arc::new(Signal {
+                    stream,
+                    at: OnceLock::new(),
+                });
+                state.events.insert(event, signal.clone());
+                vec![Step::Record(signal)]
+            }
+            Command::Wait(event) => state
+                .events
+                .get(&event)
+                .cloned()
+                .map(Step::Wait)
+                .into_iter()
+                .collect(),
+        };
+        if let Some(capture) = state.captures.get_mut(&stream) {
+            capture.extend(steps);
+            return Ok(());
+        }
+        steps.into_iter().try_for_each(|step| {
+            state.schedule.push(stream, step);
+            if self.lazy {
+                Ok(())
+            } else {
+                state.schedule.run(&self.machine, stream, None)
+            }
+        })
+    }
+
+    fn synchronize(&self, stream: StreamId) -> Outcome {
+        lock(&self.state).schedule.run(&self.machine, stream, None)
+    }
+
+    fn synchronize_event(&self, event: EventId) -> Outcome {
+        let State {
+            events, schedule, ..
+        } = &mut *lock(&self.state);
+        events.get(&event).map_or(Ok(()), |signal| {
+            schedule.run(&self.machine, signal.stream, Some(signal))
+        })
+    }
+
+    fn has_happened(&self, event: EventId) -> Outcome<bool> {
+        Ok(lock(&self.state)
+            .events
+            .get(&event)
+            .is_none_or(|signal| signal.at.get().is_some()))
+    }
+
+    fn elapsed(&self, start: EventId, end: EventId) -> Outcome<Duration> {
+        let state = lock(&self.state);
+        let time = |event| state.events.get(&event)?.at.get().copied();
+        Ok(time(start)
+            .zip(time(end))
+            .map_or(Duration::ZERO, |(start, end)| {
+                end.saturating_duration_since(start)
+            }))
+    }
+
+    fn begin_capture(&self, stream: StreamId) -> Outcome {
+        lock(&self.state).captures.insert(stream, Vec::new());
+        Ok(())
+    }
+
+    fn end_capture(&self, stream: StreamId) -> Outcome<GraphId> {
+        let state = &mut *lock(&self.state);
+        let graph = GraphId(state.new_id());
+        state
+            .graphs
+            .insert(graph, state.captures.remove(&stream).unwrap_or_default());
+        Ok(graph)
+    }
+
+    fn load(&self, code: Code, _prints: bool) -> Outcome<ModuleId> {
+        let Code::Ptx(text) = code else {
+            return unsupported("use for machine code");
+        };
+        let module = self.machine.load(text).map_err(failure)?;
+        let modules = &mut lock(&self.state).modules;
+        modules.push(module);
+        Ok(ModuleId(modules.len() - 1))
+    }
+
+    fn function(
+        &self,
+        module: ModuleId,
+        symbol: &str,
+    ) -> Outcome<Option<(FunctionId, FunctionInfo)>> {
+        let state = &mut *lock(&self.state);
+        let kernel = match state.modules[module.0].kernel(symbol) {
+            Err(cuda_sim::Error::NoSuchKernel(_)) => return Ok(None),
+            kernel => kernel.map_err(failure)?,
+        };
+        let facts = kernel.facts();
+        let info = FunctionInfo {
+            static_shared_bytes: facts.shared_bytes as usize,
+            local_bytes: facts.local_bytes as usize,
+            max_threads: facts
+                .max_threads
+                .unwrap_or(u32::MAX)
+                .min(LIMITS.threads_per_block),
+            cluster: facts.required_cluster,
+            ..FunctionInfo::default()
+        };
+        state.kernels.push(kernel);
+        Ok(Some((FunctionId(state.kernels.len() - 1), info)))
+    }
+
+    fn variable(&self, module: ModuleId, symbol: &str) -> Outcome<Option<(u64, usize)>> {
+        Ok(lock(&self.state).modules[module.0]
+            .global(symbol)
+            .map(|(address, bytes)| (address, bytes as usize)))
+    }
+
+    fn permit(&self, _function: FunctionId, _permit: Permit) -> Outcome {
+        Ok(())
+    }
+
+    fn occupancy(&self, function: FunctionId, threads: u32, shared_bytes: usize) -> Outcome<u32> {
+        Ok(lock(&self.state).kernels[function.0]
+            .blocks_per_multiprocessor(threads, shared_bytes as u32))
+    }
+}

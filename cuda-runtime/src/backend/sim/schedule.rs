@@ -1,0 +1,66 @@
+//! The simulator's streams: queues of steps that run on the calling thread.
+//!
+//! Normally each step runs as it is submitted, so a fault comes back from its own launch. A lazy
+//! schedule runs nothing until someone waits, and then only what that wait needs. That is the most
+//! hostile order a GPU could pick, so it turns a missing dependency into a wrong result.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use super::work::Work;
+use crate::backend::{Failure, Outcome, StreamId};
+
+/// One recording of an event.
+pub(super) struct Signal {
+    pub stream: StreamId,
+    pub at: OnceLock<Instant>,
+}
+
+#[derive(Clone)]
+pub(super) enum Step {
+    Work(Arc<Work>),
+    Record(Arc<Signal>),
+    Wait(Arc<Signal>),
+}
+
+#[derive(Default)]
+pub(super) struct Schedule {
+    /// Only streams with steps left have a queue.
+    queues: HashMap<StreamId, VecDeque<Step>>,
+    fault: Option<Failure>,
+}
+
+impl Schedule {
+    pub fn push(&mut self, stream: StreamId, step: Step) {
+        self.queues.entry(stream).or_default().push_back(step);
+    }
+
+    /// Runs the stream's steps up to `signal`, or all of them.
+    pub fn run(
+        &mut self,
+        machine: &cuda_sim::Device,
+        stream: StreamId,
+        signal: Option<&Signal>,
+    ) -> Outcome {
+        while self.fault.is_none() && signal.is_none_or(|signal| signal.at.get().is_none()) {
+            match self.queues.get_mut(&stream).and_then(VecDeque::pop_front) {
+                Some(Step::Work(work)) => {
+                    // SAFETY: it was submitted with memory that lasts until it has run, or until a
+                    // fault, after which nothing runs.
+                    match unsafe { work.run(machine) } {
+                        Err(fault @ Failure::Fault { .. }) => self.fault = Some(fault),
+                        outcome => outcome?,
+                    }
+                }
+                Some(Step::Record(recorded)) => drop(recorded.at.set(Instant::now())),
+                Some(Step::Wait(other)) => self.run(machine, other.stream, Some(&other))?,
+                None => {
+                    self.queues.remove(&stream);
+                    break;
+                }
+            }
+        }
+        self.fault.clone().map_or(Ok(()), Err)
+    }
+}

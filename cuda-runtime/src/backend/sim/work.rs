@@ -1,0 +1,203 @@
+//! A command in a form that the simulator can keep and run later.
+
+use std::io::Write;
+
+use cuda_sim::{Access, Settings};
+
+use crate::backend::{Failure, Outcome};
+use crate::error::FaultKind;
+use crate::kernel::{Param, Signature};
+use crate::launch::{Arg, Shape};
+
+/// An upload is frozen through a buffer of at most this size.
+const PIECE: usize = 1 << 20;
+
+pub(super) enum Work {
+    Upload {
+        to: u64,
+        from: *const u8,
+        bytes: usize,
+    },
+    Download {
+        to: *mut u8,
+        from: u64,
+        bytes: usize,
+    },
+    Copy {
+        to: u64,
+        from: u64,
+        bytes: usize,
+    },
+    Zero {
+        to: u64,
+        bytes: usize,
+    },
+    Free(u64),
+    Launch(Call),
+}
+
+// SAFETY: whoever submits a command vouches for its memory until it has run, on whichever thread.
+unsafe impl Send for Work {}
+// SAFETY: as above.
+unsafe impl Sync for Work {}
+
+pub(super) struct Call {
+    kernel: cuda_sim::Kernel,
+    name: &'static str,
+    shape: Shape,
+    params: Vec<Vec<u8>>,
+    pointers: Vec<cuda_sim::Pointer<'static>>,
+    settings: Settings,
+}
+
+impl Call {
+    pub fn new(
+        kernel: cuda_sim::Kernel,
+        signature: &Signature,
+        shape: Shape,
+        args: &[Arg<'_>],
+        settings: Settings,
+    ) -> Self {
+        // SAFETY: an argument borrows its bytes.
+        let params = args
+            .iter()
+            .map(Arg::bytes)
+            .map(|(start, bytes)| unsafe { frozen(start, bytes) })
+            .collect();
+        let pointers =
+            signature
+                .params
+                .iter()
+                .zip(args)
+                .enumerate()
+                .filter_map(|(param, (declared, arg))| {
+                    let &Param::Pointer {
+                        name,
+                        element_size,
+                        is_const,
+                    } = declared
+                    else {
+                        return None;
+                    };
+                    let access = match (is_const, arg.is_shared()) {
+                        (true, _) => Access::Const,
+                        (false, true) => Access::Lent,
+                        (false, false) => Access::Write,
+                    };
+                    Some(cuda_sim::Pointer {
+                        param,
+                        name,
+                        element_size,
+                        bytes: arg.extent().map(|bytes| bytes as u64),
+                        access,
+                    })
+                });
+        Self {
+            kernel,
+            name: signature.name,
+            shape,
+            params,
+            pointers: pointers.collect(),
+            settings,
+        }
+    }
+
+    fn run(&self, machine: &cuda_sim::Device) -> Result<(), cuda_sim::Error> {
+        let Self {
+            name,
+            shape:
+                Shape {
+                    grid,
+                    block,
+                    shared_bytes,
+                    cooperative,
+                    cluster,
+                },
+            settings,
+            ..
+        } = *self;
+        let params: Vec<&[u8]> = self.params.iter().map(Vec::as_slice).collect();
+        let launch = cuda_sim::Launch {
+            name,
+            grid,
+            block,
+            cluster,
+            shared_bytes,
+            cooperative,
+            params: &params,
+            pointers: &self.pointers,
+            settings,
+        };
+        let mut stdout = std::io::stdout();
+        let outcome = machine.launch(&self.kernel, &launch, &mut stdout);
+        let _ = stdout.flush();
+        outcome
+    }
+}
+
+impl Work {
+    /// # Safety
+    ///
+    /// The host memory that it names is valid, and nothing else is using it.
+    pub unsafe fn run(&self, machine: &cuda_sim::Device) -> Outcome {
+        let outcome = match *self {
+            Self::Upload { to, from, bytes } => (0..bytes).step_by(PIECE).try_for_each(|offset| {
+                // SAFETY: the piece lies within the caller's bytes.
+                machine.write(to + offset as u64, &unsafe {
+                    frozen(from.add(offset), PIECE.min(bytes - offset))
+                })
+            }),
+            // SAFETY: the caller vouches for the bytes, and zeroing them first makes them a slice.
+            Self::Download { to, from, bytes } => machine.read(from, unsafe {
+                to.write_bytes(0, bytes);
+                std::slice::from_raw_parts_mut(to, bytes)
+            }),
+            Self::Copy { to, from, bytes } => machine.copy(to, from, bytes as u64),
+            Self::Zero { to, bytes } => machine.fill(to, 0, bytes as u64),
+            Self::Free(address) => machine.free(address),
+            Self::Launch(ref call) => call.run(machine),
+        };
+        outcome.map_err(failure)
+    }
+}
+
+/// Copies bytes that may include a struct's padding, which Rust does not allow to be read.
+///
+/// # Safety
+///
+/// `start` is readable for `bytes` bytes.
+unsafe fn frozen(start: *const u8, bytes: usize) -> Vec<u8> {
+    let mut copy = Vec::<u8>::with_capacity(bytes);
+    // SAFETY: the copy has room. For all that the compiler knows, the empty assembly writes every
+    // byte of it, so each has some fixed value afterwards, as after a real device's copy.
+    unsafe {
+        copy.as_mut_ptr().copy_from_nonoverlapping(start, bytes);
+        std::arch::asm!("/* {0} */", in(reg) copy.as_mut_ptr(), options(nostack, preserves_flags));
+        copy.set_len(bytes);
+    }
+    copy
+}
+
+pub(super) fn failure(error: cuda_sim::Error) -> Failure {
+    use cuda_sim::FaultKind::*;
+    let kind = match &error {
+        cuda_sim::Error::OutOfMemory { .. } => return Failure::OutOfMemory,
+        cuda_sim::Error::BadRange { .. } => FaultKind::IllegalAddress,
+        cuda_sim::Error::Fault(report) => match report.kind {
+            OutOfBounds | Null | ReadOnly => FaultKind::IllegalAddress,
+            Misaligned => FaultKind::MisalignedAddress,
+            Uninitialized => FaultKind::UninitializedRead,
+            Race => FaultKind::DataRace,
+            Barrier | Deadlock => FaultKind::Deadlock,
+            StepLimit => FaultKind::Timeout,
+            Assert => FaultKind::Assert,
+            Trap | StackOverflow => FaultKind::Trap,
+            _ => FaultKind::Other,
+        },
+        _ => return Failure::Unsupported(error.to_string()),
+    };
+    Failure::Fault {
+        kind,
+        report: error.to_string(),
+    }
+}

@@ -1,0 +1,133 @@
+//! Our buffers as cudarc's device slices.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop};
+
+use crate::element::Element;
+use crate::error::{Error, Result};
+use crate::memory::{Allocation, CopySource, CopyTarget, Region};
+use crate::stream::{Access, Stream, Use};
+
+/// A buffer or a view that cudarc may read, from [`Stream::lend`].
+#[derive(Debug)]
+pub struct Lent<'a, T>(Loan, PhantomData<&'a [T]>);
+
+/// A buffer or a view that cudarc may read and write, from [`Stream::lend_mut`].
+#[derive(Debug)]
+pub struct LentMut<'a, T>(Loan, PhantomData<&'a mut [T]>);
+
+/// While it lasts the ledger has an open-ended entry for it. If it is forgotten, that entry, the
+/// memory and the stream all stay, so later work is still ordered.
+struct Loan {
+    stream: Stream,
+    theirs: Arc<CudaStream>,
+    allocation: Arc<Allocation>,
+    access: Access,
+    address: u64,
+    len: usize,
+}
+
+impl Stream {
+    /// Lends a buffer or a view to cudarc, cuBLAS or NCCL, to be read on this stream.
+    ///
+    /// What they enqueue on [`to_cudarc`](Self::to_cudarc) during the loan is ordered like our own
+    /// work. On any other stream, a call with it blocks until it is done.
+    pub fn lend<'a, T: Element>(&self, buffer: impl CopySource<T> + 'a) -> Result<Lent<'a, T>> {
+        Ok(Lent(
+            Loan::new(self, buffer.elements(), false)?,
+            PhantomData,
+        ))
+    }
+
+    /// As [`lend`](Self::lend), to be written too.
+    pub fn lend_mut<'a, T: Element>(
+        &self,
+        buffer: impl CopyTarget<T> + 'a,
+    ) -> Result<LentMut<'a, T>> {
+        Ok(LentMut(
+            Loan::new(self, buffer.elements(), true)?,
+            PhantomData,
+        ))
+    }
+}
+
+impl Loan {
+    fn new(stream: &Stream, (region, len): (Region<'_>, usize), writes: bool) -> Result<Self> {
+        stream
+            .context()
+            .require_own(region.context(), || "the buffer to lend".into())?;
+        if region.is_pinned() {
+            let reason = "pinned memory is on the host, and cannot be lent as a device slice\nhelp: pass its slice".into();
+            return Err(Error::InvalidValue { reason });
+        }
+        let (theirs, allocation, access) = (
+            stream.to_cudarc()?,
+            region.allocation().clone(),
+            region.access(writes),
+        );
+        stream.begin_open_ended(Use {
+            access,
+            owner: Some(&allocation),
+        })?;
+        Ok(Self {
+            stream: stream.clone(),
+            theirs,
+            allocation,
+            access,
+            address: region.address(),
+            len,
+        })
+    }
+
+    fn on<'a>(&self, stream: &'a CudaStream) -> (u64, SyncOnDrop<'a>) {
+        if *stream == *self.theirs {
+            return (self.address, SyncOnDrop::Record(None));
+        }
+        stream.context().record_err(self.theirs.synchronize());
+        (self.address, SyncOnDrop::sync_stream(stream))
+    }
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        self.stream.end_open_ended(Use {
+            access: self.access,
+            owner: Some(&self.allocation),
+        });
+    }
+}
+
+impl std::fmt::Debug for Loan {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} elements on {:?}", self.len, self.stream)
+    }
+}
+
+macro_rules! readable {
+    ($($name:ident),*) => {$(
+        impl<T> DeviceSlice<T> for $name<'_, T> {
+            fn len(&self) -> usize {
+                self.0.len
+            }
+
+            fn stream(&self) -> &Arc<CudaStream> {
+                &self.0.theirs
+            }
+        }
+
+        impl<T> DevicePtr<T> for $name<'_, T> {
+            fn device_ptr<'a>(&'a self, stream: &'a CudaStream) -> (u64, SyncOnDrop<'a>) {
+                self.0.on(stream)
+            }
+        }
+    )*};
+}
+readable!(Lent, LentMut);
+
+impl<T> DevicePtrMut<T> for LentMut<'_, T> {
+    fn device_ptr_mut<'a>(&'a mut self, stream: &'a CudaStream) -> (u64, SyncOnDrop<'a>) {
+        self.0.on(stream)
+    }
+}

@@ -1,0 +1,123 @@
+//! cudarc's slices and views as launch arguments.
+//!
+//! cudarc is told that a slice is used on the slice's own stream, so its tracking stays right. A
+//! launch on another stream then waits for that one first, and makes it wait in turn.
+
+use std::sync::Arc;
+
+use cudarc::driver::{
+    CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop,
+};
+
+use super::{id, require_context};
+use crate::backend::Command;
+use crate::element::Element;
+use crate::error::Result;
+use crate::kernel::Signature;
+use crate::launch::{
+    Arg, Argument, Input, IntoArg, Output, RawInput, RawOutput, Source, Tracked, argument,
+};
+use crate::stream::Stream;
+
+pub(crate) struct Foreign<'a> {
+    home: &'a CudaStream,
+    pub bytes: usize,
+    /// Tells cudarc, after the launch, that the use has been enqueued.
+    _used: SyncOnDrop<'a>,
+}
+
+/// `borrow` must use the slice for `'a`, as cudarc's `device_ptr` and its kin do.
+fn foreign<'a, E, S>(
+    slice: S,
+    (home, len): (*const CudaStream, usize),
+    borrow: impl FnOnce(S, &'a CudaStream) -> (u64, SyncOnDrop<'a>),
+) -> Arg<'a> {
+    // SAFETY: a slice holds its stream in an `Arc` that never changes, and is borrowed for `'a`.
+    let home = unsafe { &*home };
+    let (address, _used) = borrow(slice, home);
+    Arg::new(
+        Source::Foreign(Foreign {
+            home,
+            bytes: len * size_of::<E>(),
+            _used,
+        }),
+        address,
+    )
+}
+
+macro_rules! slices {
+    ($($type:ty: $($marker:ident),+ => $borrow:ident;)*) => {$(
+        argument!($type: $($marker),+; |slice| {
+            let facts = (Arc::as_ptr(slice.stream()), slice.len());
+            foreign::<E, _>(slice, facts, |slice, home| slice.$borrow(home))
+        });
+    )*};
+}
+slices! {
+    &CudaSlice<E>: Tracked, RawInput, Input => device_ptr;
+    &CudaView<'_, E>: Tracked, RawInput, Input => device_ptr;
+    &CudaViewMut<'_, E>: Tracked, RawInput, Input => device_ptr;
+    CudaView<'_, E>: Tracked, RawInput, Input => view_ptr;
+    &mut CudaSlice<E>: Tracked, RawInput, Input, RawOutput, Output => device_ptr_mut;
+    &mut CudaViewMut<'_, E>: Tracked, RawInput, Input, RawOutput, Output => device_ptr_mut;
+}
+argument!(CudaViewMut<'_, E>: Tracked, RawInput, Input, RawOutput, Output; |view| {
+    let facts = (Arc::as_ptr(view.stream()), view.len());
+    foreign::<E, _>(view, facts, |mut view, home| {
+        // `view_ptr` would enter only a read.
+        let (address, used) = view.device_ptr_mut(home);
+        // SAFETY: the guard refers to `home` and to an event of the slice that the view borrows,
+        // not to the view, which is no more than a borrow itself.
+        (address, unsafe { std::mem::transmute::<SyncOnDrop<'_>, SyncOnDrop<'_>>(used) })
+    })
+});
+
+/// Runs `launch` in order with the streams of the cudarc slices among `args`.
+#[inline]
+pub(crate) fn with_foreign(
+    stream: &Stream,
+    signature: &Signature,
+    args: &[Arg<'_>],
+    launch: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let context = stream.context();
+    let homes = || {
+        args.iter()
+            .zip(signature.params)
+            .filter_map(|(arg, param)| match &arg.source {
+                Source::Foreign(foreign) => Some((foreign.home, param)),
+                _ => None,
+            })
+    };
+    for (home, param) in homes() {
+        require_context(context, home.context(), || {
+            format!(
+                "the cudarc slice for `{}` of `{}`",
+                param.name(),
+                signature.name
+            )
+        })?;
+    }
+    let others = || {
+        homes()
+            .map(|(home, _)| id(home))
+            .filter(|&home| home != stream.id())
+    };
+    // In a graph, the order against cudarc's streams is up to whoever replays it.
+    if others().next().is_none() || stream.is_capturing() {
+        return launch();
+    }
+    let event = stream.new_event(false)?;
+    let join = |first, then| {
+        // SAFETY: the commands name no memory, and the slices keep their streams alive.
+        context.call(|backend| unsafe {
+            backend.submit(first, Command::Record(event.id()))?;
+            backend.submit(then, Command::Wait(event.id()))
+        })
+    };
+    others().try_for_each(|home| join(home, stream.id()))?;
+    launch()?;
+    others()
+        .try_for_each(|home| join(stream.id(), home))
+        .or_else(|_| stream.synchronize())
+}
