@@ -17,7 +17,8 @@ pub use loan::{Lent, LentMut};
 pub(crate) use slice::{Foreign, with_foreign};
 
 /// Streams of ours that are gone but for cudarc's handle, which has no way to own them.
-static ORPHANS: Mutex<Vec<(Arc<CudaStream>, Arc<dyn Backend>)>> = Mutex::new(Vec::new());
+static ORPHANS: Mutex<Vec<Orphan>> = Mutex::new(Vec::new());
+type Orphan = (Arc<CudaStream>, Arc<dyn Backend>);
 
 impl Device {
     /// The GPU of a cudarc context, which must be a primary one, as `CudaContext::new` makes.
