@@ -1,1 +1,41 @@
-//! Compiles and checks the CUDA source of cuda_kernel! calls.
+//! Compiles and checks the CUDA source of `cuda_kernel!` calls.
+//!
+//! The macro of `cuda-runtime` does this by itself, one call after another. A crate with many
+//! kernels builds faster if its build script calls [`compile_kernels`] first.
+
+mod arch;
+mod call;
+mod compiler;
+mod context;
+mod diagnose;
+mod diagnostic;
+mod environment;
+mod module;
+mod pipeline;
+mod reflect;
+mod request;
+mod scan;
+mod script;
+mod source;
+mod spelling;
+mod store;
+mod toolkit;
+
+pub use script::compile_kernels;
+
+/// For `cuda-macros` and `cargo-cuda`, which depend on this exact version. It may change at any time.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::arch::Arch;
+    pub use crate::call::{Call, Report, flatten, is_punct, one_line};
+    pub use crate::compiler::Compiler;
+    pub use crate::context::Context;
+    pub use crate::diagnostic::{Diagnostic, Place};
+    pub use crate::environment::{ARCH, Environment, TOOLKIT};
+    pub use crate::module::*;
+    pub use crate::pipeline::{Build, build};
+    pub use crate::request::{CompilerKind, Profile, Request};
+    pub use crate::source::Unit;
+    pub use crate::spelling::closest;
+    pub use crate::toolkit::{Edition, Search, Toolkit, VARIABLES};
+}

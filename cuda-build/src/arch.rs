@@ -1,0 +1,142 @@
+//! GPU architectures, and which of them a source is compiled for.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// An architecture such as `sm_75` or `sm_90a`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Arch {
+    pub(crate) number: u32,
+    /// `a` or `f`: code that uses features of this GPU, or of its family, alone.
+    pub(crate) suffix: Option<char>,
+}
+
+/// The oldest architecture that a source with no `arch` option supports.
+const DEFAULT: u32 = 75;
+/// Jetson boards. They do not run the machine code of their generation's other GPUs.
+const JETSON: [u32; 6] = [53, 62, 72, 87, 101, 110];
+
+impl Arch {
+    pub(crate) const fn plain(number: u32) -> Arch {
+        Arch { number, suffix: None }
+    }
+
+    /// Reads `sm_86` or `sm_90a`.
+    pub fn parse(text: &str) -> Option<Arch> {
+        let rest = text.strip_prefix("sm_")?;
+        let digits = rest.strip_suffix(['a', 'f']).unwrap_or(rest);
+        let valid = matches!(digits.len(), 2 | 3) && digits.bytes().all(|b| b.is_ascii_digit());
+        let number = digits.parse().ok().filter(|_| valid)?;
+        Some(Arch { number, suffix: rest[digits.len()..].chars().next() })
+    }
+
+    /// The name under which a compiler stops at PTX.
+    pub(crate) fn virtual_name(self) -> String {
+        self.to_string().replacen("sm", "compute", 1)
+    }
+}
+
+impl fmt::Display for Arch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "sm_{}", self.number)?;
+        self.suffix.map_or(Ok(()), |suffix| write!(f, "{suffix}"))
+    }
+}
+
+/// What a trailing `..` stands for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub(crate) enum Newer {
+    Generations { jetson: bool },
+    These(Vec<Arch>),
+}
+
+impl Newer {
+    /// Reads the value of `CUDA_KERNEL_ARCH`.
+    pub(crate) fn parse(
+        value: &str,
+        jetson: bool,
+        native: impl FnOnce() -> Vec<Arch>,
+    ) -> Result<Newer, String> {
+        match value.trim() {
+            "all" => Ok(Newer::Generations { jetson }),
+            "native" => Ok(Newer::These(native())),
+            list => list
+                .split([',', ' ', ';'])
+                .filter(|name| !name.is_empty())
+                .map(|name| Arch::parse(name).ok_or_else(|| name.to_owned()))
+                .collect::<Result<_, _>>()
+                .map(Newer::These),
+        }
+    }
+
+    /// The architectures to add after the `named` ones, of which the compiler knows `supported`.
+    pub(crate) fn after(&self, named: &[Arch], supported: &[u32]) -> Vec<Arch> {
+        let Some(last) = named.last() else { return Vec::new() };
+        let mut added: Vec<Arch> = match self {
+            Newer::These(list) => list.iter().copied().filter(|arch| arch > last).collect(),
+            Newer::Generations { jetson } => {
+                let opens_generation = |&n: &u32| {
+                    n / 10 > last.number / 10
+                        && !supported.iter().any(|m| m / 10 == n / 10 && *m < n)
+                };
+                let wanted =
+                    |n: &u32| if JETSON.contains(n) { *jetson } else { opens_generation(n) };
+                let newer = supported.iter().copied().filter(|&n| n > last.number);
+                newer.filter(wanted).map(Arch::plain).collect()
+            }
+        };
+        added.retain(|arch| !named.contains(arch));
+        added.sort();
+        added.dedup();
+        added
+    }
+}
+
+/// The architecture of a source with no `arch` option.
+pub(crate) fn default(supported: &[u32]) -> Arch {
+    Arch::plain(supported.iter().copied().min().unwrap_or(DEFAULT).max(DEFAULT))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CUDA_13: [u32; 12] = [75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121];
+
+    fn added(value: &str, jetson: bool, named: &str) -> String {
+        let named: Vec<Arch> = named.split(' ').map(|name| Arch::parse(name).unwrap()).collect();
+        let newer = Newer::parse(value, jetson, || vec![Arch::plain(89)]).unwrap();
+        newer.after(&named, &CUDA_13).iter().map(Arch::to_string).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn names_round_trip() {
+        for name in ["sm_75", "sm_90a", "sm_100f"] {
+            assert_eq!(Arch::parse(name).unwrap().to_string(), name);
+        }
+        for name in ["sm_", "sm_7", "sm_+75", "sm_90b", "compute_75", "sm_7500", "sm_9é"] {
+            assert_eq!(Arch::parse(name), None, "{name}");
+        }
+    }
+
+    #[test]
+    fn a_range_adds_one_image_for_each_newer_generation() {
+        assert_eq!(added("all", false, "sm_75"), "sm_80 sm_90 sm_100 sm_120");
+        assert_eq!(added("all", true, "sm_75"), "sm_80 sm_87 sm_90 sm_100 sm_110 sm_120");
+        assert_eq!(added("all", false, "sm_75 sm_90a"), "sm_100 sm_120");
+    }
+
+    #[test]
+    fn a_list_adds_only_what_is_newer() {
+        assert_eq!(added("sm_90, sm_75,sm_86,sm_90", false, "sm_80"), "sm_86 sm_90");
+        assert_eq!(added("native", false, "sm_75"), "sm_89");
+        assert_eq!(Newer::parse("sm_86,8.9", false, Vec::new), Err("8.9".to_owned()));
+    }
+
+    #[test]
+    fn the_default_follows_a_toolkit_that_dropped_it() {
+        assert_eq!(default(&[50, 75, 90]), Arch::plain(75));
+        assert_eq!(default(&[80, 90]), Arch::plain(80));
+    }
+}

@@ -1,0 +1,248 @@
+//! The inner attributes in front of the source.
+
+use proc_macro2::{Delimiter, Group, Span, TokenTree};
+
+use super::{Call, Report, flatten, is_punct, layout, string_value};
+use crate::arch::Arch;
+use crate::diagnostic::Setting;
+use crate::request::CompilerKind;
+use crate::spelling::closest;
+
+/// Each option with an example of its use.
+const OPTIONS: [(&str, &str); 10] = [
+    ("file", "file(\"kernels/gemm.cu\")"),
+    ("include", "include(\"kernels/include\")"),
+    ("define", "define(TILE = 16, FAST)"),
+    ("flags", "flags(\"--use_fast_math\")"),
+    ("compiler", "compiler(nvcc)"),
+    ("arch", "arch(sm_80..)"),
+    ("instantiate", "instantiate(scale_f32 = scale<float>)"),
+    ("allow", "allow(warnings)"),
+    ("requires", "requires(saxpy: x.len() >= n)"),
+    ("unsafe", "unsafe(trust(saxpy))"),
+];
+
+/// Whether `#[group]` was meant as an option.
+pub(super) fn lacks_bang(group: &Group) -> bool {
+    let first = group.stream().into_iter().next().map(|token| token.to_string());
+    group.delimiter() == Delimiter::Bracket
+        && OPTIONS.iter().any(|(name, _)| first.as_deref() == Some(name))
+}
+
+/// Adds the option in `#![group]` to `call`.
+pub(super) fn read(call: &mut Call, group: &Group) {
+    if let Err(error) = try_read(call, group) {
+        call.errors.push(error);
+    }
+}
+
+fn try_read(call: &mut Call, group: &Group) -> Result<(), Report> {
+    let tokens = flatten(group.stream());
+    let name = tokens.first().map(TokenTree::to_string).unwrap_or_default();
+    let span = tokens.first().map_or(group.span(), TokenTree::span);
+    if name == "doc" {
+        return Ok(());
+    }
+    let Some((_, example)) = OPTIONS.iter().find(|(known, _)| *known == name) else {
+        return Err(unknown(&name, span));
+    };
+    let expected = |span: Span, what: &str| {
+        Report::new(span, format!("`{name}` takes {what}\nhelp: for example `#![{example}]`"))
+    };
+    let list = match &tokens[1..] {
+        [TokenTree::Group(list)]
+            if list.delimiter() == Delimiter::Parenthesis && !list.stream().is_empty() =>
+        {
+            list
+        }
+        _ => return Err(expected(span, "its values in parentheses")),
+    };
+    let values = flatten(list.stream());
+    match name.as_str() {
+        "requires" => call.requires.push(list.stream()),
+        "unsafe" => match &values[..] {
+            [TokenTree::Ident(trust), TokenTree::Group(kernels)] if trust == "trust" => {
+                call.trusts.push((span, kernels.stream()));
+            }
+            _ => return Err(expected(list.span(), "`trust` and a list of kernels")),
+        },
+        _ => {
+            for entry in entries(&values) {
+                let at = entry[0].span();
+                read_entry(call, &name, entry, &|what| expected(at, what))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn unknown(name: &str, span: Span) -> Report {
+    if name == "trust" {
+        let text = "`trust` is a promise that the compiler cannot check\n\
+                    help: write `#![unsafe(trust(...))]`";
+        return Report::new(span, text);
+    }
+    let names = OPTIONS.map(|(name, _)| name);
+    let help = match closest(name, names) {
+        Some(meant) => format!("write `{meant}`"),
+        None => format!("the options are `{}(trust)`", names.join("`, `")),
+    };
+    Report::new(span, format!("`{name}` is not an option of `cuda_kernel!`\nhelp: {help}"))
+}
+
+fn read_entry(
+    call: &mut Call,
+    option: &str,
+    entry: &[TokenTree],
+    expected: &dyn Fn(&str) -> Report,
+) -> Result<(), Report> {
+    let span = entry[0].span();
+    let word = if let [TokenTree::Ident(word)] = entry { word.to_string() } else { String::new() };
+    let request = &mut call.request;
+    let push_string = |list: &mut Vec<String>| {
+        let value = string_value(&entry[0]).filter(|it| entry.len() == 1 && !it.contains('\0'));
+        list.push(value.ok_or_else(|| expected("string literals, with no NUL in them"))?);
+        Ok(list.len() - 1)
+    };
+    let setting = match option {
+        "file" => Setting::File(push_string(&mut request.files)?),
+        "include" => Setting::Include(push_string(&mut request.includes)?),
+        "flags" => Setting::Flag(push_string(&mut request.flags)?),
+        "allow" if word == "warnings" => {
+            call.allow_warnings = true;
+            return Ok(());
+        }
+        "allow" => return Err(expected("only `warnings`")),
+        "compiler" => {
+            let kind = match word.as_str() {
+                "nvrtc" => CompilerKind::Nvrtc,
+                "nvcc" => CompilerKind::Nvcc,
+                _ => return Err(expected("`nvrtc` or `nvcc`")),
+            };
+            if request.compiler.replace(kind).is_some_and(|earlier| earlier != kind) {
+                return Err(expected("one compiler, and another is named already"));
+            }
+            Setting::Compiler
+        }
+        "arch" => {
+            let open = matches!(entry, [_, a, b] if is_punct(a, '.') && is_punct(b, '.'));
+            let arch = Arch::parse(&entry[0].to_string()).filter(|_| open || entry.len() == 1);
+            let arch = arch.ok_or_else(|| expected("names such as `sm_75` and `sm_90a`"))?;
+            if !request.archs.is_empty() && !request.closed {
+                return Err(expected("`..` only after its last architecture"));
+            }
+            if request.archs.contains(&arch) {
+                return Err(expected("each architecture once"));
+            }
+            request.archs.push(arch);
+            request.closed = !open;
+            Setting::Arch(request.archs.len() - 1)
+        }
+        "define" => {
+            let equals = entry.iter().position(|token| is_punct(token, '='));
+            let (head, value) =
+                equals.map_or((entry, None), |at| (&entry[..at], Some(&entry[at + 1..])));
+            let name = match head {
+                [TokenTree::Ident(name)] => name.to_string(),
+                [TokenTree::Ident(name), parameters @ TokenTree::Group(_)] => {
+                    format!("{name}{}", layout::line(std::slice::from_ref(parameters)))
+                }
+                _ => return Err(expected("`NAME` or `NAME = value`")),
+            };
+            let value = value.map_or_else(|| "1".to_owned(), layout::line);
+            if value.contains(['\n', '\r', '\0']) {
+                return Err(expected("values that fit on one line"));
+            }
+            request.defines.push((name, value));
+            Setting::Define(request.defines.len() - 1)
+        }
+        _ => {
+            let (name, instance) = match entry {
+                [TokenTree::Ident(name), equals, instance @ ..]
+                    if is_punct(equals, '=') && !instance.is_empty() =>
+                {
+                    (name.to_string(), instance)
+                }
+                _ => return Err(expected("`name = kernel<arguments>`")),
+            };
+            let name = name.trim_start_matches("r#").to_owned();
+            if request.instances.iter().any(|(earlier, _)| *earlier == name) {
+                return Err(expected("each name once"));
+            }
+            request.instances.push((name, layout::line(instance)));
+            call.settings
+                .push((Setting::Instance(request.instances.len() - 1), instance[0].span()));
+            return Ok(());
+        }
+    };
+    call.settings.push((setting, span));
+    Ok(())
+}
+
+/// Splits at commas, except those between the angle brackets of a template.
+fn entries(tokens: &[TokenTree]) -> Vec<&[TokenTree]> {
+    let count = |tokens: &[TokenTree], mark| tokens.iter().filter(|it| is_punct(it, mark)).count();
+    let mut found = Vec::new();
+    let mut start = 0;
+    for at in (0..tokens.len()).filter(|&at| is_punct(&tokens[at], ',')) {
+        let (before, after) = (&tokens[start..at], &tokens[at + 1..]);
+        // In `A = 1 < 2, B = 3 > 2`, the next definition starts before anything closes the `<`.
+        let closes = after.iter().take_while(|it| !is_punct(it, '=')).any(|it| is_punct(it, '>'));
+        if count(before, '<') <= count(before, '>') || !closes {
+            found.push(before);
+            start = at + 1;
+        }
+    }
+    found.push(&tokens[start..]);
+    found.retain(|entry| !entry.is_empty());
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Call {
+        Call::parse(format!("{text} source").parse().unwrap(), None)
+    }
+
+    #[test]
+    fn values_are_cuda_text() {
+        let call = parse(
+            "#![define(A = 1 << 3, B, P = pair<int, float>, C = 1.f, S = \"a, b\", SQ(x) = x*x, E =)]",
+        );
+        let defines: Vec<String> =
+            call.request.defines.iter().map(|(name, value)| format!("{name} {value}")).collect();
+        let expected =
+            ["A 1 << 3", "B 1", "P pair<int, float>", "C 1.f", "S \"a, b\"", "SQ(x) x*x", "E "];
+        assert_eq!(defines, expected);
+    }
+
+    #[test]
+    fn instances_keep_their_commas() {
+        let call = parse("#![instantiate(a = k<float, 4>, r#in = ns::k<v<int, 2>, (1 > 0)>,)]");
+        let expected = [("a", "k<float, 4>"), ("in", "ns::k<v<int, 2>, (1 > 0)>")];
+        assert_eq!(call.request.instances, expected.map(|(a, b)| (a.to_owned(), b.to_owned())));
+    }
+
+    #[test]
+    fn each_malformed_option_is_one_error() {
+        for (option, message) in [
+            ("#![fiel(\"a\")]", "write `file`"),
+            ("#[arch(sm_80)]", "needs a `!`"),
+            ("#![file = \"a\"]", "in parentheses"),
+            ("#![file(a)]", "string literals"),
+            ("#![arch(sm_80.., sm_90)]", "only after its last"),
+            ("#![arch(80)]", "names such as"),
+            ("#![compiler(nvcc, nvrtc)]", "one compiler"),
+            ("#![define(A = \"a\n#include <b>\")]", "one line"),
+            ("#![instantiate(k<int>)]", "name = kernel"),
+            ("#![allow(unused)]", "only `warnings`"),
+            ("#![trust(k)]", "unsafe(trust"),
+        ] {
+            let errors = parse(option).errors;
+            assert_eq!(errors.len(), 1, "{option}");
+            assert!(errors[0].text.contains(message), "{option}: {}", errors[0].text);
+        }
+    }
+}

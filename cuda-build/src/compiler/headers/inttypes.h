@@ -1,0 +1,26 @@
+#include <stdint.h>
+#ifdef __LP64__
+#define __CK_PRI64 "l"
+#else
+#define __CK_PRI64 "ll"
+#endif
+#define PRId8 "d"
+#define PRId16 "d"
+#define PRId32 "d"
+#define PRId64 __CK_PRI64 "d"
+#define PRIi8 "i"
+#define PRIi16 "i"
+#define PRIi32 "i"
+#define PRIi64 __CK_PRI64 "i"
+#define PRIu8 "u"
+#define PRIu16 "u"
+#define PRIu32 "u"
+#define PRIu64 __CK_PRI64 "u"
+#define PRIx8 "x"
+#define PRIx16 "x"
+#define PRIx32 "x"
+#define PRIx64 __CK_PRI64 "x"
+#define PRIX8 "X"
+#define PRIX16 "X"
+#define PRIX32 "X"
+#define PRIX64 __CK_PRI64 "X"

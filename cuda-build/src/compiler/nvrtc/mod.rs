@@ -1,0 +1,100 @@
+//! Compiles with NVRTC.
+
+mod library;
+mod precompiled;
+mod process;
+mod standard;
+mod wire;
+
+use std::path::Path;
+
+use super::{Facts, Goal, Job, Output, Program};
+use crate::store::Key;
+pub(super) use standard::stands_in_for;
+use wire::{DONE, FOLDER, Message, OPTION, REJECTED};
+
+/// The first version with precompiled headers.
+const PRECOMPILES: (u32, u32) = (12, 8);
+
+fn path_bytes(path: &Path) -> Result<Vec<u8>, String> {
+    let text =
+        path.to_str().ok_or_else(|| format!("the path {} is not Unicode", path.display()))?;
+    Ok(text.as_bytes().to_vec())
+}
+
+fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).trim_end_matches('\0').to_owned()
+}
+
+fn broken(answer: &Message) -> String {
+    answer.get(1).map_or_else(String::new, |reason| text(reason))
+}
+
+pub(super) fn facts(library: &Path) -> Result<Facts, String> {
+    let answer = process::ask(&vec![path_bytes(library)?])?;
+    let numbers: Vec<u32> = answer.iter().filter_map(|it| text(it).parse().ok()).collect();
+    match &numbers[..] {
+        [major, minor, archs @ ..] => {
+            Ok(Facts { version: (*major, *minor), archs: archs.to_vec() })
+        }
+        _ => Err(broken(&answer)),
+    }
+}
+
+pub(super) fn compile(job: &Job<'_>, program: &Program) -> Result<Output, String> {
+    let compiler = job.compiler;
+    let context = compiler.context;
+    // Line information holds absolute paths. From the manifest, they lead tools to the real files.
+    let folder = if context.profile.debug { &context.manifest } else { &compiler.toolkit.root };
+    let mut request =
+        vec![path_bytes(compiler.path)?, path_bytes(folder)?, program.head.clone().into()];
+    let mut add = |tag: &[u8], value: &[u8]| request.extend([tag.to_vec(), value.to_vec()]);
+
+    let arch =
+        if job.goal == Goal::MachineCode { job.arch.to_string() } else { job.arch.virtual_name() };
+    add(OPTION, format!("-arch={arch}").as_bytes());
+    let fixed = [
+        ("--device-int128", cfg!(target_os = "linux")),
+        ("--device-as-default-execution-space", compiler.unmarked_is_device),
+    ];
+    let fixed = fixed.into_iter().filter(|(_, wanted)| *wanted).map(|(option, _)| option);
+    for option in fixed.chain(job.options()) {
+        add(OPTION, option.as_bytes());
+    }
+    for folder in &compiler.toolkit.includes {
+        add(FOLDER, &path_bytes(folder)?);
+    }
+    for (name, text) in standard::headers(compiler.toolkit) {
+        add(name.as_bytes(), text.as_bytes());
+    }
+
+    let precompile =
+        context.profile.debug && program.heavy && compiler.facts.version >= PRECOMPILES;
+    let key = precompile.then(|| {
+        let key = compiler.identify(Key::builder("headers")).file(Path::new(process::PROGRAM));
+        request.iter().fold(key, |key, part| key.bytes(part)).finish()
+    });
+    if precompile {
+        request[2].extend_from_slice(b"#pragma nv_hdrstop\n");
+    }
+    request[2].extend_from_slice(program.body.as_bytes());
+    for (name, text) in &program.headers {
+        request.extend([name.clone().into_bytes(), text.clone().into_bytes()]);
+    }
+
+    let quick = key.and_then(|key| precompiled::ask(&request, key, &context.cache));
+    let mut answer = quick.map_or_else(|| process::ask(&request), Ok)?;
+    match &mut answer[..] {
+        [status, log, ptx, cubin] if status == DONE || status == REJECTED => {
+            let own = std::env::current_dir().unwrap_or_default();
+            let ptx = super::paths::relabel(&text(ptx), &[folder, &own], job);
+            Ok(Output {
+                success: status == DONE,
+                log: text(log),
+                ptx,
+                cubin: std::mem::take(cubin),
+            })
+        }
+        _ => Err(broken(&answer)),
+    }
+}

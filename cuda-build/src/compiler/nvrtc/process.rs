@@ -1,0 +1,77 @@
+//! Runs NVRTC in child processes.
+//!
+//! Within one process NVRTC's stages each hold a lock, so only processes compile in parallel. They
+//! also keep a compiler's crash away from rustc, and can have the fixed addresses that precompiled
+//! headers need. The program is this crate's build script. Where that is gone, as after
+//! `cargo install`, NVRTC runs in this process.
+
+use std::io;
+use std::process::{Child, Command, Stdio};
+use std::sync::{Mutex, PoisonError};
+
+use super::library;
+use super::wire::{self, Message};
+
+pub(super) const PROGRAM: &str = env!("NVRTC_PROCESS");
+
+/// Loading NVRTC costs more than a small compile, so processes are reused. Each ends when its
+/// input closes, which is at the latest when this process ends.
+static IDLE: Mutex<Vec<Child>> = Mutex::new(Vec::new());
+
+/// Serves `request` in any process.
+pub(super) fn ask(request: &Message) -> Result<Message, String> {
+    let idle = || IDLE.lock().unwrap_or_else(PoisonError::into_inner);
+    let reused = std::iter::from_fn(|| idle().pop())
+        .find_map(|mut child| matches!(child.try_wait(), Ok(None)).then_some(child));
+    let Ok(mut child) = reused.map_or_else(|| command().spawn(), Ok) else {
+        return Ok(library::answer(request, |_| false));
+    };
+    match exchange(&mut child, request) {
+        Ok(answer) => {
+            idle().push(child);
+            Ok(answer)
+        }
+        Err(_) => {
+            let _ = child.kill();
+            let status = child.wait().map_or_else(|error| error.to_string(), |it| it.to_string());
+            Err(format!("it crashed ({status})"))
+        }
+    }
+}
+
+/// Serves `request` in a new process whose addresses are the same each time, if the system allows.
+#[cfg(target_os = "linux")]
+pub(super) fn ask_at_fixed_addresses(request: &Message) -> Option<Message> {
+    use std::os::unix::process::CommandExt;
+
+    let fix_addresses = || {
+        // SAFETY: the call takes a number, and only sets a flag of this process.
+        let status = unsafe { libc::personality(libc::ADDR_NO_RANDOMIZE as libc::c_ulong) };
+        if status == -1 { Err(io::Error::last_os_error()) } else { Ok(()) }
+    };
+    let mut command = command();
+    // SAFETY: the closure makes one system call and does not allocate, as is required after `fork`.
+    let mut child = unsafe { command.pre_exec(fix_addresses) }.spawn().ok()?;
+    let answer = exchange(&mut child, request);
+    // Its memory takes a while to unmap, which the build need not wait for.
+    std::thread::spawn(move || child.kill().and_then(|()| child.wait()));
+    answer.ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(super) fn ask_at_fixed_addresses(_: &Message) -> Option<Message> {
+    None
+}
+
+fn command() -> Command {
+    let mut command = Command::new(PROGRAM);
+    command.arg(wire::SERVE).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    // Where there is a driver, NVRTC would otherwise start it, to use its cache.
+    command.env("CUDA_CACHE_DISABLE", "1");
+    command
+}
+
+fn exchange(child: &mut Child, request: &Message) -> io::Result<Message> {
+    wire::write(child.stdin.as_mut().ok_or(io::ErrorKind::BrokenPipe)?, request)?;
+    wire::read(child.stdout.as_mut().ok_or(io::ErrorKind::BrokenPipe)?)
+}

@@ -1,0 +1,63 @@
+//! Takes this machine's paths out of PTX.
+
+use std::path::Path;
+
+use super::Job;
+
+/// What the name of every file that is not the user's starts with.
+pub(crate) const FOREIGN: &str = "<cuda>/";
+
+/// Rewrites each `.file` directive to the file's label. The compiler ran in one of `folders`, and
+/// has put that in front of the labels. Every line stays where it is.
+pub(super) fn relabel(ptx: &str, folders: &[&Path], job: &Job<'_>) -> String {
+    const MARK: &str = "\n\t.file\t";
+    let Some((code, rest)) = ptx.split_once(MARK) else { return ptx.to_owned() };
+    let mut relabelled = code.to_owned();
+    for part in rest.split(MARK) {
+        let (line, after) = part.split_at(part.find('\n').unwrap_or(part.len()));
+        let (number, path) = line.split_once('"').unwrap_or((line, ""));
+        let path = slashes(path.rsplit_once('"').map_or(path, |(path, _)| path));
+        relabelled.extend([MARK, number, "\"", &name(&path, folders, job), "\"", after]);
+    }
+    relabelled
+}
+
+fn slashes(path: &str) -> String {
+    if cfg!(windows) { path.replace("\\\\", "/").replace('\\', "/") } else { path.to_owned() }
+}
+
+fn name(path: &str, folders: &[&Path], job: &Job<'_>) -> String {
+    let labels = || job.unit.files.iter().map(|file| file.label.as_str());
+    let exact = |label: &&str| {
+        path == *label || folders.iter().any(|folder| folder.join(label) == Path::new(path))
+    };
+    // A compiler escapes what is not ASCII in a folder's name, and may resolve a `..`.
+    let ends = |label: &&str| {
+        !path.contains("/include/")
+            && path.ends_with(&format!("/{}", label.trim_start_matches("../")))
+    };
+    let own = labels().find(exact).or_else(|| labels().filter(ends).max_by_key(|it| it.len()));
+    own.map_or_else(
+        || {
+            let tail = path.rsplit_once("include/").or_else(|| path.rsplit_once('/'));
+            let tail = tail.map_or(path, |(_, tail)| tail);
+            // Generated sources bring `#line` directives with file names of their own.
+            let named_by_user = job.unit.files.iter().any(|file| {
+                let names = |line: &str| {
+                    line.starts_with('#') && !line.contains("include") && line.contains(tail)
+                };
+                file.text.contains(&format!("{tail}\"")) && file.text.lines().any(names)
+            });
+            format!("{}{tail}", if named_by_user { "" } else { FOREIGN })
+        },
+        str::to_owned,
+    )
+}
+
+/// The number and the name in each `.file` directive.
+pub(crate) fn files(ptx: &str) -> impl Iterator<Item = (u64, &str)> {
+    ptx.split("\n\t.file\t").skip(1).filter_map(|part| {
+        let mut fields = part.split('"');
+        Some((fields.next()?.trim().parse().ok()?, fields.next()?))
+    })
+}

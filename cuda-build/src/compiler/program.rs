@@ -1,0 +1,152 @@
+//! Puts together the text that a compiler sees.
+
+use std::fmt::Write;
+use std::ops::Range;
+
+use super::Job;
+use crate::diagnostic::Setting;
+use crate::source::{File, Unit, header_names};
+
+/// What nvcc's own prelude brings, or what kernels commonly take for granted.
+const PRELUDE: [&str; 5] = ["assert.h", "limits.h", "math.h", "stdio.h", "stdlib.h"];
+
+/// Headers that take a second to compile, by the start of their names.
+const HEAVY: [&str; 6] =
+    ["cooperative_groups", "cub/", "cuda/", "thrust/", "mma.h", "cuda_pipeline"];
+
+/// A replacement for a part of a file. It has no line break, so that line numbers hold.
+#[derive(Clone, Debug)]
+pub(crate) struct Edit {
+    pub(crate) file: usize,
+    pub(crate) range: Range<usize>,
+    pub(crate) text: String,
+}
+
+/// Changes that a diagnosis tries out, to see what else is wrong once one mistake is mended.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Repairs {
+    /// They do not overlap.
+    pub(crate) edits: Vec<Edit>,
+    /// Lines that go in front of the source.
+    pub(crate) prelude: String,
+}
+
+pub(super) struct Program {
+    /// The part of the main file that stays the same while a kernel is edited.
+    pub(super) head: String,
+    pub(super) body: String,
+    /// Whether the head is worth precompiling.
+    pub(super) heavy: bool,
+    pub(super) headers: Vec<(String, String)>,
+}
+
+/// The file name under which the compiler reports on the text of an option.
+pub(crate) fn setting_label(setting: Setting) -> String {
+    format!("option {setting:?}").replace(['(', ')'], " ").trim_end().to_owned()
+}
+
+fn staged_name(index: usize) -> String {
+    format!("__ck_file_{index}.h")
+}
+
+impl Program {
+    pub(super) fn new(job: &Job<'_>) -> Program {
+        let unit = job.unit;
+        let mut head = String::new();
+        for (directive, _) in &job.flags.directives {
+            let _ = writeln!(head, "{directive}");
+        }
+        // Code written for bare NVRTC declares the fixed-width integers itself, in its own way.
+        let stdint = (!unit.files.iter().any(declares_integers)).then_some("stdint.h");
+        let mut leading = leading_headers(unit);
+        // A header that is missing must be reported on the user's line.
+        let found = |name: &&&str| {
+            job.compiler.toolkit.header(name).is_some() || super::nvrtc::stands_in_for(name)
+        };
+        leading.truncate(leading.iter().take_while(found).count());
+        let heavy = leading.iter().any(|name| HEAVY.iter().any(|it| name.starts_with(it)));
+        leading.retain(|_| heavy);
+        for name in PRELUDE.into_iter().chain(stdint).chain(leading.iter().copied()) {
+            let _ = writeln!(head, "#include <{name}>");
+        }
+
+        // Names with internal linkage hash the first external one, which must not vary by image.
+        let mut body = format!("__device__ void __ck_first() {{}}\n{}", job.repairs.prelude);
+        for index in 0..unit.sources {
+            let _ = writeln!(body, "#include \"{}\"", staged_name(index));
+        }
+        for (index, (_, instance)) in job.instances.iter().enumerate() {
+            let label = setting_label(Setting::Instance(index));
+            let _ = writeln!(
+                body,
+                "#line 1 \"{label}\"\n\
+                 __device__ void __ck_use_{index}() {{ auto __ck = {instance}; (void)__ck; }}"
+            );
+        }
+        let _ = writeln!(body, "#line 1 \"probe\"\n{}", job.probes);
+
+        let files = (0..unit.files.len())
+            .map(|index| (staged_name(index), stage(unit, index, job.repairs)));
+        let forward = |(name, index): &(String, usize)| {
+            (name.clone(), format!("#include \"{}\"\n", staged_name(*index)))
+        };
+        Program {
+            head,
+            body,
+            heavy,
+            headers: files.chain(unit.computed.iter().map(forward)).collect(),
+        }
+    }
+}
+
+fn stage(unit: &Unit, index: usize, repairs: &Repairs) -> String {
+    let file = &unit.files[index];
+    let includes = file
+        .includes
+        .iter()
+        .map(|(range, header)| (range, format!("\"{}\"", staged_name(*header))));
+    let edits = repairs.edits.iter().filter(|edit| edit.file == index);
+    let mut changes: Vec<_> =
+        includes.chain(edits.map(|edit| (&edit.range, edit.text.clone()))).collect();
+    changes.sort_by_key(|(range, _)| (range.start, range.end));
+    let mut text = format!("#line {} \"{}\"\n", file.first_line, file.label);
+    let mut copied = 0;
+    for (range, replacement) in changes {
+        if range.start >= copied {
+            text.extend([&file.text[copied..range.start], &replacement]);
+            copied = range.end;
+        }
+    }
+    text.extend([&file.text[copied..], "\n\n"]);
+    text
+}
+
+fn declares_integers(file: &File) -> bool {
+    (1..file.tokens().len()).any(|at| {
+        let declared = || match (file.spelling(at - 1), file.spelling(at + 1)) {
+            ("using", "=") | ("define", _) => true,
+            ("long" | "int" | "short" | "char" | "unsigned", ";") => true,
+            _ => false,
+        };
+        matches!(file.spelling(at).trim_start_matches('u'), "int64_t" | "intptr_t" | "int8_t")
+            && declared()
+    })
+}
+
+/// The toolkit headers with which the first source starts. Their guards let them be included ahead.
+fn leading_headers(unit: &Unit) -> Vec<&str> {
+    let Some(file) = unit.files.first() else { return Vec::new() };
+    let mut names = Vec::new();
+    let mut next = 0;
+    for range in header_names(file) {
+        let operand = file.tokens_in(range.clone());
+        let name = &file.text[range.start + 1..range.end - 1];
+        let own = file.includes.iter().any(|(known, _)| *known == range);
+        if operand.start != next + 2 || own {
+            break;
+        }
+        next = operand.end;
+        names.push(name);
+    }
+    names
+}

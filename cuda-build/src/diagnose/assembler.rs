@@ -1,0 +1,169 @@
+//! What ptxas finds. Its messages name lines of the PTX or mangled symbols, never the source.
+
+use super::locate::restyle;
+use super::log::Message;
+use crate::arch::Arch;
+use crate::compiler::paths;
+use crate::diagnostic::{Diagnostic, Place};
+use crate::reflect::mangled;
+use crate::source::Unit;
+
+/// No GPU runs a larger block.
+const MAX_THREADS: u64 = 1024;
+
+/// `ptx` has line information where it can.
+pub(super) fn explain(unit: &Unit, arch: Arch, ptx: &str, message: &Message) -> Diagnostic {
+    let text = message.text.as_str();
+    let subject = message.subject().unwrap_or_default();
+    if text.contains("too much shared data")
+        && let Some(found) = shared_memory(unit, ptx, subject, text)
+    {
+        return found;
+    }
+    if text.starts_with("Unresolved extern") {
+        let name = mangled::name(subject);
+        return Diagnostic::new(
+            word(unit, &name),
+            format!("`{name}` is declared and never defined"),
+        )
+        .help(
+            "define it in this source or in a header; each `cuda_kernel!` is compiled on its own",
+        );
+    }
+    if let Some((_, rest)) = text.split_once("for entry ").filter(|_| text.contains("out of range"))
+    {
+        let name = mangled::name(rest.split(' ').next().unwrap_or(rest));
+        let message = format!(
+            "the launch bounds of `{name}` ask for more threads or blocks than one multiprocessor of {arch} holds"
+        );
+        return Diagnostic::new(launch_bounds(unit, &name), message)
+            .help("lower them; as they are, the compiler ignores them");
+    }
+    let place =
+        source_of(unit, ptx, message.line).unwrap_or_else(|| word(unit, &mangled::name(subject)));
+    if text.starts_with("Not a name of any known instruction") {
+        return Diagnostic::new(place, format!("unknown PTX instruction `{subject}`"));
+    }
+    let required = text
+        .split_once("requires .target ")
+        .and_then(|(_, rest)| Arch::parse(rest.split(' ').next()?));
+    let specific = text.contains("not supported on .target")
+        || text.contains("cannot be compiled for architecture");
+    let guess = [("wgmma", "sm_90a"), ("setmaxnreg", "sm_90a"), ("tcgen05", "sm_100a")];
+    let guess = guess
+        .iter()
+        .find(|(family, _)| specific && subject.contains(family))
+        .and_then(|(_, it)| Arch::parse(it));
+    // One instruction can break several rules, so it is named by its opcode.
+    let instruction = ptx.lines().nth(message.line.wrapping_sub(1)).unwrap_or_default().trim();
+    match required.or(guess) {
+        Some(required) => {
+            let opcode = instruction
+                .split([' ', '\t', ';', '{'])
+                .find(|it| !it.is_empty() && !it.starts_with('@'));
+            super::needs_arch(place, opcode.unwrap_or(subject), required, arch)
+        }
+        None if instruction.is_empty() => Diagnostic::new(place, restyle(&text.replace('\'', "`"))),
+        None => {
+            Diagnostic::new(place, format!("invalid PTX: {}", restyle(&text.replace('\'', "`"))))
+                .note(format!("the instruction is `{instruction}`"))
+        }
+    }
+}
+
+/// Launch bounds that no GPU can meet. ptxas only warns, and then ignores them.
+pub(crate) fn impossible_bounds(unit: &Unit, ptx: &str) -> Vec<Diagnostic> {
+    let check = |(at, mark): (usize, &str)| {
+        let sizes = ptx[at + mark.len()..]
+            .lines()
+            .next()?
+            .split(',')
+            .filter_map(|it| it.trim().parse().ok());
+        let threads = Some(sizes.fold(1, u64::saturating_mul)).filter(|&it| it > MAX_THREADS)?;
+        let name = mangled::name(ptx[..at].rsplit_once(".entry ")?.1.split('(').next()?);
+        let message = format!(
+            "the launch bounds of `{name}` ask for {threads} threads in a block, and the limit is {MAX_THREADS}"
+        );
+        Some(
+            Diagnostic::new(launch_bounds(unit, &name), message)
+                .help(format!("write `__launch_bounds__({MAX_THREADS})` or less")),
+        )
+    };
+    ptx.match_indices("\n.maxntid ").filter_map(check).collect()
+}
+
+fn word(unit: &Unit, name: &str) -> Place {
+    unit.occurrences(name).next().map_or(Place::Call, |(file, at)| unit.place(file, at))
+}
+
+/// The token `wanted` in a statement that also has the token `beside`.
+fn word_beside(unit: &Unit, wanted: &str, beside: &str) -> Option<Place> {
+    let has = |&(file, at): &(usize, usize)| {
+        unit.files[file].statement(at).any(|it| unit.files[file].spelling(it) == beside)
+    };
+    unit.occurrences(wanted).find(has).map(|(file, at)| unit.place(file, at))
+}
+
+fn launch_bounds(unit: &Unit, kernel: &str) -> Place {
+    word_beside(unit, "__launch_bounds__", kernel).unwrap_or_else(|| word(unit, kernel))
+}
+
+/// Explains `Entry function 'k' uses too much shared data (0x10000 bytes, 0xc000 max)`.
+fn shared_memory(unit: &Unit, ptx: &str, entry: &str, text: &str) -> Option<Diagnostic> {
+    let mut numbers = text
+        .split("0x")
+        .skip(1)
+        .filter_map(|it| u64::from_str_radix(it.split(' ').next()?, 16).ok());
+    let (total, limit) = (numbers.next()?, numbers.next()?);
+    let body = ptx.split_once(&format!(".entry {entry}("))?.1.split("\n}").next()?;
+    let arrays =
+        ptx.lines().filter(|line| line.trim_start().starts_with(".shared")).filter_map(|line| {
+            let (symbol, size) = line.rsplit(' ').next()?.strip_suffix("];")?.split_once('[')?;
+            Some((size.parse::<u64>().ok()?, symbol)).filter(|_| body.contains(symbol))
+        });
+    let (size, symbol) = arrays.max().unwrap_or((0, entry));
+    let (name, kernel) = (mangled::variable_name(symbol), mangled::name(entry));
+    let message = if size > limit {
+        format!("`{name}` takes {size} bytes of shared memory, over the static limit of {limit}")
+    } else {
+        format!("`{kernel}` takes {total} bytes of shared memory, over the static limit of {limit}")
+    };
+    // Several kernels may each have an array of this name.
+    let start = unit.occurrences(&kernel).next();
+    let declares = |&(file, at): &(usize, usize)| {
+        unit.files[file].statement(at).any(|it| unit.files[file].spelling(it) == "__shared__")
+    };
+    let own = unit
+        .occurrences(&name)
+        .filter(declares)
+        .find(|it| Some(*it) > start)
+        .map(|(file, at)| unit.place(file, at));
+    let place = own
+        .or_else(|| word_beside(unit, &name, "__shared__"))
+        .unwrap_or_else(|| word(unit, &kernel));
+    Some(Diagnostic::new(place, message).help(
+        "declare it `extern __shared__`, and give its size at launch with `.shared_bytes(n)`",
+    ))
+}
+
+/// The user's line that made line `number` of the PTX, from the nearest `.loc` before it.
+fn source_of(unit: &Unit, ptx: &str, number: usize) -> Option<Place> {
+    let labels: Vec<(u64, &str)> = paths::files(ptx).collect();
+    let before: Vec<&str> = ptx.lines().take(number).collect();
+    let locations = before.iter().rev().filter_map(|line| line.trim_start().strip_prefix(".loc"));
+    locations.flat_map(|line| line.split("inlined_at")).find_map(|location| {
+        let mut numbers = location.split([' ', '\t', ',']).filter_map(|it| it.parse::<u64>().ok());
+        let (file, line, column) =
+            (numbers.next()?, numbers.next()? as usize, numbers.next()? as usize);
+        let (_, label) = labels.iter().find(|(known, _)| *known == file)?;
+        let file = &unit.files[unit.labelled(label)?];
+        let range = file.lines_numbered(line).first()?;
+        let offset = range.start + column.saturating_sub(1);
+        let is_asm = |at: &usize| matches!(file.spelling(*at), "asm" | "__asm__" | "__asm");
+        let at = file
+            .tokens_in(range.clone())
+            .find(is_asm)
+            .or_else(|| file.tokens_in(offset..range.end).next());
+        unit.place_on_line(label, line, at.map_or("", |at| file.spelling(at)))
+    })
+}

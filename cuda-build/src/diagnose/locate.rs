@@ -1,0 +1,130 @@
+//! Finds the token that a compiler's message is about.
+//!
+//! Columns cannot be trusted: the compiler may show a line after preprocessing or after a repair.
+//! So the text under the caret is looked up among the tokens of the line.
+
+use super::log::Message;
+use crate::compiler::program::{Repairs, setting_label};
+use crate::diagnostic::{Diagnostic, Place, Setting};
+use crate::source::lexer::{Kind, lex};
+use crate::source::{File, Unit};
+
+/// A token of a unit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Spot {
+    pub(super) file: usize,
+    pub(super) token: usize,
+}
+
+/// The token in the user's text: the message's own, or the one that led into a toolkit header.
+pub(super) fn spot(unit: &Unit, repairs: &Repairs, message: &Message) -> Option<Spot> {
+    let own = unit.labelled(&message.file).map(|file| (file, message.line));
+    let outer =
+        || message.trail.iter().find_map(|(label, line)| Some((unit.labelled(label)?, *line)));
+    let (index, number) = own.or_else(outer)?;
+    let file = &unit.files[index];
+    let lines = file.lines_numbered(number);
+    let shown = message.excerpt.as_ref().filter(|_| own.is_some());
+    let repaired = |line: &std::ops::Range<usize>| {
+        let mut edits: Vec<_> = repairs.edits.iter().filter(|it| it.file == index).collect();
+        edits.retain(|edit| line.start <= edit.range.start && edit.range.end <= line.end);
+        edits.sort_by_key(|edit| edit.range.start);
+        edits
+    };
+
+    // The exact way: the excerpt is the line with its repairs.
+    for line in lines {
+        let Some((excerpt, caret)) = shown else { break };
+        let (mut text, mut copied, mut offset) = (String::new(), line.start, None);
+        for edit in repaired(line) {
+            text.push_str(file.text.get(copied..edit.range.start).unwrap_or_default());
+            let before = text.len();
+            text.push_str(&edit.text);
+            if *caret < text.len() {
+                offset.get_or_insert(edit.range.start - before.saturating_sub(*caret));
+            }
+            copied = edit.range.end;
+        }
+        let offset = offset.unwrap_or_else(|| copied + caret - text.len());
+        text.push_str(&file.text[copied..line.end]);
+        if text.trim_end() == excerpt.trim_end() {
+            return Some(Spot { file: index, token: file.tokens_in(offset..offset).start });
+        }
+    }
+
+    let tokens: Vec<usize> = lines.iter().flat_map(|line| file.tokens_in(line.clone())).collect();
+    let by_column = || {
+        let offset =
+            lines.first()?.start + message.column.filter(|_| own.is_some())?.saturating_sub(1);
+        tokens.iter().copied().find(|&at| file.tokens()[at].range.end > offset)
+    };
+    let by_subject =
+        || tokens.iter().copied().find(|&at| Some(file.spelling(at)) == message.subject());
+    let by_caret =
+        || shown.and_then(|(excerpt, caret)| under_caret(file, &tokens, excerpt, *caret));
+    let after = || {
+        Some(file.tokens_in(lines.first().map_or(file.text.len(), |it| it.start)..usize::MAX).start)
+    };
+    let token = by_caret()
+        .or_else(by_column)
+        .or_else(by_subject)
+        .or(tokens.first().copied())
+        .or_else(after)?;
+    Some(Spot { file: index, token })
+}
+
+/// Among `tokens`, the one that is spelt like the one under the caret, with the likeliest neighbours.
+fn under_caret(file: &File, tokens: &[usize], excerpt: &str, caret: usize) -> Option<usize> {
+    let shown = lex(excerpt);
+    let at = shown.iter().position(|token| token.range.end > caret)?;
+    let spelling =
+        |index: usize| shown.get(index).map_or("", |token| &excerpt[token.range.clone()]);
+    let agreement = |candidate: usize| {
+        let same = |step: isize| {
+            let text = spelling(at.wrapping_add_signed(step));
+            !text.is_empty() && text == file.spelling(candidate.wrapping_add_signed(step))
+        };
+        (1..32).take_while(|&it| same(it)).count() + (1..32).take_while(|&it| same(-it)).count()
+    };
+    let candidates = tokens.iter().copied().filter(|&it| file.spelling(it) == spelling(at));
+    let best = candidates.rev().max_by_key(|&it| agreement(it))?;
+    // A lone `;` or `(` that agrees with nothing comes from inside a macro.
+    (shown[at].kind != Kind::Mark || agreement(best) > 0 || shown.len() == 1).then_some(best)
+}
+
+/// The message as it is, at its place, with the compiler's quotes turned into Rust's.
+pub(super) fn plain(
+    unit: &Unit,
+    instances: usize,
+    message: &Message,
+    spot: Option<Spot>,
+) -> Diagnostic {
+    let names = |setting: &Setting| message.lines_in(&setting_label(*setting)).next().is_some();
+    let instance = (0..instances).map(Setting::Instance).find(names).map(Place::from);
+    let place = spot.map(|it| unit.place(it.file, it.token)).or(instance).unwrap_or(Place::Call);
+    let mut diagnostic = Diagnostic::new(place, restyle(&message.text));
+    let short = |path: &str| path.rsplit_once("include/").map_or(path, |(_, tail)| tail).to_owned();
+    if message.file.contains("include/") && unit.labelled(&message.file).is_none() {
+        diagnostic =
+            diagnostic.note(format!("in <{}>, line {}", short(&message.file), message.line));
+    }
+    // An instantiation's place is left out: it may name this machine's paths, or an option's label.
+    let notes = message.notes.iter().map(|note| match note.rsplit_once(" at line ") {
+        Some((what, _)) if note.contains("(declared at") => what.trim_end_matches(" (declared"),
+        Some((what, _)) => what,
+        None => note,
+    });
+    notes.take(4).fold(diagnostic, |diagnostic, note| diagnostic.note(restyle(note)))
+}
+
+pub(super) fn restyle(text: &str) -> String {
+    let text = text.split(" [-W").next().unwrap_or(text);
+    let mut text =
+        if text.matches('"').count() % 2 == 0 { text.replace('"', "`") } else { text.to_owned() };
+    if text.as_bytes().get(1).is_some_and(|&next| next.is_ascii_lowercase() || next == b' ')
+        && text.is_char_boundary(1)
+    {
+        text[..1].make_ascii_lowercase();
+    }
+    text
+}

@@ -1,0 +1,437 @@
+//! Turns a failed compile into one error for each mistake.
+//!
+//! A compiler reports a mistake many times over, and often not where it is. So its errors are taken
+//! a statement at a time, and rules look for the cause among that statement's tokens. A rule that
+//! knows the fix applies it, and the source is compiled again: whatever is still wrong then is a
+//! separate mistake. Where no fix is known, errors that likely follow from the first are dropped.
+
+mod assembler;
+mod code;
+mod locate;
+pub(crate) mod log;
+mod mangling;
+mod names;
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use crate::arch::Arch;
+use crate::compiler::program::{Edit, Repairs};
+use crate::compiler::{Goal, Job, Output};
+use crate::diagnostic::{Diagnostic, Place, deduplicate};
+use crate::source::{File, Unit};
+pub(crate) use assembler::impossible_bounds;
+use locate::Spot;
+use log::Message;
+pub(crate) use names::missing_header;
+
+/// The most errors that are reported, each of which may cost a compile.
+const MAX_ERRORS: usize = 20;
+
+/// In order of precedence.
+const RULES: [fn(&Scene<'_>) -> Option<Finding>; 9] = [
+    mangling::lookalike,
+    mangling::entity,
+    names::header,
+    mangling::unterminated,
+    mangling::qualifier,
+    names::unknown,
+    code::semicolon,
+    code::unmarked,
+    code::write_to_const,
+];
+
+/// The outcome of looking into a failed compile.
+#[derive(Default)]
+pub(crate) struct Diagnosis {
+    /// Never empty.
+    pub(crate) errors: Vec<Diagnostic>,
+    /// Whether the source may be right for nvcc.
+    pub(crate) nvcc_may_help: bool,
+    /// Whether NVRTC stopped at a `constexpr` function without `__device__`, which is no mistake.
+    pub(crate) unmarked_constexpr: bool,
+}
+
+/// One mistake, and how to go on from it.
+struct Finding {
+    error: Diagnostic,
+    edits: Vec<Edit>,
+    prelude: String,
+    /// Whether the repair may be wrong, so that further errors in its statement mean nothing.
+    is_guess: bool,
+    /// Names whose uses will cause errors that mean nothing.
+    taints: Vec<String>,
+    ends_diagnosis: bool,
+    nvcc_may_help: bool,
+    only_constexpr: bool,
+}
+
+impl Finding {
+    fn new(error: Diagnostic) -> Finding {
+        let (edits, prelude, taints) = Default::default();
+        Finding {
+            error,
+            edits,
+            prelude,
+            taints,
+            is_guess: false,
+            ends_diagnosis: false,
+            nvcc_may_help: false,
+            only_constexpr: false,
+        }
+    }
+}
+
+/// A statement with errors, as the rules see it.
+struct Scene<'a> {
+    job: Job<'a>,
+    /// Of the first error.
+    spot: Spot,
+    statement: Range<usize>,
+    /// The function or other declaration around it.
+    declaration: Range<usize>,
+    errors: Vec<(Spot, &'a Message)>,
+}
+
+impl<'a> Scene<'a> {
+    fn unit(&self) -> &'a Unit {
+        self.job.unit
+    }
+
+    fn file(&self) -> &'a File {
+        &self.unit().files[self.spot.file]
+    }
+
+    /// The statement's tokens, and the rest of the error's line, since a mangled `;` may end it early.
+    fn nearby(&self) -> Range<usize> {
+        let tokens = self.file().tokens();
+        let line_start =
+            (0..=self.spot.token).rev().find(|&at| tokens.get(at).is_some_and(|it| it.starts_line));
+        let line_end = (self.spot.token + 1..tokens.len()).find(|&at| tokens[at].starts_line);
+        self.statement.start.min(line_start.unwrap_or(0))
+            ..self.statement.end.max(line_end.unwrap_or(tokens.len()))
+    }
+
+    fn error(&self, token: usize, message: String) -> Diagnostic {
+        Diagnostic::new(self.unit().place(self.spot.file, token), message)
+    }
+
+    fn replace(&self, token: usize, text: &str) -> Edit {
+        Edit {
+            file: self.spot.file,
+            range: self.file().tokens()[token].range.clone(),
+            text: text.to_owned(),
+        }
+    }
+
+    fn is_repaired(&self, token: usize) -> bool {
+        let start = self.file().tokens()[token].range.start;
+        self.job
+            .repairs
+            .edits
+            .iter()
+            .any(|edit| edit.file == self.spot.file && edit.range.contains(&start))
+    }
+}
+
+/// The warnings of a compile that succeeded, leaving out those about the toolkit's own headers.
+pub(crate) fn warnings(job: Job<'_>, output: &Output) -> Vec<Diagnostic> {
+    let explain = |message: &Message| {
+        if message.from_assembler {
+            return Some(assembler::explain(job.unit, job.arch, &output.ptx, message));
+        }
+        // The first comes of the `#line` directives, the second of a file that is its own header.
+        let noise =
+            ["PCH creation", "#pragma once in main"].iter().any(|it| message.text.contains(it));
+        job.unit.labelled(&message.file).filter(|_| !noise)?;
+        Some(locate::plain(job.unit, 0, message, locate::spot(job.unit, job.repairs, message)))
+    };
+    log::parse(&output.log).iter().filter_map(explain).collect()
+}
+
+/// Finds the mistakes behind the failure of `job`, which gave `output`.
+pub(crate) fn errors(job: Job<'_>, mut output: Output) -> Diagnosis {
+    let mut inquiry = Inquiry::default();
+    let mut arch = job.arch;
+    let mut has_lines = job.line_info;
+    while !output.success && inquiry.diagnosis.errors.len() < MAX_ERRORS {
+        let repairs = inquiry.repairs.clone();
+        let messages = log::errors(&output.log);
+        let current =
+            Job { arch, repairs: &repairs, line_info: true, goal: Goal::MachineCode, ..job };
+        let next = if !messages.iter().any(|it| it.from_assembler) {
+            inquiry.examine(current, &messages)
+        } else if has_lines {
+            let mut found: Vec<_> = messages
+                .iter()
+                .map(|it| assembler::explain(job.unit, arch, &output.ptx, it))
+                .collect();
+            found.dedup_by(|a, b| a.place == b.place && a.place != Place::Call);
+            inquiry.diagnosis.errors.extend(found.into_iter().take(MAX_ERRORS));
+            None
+        } else {
+            Some(arch)
+        };
+        let Some(next) = next else { break };
+        (arch, has_lines) = (next, true);
+        match (Job { arch, repairs: &inquiry.repairs, ..current }).run() {
+            Ok(next) => output = next,
+            Err(_) => break,
+        }
+    }
+    let mut diagnosis = inquiry.diagnosis;
+    deduplicate(&mut diagnosis.errors);
+    if diagnosis.errors.is_empty() {
+        let error = Diagnostic::new(Place::Call, format!("{} failed", job.compiler.name()));
+        diagnosis.errors.push(
+            output.log.lines().filter(|it| !it.is_empty()).take(10).fold(error, Diagnostic::note),
+        );
+    }
+    diagnosis
+}
+
+#[derive(Default)]
+struct Inquiry {
+    diagnosis: Diagnosis,
+    repairs: Repairs,
+    /// Tokens whose errors have been accounted for, by file.
+    settled: Vec<(usize, Range<usize>)>,
+    /// Declarations in which the compiler lost its way.
+    derailed: Vec<(usize, Range<usize>)>,
+    tainted: HashSet<String>,
+}
+
+fn is_syntax_error(message: &Message) -> bool {
+    [
+        "expected a",
+        "parsing restarts",
+        "this declaration has no",
+        "unrecognized token",
+        "missing closing",
+    ]
+    .iter()
+    .any(|it| message.text.starts_with(it))
+}
+
+impl Inquiry {
+    /// Goes through `messages`. Returns the architecture at which to compile again, if that is of use.
+    fn examine(&mut self, job: Job<'_>, messages: &[Message]) -> Option<Arch> {
+        let unit = job.unit;
+        let spots: Vec<Option<Spot>> =
+            messages.iter().map(|it| locate::spot(unit, job.repairs, it)).collect();
+        for (index, message) in messages.iter().enumerate() {
+            if self.diagnosis.errors.len() >= MAX_ERRORS {
+                break;
+            }
+            let Some(spot) = spots[index] else {
+                self.unplaced(job, message);
+                continue;
+            };
+            let file = &unit.files[spot.file];
+            let statement = file.statement(spot.token.min(file.tokens().len().saturating_sub(1)));
+            if self.is_noise(file, spot, &statement, message) {
+                continue;
+            }
+            let located = spots
+                .iter()
+                .zip(messages)
+                .skip(index)
+                .filter_map(|(spot, it)| Some(((*spot)?, it)));
+            let errors = located.filter(|(it, _)| {
+                *it == spot || it.file == spot.file && statement.contains(&it.token)
+            });
+            let errors = errors
+                .filter(|(it, message)| !self.is_noise(file, *it, &statement, message))
+                .collect();
+            let scene =
+                Scene { job, spot, declaration: file.declaration(spot.token), statement, errors };
+            if let Some((error, arch)) = newer_arch(&scene) {
+                self.diagnosis.errors.push(error);
+                return Some(arch);
+            }
+            let finding = RULES
+                .iter()
+                .find_map(|rule| rule(&scene))
+                .unwrap_or_else(|| self.unexplained(&scene));
+            let repaired = !finding.edits.is_empty() || !finding.prelude.is_empty();
+            let fresh = !self.diagnosis.errors.contains(&finding.error);
+            // An undefined name settles only itself: another in the statement is another mistake.
+            let only_names = !finding.taints.is_empty()
+                && !scene.errors.iter().any(|(_, it)| is_syntax_error(it));
+            if finding.is_guess || !fresh || !(repaired || only_names) {
+                self.settled.push((
+                    spot.file,
+                    scene.statement.start..scene.statement.end.max(spot.token + 1),
+                ));
+            }
+            self.diagnosis.nvcc_may_help |=
+                finding.nvcc_may_help && self.diagnosis.errors.is_empty();
+            self.diagnosis.unmarked_constexpr |= finding.only_constexpr;
+            self.diagnosis.errors.push(finding.error);
+            self.tainted.extend(finding.taints);
+            if finding.ends_diagnosis || finding.only_constexpr {
+                return None;
+            }
+            if repaired && fresh {
+                self.repairs.edits.extend(finding.edits);
+                self.repairs.prelude.push_str(&finding.prelude);
+                return Some(job.arch);
+            }
+        }
+        None
+    }
+
+    fn is_noise(
+        &self,
+        file: &File,
+        spot: Spot,
+        statement: &Range<usize>,
+        message: &Message,
+    ) -> bool {
+        let within = |ranges: &[(usize, Range<usize>)]| {
+            ranges.iter().any(|(it, range)| *it == spot.file && range.contains(&spot.token))
+        };
+        if within(&self.settled) || within(&self.derailed) {
+            return true;
+        }
+        match names::undefined_name(message) {
+            Some(name) => self.tainted.contains(name),
+            None => {
+                !is_syntax_error(message)
+                    && statement.clone().any(|at| self.tainted.contains(file.spelling(at)))
+            }
+        }
+    }
+
+    /// A message about an option, a toolkit header, or the text after the source.
+    fn unplaced(&mut self, job: Job<'_>, message: &Message) {
+        let unit = job.unit;
+        let first = self.diagnosis.errors.is_empty();
+        let open = || {
+            (0..unit.files.len())
+                .find_map(|file| Some((file, code::unbalanced(&unit.files[file])?)))
+        };
+        let flag = job.flags.passed.iter().find(|(word, _)| {
+            let name = word.split('=').next().unwrap_or(word);
+            message.file.is_empty()
+                && message.text.split([' ', '\'', '"', '=', '(', ')']).any(|it| it == name)
+        });
+        let mut error = locate::plain(unit, job.instances.len(), message, None);
+        if let Some(name) = missing_header(message) {
+            let finding = names::explain_header(job, name, Place::Call);
+            self.diagnosis.nvcc_may_help |= finding.nvcc_may_help;
+            error = finding.error;
+        } else if let Some((word, setting)) = flag {
+            self.diagnosis.nvcc_may_help = true;
+            error = Diagnostic::new(
+                *setting,
+                format!("{} does not accept `{word}`", job.compiler.name()),
+            )
+            .note(error.message);
+        } else if let Some((file, (token, text))) = open().filter(|_| first) {
+            error = Diagnostic::new(unit.place(file, token), text);
+            self.derailed.push((file, 0..usize::MAX));
+        } else if error.place == Place::Call {
+            // A toolkit header may be one that only nvcc can compile.
+            self.diagnosis.nvcc_may_help |= first;
+        }
+        let is_new = !self.diagnosis.errors.iter().any(|it| it.place == error.place);
+        if first
+            || (is_new
+                && error.place != Place::Call
+                && self.derailed.is_empty()
+                && self.tainted.is_empty())
+        {
+            self.diagnosis.errors.push(error);
+        }
+    }
+
+    /// The compiler's own words, for a statement that no rule explains.
+    fn unexplained(&mut self, scene: &Scene<'_>) -> Finding {
+        let (file, (spot, message)) = (scene.file(), scene.errors[0]);
+        let mut finding = Finding::new(locate::plain(scene.unit(), 0, message, Some(spot)));
+        if scene.errors.iter().any(|(_, it)| is_syntax_error(it)) {
+            if let Some((token, text)) = code::unbalanced(file) {
+                return Finding { ends_diagnosis: true, ..Finding::new(scene.error(token, text)) };
+            }
+            // The compiler skips ahead, so what the statement declares is lost. Outside a function
+            // it skips the whole declaration, and perhaps the next.
+            let is_head = scene.statement.start == scene.declaration.start;
+            let lost = if is_head {
+                scene.declaration.start..file.statement(scene.declaration.end).end
+            } else {
+                scene.nearby()
+            };
+            self.tainted.extend(
+                lost.clone()
+                    .filter(|&at| {
+                        file.is_word(at)
+                            && matches!(file.spelling(at + 1), "=" | "[" | "(" | ";" | "," | "{")
+                            && matches!(
+                                file.is_word(at.wrapping_sub(1))
+                                    || file.spelling(at.wrapping_sub(1)) == "*",
+                                true
+                            )
+                    })
+                    .map(|at| file.spelling(at).to_owned()),
+            );
+            self.derailed.push((spot.file, lost));
+        }
+        // Only nvcc has the host's whole library, and `<<<...>>>`.
+        finding.nvcc_may_help =
+            message.text.starts_with("namespace \"std\"") || scene.unit().mentions("<<<");
+        finding
+    }
+}
+
+fn needs_arch(place: Place, what: &str, needed: Arch, current: Arch) -> Diagnostic {
+    let range = if needed.suffix.is_some() { "" } else { ".." };
+    Diagnostic::new(place, format!("`{what}` needs {needed}, and this source is compiled for {current}"))
+        .help(format!("raise it with `#![arch({needed}{range})]`, or guard this code with `#if __CUDA_ARCH__ >= {}0`", needed.number))
+}
+
+/// If the scene's first error goes away on a newer architecture, the oldest such one.
+fn newer_arch(scene: &Scene<'_>) -> Option<(Diagnostic, Arch)> {
+    let (job, (spot, message)) = (scene.job, scene.errors[0]);
+    let name = message
+        .subject()
+        .filter(|_| !is_syntax_error(message))
+        .unwrap_or_else(|| scene.file().spelling(spot.token));
+    // Each try is a compile, so an ordinary typo is not put through this.
+    let of_toolkit = name.starts_with("__") && !name.ends_with("__") || name.starts_with("atomic");
+    let of_header =
+        ["has no member", "incomplete type", "no instance of", "name followed by", "#error"]
+            .iter()
+            .any(|it| message.text.contains(it));
+    let suspect = of_toolkit
+        || of_header
+        || scene.unit().mentions("__CUDA_ARCH__")
+        || name == "__cluster_dims__";
+    if !suspect || (is_syntax_error(message) && !of_toolkit) {
+        return None;
+    }
+    let cured = |arch: &Arch| {
+        let Ok(output) = (Job { arch: *arch, goal: Goal::Ptx, ..job }).run() else { return false };
+        let same = |it: &Message| {
+            (&it.file, it.line, &it.text) == (&message.file, message.line, &message.text)
+        };
+        let errors = log::errors(&output.log);
+        output.success || !(errors.is_empty() || errors.iter().any(same))
+    };
+    let newer = job
+        .compiler
+        .facts
+        .archs
+        .iter()
+        .filter(|&&it| it > job.arch.number)
+        .map(|&it| Arch::plain(it));
+    let newer: Vec<Arch> = newer.collect();
+    newer.last().filter(|newest| cured(newest))?;
+    let arch = newer[newer[..newer.len() - 1].partition_point(|arch| !cured(arch))];
+    let what = if message.text.contains("has no member") {
+        message.text.rsplit('"').nth(1).unwrap_or(name)
+    } else {
+        name
+    };
+    Some((needs_arch(scene.unit().place(spot.file, spot.token), what, arch, job.arch), arch))
+}

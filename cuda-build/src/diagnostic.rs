@@ -1,0 +1,91 @@
+//! An error or a warning, and the place that it is about.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+/// One finding. The list that it is in says whether it is an error.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Diagnostic {
+    /// What is wrong.
+    pub message: String,
+    /// Further lines, each starting with `help:` or `note:`.
+    pub details: Vec<String>,
+    /// Where it is wrong.
+    pub place: Place,
+}
+
+/// A part of a macro call, or of a file that it reads.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Place {
+    /// The call as a whole.
+    Call,
+    /// An option, or one entry of its list.
+    Setting(Setting),
+    /// Bytes of a source.
+    Text {
+        /// An index into the unit's files.
+        file: usize,
+        /// Offsets in its decoded text.
+        range: Range<usize>,
+    },
+}
+
+/// An option. An index counts the entries of all options of that name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "each is the option of that name")]
+pub enum Setting {
+    File(usize),
+    Include(usize),
+    Define(usize),
+    Flag(usize),
+    Arch(usize),
+    Instance(usize),
+    Compiler,
+}
+
+impl Diagnostic {
+    pub(crate) fn new(place: impl Into<Place>, message: impl Into<String>) -> Diagnostic {
+        Diagnostic { message: message.into(), details: Vec::new(), place: place.into() }
+    }
+
+    #[must_use]
+    pub(crate) fn help(mut self, text: impl AsRef<str>) -> Diagnostic {
+        self.details.push(format!("help: {}", text.as_ref()));
+        self
+    }
+
+    #[must_use]
+    pub(crate) fn note(mut self, text: impl AsRef<str>) -> Diagnostic {
+        self.details.push(format!("note: {}", text.as_ref()));
+        self
+    }
+
+    /// The message and its details, one to a line.
+    pub fn text(&self) -> String {
+        [&self.message].into_iter().chain(&self.details).cloned().collect::<Vec<_>>().join("\n")
+    }
+}
+
+impl From<Setting> for Place {
+    fn from(setting: Setting) -> Place {
+        Place::Setting(setting)
+    }
+}
+
+impl From<Diagnostic> for Vec<Diagnostic> {
+    fn from(diagnostic: Diagnostic) -> Vec<Diagnostic> {
+        vec![diagnostic]
+    }
+}
+
+/// Keeps the first of each set of equal diagnostics: every architecture repeats the others'.
+pub(crate) fn deduplicate(diagnostics: &mut Vec<Diagnostic>) {
+    let mut kept: Vec<Diagnostic> = Vec::new();
+    for diagnostic in diagnostics.drain(..) {
+        if !kept.iter().any(|it| it.place == diagnostic.place && it.message == diagnostic.message) {
+            kept.push(diagnostic);
+        }
+    }
+    *diagnostics = kept;
+}

@@ -1,0 +1,91 @@
+//! The one place that reads environment variables.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+/// Names the toolkit's folder, or `none`.
+pub const TOOLKIT: &str = "CUDA_KERNEL_TOOLKIT";
+/// Overrides what a trailing `..` adds to the architectures.
+pub const ARCH: &str = "CUDA_KERNEL_ARCH";
+/// Moves the folder that holds compiled kernels.
+pub const CACHE: &str = "CUDA_KERNEL_CACHE";
+
+/// Variables that reach nvcc or its host compiler and change what they produce.
+pub(crate) const NVCC_VARIABLES: [&str; 5] =
+    ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH", "CPLUS_INCLUDE_PATH"];
+
+/// A snapshot of the variables, and of the few other facts that discovery depends on.
+#[derive(Clone, Debug)]
+pub struct Environment {
+    variables: BTreeMap<OsString, OsString>,
+    /// What `/usr` and `/opt` hang from. Tests point it at a fake installation.
+    pub(crate) root: PathBuf,
+    pub(crate) windows: bool,
+}
+
+impl Environment {
+    /// The environment of this process.
+    pub fn current() -> Environment {
+        Environment::new(std::env::vars_os(), Path::new("/"), cfg!(windows))
+    }
+
+    /// An environment that holds `variables` alone, on a machine whose files lie under `root`.
+    pub fn new<K: Into<OsString>, V: Into<OsString>>(
+        variables: impl IntoIterator<Item = (K, V)>,
+        root: &Path,
+        windows: bool,
+    ) -> Environment {
+        let normal = |name: OsString| if windows { name.to_ascii_uppercase() } else { name };
+        Environment {
+            variables: variables.into_iter().map(|(k, v)| (normal(k.into()), v.into())).collect(),
+            root: root.to_owned(),
+            windows,
+        }
+    }
+
+    /// A variable's value. An empty one counts as unset.
+    pub fn get(&self, name: &str) -> Option<&OsStr> {
+        let value = self.variables.get(OsStr::new(name))?;
+        (!value.is_empty()).then_some(value)
+    }
+
+    pub(crate) fn path(&self, name: &str) -> Option<PathBuf> {
+        self.get(name).map(PathBuf::from)
+    }
+
+    pub(crate) fn paths(&self, name: &str) -> Vec<PathBuf> {
+        self.get(name).map_or_else(Vec::new, |list| std::env::split_paths(list).collect())
+    }
+
+    /// The file name of a program on this platform.
+    pub(crate) fn executable(&self, name: &str) -> String {
+        format!("{name}{}", if self.windows { ".exe" } else { "" })
+    }
+
+    /// Where `PATH` finds a program.
+    pub fn which(&self, name: &str) -> Option<PathBuf> {
+        let name = self.executable(name);
+        self.paths("PATH").into_iter().map(|folder| folder.join(&name)).find(|path| path.is_file())
+    }
+
+    pub(crate) fn home(&self) -> Option<PathBuf> {
+        self.path("HOME").or_else(|| self.path("USERPROFILE"))
+    }
+
+    /// The folder of the crate that is being compiled.
+    pub fn manifest_dir(&self) -> PathBuf {
+        self.path("CARGO_MANIFEST_DIR").or_else(|| std::env::current_dir().ok()).unwrap_or_default()
+    }
+
+    /// This project's part of the user's cache folder.
+    pub fn user_cache(&self) -> Option<PathBuf> {
+        let folder = if self.windows {
+            self.path("LOCALAPPDATA")
+        } else {
+            let standard = self.path("XDG_CACHE_HOME").filter(|path| path.is_absolute());
+            standard.or_else(|| Some(self.home()?.join(".cache")))
+        };
+        Some(folder?.join("cuda-kernel"))
+    }
+}

@@ -1,0 +1,217 @@
+//! The debug information of a compile, as a tree of plain entries.
+
+use std::collections::HashMap;
+
+use gimli::{
+    AttributeValue, DebugAbbrev, DebugInfo, DwTag, EndianSlice, LittleEndian, constants as dw,
+};
+
+use super::sections::assemble;
+
+/// The offset of an entry, by which others refer to it.
+pub(super) type Id = usize;
+
+/// What is of use in one entry. What it lacks is zero or empty.
+#[derive(Debug, Default)]
+pub(super) struct Entry {
+    pub(super) tag: u16,
+    pub(super) name: String,
+    pub(super) symbol: String,
+    pub(super) ty: Id,
+    pub(super) size: u64,
+    pub(super) encoding: u64,
+    /// A member's distance from the start of its struct.
+    pub(super) offset: u64,
+    pub(super) bit_size: u64,
+    /// From the most significant bit of the `size` bytes at `offset`.
+    pub(super) bit_offset: i64,
+    /// An enumerator's value, or an array dimension's length.
+    pub(super) value: i64,
+    pub(super) address_class: u64,
+    pub(super) file: u64,
+    pub(super) line: usize,
+    pub(super) children: Vec<Id>,
+}
+
+impl Entry {
+    pub(super) fn tag(&self) -> DwTag {
+        DwTag(self.tag)
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Dwarf {
+    entries: HashMap<Id, Entry>,
+    /// The entries outside any other.
+    pub(super) top: Vec<Id>,
+    /// The name of each file that entries refer to.
+    pub(super) files: HashMap<u64, String>,
+    /// What a missing entry reads as, which is `void`.
+    nothing: Entry,
+}
+
+impl std::ops::Index<Id> for Dwarf {
+    type Output = Entry;
+
+    fn index(&self, id: Id) -> &Entry {
+        self.entries.get(&id).unwrap_or(&self.nothing)
+    }
+}
+
+impl Dwarf {
+    pub(super) fn read(ptx: &str) -> gimli::Result<Dwarf> {
+        let files =
+            crate::compiler::paths::files(ptx).map(|(number, name)| (number, name.to_owned()));
+        let mut dwarf = Dwarf { files: files.collect(), ..Dwarf::default() };
+        let data = &ptx[ptx.find(".section\t").unwrap_or(ptx.len())..];
+        let (info, abbreviations) =
+            (assemble(data, ".debug_info"), assemble(data, ".debug_abbrev"));
+        let Some(unit) = DebugInfo::new(&info, LittleEndian).units().next()? else {
+            return Ok(dwarf);
+        };
+        let abbreviations = unit.abbreviations(&DebugAbbrev::new(&abbreviations, LittleEndian))?;
+        let mut cursor = unit.entries_raw(&abbreviations, None)?;
+        while !cursor.is_empty() {
+            let (id, depth) = (cursor.next_offset().0, cursor.next_depth());
+            let Some(abbreviation) = cursor.read_abbreviation()? else { continue };
+            // Deeper entries describe the insides of functions.
+            if !(1..=2).contains(&depth) {
+                cursor.skip_attributes(abbreviation.attributes())?;
+                continue;
+            }
+            let mut entry = Entry { tag: abbreviation.tag().0, ..Entry::default() };
+            for specification in abbreviation.attributes() {
+                let attribute = cursor.read_attribute(*specification)?;
+                record(&mut entry, attribute.name(), attribute.raw_value());
+            }
+            match dwarf.top.last().and_then(|parent| dwarf.entries.get_mut(parent)) {
+                Some(parent) if depth == 2 => parent.children.push(id),
+                _ => dwarf.top.push(id),
+            }
+            dwarf.entries.insert(id, entry);
+        }
+        Ok(dwarf)
+    }
+
+    /// The children of `id` that have `tag`.
+    pub(super) fn children(&self, id: Id, tag: DwTag) -> impl Iterator<Item = &Entry> {
+        self[id].children.iter().map(|&child| &self[child]).filter(move |child| child.tag() == tag)
+    }
+
+    /// The type under any typedefs and qualifiers.
+    pub(super) fn plain(&self, mut id: Id) -> Id {
+        while is_transparent(self[id].tag()) {
+            id = self[id].ty;
+        }
+        id
+    }
+
+    /// Whether a type, or an array's element, is `const`.
+    pub(super) fn is_const(&self, id: Id) -> bool {
+        match self[id].tag() {
+            dw::DW_TAG_const_type => true,
+            tag => {
+                (is_transparent(tag) || tag == dw::DW_TAG_array_type) && self.is_const(self[id].ty)
+            }
+        }
+    }
+
+    /// An array's lengths, outermost first.
+    pub(super) fn dimensions(&self, id: Id) -> Vec<u64> {
+        self.children(id, dw::DW_TAG_subrange_type)
+            .map(|it| it.value.try_into().unwrap_or(0))
+            .collect()
+    }
+
+    pub(super) fn size_of(&self, id: Id) -> u64 {
+        let id = self.plain(id);
+        match self[id].tag() {
+            dw::DW_TAG_pointer_type | dw::DW_TAG_reference_type => 8,
+            dw::DW_TAG_array_type => {
+                self.dimensions(id).into_iter().fold(self.size_of(self[id].ty), u64::saturating_mul)
+            }
+            _ => self[id].size,
+        }
+    }
+
+    /// How C++ declares `name` to be of type `id`.
+    pub(super) fn declare(&self, id: Id, name: &str) -> String {
+        let entry = &self[id];
+        let wrapped =
+            || if name.starts_with(['*', '&']) { format!("({name})") } else { name.to_owned() };
+        let qualified = |word: &str| match self[entry.ty].tag() {
+            dw::DW_TAG_pointer_type => self.declare(entry.ty, &format!("{word} {name}")),
+            _ => format!("{word} {}", self.declare(entry.ty, name)),
+        };
+        match entry.tag() {
+            dw::DW_TAG_pointer_type => self.declare(entry.ty, &format!("*{name}")),
+            dw::DW_TAG_reference_type => self.declare(entry.ty, &format!("&{name}")),
+            dw::DW_TAG_const_type => qualified("const"),
+            dw::DW_TAG_volatile_type => qualified("volatile"),
+            dw::DW_TAG_restrict_type => self.declare(entry.ty, name),
+            dw::DW_TAG_subroutine_type => self.declare(entry.ty, &format!("{}(...)", wrapped())),
+            dw::DW_TAG_array_type => {
+                let lengths: Vec<String> =
+                    self.dimensions(id).iter().map(|n| format!("[{n}]")).collect();
+                self.declare(entry.ty, &(wrapped() + &lengths.concat()))
+            }
+            _ => {
+                let ty = match &*entry.name {
+                    "" => "void".to_owned(),
+                    "**128-BIT SIGNED INTEGER**" => "__int128".to_owned(),
+                    "**128-BIT UNSIGNED INTEGER**" => "unsigned __int128".to_owned(),
+                    name => super::mangled::path(name).join("::"),
+                };
+                format!("{ty} {name}").trim_end().to_owned()
+            }
+        }
+    }
+}
+
+pub(super) fn is_transparent(tag: DwTag) -> bool {
+    matches!(
+        tag,
+        dw::DW_TAG_typedef
+            | dw::DW_TAG_const_type
+            | dw::DW_TAG_volatile_type
+            | dw::DW_TAG_restrict_type
+    )
+}
+
+fn record(
+    entry: &mut Entry,
+    name: gimli::DwAt,
+    value: AttributeValue<EndianSlice<'_, LittleEndian>>,
+) {
+    let text = || match value {
+        AttributeValue::String(text) => String::from_utf8_lossy(text.slice()).into_owned(),
+        _ => String::new(),
+    };
+    let signed = || match value {
+        AttributeValue::Sdata(number) => number,
+        _ => value.udata_value().unwrap_or(0).cast_signed(),
+    };
+    let unsigned = || signed().cast_unsigned();
+    match (name, value) {
+        (dw::DW_AT_name, _) => entry.name = text(),
+        (dw::DW_AT_MIPS_linkage_name | dw::DW_AT_linkage_name, _) => entry.symbol = text(),
+        (dw::DW_AT_type, AttributeValue::UnitRef(offset)) => entry.ty = offset.0,
+        (dw::DW_AT_type, AttributeValue::DebugInfoRef(offset)) => entry.ty = offset.0,
+        (dw::DW_AT_byte_size, _) => entry.size = unsigned(),
+        (dw::DW_AT_encoding, _) => entry.encoding = unsigned(),
+        // `DW_OP_plus_uconst` and its operand.
+        (dw::DW_AT_data_member_location, AttributeValue::Block(block)) => {
+            let mut operand = block.range_from(1.min(block.len())..);
+            entry.offset = gimli::Reader::read_uleb128(&mut operand).unwrap_or(0);
+        }
+        (dw::DW_AT_data_member_location, _) => entry.offset = unsigned(),
+        (dw::DW_AT_bit_size, _) => entry.bit_size = unsigned(),
+        (dw::DW_AT_bit_offset, _) => entry.bit_offset = signed(),
+        (dw::DW_AT_const_value | dw::DW_AT_count, _) => entry.value = signed(),
+        (dw::DW_AT_upper_bound, _) => entry.value = signed().wrapping_add(1),
+        (dw::DW_AT_address_class, _) => entry.address_class = unsigned(),
+        (dw::DW_AT_decl_file, _) => entry.file = unsigned(),
+        (dw::DW_AT_decl_line, _) => entry.line = unsigned() as usize,
+        _ => {}
+    }
+}

@@ -1,0 +1,243 @@
+//! Joins what each image says into one [`Interface`], and checks that they agree.
+
+use std::collections::HashMap;
+
+use cuda_ptx::{KernelOutline, Outline};
+use gimli::constants as dw;
+
+use super::Reading;
+use super::dwarf::{Dwarf, Id};
+use super::types::{Converter, Definitions};
+use crate::arch::Arch;
+use crate::diagnostic::{Diagnostic, Place, Setting};
+use crate::module::{Global, Interface, Item, Kernel, Param};
+use crate::source::Unit;
+
+/// DWARF's number for the `__constant__` space.
+const CONSTANT: u64 = 4;
+
+/// What is known of one image.
+pub(crate) struct Sighting<'a> {
+    pub(crate) arch: Arch,
+    /// False for an architecture that `..` added. It adds nothing to the interface.
+    pub(crate) named: bool,
+    pub(crate) reading: &'a Reading,
+    /// Of the optimised PTX.
+    pub(crate) outline: &'a Outline,
+}
+
+#[derive(Default)]
+struct Binding {
+    interface: Interface,
+    kernels: HashMap<String, usize>,
+    errors: Vec<Diagnostic>,
+    warnings: Vec<Diagnostic>,
+}
+
+/// The interface of the `sightings`, of which the named ones come first.
+pub(crate) fn bind(
+    unit: &Unit,
+    sightings: &[Sighting<'_>],
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Interface, Vec<Diagnostic>> {
+    let mut binding = Binding::default();
+    let mut definitions = Definitions::default();
+    for sighting in sightings {
+        let mut converter = Converter::new(unit, sighting.reading, &mut definitions);
+        binding.add_kernels(sighting, &mut converter);
+        binding.add_globals(sighting, &mut converter);
+        for item in converter.finish() {
+            binding.errors.push(differs("layout", &item, sighting.arch));
+        }
+    }
+    let Binding { mut interface, mut errors, warnings: left_out, .. } = binding;
+    interface.definitions = definitions.list.into_iter().flatten().collect();
+    if errors.is_empty() && interface.kernels.is_empty() {
+        errors.push(no_launcher(unit, sightings, left_out.iter().chain(&*warnings).next()));
+    }
+    warnings.extend(left_out);
+    if errors.is_empty() { Ok(interface) } else { Err(errors) }
+}
+
+fn differs(what: &str, item: &Item, arch: Arch) -> Diagnostic {
+    let message = format!("the {what} of `{}` is different on {arch}", item.path());
+    Diagnostic::new(item.place.clone(), message)
+        .note("one Rust declaration has to fit every architecture")
+        .help("keep `__CUDA_ARCH__` out of parameters and types, or name a single architecture")
+}
+
+fn no_launcher(unit: &Unit, sightings: &[Sighting<'_>], reason: Option<&Diagnostic>) -> Diagnostic {
+    if let Some(reason) = reason.filter(|it| it.message.contains("no launcher")) {
+        return reason.clone();
+    }
+    let is_template = |&(file, at): &(usize, usize)| {
+        unit.files[file].statement(at).any(|it| unit.files[file].spelling(it) == "template")
+    };
+    if let Some((file, at)) = unit.occurrences("__global__").find(is_template) {
+        return Diagnostic::new(
+            unit.place(file, at),
+            "a template kernel gets launchers only for its named instances",
+        )
+        .help("name one, as in `#![instantiate(scale_f32 = scale<float>)]`");
+    }
+    let archs: Vec<String> =
+        sightings.iter().filter(|it| it.named).map(|it| it.arch.to_string()).collect();
+    match unit.occurrences("__global__").next() {
+        Some((file, at)) => Diagnostic::new(
+            unit.place(file, at),
+            format!("this source defines no kernel for {}", archs.join(" or ")),
+        )
+        .help("give a kernel a body, or check the `#if` conditions and the `arch` option"),
+        None => Diagnostic::new(Place::Call, "this source has no kernel")
+            .help("a kernel is a function that starts with `__global__ void`"),
+    }
+}
+
+impl Binding {
+    fn leave_out(&mut self, item: &Item, why: &str, help: &str) {
+        let message = format!("`{}` gets no launcher, because {why}", item.path());
+        self.warnings.push(Diagnostic::new(item.place.clone(), message).help(help));
+    }
+
+    fn add_kernels(&mut self, sighting: &Sighting<'_>, converter: &mut Converter<'_>) {
+        let Sighting { arch, named, reading, outline } = *sighting;
+        for &index in reading.not_kernels.iter().filter(|_| named) {
+            let error = Diagnostic::new(Setting::Instance(index), "this is not a kernel");
+            self.errors.push(
+                error.help(
+                    "`instantiate` takes a `__global__` function with its template arguments",
+                ),
+            );
+        }
+        for item in reading.unnamed.iter().filter(|_| named) {
+            let help = format!("add `#![instantiate(name = {})]`", item.path());
+            self.leave_out(item, "it is a template's instance with no Rust name", &help);
+        }
+        let entries: HashMap<&str, &KernelOutline> =
+            outline.kernels.iter().map(|it| (&*it.name, it)).collect();
+        let mut counts: HashMap<String, usize> = HashMap::new();
+        for (_, item) in &reading.kernels {
+            *counts.entry(item.path()).or_default() += 1;
+        }
+        for (id, item) in &reading.kernels {
+            let (path, symbol) = (item.path(), &reading.dwarf[*id].symbol);
+            let known = self.kernels.get(&path).copied();
+            let Some(entry) = entries.get(&**symbol).filter(|_| named || known.is_some()) else {
+                continue;
+            };
+            if counts[&path] > 1 {
+                let help = "give each kernel a name of its own";
+                self.leave_out(item, "several kernels have that name", help);
+                continue;
+            }
+            let params = match parameters(&reading.dwarf, *id, entry, converter) {
+                Ok(params) => params,
+                Err(why) if known.is_none() => {
+                    self.leave_out(item, &why, "pass scalars, structs, and pointers to them");
+                    continue;
+                }
+                Err(_) => Vec::new(),
+            };
+            let index = known.unwrap_or_else(|| {
+                let list: Vec<&str> = params.iter().map(|it| &*it.declaration).collect();
+                let declaration =
+                    format!("__global__ void {}({})", reading.dwarf[*id].name, list.join(", "));
+                let (item, symbol, params) = (item.clone(), symbol.clone(), params.clone());
+                self.interface.kernels.push(Kernel {
+                    item,
+                    symbol,
+                    declaration,
+                    params,
+                    archs: Vec::new(),
+                });
+                self.kernels.insert(path, self.interface.kernels.len() - 1);
+                self.interface.kernels.len() - 1
+            });
+            let kernel = &mut self.interface.kernels[index];
+            if kernel.symbol != *symbol
+                || !kernel.params.iter().map(|it| &it.ty).eq(params.iter().map(|it| &it.ty))
+            {
+                self.errors.push(differs("signature", item, arch));
+            } else if named {
+                kernel.archs.push(arch);
+                kernel
+                    .params
+                    .iter_mut()
+                    .zip(params)
+                    .for_each(|(known, new)| known.written |= new.written);
+            }
+        }
+    }
+
+    fn add_globals(&mut self, sighting: &Sighting<'_>, converter: &mut Converter<'_>) {
+        let dwarf = &sighting.reading.dwarf;
+        let sizes: HashMap<&str, u64> =
+            sighting.outline.variables.iter().map(|it| (&*it.name, it.size)).collect();
+        for (id, item) in &sighting.reading.variables {
+            let entry = &dwarf[*id];
+            // DWARF also lists `__shared__` variables, and those that the optimiser removed.
+            let Some(&size) = sizes.get(&*entry.symbol) else { continue };
+            self.interface.device_variables |= entry.address_class != CONSTANT;
+            let known = self.interface.globals.iter().find(|it| it.symbol == entry.symbol);
+            if !sighting.named && known.is_none() {
+                continue;
+            }
+            let ty = converter.convert(entry.ty, &item.name).and_then(|ty| {
+                if size == dwarf.size_of(entry.ty) {
+                    Ok(ty)
+                } else {
+                    Err("of another size in the PTX")
+                }
+            });
+            match (ty, known) {
+                (Ok(ty), None) => {
+                    let (item, symbol) = (item.clone(), entry.symbol.clone());
+                    let declaration = dwarf.declare(entry.ty, &item.name);
+                    self.interface.globals.push(Global { item, symbol, declaration, ty });
+                }
+                (Ok(ty), Some(known)) if ty == known.ty => {}
+                (_, Some(_)) => self.errors.push(differs("type", item, sighting.arch)),
+                (Err(why), None) => {
+                    let message =
+                        format!("Rust cannot reach `{}`, because it is {why}", item.path());
+                    let help = "if only kernels use it, add `#![allow(warnings)]`";
+                    self.warnings.push(Diagnostic::new(item.place.clone(), message).help(help));
+                }
+            }
+        }
+    }
+}
+
+/// A kernel's parameters, checked against its PTX. An `Err` says why it cannot be bound.
+fn parameters(
+    dwarf: &Dwarf,
+    id: Id,
+    entry: &KernelOutline,
+    converter: &mut Converter<'_>,
+) -> Result<Vec<Param>, String> {
+    let declared: Vec<_> = dwarf.children(id, dw::DW_TAG_formal_parameter).collect();
+    if declared.len() != entry.params.len() {
+        return Err(format!(
+            "it declares {} parameters and its PTX has {}",
+            declared.len(),
+            entry.params.len()
+        ));
+    }
+    let pairs = declared.into_iter().zip(&entry.params);
+    pairs
+        .map(|(parameter, ptx)| {
+            let declaration = dwarf.declare(parameter.ty, &parameter.name);
+            let ty = converter
+                .convert(parameter.ty, &parameter.name)
+                .map_err(|why| format!("`{declaration}` is {why}"))?;
+            let size = dwarf.size_of(parameter.ty);
+            if size != ptx.size {
+                return Err(format!(
+                    "`{declaration}` has {size} bytes, and {} in the PTX",
+                    ptx.size
+                ));
+            }
+            Ok(Param { name: parameter.name.clone(), declaration, ty, written: ptx.written })
+        })
+        .collect()
+}

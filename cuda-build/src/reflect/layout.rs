@@ -1,0 +1,121 @@
+//! Arranges a struct's members so that `#[repr(C)]` puts each where CUDA has it.
+
+use gimli::constants as dw;
+
+use super::dwarf::{Dwarf, Entry, Id};
+use crate::module::{Field, Packing, Role, Shape, Type};
+
+/// Whether `entry` is a complete struct, union or enum.
+pub(super) fn is_definition(entry: &Entry) -> bool {
+    let tags = [
+        dw::DW_TAG_structure_type,
+        dw::DW_TAG_class_type,
+        dw::DW_TAG_union_type,
+        dw::DW_TAG_enumeration_type,
+    ];
+    entry.size > 0 && tags.contains(&entry.tag())
+}
+
+/// A struct's members with their offsets. Those of its bases and of its anonymous structs count as
+/// its own. A union has none that Rust can show.
+pub(super) fn members(dwarf: &Dwarf, id: Id) -> Vec<(u64, &Entry)> {
+    let is_union = |id| dwarf[dwarf.plain(id)].tag() == dw::DW_TAG_union_type;
+    let mut found = Vec::new();
+    for member in dwarf.children(id, dw::DW_TAG_member).filter(|_| !is_union(id)) {
+        let is_base = member.name.starts_with("__b_") || member.name.starts_with("__v_");
+        let inner = dwarf.plain(member.ty);
+        if is_base || (member.name.is_empty() && is_definition(&dwarf[inner]) && !is_union(inner)) {
+            found.extend(
+                members(dwarf, inner).into_iter().map(|(offset, it)| (member.offset + offset, it)),
+            );
+        } else if !member.name.starts_with("__nv_no_debug") {
+            found.push((member.offset, member));
+        }
+    }
+    found
+}
+
+/// A field, and what Rust's layout needs to know of its type.
+pub(super) struct Part {
+    pub(super) field: Field,
+    pub(super) size: u64,
+    pub(super) align: u64,
+    /// Whether `#[repr(align)]` occurs within it, which Rust does not allow in a packed struct.
+    pub(super) over_aligned: bool,
+}
+
+impl Part {
+    pub(super) fn bytes(name: &str, offset: u64, size: u64, role: Role) -> Part {
+        let ty = Type::Array(Box::new(Type::Primitive("u8".to_owned())), size);
+        Part {
+            field: Field { name: name.to_owned(), offset, ty, role },
+            size,
+            align: 1,
+            over_aligned: false,
+        }
+    }
+
+    fn end(&self) -> u64 {
+        self.field.offset + self.size
+    }
+}
+
+/// Adds a bit-field at `offset` to `parts`. Neighbouring ones share a field of raw bytes.
+pub(super) fn add_bit_field(parts: &mut Vec<Part>, offset: u64, member: &Entry) {
+    const NAME: &str = "bit_fields";
+    let end = ((offset + member.size) * 8).saturating_add_signed(-member.bit_offset);
+    let start = end.saturating_sub(member.bit_size);
+    let (first, listed) = match parts.pop_if(|last| last.field.name == NAME) {
+        Some(Part { field: Field { offset, role: Role::Bytes(text), .. }, .. }) => {
+            (offset, text + ",")
+        }
+        _ => (start / 8, "bit-fields, counted from the lowest bit of the first byte:".to_owned()),
+    };
+    let text =
+        format!("{listed} {} in bits {}..{}", member.name, start - first * 8, end - first * 8);
+    parts.push(Part::bytes(NAME, first, end.div_ceil(8) - first, Role::Bytes(text)));
+}
+
+/// A type of which Rust sees only the bytes.
+pub(super) fn opaque(size: u64, align: u64, what: &str) -> Shape {
+    let field = Part::bytes("bytes", 0, size, Role::Bytes(what.to_owned())).field;
+    Shape::Struct {
+        fields: vec![field],
+        packing: if align > 1 { Packing::Aligned } else { Packing::Natural },
+    }
+}
+
+/// The struct of that `size` and `align` that has `parts`.
+pub(super) fn arrange(mut parts: Vec<Part>, size: u64, align: u64) -> Shape {
+    parts.sort_by_key(|part| part.field.offset);
+    let natural = parts.iter().map(|part| part.align).max().unwrap_or(1);
+    let packing = match natural.cmp(&align) {
+        std::cmp::Ordering::Less => Packing::Aligned,
+        std::cmp::Ordering::Equal => Packing::Natural,
+        std::cmp::Ordering::Greater => Packing::Packed,
+    };
+    let mut fields = Vec::new();
+    let mut cursor = 0u64;
+    for part in parts {
+        let (offset, step) = (part.field.offset, part.align.clamp(1, align));
+        if offset < cursor || part.end() > size {
+            return opaque(size, align, "a struct whose members overlap");
+        }
+        if offset % step != 0 || (packing == Packing::Packed && part.over_aligned) {
+            return opaque(
+                size,
+                align,
+                "a struct that is packed in a way that Rust cannot express",
+            );
+        }
+        if cursor.next_multiple_of(step) != offset {
+            fields.push(Part::bytes("_gap", cursor, offset - cursor, Role::Gap).field);
+        }
+        cursor = part.end();
+        fields.push(part.field);
+    }
+    if cursor.next_multiple_of(align) != size {
+        fields.push(Part::bytes("_gap", cursor, size - cursor, Role::Gap).field);
+    }
+    Shape::Struct { fields, packing }
+}

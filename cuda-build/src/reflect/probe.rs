@@ -1,0 +1,142 @@
+//! Asks the compiler what DWARF does not say about a struct or an enum: its alignment, its
+//! namespace and its signedness.
+//!
+//! A type's name alone may not be enough to write it down, so each is reached from the kernel or
+//! the variable that uses it, with `decltype`. The answers are template arguments of a dummy
+//! kernel's parameter, and come back in that kernel's mangled name.
+
+use std::collections::{HashMap, HashSet};
+
+use gimli::constants as dw;
+
+use super::dwarf::{Dwarf, Id};
+use super::{builtin, layout, mangled};
+use crate::compiler::{Goal, Job};
+use crate::diagnostic::Diagnostic;
+
+/// The diagnostics are those about access to private members. Every name is a reserved one, because
+/// the source may have made any other a macro.
+const SUPPORT: &str = "#pragma nv_diag_suppress 265,269,308,410
+template <class __ck_T> struct __ck_box { typedef __ck_T __ck_is; };
+template <class __ck_T> __device__ __ck_T &__ck_value();
+template <class __ck_T> __device__ __ck_box<__ck_T> __ck_bare(const volatile __ck_T &);
+template <class...> struct __ck_list;
+template <class... __ck_A> __device__ __ck_list<__ck_A...> *__ck_params(void (*)(__ck_A...));
+template <int, class> struct __ck_nth;
+template <class __ck_T, class... __ck_A>
+struct __ck_nth<0, __ck_list<__ck_T, __ck_A...> *> : __ck_box<__ck_T> {};
+template <int __ck_N, class __ck_T, class... __ck_A>
+struct __ck_nth<__ck_N, __ck_list<__ck_T, __ck_A...> *> : __ck_nth<__ck_N - 1, __ck_list<__ck_A...> *> {};
+template <unsigned long long, unsigned long long, bool, class> struct __ck_facts;";
+
+/// What the compiler said about one type.
+#[derive(Clone, Debug)]
+pub(super) struct Answer {
+    pub(super) size: u64,
+    pub(super) align: u64,
+    pub(super) signed: bool,
+    /// Its mangled name, which is the same in every image.
+    pub(super) identity: String,
+    pub(super) path: Vec<String>,
+}
+
+/// The questions for one compile.
+pub(super) struct Probes<'a> {
+    dwarf: &'a Dwarf,
+    seen: HashSet<Id>,
+    lines: Vec<String>,
+}
+
+impl<'a> Probes<'a> {
+    pub(super) fn new(dwarf: &'a Dwarf) -> Probes<'a> {
+        Probes { dwarf, seen: HashSet::new(), lines: Vec::new() }
+    }
+
+    /// Asks about the type of a kernel's parameter, and all types within it.
+    pub(super) fn parameter(&mut self, ty: Id, kernel: &str, index: usize) {
+        self.add(ty, format!("__ck_nth<{index}, decltype(__ck_params({kernel}))>::__ck_is"));
+    }
+
+    /// The same for a variable.
+    pub(super) fn variable(&mut self, ty: Id, name: &str) {
+        self.add(ty, format!("decltype({name})"));
+    }
+
+    fn add(&mut self, ty: Id, written: String) {
+        let dwarf = self.dwarf;
+        let mut pending = vec![(ty, written)];
+        while let Some((mut id, mut written)) = pending.pop() {
+            loop {
+                id = dwarf.plain(id);
+                let levels = match dwarf[id].tag() {
+                    dw::DW_TAG_pointer_type => 1,
+                    dw::DW_TAG_array_type => dwarf.dimensions(id).len(),
+                    _ => break,
+                };
+                written = format!("decltype({}__ck_value<{written}>())", "*".repeat(levels));
+                id = dwarf[id].ty;
+            }
+            let entry = &dwarf[id];
+            if !layout::is_definition(entry)
+                || builtin::provided(entry).is_some()
+                || !self.seen.insert(id)
+            {
+                continue;
+            }
+            let name = format!("__ck_type_{id}");
+            let signed = match entry.tag() {
+                dw::DW_TAG_enumeration_type => format!("((__underlying_type({name}))-1 < 0)"),
+                _ => "false".to_owned(),
+            };
+            self.lines.push(format!(
+                "typedef decltype(__ck_bare(__ck_value<{written}>()))::__ck_is {name}; \
+                 __global__ void __ck_probe_{id}(__ck_facts<sizeof({name}), alignof({name}), {signed}, {name}> *) {{}}"
+            ));
+            for (_, member) in
+                layout::members(dwarf, id).iter().filter(|(_, it)| !it.name.is_empty())
+            {
+                pending.push((member.ty, format!("decltype((({name} *)0)->{})", member.name)));
+            }
+        }
+    }
+
+    /// Runs the compiler, if there is anything to ask. A type that it cannot answer for is left out.
+    pub(super) fn ask(mut self, job: Job<'_>) -> Result<HashMap<Id, Answer>, Diagnostic> {
+        while !self.lines.is_empty() {
+            let probes = format!("{SUPPORT}\n{}", self.lines.join("\n"));
+            let output = Job { goal: Goal::Ptx, line_info: false, probes: &probes, ..job }.run()?;
+            if output.success {
+                return Ok(output.ptx.split(".entry ").skip(1).filter_map(read_answer).collect());
+            }
+            let errors = crate::diagnose::log::errors(&output.log);
+            let failed: HashSet<usize> =
+                errors.iter().flat_map(|it| it.lines_in("probe")).collect();
+            let (asked, mut number) = (self.lines.len(), SUPPORT.lines().count());
+            self.lines.retain(|_| {
+                number += 1;
+                !failed.contains(&number)
+            });
+            if self.lines.len() == asked {
+                break;
+            }
+        }
+        Ok(HashMap::new())
+    }
+}
+
+/// Reads `_Z13__ck_probe_42P10__ck_factsILy24ELy8ELb0EN2ns1PEE(`.
+fn read_answer(entry: &str) -> Option<(Id, Answer)> {
+    let (_, symbol) = entry.split('(').next()?.split_once("__ck_probe_")?;
+    let (id, facts) = symbol.split_once("P10__ck_factsILy")?;
+    let (size, facts) = facts.split_once("ELy")?;
+    let (align, facts) = facts.split_once("ELb")?;
+    let (signed, identity) = facts.split_once('E')?;
+    let answer = Answer {
+        size: size.parse().ok()?,
+        align: align.parse().ok()?,
+        signed: signed == "1",
+        identity: identity.to_owned(),
+        path: mangled::encoded_path(identity),
+    };
+    Some((id.parse().ok()?, answer))
+}

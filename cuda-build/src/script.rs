@@ -1,0 +1,75 @@
+//! What a user's build script runs.
+
+use std::cmp::Reverse;
+
+use crate::context::{Context, in_parallel};
+use crate::environment::{ARCH, Environment};
+use crate::request::{Profile, Request};
+use crate::toolkit::{Edition, VARIABLES};
+use crate::{pipeline, scan};
+
+/// Compiles the crate's kernels in parallel, ahead of the macro, under Cargo's job limit.
+///
+/// Call it from `build.rs`:
+///
+/// ```no_run
+/// cuda_build::compile_kernels();
+/// ```
+///
+/// It looks for `cuda_kernel!` calls in the package's Rust files, outside `tests`, `examples` and
+/// `benches`, and leaves the results in the cache. It never fails and prints no errors: the macro
+/// compiles whatever is missing, and reports each mistake at its token.
+pub fn compile_kernels() {
+    let environment = Environment::current();
+    let profile = Profile {
+        debug: std::env::var_os("CARGO_CFG_DEBUG_ASSERTIONS").is_some(),
+        aarch64: environment.get("CARGO_CFG_TARGET_ARCH").is_some_and(|it| it == "aarch64"),
+        simulator: cfg!(feature = "sim"),
+    };
+    let mut context = Context::new(environment, profile);
+    // This script may run before the one that installs the toolkit has finished.
+    if cfg!(feature = "fetch-toolkit") && context.search.wants_install {
+        let _ = Edition::Cuda13.install(&context.environment, false);
+        context = Context::new(context.environment, profile);
+    }
+
+    let files = scan::rust_files(&context.manifest);
+    let calls =
+        files.iter().flat_map(|file| scan::calls(file)).filter(|call| call.errors.is_empty());
+    let mut requests: Vec<Request> = calls.map(|call| call.request).collect();
+    // The longest compile decides when all are done, so it starts first.
+    requests.sort_by_cached_key(|request| {
+        let files =
+            request.files.iter().filter_map(|name| context.manifest.join(name).metadata().ok());
+        Reverse(
+            files.map(|it| it.len()).sum::<u64>()
+                + request.inline.as_ref().map_or(0, |it| it.text.len() as u64),
+        )
+    });
+
+    // Every compiler waits for a slot, so this process lends its own to them.
+    let cargo = cargo_job_server().filter(|client| client.release_raw().is_ok());
+    context.slots.client = cargo.clone().or(context.slots.client);
+    let units = in_parallel(&requests, context.slots.count, |request| {
+        pipeline::build(&context, request).unit
+    });
+    if let Some(client) = cargo {
+        let _ = client.acquire_raw();
+    }
+
+    let read =
+        files.iter().map(AsRef::as_ref).chain(units.iter().flat_map(|unit| unit.dependencies()));
+    for path in read.filter_map(|path| path.to_str()).filter(|path| !path.contains(['\n', '\r'])) {
+        println!("cargo::rerun-if-changed={path}");
+    }
+    for variable in VARIABLES.iter().chain(&[ARCH]) {
+        println!("cargo::rerun-if-env-changed={variable}");
+    }
+}
+
+fn cargo_job_server() -> Option<jobserver::Client> {
+    std::env::var_os("OUT_DIR").and(std::env::var_os("CARGO_MAKEFLAGS"))?;
+    // SAFETY: this is a build script, so Cargo has left the descriptors that it names open for it.
+    // They are checked to be pipes, and are duplicated rather than taken over.
+    unsafe { jobserver::Client::from_env_ext(true) }.client.ok()
+}

@@ -1,0 +1,252 @@
+//! Gathers all of the user's text that a compile may read.
+//!
+//! The compilers never open the user's files. Each file is decoded here and handed over under a
+//! plain name, and each `#include` that leads to one is rewritten to that name. So odd encodings
+//! and odd paths stay out of the compilers, no path of this machine gets into the output, and the
+//! cache key covers every header by construction.
+
+pub(crate) mod comment;
+mod decode;
+mod file;
+pub(crate) mod lexer;
+mod scope;
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::path::{Component, Path, PathBuf};
+
+use crate::diagnostic::{Diagnostic, Place, Setting};
+use crate::environment::Environment;
+use crate::request::Request;
+use decode::Unreadable;
+pub use file::{File, Origin};
+
+/// The most text that one call may read, headers included.
+const MAX_TOTAL_BYTES: usize = 16 * decode::MAX_BYTES;
+
+/// The texts of one call.
+#[derive(Debug, Default)]
+pub struct Unit {
+    /// The sources, in order, and then the headers that they may include.
+    pub files: Vec<File>,
+    /// How many of the files are sources.
+    pub(crate) sources: usize,
+    /// Headers whose names only the preprocessor could work out, as in `#include NAME`.
+    pub(crate) computed: Vec<(String, usize)>,
+    /// Headers that exist and cannot be used. They matter only if the compiler reaches them.
+    unreadable: HashMap<String, Unreadable>,
+    manifest: PathBuf,
+    folders: Vec<PathBuf>,
+    by_path: HashMap<PathBuf, usize>,
+    total_bytes: usize,
+}
+
+impl Unit {
+    /// As much of the text of `request` as can be read.
+    pub fn of(request: &Request, environment: &Environment) -> Unit {
+        let mut unit = Unit::default();
+        let _ = unit.load(request, &[], &environment.manifest_dir());
+        unit
+    }
+
+    /// Reads the sources of `request`, and the headers that they find beside them or in `folders`.
+    pub(crate) fn load(
+        &mut self,
+        request: &Request,
+        folders: &[(String, Setting)],
+        manifest: &Path,
+    ) -> Result<(), Vec<Diagnostic>> {
+        self.manifest = manifest.to_owned();
+        let mut errors = Vec::new();
+        for (folder, setting) in folders {
+            let path = manifest.join(folder);
+            if !path.is_dir() {
+                let help = "a relative path starts at the folder of the crate's Cargo.toml";
+                errors.push(
+                    Diagnostic::new(*setting, format!("`{folder}` is not a folder")).help(help),
+                );
+            }
+            self.folders.push(path);
+        }
+        for (index, name) in request.files.iter().enumerate() {
+            let place = Place::from(Setting::File(index));
+            if let Err(why) = self.open(&manifest.join(name), place.clone()) {
+                errors.push(
+                    Diagnostic::new(place, format!("`{name}` {}", why.reason)).help(why.help),
+                );
+            }
+        }
+        if let Some(inline) = &request.inline {
+            match decode::check(inline.text.clone()) {
+                Ok(text) => {
+                    let name =
+                        inline.rust_file.as_deref().map_or("source".into(), |it| self.name_of(it));
+                    let mut file = File::new(name, text, Origin::Inline);
+                    (file.path, file.first_line) = (inline.rust_file.clone(), inline.first_line);
+                    self.push(file);
+                }
+                Err(why) => {
+                    let message = format!("the source {}", why.reason);
+                    errors.push(Diagnostic::new(Place::Call, message).help(why.help));
+                }
+            }
+        }
+        self.sources = self.files.len();
+        self.follow_includes(0);
+        if errors.is_empty() { Ok(()) } else { Err(errors) }
+    }
+
+    /// Adds a header that the compiler asked for and no `#include` spells out. False if there is
+    /// none of that name.
+    pub(crate) fn add_computed(&mut self, name: &str) -> bool {
+        let plain = Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
+        if !plain || self.computed.iter().any(|(known, _)| known == name) {
+            return false;
+        }
+        let first_new = self.files.len();
+        let found = (0..first_new).find_map(|from| self.resolve(name, true, from, Place::Call));
+        self.computed.extend(found.map(|index| (name.to_owned(), index)));
+        self.follow_includes(first_new);
+        found.is_some()
+    }
+
+    /// Whether the user has a header of that name.
+    pub(crate) fn has_header(&self, name: &str) -> bool {
+        (0..self.files.len()).any(|from| self.find(name, true, from).is_some())
+    }
+
+    /// Why the header `name` could not be used, if it exists.
+    pub(crate) fn unreadable(&self, name: &str) -> Option<(&str, &str)> {
+        self.unreadable.get(name).map(|why| (why.reason.as_str(), why.help))
+    }
+
+    /// The files on disk whose change must rebuild the crate.
+    pub fn dependencies(&self) -> impl Iterator<Item = &Path> {
+        let on_disk = self.files.iter().filter(|file| matches!(file.origin, Origin::Named(_)));
+        on_disk.filter_map(|file| file.path.as_deref())
+    }
+
+    pub(crate) fn labelled(&self, label: &str) -> Option<usize> {
+        self.files.iter().position(|file| file.label == label)
+    }
+
+    pub(crate) fn mentions(&self, text: &str) -> bool {
+        self.files.iter().any(|file| file.text.contains(text))
+    }
+
+    pub(crate) fn place(&self, file: usize, token: usize) -> Place {
+        let tokens = self.files[file].tokens();
+        let range = tokens.get(token).or(tokens.last()).map_or(0..0, |token| token.range.clone());
+        Place::Text { file, range }
+    }
+
+    /// The token spelt `name` on a line, or else the first one there.
+    pub(crate) fn place_on_line(&self, label: &str, line: usize, name: &str) -> Option<Place> {
+        let index = self.labelled(label)?;
+        let file = &self.files[index];
+        let mut tokens = file.lines_numbered(line).iter().flat_map(|it| file.tokens_in(it.clone()));
+        let token =
+            tokens.clone().find(|&at| file.spelling(at) == name).or_else(|| tokens.next())?;
+        Some(self.place(index, token))
+    }
+
+    /// Every token spelt `text`, as a file and an index.
+    pub(crate) fn occurrences<'a>(
+        &'a self,
+        text: &'a str,
+    ) -> impl Iterator<Item = (usize, usize)> + 'a {
+        let files = self.files.iter().enumerate();
+        files.flat_map(move |(index, file)| file.occurrences(text).map(move |at| (index, at)))
+    }
+
+    fn name_of(&self, path: &Path) -> String {
+        let path = path.strip_prefix(&self.manifest).unwrap_or(path);
+        let parts = path.components().filter(|part| *part != Component::CurDir);
+        parts.collect::<PathBuf>().to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+    }
+
+    fn open(&mut self, path: &Path, place: Place) -> Result<usize, Unreadable> {
+        let identity = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        if let Some(&index) = self.by_path.get(&identity) {
+            return Ok(index);
+        }
+        let text = decode::read(path)?;
+        self.total_bytes += text.len();
+        if self.total_bytes > MAX_TOTAL_BYTES {
+            let reason =
+                format!("takes the call's files past {} MiB in all", MAX_TOTAL_BYTES >> 20);
+            return Err(Unreadable { reason, help: "split the source over several calls" });
+        }
+        let mut file = File::new(self.name_of(path), text, Origin::Named(place));
+        file.path = Some(path.to_owned());
+        self.by_path.insert(identity, self.files.len());
+        self.push(file);
+        Ok(self.files.len() - 1)
+    }
+
+    fn push(&mut self, mut file: File) {
+        let name = match Path::new(&file.name) {
+            path if path.has_root() => path.file_name().unwrap_or_default().to_string_lossy(),
+            path => path.to_string_lossy(),
+        };
+        let keep = |c: char| if c.is_ascii_alphanumeric() || "/.-+ ".contains(c) { c } else { '_' };
+        file.label = name.chars().map(keep).collect();
+        while self.labelled(&file.label).is_some() {
+            file.label.insert(0, '_');
+        }
+        self.files.push(file);
+    }
+
+    fn follow_includes(&mut self, mut index: usize) {
+        while index < self.files.len() {
+            for range in header_names(&self.files[index]) {
+                let operand = self.files[index].text[range.clone()].to_owned();
+                let (name, quoted) = (&operand[1..operand.len() - 1], operand.starts_with('"'));
+                let place = Place::Text { file: index, range: range.clone() };
+                if let Some(header) = self.resolve(name, quoted, index, place) {
+                    self.files[index].includes.push((range, header));
+                }
+            }
+            index += 1;
+        }
+    }
+
+    fn resolve(&mut self, name: &str, quoted: bool, from: usize, place: Place) -> Option<usize> {
+        let path = self.find(name, quoted, from)?;
+        self.open(&path, place).map_err(|why| self.unreadable.insert(name.to_owned(), why)).ok()
+    }
+
+    fn find(&self, name: &str, quoted: bool, from: usize) -> Option<PathBuf> {
+        let file = &self.files[from];
+        let manifest = matches!(file.origin, Origin::Inline).then_some(self.manifest.as_path());
+        let beside = file.path.as_deref().and_then(Path::parent);
+        let near = manifest.into_iter().chain(beside).filter(|_| quoted);
+        let folders = near.chain(self.folders.iter().map(PathBuf::as_path));
+        // Code from Windows may separate folders with `\`.
+        let portable = name.replace('\\', "/");
+        folders.map(|folder| folder.join(&portable)).find(|it| it.exists() && !it.is_dir())
+    }
+}
+
+/// The `"name"` or `<name>` of each `#include` and `__has_include`, whether or not `#if` hides it.
+pub(crate) fn header_names(file: &File) -> Vec<Range<usize>> {
+    let operand = |index: usize| {
+        let operand = match file.spelling(index) {
+            "include" if file.spelling(index.wrapping_sub(1)) == "#" => index + 1,
+            "__has_include" => index + 2,
+            _ => return None,
+        };
+        let start = file.tokens().get(operand)?.range.start;
+        let close = match file.text.as_bytes()[start] {
+            b'"' => '"',
+            b'<' => '>',
+            _ => return None,
+        };
+        let end = start + 1 + file.text[start + 1..].find([close, '\n'])?;
+        file.text[end..].starts_with(close).then_some(start..end + 1)
+    };
+    (0..file.tokens().len())
+        .filter(|&index| file.tokens()[index].in_directive)
+        .filter_map(operand)
+        .collect()
+}

@@ -1,0 +1,9 @@
+//! Keeps compiled modules between builds.
+
+mod cache;
+pub mod container;
+mod key;
+
+pub use cache::Cache;
+pub(crate) use cache::mark_used;
+pub use key::{Key, KeyBuilder};

@@ -1,0 +1,147 @@
+//! Where to look for a toolkit, and in what order.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use super::layout::{self, OLDEST, children, site_packages};
+use super::{Edition, Toolkit};
+use crate::diagnostic::{Diagnostic, Place};
+use crate::environment::{Environment, TOOLKIT};
+
+/// The variables whose change should make Cargo look again. `PATH` is left out, because it differs
+/// between an editor and a shell that share a build folder.
+pub const VARIABLES: [&str; 3] = [TOOLKIT, "CUDA_PATH", "CUDA_HOME"];
+
+/// The outcome of looking for a toolkit.
+#[derive(Debug)]
+pub struct Search {
+    /// The best that was found.
+    pub toolkit: Option<Toolkit>,
+    /// Whether installing one would be of use: nothing complete was found, and no variable decides.
+    pub wants_install: bool,
+    /// Each kind of place, with what was there.
+    looked: Vec<String>,
+    decided: bool,
+}
+
+impl Search {
+    /// Looks until a complete toolkit turns up.
+    pub fn run(environment: &Environment) -> Search {
+        let decided = environment.get(TOOLKIT).is_some();
+        let mut search =
+            Search { toolkit: None, wants_install: false, looked: Vec::new(), decided };
+        if environment.get(TOOLKIT).is_some_and(|value| value == "none") {
+            search.looked.push(format!("{TOOLKIT}: set to `none`"));
+            return search;
+        }
+        for (kind, folders) in places(environment) {
+            let mut remarks = Vec::new();
+            for folder in folders(environment) {
+                match layout::read(&folder, environment) {
+                    Some(Ok(toolkit)) if decided || toolkit.has_headers() => {
+                        search.toolkit = Some(toolkit);
+                        return search;
+                    }
+                    Some(Ok(partial)) => drop(search.toolkit.get_or_insert(partial)),
+                    Some(Err(major)) => remarks.push(format!(
+                        "{} holds CUDA {major}, and {OLDEST} is the oldest that works",
+                        folder.display()
+                    )),
+                    None if VARIABLES.contains(&kind) => {
+                        remarks.push(format!("neither NVRTC nor nvcc in {}", folder.display()));
+                    }
+                    None => {}
+                }
+            }
+            if remarks.is_empty() {
+                remarks
+                    .push(if VARIABLES.contains(&kind) { "not set" } else { "nothing" }.to_owned());
+            }
+            search.looked.push(format!("{kind}: {}", remarks.join("; ")));
+        }
+        search.wants_install = !decided;
+        search
+    }
+
+    /// The error for a source that needs a compiler when there is none.
+    pub fn failure(&self) -> Diagnostic {
+        let mut places = String::from("these places were searched");
+        for line in &self.looked {
+            let _ = write!(places, "\n  - {line}");
+        }
+        let error = Diagnostic::new(Place::Call, "no CUDA compiler was found").note(places);
+        if self.decided {
+            return error.help(format!("set {TOOLKIT} to the folder of a toolkit, or unset it"));
+        }
+        error
+            .help("`cargo add cuda-runtime --features fetch-toolkit` makes the build install one")
+            .help(format!(
+                "or run `pip install --target DIR \"{}\"` and set {TOOLKIT} to that DIR",
+                Edition::Cuda13.requirement()
+            ))
+    }
+}
+
+type Folders = fn(&Environment) -> Vec<PathBuf>;
+
+fn places(environment: &Environment) -> Vec<(&'static str, Folders)> {
+    let mut places: Vec<(&'static str, Folders)> = vec![
+        (TOOLKIT, |it| {
+            it.path(TOOLKIT).and_then(|path| std::path::absolute(path).ok()).into_iter().collect()
+        }),
+        ("CUDA_PATH", |it| it.path("CUDA_PATH").into_iter().collect()),
+        ("CUDA_HOME", |it| it.path("CUDA_HOME").into_iter().collect()),
+        ("nvcc on PATH", |it| {
+            let nvcc = it
+                .which("nvcc")
+                .map(|path| if it.windows { Ok(path) } else { path.canonicalize() });
+            nvcc.and_then(|path| prefix_of(&path.ok()?)).into_iter().collect()
+        }),
+        ("the system's CUDA folders", system),
+        ("the active conda environment", |it| it.path("CONDA_PREFIX").into_iter().collect()),
+        ("NVIDIA's wheels among Python's packages", python),
+        ("toolkits that earlier builds installed", |it| {
+            Edition::ALL.iter().filter_map(|edition| edition.folder(it)).collect()
+        }),
+    ];
+    if environment.get(TOOLKIT).is_some() {
+        places.truncate(1);
+    }
+    places
+}
+
+fn prefix_of(program: &Path) -> Option<PathBuf> {
+    Some(program.parent()?.parent()?.to_owned())
+}
+
+fn system(environment: &Environment) -> Vec<PathBuf> {
+    if environment.windows {
+        let programs =
+            environment.path("PROGRAMFILES").unwrap_or_else(|| r"C:\Program Files".into());
+        return children(&programs.join("NVIDIA GPU Computing Toolkit/CUDA"), "v");
+    }
+    let under = |path| environment.root.join(path);
+    let mut folders = vec![under("usr/local/cuda")];
+    folders.extend(children(&under("usr/local"), "cuda-"));
+    folders.extend(["opt/cuda", "usr/lib/cuda", "usr"].map(under));
+    folders
+}
+
+fn python(environment: &Environment) -> Vec<PathBuf> {
+    let mut prefixes: Vec<PathBuf> =
+        ["VIRTUAL_ENV", "CONDA_PREFIX"].iter().filter_map(|name| environment.path(name)).collect();
+    prefixes.extend(environment.home().map(|home| home.join(".local")));
+    for program in ["python3", "python"].iter().filter_map(|name| environment.which(name)) {
+        prefixes.extend(prefix_of(&program));
+        prefixes.extend(program.parent().map(Path::to_owned));
+    }
+    prefixes.push(environment.root.join("usr/local"));
+    let mut folders = environment.paths("PYTHONPATH");
+    folders.retain(|folder| folder.is_absolute());
+    folders.extend(prefixes.iter().flat_map(|prefix| site_packages(prefix)));
+    if let Some(roaming) = environment.path("APPDATA") {
+        let versions = children(&roaming.join("Python"), "Python");
+        folders.extend(versions.iter().map(|version| version.join("site-packages")));
+    }
+    folders.iter().map(|folder| folder.join("nvidia")).filter(|folder| folder.is_dir()).collect()
+}

@@ -1,0 +1,126 @@
+//! Installs NVIDIA's wheels into the user's cache folder.
+//!
+//! A toolkit appears under its final name by one rename, after it has been checked. So a reader
+//! needs no lock, and an interrupted install leaves only a scratch folder for the next to remove.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use super::{Toolkit, layout};
+use crate::environment::Environment;
+
+const SCRATCH: &str = "partial-";
+
+/// A set of wheels that can be installed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edition {
+    /// NVRTC 13.0, whose PTX every driver for CUDA 13 accepts.
+    Cuda13,
+    /// The same with nvcc.
+    Cuda13WithNvcc,
+    /// NVRTC 12.9. NVIDIA has no wheel of nvcc 12.
+    Cuda12,
+}
+
+impl Edition {
+    /// In order of preference.
+    pub(super) const ALL: [Edition; 3] =
+        [Edition::Cuda13WithNvcc, Edition::Cuda13, Edition::Cuda12];
+
+    /// What pip is asked for.
+    pub fn requirement(self) -> &'static str {
+        match self {
+            Edition::Cuda13 => "cuda-toolkit[nvrtc,cudart,cccl,crt]==13.0.*",
+            Edition::Cuda13WithNvcc => "cuda-toolkit[nvrtc,cudart,cccl,crt,nvcc,nvvm]==13.0.*",
+            Edition::Cuda12 => "cuda-toolkit[nvrtc,cudart,cccl,nvcc]==12.9.*",
+        }
+    }
+
+    /// Where it is, or would be, installed.
+    pub fn folder(self, environment: &Environment) -> Option<PathBuf> {
+        let name = match self {
+            Edition::Cuda13 => "13.0",
+            Edition::Cuda13WithNvcc => "13.0-nvcc",
+            Edition::Cuda12 => "12.9",
+        };
+        Some(environment.user_cache()?.join("toolkits").join(name))
+    }
+
+    /// Installs it unless it is there. With `show_progress`, the installer writes to the terminal.
+    ///
+    /// # Errors
+    /// A message that says what failed, and how to install the wheels by hand.
+    pub fn install(
+        self,
+        environment: &Environment,
+        show_progress: bool,
+    ) -> Result<Toolkit, String> {
+        if !cfg!(any(target_os = "linux", windows)) {
+            return Err("NVIDIA's compilers run only on Linux and Windows".to_owned());
+        }
+        let folder = self.folder(environment).ok_or("there is no cache folder: set HOME")?;
+        let parent = folder.parent().unwrap_or(&folder);
+        let io = |error: std::io::Error| format!("cannot write to {}: {error}", parent.display());
+        let read =
+            |folder: &Path| layout::read(folder, environment)?.ok().filter(Toolkit::has_headers);
+
+        fs::create_dir_all(parent).map_err(io)?;
+        let lock = File::create(parent.join("lock")).map_err(io)?;
+        lock.lock().map_err(io)?;
+        if let Some(toolkit) = read(&folder) {
+            return Ok(toolkit);
+        }
+        for leftover in layout::children(parent, SCRATCH).iter().chain([&folder]) {
+            let _ = fs::remove_dir_all(leftover);
+        }
+        let scratch = tempfile::Builder::new().prefix(SCRATCH).tempdir_in(parent).map_err(io)?;
+        let target = scratch.path().join("wheels");
+        let mut command = installer(environment, scratch.path())
+            .ok_or("installing it needs pip or uv, and PATH has neither")?;
+        command
+            .args(["install", "--only-binary", ":all:", "--target"])
+            .arg(&target)
+            .arg(self.requirement());
+        // These settings of a user's would make pip refuse `--target`.
+        command.env("PIP_USER", "0").env("PIP_REQUIRE_VIRTUALENV", "0").stdin(Stdio::null());
+        if show_progress {
+            command.stdout(Stdio::inherit()).stderr(Stdio::inherit());
+        }
+        let output =
+            command.output().map_err(|error| format!("the installer did not start: {error}"))?;
+        if !output.status.success() || read(&target).is_none() {
+            let log = String::from_utf8_lossy(&output.stderr);
+            let reason = log.lines().rfind(|line| line.to_lowercase().contains("error"));
+            let reason =
+                reason.map_or_else(|| output.status.to_string(), |line| line.trim().to_owned());
+            return Err(format!("installing `{}` failed: {reason}", self.requirement()));
+        }
+        fs::rename(&target, &folder).map_err(io)?;
+        read(&folder).ok_or_else(|| format!("{} vanished", folder.display()))
+    }
+}
+
+/// A command that takes pip's arguments.
+fn installer(environment: &Environment, scratch: &Path) -> Option<Command> {
+    let command = |program: &Path, arguments: &[&str]| {
+        let mut command = Command::new(program);
+        command.args(arguments);
+        command
+    };
+    let succeeds = |command: &mut Command| command.output().is_ok_and(|it| it.status.success());
+    let pythons: Vec<PathBuf> =
+        ["python3", "python", "py"].iter().filter_map(|name| environment.which(name)).collect();
+    let has_pip = |python: &&PathBuf| succeeds(&mut command(python, &["-m", "pip", "--version"]));
+    if let Some(python) = pythons.iter().find(has_pip) {
+        return Some(command(python, &["-m", "pip"]));
+    }
+    if let Some(uv) = environment.which("uv") {
+        return Some(command(&uv, &["pip"]));
+    }
+    // A Python without pip can often still make an environment that has it.
+    let venv = scratch.join("venv");
+    pythons.iter().find(|python| succeeds(command(python, &["-m", "venv"]).arg(&venv)))?;
+    let python = if environment.windows { "Scripts/python.exe" } else { "bin/python" };
+    Some(command(&venv.join(python), &["-m", "pip"]))
+}

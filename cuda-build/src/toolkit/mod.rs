@@ -1,0 +1,39 @@
+//! Finds NVIDIA's compilers and headers, or installs them. Nothing here runs a compiler.
+
+mod discover;
+mod fetch;
+mod layout;
+pub(crate) mod native;
+
+use std::path::PathBuf;
+
+pub use discover::{Search, VARIABLES};
+pub use fetch::Edition;
+pub(crate) use layout::OLDEST;
+
+/// One installation. It has at least one of the two compilers.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Toolkit {
+    /// The folder that holds it.
+    pub root: PathBuf,
+    /// The NVRTC library.
+    pub nvrtc: Option<PathBuf>,
+    /// The nvcc program.
+    pub nvcc: Option<PathBuf>,
+    /// The folders of its headers.
+    pub includes: Vec<PathBuf>,
+}
+
+impl Toolkit {
+    /// Where `#include <name>` leads.
+    pub(crate) fn header(&self, name: &str) -> Option<PathBuf> {
+        self.includes.iter().map(|folder| folder.join(name)).find(|path| path.is_file())
+    }
+
+    /// Other Python packages bring NVRTC along without all that its headers include.
+    fn has_headers(&self) -> bool {
+        ["cuda_fp16.h", "nv/target", "crt/host_defines.h"]
+            .iter()
+            .all(|it| self.header(it).is_some())
+    }
+}
