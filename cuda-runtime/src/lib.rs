@@ -27,6 +27,7 @@ mod element;
 mod error;
 #[cfg(feature = "cudarc-0_19")]
 mod interop;
+mod front;
 mod kernel;
 mod launch;
 mod memory;
@@ -40,6 +41,8 @@ pub use element::{DevicePtr, Element, opaque::*, vector::*};
 pub use error::{Error, FaultKind, LaunchSite, Result};
 #[cfg(feature = "cudarc-0_19")]
 pub use interop::{Lent, LentMut};
+#[doc(hidden)]
+pub use front::__expand;
 pub use kernel::{Global, Kernel, KernelAttributes};
 pub use launch::{Dims, In, InOut, Input, Launch, Null, Out, Output};
 pub use memory::{

@@ -1,0 +1,123 @@
+//! The `requires` and `trust` options, checked against the kernels that they name.
+
+mod condition;
+
+use cuda_build::__private::{Call, Interface, Kernel, Report, Type, closest, flatten, is_punct};
+use proc_macro2::{Spacing, Span, TokenStream, TokenTree};
+
+pub(crate) use condition::{Condition, integer_signedness};
+
+/// What the options say about one kernel.
+#[derive(Default)]
+pub(crate) struct Contract {
+    pub(crate) conditions: Vec<Condition>,
+    pub(crate) trusted: bool,
+}
+
+impl Contract {
+    /// Whether the argument for a parameter must have a known length.
+    pub(crate) fn needs_length(&self, param: usize) -> bool {
+        self.trusted || self.conditions.iter().any(|it| it.lengths.contains(&param))
+    }
+}
+
+/// One contract for each kernel, in order.
+pub(crate) fn read(call: &Call, interface: &Interface) -> Result<Vec<Contract>, Vec<Report>> {
+    let mut contracts: Vec<Contract> =
+        interface.kernels.iter().map(|_| Contract::default()).collect();
+    let mut errors = Vec::new();
+    for list in &call.requires {
+        // `Some(None)` after a kernel that does not exist, whose conditions cannot be checked.
+        let mut current = None;
+        for entry in entries(list) {
+            let (name, condition) = split_label(&entry);
+            if !name.is_empty() {
+                current = Some(find(interface, name).map_err(|error| errors.push(error)).ok());
+            }
+            match current {
+                Some(Some(index)) => {
+                    match condition::read(condition, entry[0].span(), &interface.kernels[index]) {
+                        Ok(condition) => contracts[index].conditions.push(condition),
+                        Err(error) => errors.push(error),
+                    }
+                }
+                Some(None) => {}
+                None => {
+                    let text = "`requires` starts with a kernel's name and a colon\n\
+                                help: for example `#![requires(saxpy: x.len() >= n)]`";
+                    errors.push(Report::new(entry[0].span(), text));
+                    current = Some(None);
+                }
+            }
+        }
+    }
+    for (_, list) in &call.trusts {
+        for name in entries(list) {
+            match find(interface, &name)
+                .and_then(|index| check_trust(interface, index, name[0].span()))
+            {
+                Ok(index) => contracts[index].trusted = true,
+                Err(error) => errors.push(error),
+            }
+        }
+    }
+    if errors.is_empty() { Ok(contracts) } else { Err(errors) }
+}
+
+fn entries(list: &TokenStream) -> Vec<Vec<TokenTree>> {
+    let tokens: Vec<TokenTree> = list.clone().into_iter().collect();
+    tokens.split(|it| is_punct(it, ',')).filter(|it| !it.is_empty()).map(<[_]>::to_vec).collect()
+}
+
+/// Splits `ns::kernel: condition` at its lone colon.
+fn split_label(entry: &[TokenTree]) -> (&[TokenTree], &[TokenTree]) {
+    let joins = |at: usize| {
+        matches!(entry.get(at), Some(TokenTree::Punct(it)) if it.as_char() == ':' && it.spacing() == Spacing::Joint)
+            && entry.get(at + 1).is_some_and(|next| is_punct(next, ':'))
+    };
+    let colon = (0..entry.len())
+        .find(|&at| is_punct(&entry[at], ':') && !joins(at) && !joins(at.wrapping_sub(1)));
+    colon.map_or((&[], entry), |at| (&entry[..at], &entry[at + 1..]))
+}
+
+fn find(interface: &Interface, name: &[TokenTree]) -> Result<usize, Report> {
+    let parts: Vec<String> = flatten(name.to_vec()).iter().map(ToString::to_string).collect();
+    let path = parts.concat().replace("r#", "");
+    let paths: Vec<String> = interface.kernels.iter().map(|kernel| kernel.item.path()).collect();
+    paths.iter().position(|it| *it == path).ok_or_else(|| {
+        let qualified =
+            paths.iter().map(String::as_str).find(|it| it.ends_with(&format!("::{path}")));
+        let help = match qualified.or_else(|| closest(&path, paths.iter().map(String::as_str))) {
+            Some(meant) => format!("did you mean `{meant}`?"),
+            None => format!("the kernels include `{}`", paths[..paths.len().min(5)].join("`, `")),
+        };
+        Report::new(name[0].span(), format!("this source has no kernel `{path}`\nhelp: {help}"))
+    })
+}
+
+/// Safe code can make any address or handle, so none may reach a trusted kernel.
+fn check_trust(interface: &Interface, index: usize, span: Span) -> Result<usize, Report> {
+    let Kernel { item, params, .. } = &interface.kernels[index];
+    let through_parameter = params.iter().find_map(|param| match &param.ty {
+        Type::Pointer { to, .. } => {
+            interface.holds_address(to).then(|| format!("the elements of `{}`", param.declaration))
+        }
+        ty => interface.holds_address(ty).then(|| format!("`{}`", param.declaration)),
+    });
+    let through_global = || {
+        let global = interface.globals.iter().find(|global| interface.holds_address(&global.ty))?;
+        Some(format!("the variable `{}`", global.declaration))
+    };
+    match through_parameter.or_else(through_global) {
+        None => Ok(index),
+        Some(way) => Err(Report::new(
+            span,
+            format!(
+                "`{}` cannot be trusted, because an address or a handle can get in through {way}\n\
+                 note: safe code can make any address, and no condition can check one\n\
+                 help: pass buffers as pointer parameters and use indices, or launch it in `unsafe`",
+                item.path()
+            ),
+        )),
+    }
+}

@@ -1,0 +1,124 @@
+//! The traits that pointer arguments must have.
+//!
+//! The runtime's traits decide what is accepted. Each parameter gets a trait of its own on top, only
+//! so that rustc's error can name the parameter and the fix.
+
+use std::collections::BTreeMap;
+
+use cuda_build::__private::Param;
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use quote::{format_ident, quote};
+
+/// What a parameter lets a caller pass.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Direction {
+    /// It points to const.
+    Read,
+    /// It does not, and yet the kernel is not known to write through it.
+    Either,
+    Written,
+    /// It does not, and the kernel is trusted, so that nothing but a proof would do.
+    MaybeWritten,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Need {
+    declaration: String,
+    name: String,
+    direction: Direction,
+    length: bool,
+    /// The element type for a message, or nothing for `void`.
+    element: Option<String>,
+}
+
+/// The traits of one call. Parameters that are alike share one.
+#[derive(Default)]
+pub(super) struct Traits(BTreeMap<Need, usize>);
+
+impl Traits {
+    /// The path, from the call's private module, of the trait for `param`.
+    pub(super) fn path(
+        &mut self,
+        param: &Param,
+        name: &Ident,
+        direction: Direction,
+        length: bool,
+        element: Option<String>,
+    ) -> TokenStream {
+        let name = name.to_string().replace("r#", "");
+        let need =
+            Need { declaration: param.declaration.clone(), name, direction, length, element };
+        let (next, kind) = (self.0.len(), need.kind());
+        let module = format_ident!("p{}", *self.0.entry(need).or_insert(next));
+        quote!(__parameters::#module::#kind)
+    }
+
+    pub(super) fn definitions(&self, runtime: &TokenTree) -> TokenStream {
+        let modules = self.0.iter().map(|(need, index)| need.definition(*index, runtime));
+        quote!(pub mod __parameters { #(#modules)* })
+    }
+}
+
+impl Need {
+    fn kind(&self) -> Ident {
+        match self.direction {
+            Direction::Read => format_ident!("Input"),
+            Direction::Either => format_ident!("InputOrOutput"),
+            Direction::Written | Direction::MaybeWritten => format_ident!("Output"),
+        }
+    }
+
+    fn definition(&self, index: usize, runtime: &TokenTree) -> TokenStream {
+        let bound = match (self.direction, self.length) {
+            (Direction::Read, true) => quote!(Input),
+            (Direction::Read, false) => quote!(__private::RawInput),
+            (Direction::Either, true) => quote!(__private::Tracked),
+            (Direction::Either, false) => quote!(__private::Argument),
+            (_, true) => quote!(Output),
+            (_, false) => quote!(__private::RawOutput),
+        };
+        // Braces in these attributes are placeholders.
+        let (name, declaration) = (&self.name, self.declaration.replace(['{', '}'], ""));
+        let of = self.element.as_ref().map_or(String::new(), |element| format!(" of `{element}`"));
+        let outputs = "`Out(&mut data)`, `InOut(&mut data)` or `&mut buffer`";
+        let (what, label, forms) = match self.direction {
+            Direction::Read => (
+                "an input",
+                format!("the kernel only reads `{declaration}`"),
+                "`In(&data)` or `&buffer`",
+            ),
+            Direction::Either => (
+                "a buffer",
+                format!("the kernel declares `{declaration}`"),
+                "`In(&data)`, `Out(&mut data)`, `InOut(&mut data)`, `&buffer` or `&mut buffer`",
+            ),
+            Direction::Written => {
+                ("an output", format!("the kernel writes to `{declaration}`"), outputs)
+            }
+            Direction::MaybeWritten => {
+                ("an output", format!("a trusted kernel may write to `{declaration}`"), outputs)
+            }
+        };
+        let message = format!("`{name}` takes {what}{of}, not `{{Self}}`");
+        let elements = self
+            .element
+            .as_ref()
+            .map_or(String::new(), |element| format!(", with `{element}` elements"));
+        let mut notes = vec![format!("pass {forms}{elements}")];
+        if self.direction == Direction::MaybeWritten {
+            notes.push("if the kernel only reads it, declare it `const`".to_owned());
+        }
+        if self.length {
+            notes.push("a `DevicePtr` will not do, because its length is unknown".to_owned());
+        }
+        let (module, kind) = (format_ident!("p{index}"), self.kind());
+        quote! {
+            pub mod #module {
+                #[diagnostic::on_unimplemented(message = #message, label = #label, #(note = #notes),*)]
+                pub trait #kind<T>: #runtime::#bound<T> {}
+                #[diagnostic::do_not_recommend]
+                impl<T, A: #runtime::#bound<T>> #kind<T> for A {}
+            }
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! A kernel's launcher and its `KERNEL`, and a variable's `GLOBAL`.
+
+use cuda_build::__private::{Global, Kernel, Type};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::quote;
+
+use super::arguments::{Direction, Traits};
+use super::docs::{Docs, inline};
+use super::{Expander, up};
+use crate::contract::{Contract, integer_signedness};
+
+impl Expander<'_> {
+    pub(super) fn kernel(
+        &self,
+        kernel: &Kernel,
+        name: &Ident,
+        contract: &Contract,
+        traits: &mut Traits,
+    ) -> TokenStream {
+        let runtime = &self.front.runtime;
+        let depth = kernel.item.scope.len();
+        let root = up(depth);
+        // A parameter cannot have the name of a tuple struct, which is what an enum becomes.
+        let mut names = self.enum_names.clone();
+        let (mut parameters, mut arguments, mut descriptions) =
+            (Vec::new(), Vec::new(), Vec::new());
+        for (index, param) in kernel.params.iter().enumerate() {
+            let ident = names.claim(&if param.name.is_empty() {
+                format!("arg{index}")
+            } else {
+                param.name.clone()
+            });
+            let text = ident.to_string().replace("r#", "");
+            if let Type::Pointer { to, is_const } = &param.ty {
+                let direction = match (is_const, param.written, contract.trusted) {
+                    (true, ..) => Direction::Read,
+                    (false, true, _) => Direction::Written,
+                    (false, false, true) => Direction::MaybeWritten,
+                    (false, false, false) => Direction::Either,
+                };
+                let shown = (**to != Type::Void).then(|| self.type_name(to));
+                let bound =
+                    traits.path(param, &ident, direction, contract.needs_length(index), shown);
+                let (element, size) = (self.ty(to, depth), self.size_of(to));
+                parameters.push(quote!(#ident: impl #root #bound<#element>));
+                arguments.push(quote!(#runtime::__private::pointer::<#element, _>(#ident)));
+                descriptions.push(
+                    quote!(Pointer { name: #text, element_size: #size, is_const: #is_const }),
+                );
+            } else {
+                let ty = self.ty(&param.ty, depth);
+                parameters.push(quote!(#ident: #ty));
+                arguments.push(quote!(#runtime::__private::Arg::value(&#ident)));
+                descriptions.push(match integer_signedness(&param.ty) {
+                    Some(true) => quote!(Signed { name: #text }),
+                    Some(false) => quote!(Unsigned { name: #text }),
+                    None => quote!(Value { name: #text }),
+                });
+            }
+        }
+
+        let (path, symbol, trusted) = (kernel.item.path(), &kernel.symbol, contract.trusted);
+        let archs = kernel.archs.iter().map(ToString::to_string);
+        let conditions = contract.conditions.iter().map(|condition| {
+            let (text, tree) = (&condition.text, &condition.tree);
+            quote!({
+                use #runtime::__private::{Condition, Expr, Op};
+                Condition { text: #text, expr: #tree }
+            })
+        });
+        let docs = launcher_docs(kernel, contract).attribute();
+        let about = Docs::new(
+            "",
+            &format!("The kernel {}: its name, its PTX and its attributes.", inline(&path)),
+        )
+        .attribute();
+        let safety = (!trusted).then(|| quote!(unsafe));
+        // Hygiene keeps this apart from a parameter of the same name.
+        let launch = Ident::new("launch", Span::mixed_site());
+        quote! {
+            #docs
+            #[track_caller]
+            pub #safety fn #name(#launch: #runtime::Launch<'_>, #(#parameters),*) -> #runtime::Result<()> {
+                unsafe { #runtime::__private::launch(#launch, &self::#name::KERNEL, &mut [#(#arguments),*]) }
+            }
+
+            #about
+            pub mod #name {
+                #about
+                pub static KERNEL: #runtime::Kernel = #runtime::__private::kernel(
+                    &super::#root __MODULE,
+                    #runtime::__private::Signature {
+                        name: #path,
+                        symbol: #symbol,
+                        archs: &[#(#archs),*],
+                        params: &[#(#runtime::__private::Param::#descriptions),*],
+                        conditions: &[#(#conditions),*],
+                        trusted: #trusted,
+                    },
+                );
+            }
+        }
+    }
+
+    pub(super) fn global(&self, global: &Global, name: &Ident) -> TokenStream {
+        let runtime = &self.front.runtime;
+        let depth = global.item.scope.len() + 1;
+        let (root, ty) = (up(depth), self.ty(&global.ty, depth));
+        let (path, symbol) = (global.item.path(), &global.symbol);
+        let summary = format!("The variable {}, of which each device has its own.", inline(&path));
+        let docs = Docs::new(&global.item.comment, &summary).code(&global.declaration).attribute();
+        quote! {
+            #docs
+            pub mod #name {
+                #docs
+                pub static GLOBAL: #runtime::Global<#ty> =
+                    unsafe { #runtime::__private::global(&#root __MODULE, #path, #symbol) };
+            }
+        }
+    }
+}
+
+fn launcher_docs(kernel: &Kernel, contract: &Contract) -> Docs {
+    let summary = format!("Launches the kernel {}.", inline(&kernel.item.path()));
+    let mut docs = Docs::new(&kernel.item.comment, &summary).code(&kernel.declaration);
+    docs = docs.markdown("# Errors\n\nIf the device cannot make the launch, or the kernel faults.");
+    if !contract.conditions.is_empty() {
+        let conditions: Vec<&str> = contract.conditions.iter().map(|it| it.text.as_str()).collect();
+        docs = docs.markdown("Also unless each of these holds:").code(&conditions.join("\n"));
+    }
+    if !contract.trusted {
+        docs = docs.markdown(
+            "# Safety\n\nWith these arguments and this launch, the kernel must stay within its \
+             buffers, and must not write to one that is passed as `In` or by a shared borrow.",
+        );
+    }
+    docs
+}

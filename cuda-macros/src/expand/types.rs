@@ -1,0 +1,218 @@
+//! Rust's spelling of CUDA's types, and the definitions of structs and enums.
+
+use cuda_build::__private::{Definition, Field, Packing, Role, Shape, Type};
+use proc_macro2::{Ident, Literal, TokenStream};
+use quote::{format_ident, quote};
+
+use super::docs::{Docs, inline};
+use super::{Expander, up};
+use crate::names::Names;
+
+fn number(value: u64) -> Literal {
+    Literal::u64_unsuffixed(value)
+}
+
+impl Expander<'_> {
+    /// `ty` as it is written in a module that lies `depth` below the call's own.
+    pub(super) fn ty(&self, ty: &Type, depth: usize) -> TokenStream {
+        let runtime = &self.front.runtime;
+        match ty {
+            Type::Void => quote!(::core::ffi::c_void),
+            Type::Long { signed, size } if *size == self.front.long_size => {
+                if *signed {
+                    quote!(::core::ffi::c_long)
+                } else {
+                    quote!(::core::ffi::c_ulong)
+                }
+            }
+            Type::Primitive(_) | Type::Long { .. } => {
+                let name = format_ident!("{}", self.type_name(ty));
+                quote!(::core::primitive::#name)
+            }
+            Type::Provided { .. } => {
+                let name = format_ident!("{}", self.type_name(ty));
+                quote!(#runtime::#name)
+            }
+            Type::Defined(index) => {
+                let (root, path) = (up(depth), &self.definition_paths[*index]);
+                quote!(#root #(#path)::*)
+            }
+            Type::Array(element, length) => {
+                let (element, length) = (self.ty(element, depth), number(*length));
+                quote!([#element; #length])
+            }
+            Type::Pointer { to, .. } => {
+                let to = self.ty(to, depth);
+                quote!(#runtime::DevicePtr<#to>)
+            }
+        }
+    }
+
+    /// `ty` for a message.
+    pub(super) fn type_name(&self, ty: &Type) -> String {
+        match ty {
+            Type::Void => "c_void".to_owned(),
+            Type::Primitive(name) => name.clone(),
+            Type::Long { signed, size } => {
+                format!("{}{}", if *signed { 'i' } else { 'u' }, size * 8)
+            }
+            // A compiler takes `long` from its own platform. In a cross build the target's may
+            // differ, and then the vector of the right width stands in.
+            Type::Provided { name, size } => {
+                let long =
+                    ["Long", "Ulong"].iter().find_map(|it| Some((*it, name.strip_prefix(it)?)));
+                let lanes = long.and_then(|(_, rest)| rest.get(..1)?.parse::<u64>().ok());
+                match (long, lanes.map(|lanes| size / lanes)) {
+                    (Some((lane, rest)), Some(width)) if width != self.front.long_size => {
+                        match (width, lane) {
+                            (8, _) => format!("{lane}long{rest}"),
+                            (_, "Long") => format!("Int{rest}"),
+                            _ => format!("Uint{rest}"),
+                        }
+                    }
+                    _ => name.clone(),
+                }
+            }
+            Type::Defined(index) => {
+                self.definition_paths[*index].last().map(Ident::to_string).unwrap_or_default()
+            }
+            Type::Array(element, length) => format!("[{}; {length}]", self.type_name(element)),
+            Type::Pointer { to, .. } => format!("DevicePtr<{}>", self.type_name(to)),
+        }
+    }
+
+    /// The size of an element, as a constant in a module of any depth.
+    pub(super) fn size_of(&self, ty: &Type) -> Literal {
+        fn size(expander: &Expander<'_>, ty: &Type) -> u64 {
+            match ty {
+                Type::Void => 1,
+                Type::Primitive(name) if name == "bool" => 1,
+                Type::Primitive(name) => name[1..].parse().map_or(8, |bits: u64| bits / 8),
+                Type::Long { size, .. } | Type::Provided { size, .. } => *size,
+                Type::Defined(index) => expander.interface.definitions[*index].size,
+                Type::Array(element, length) => size(expander, element).saturating_mul(*length),
+                Type::Pointer { .. } => 8,
+            }
+        }
+        number(size(self, ty))
+    }
+
+    pub(super) fn definition(&self, definition: &Definition, name: &Ident) -> TokenStream {
+        let path = definition.item.path();
+        let docs =
+            Docs::new(&definition.item.comment, &format!("The CUDA type {}.", inline(&path)))
+                .attribute();
+        let (size, align) = (number(definition.size), number(definition.align));
+        let body = match &definition.shape {
+            Shape::Enum { repr, values } => self.enumeration(name, repr, values),
+            Shape::Struct { fields, packing } => self.structure(definition, name, fields, *packing),
+        };
+        quote! {
+            #docs
+            #body
+            const _: () = {
+                ::core::assert!(::core::mem::size_of::<#name>() == #size, "the size differs from CUDA's");
+                ::core::assert!(::core::mem::align_of::<#name>() == #align, "the alignment differs from CUDA's");
+            };
+        }
+    }
+
+    fn enumeration(&self, name: &Ident, repr: &str, values: &[(String, i64)]) -> TokenStream {
+        let runtime = &self.front.runtime;
+        let unused = 64u32.saturating_sub(repr[1..].parse().unwrap_or(64));
+        let mut names = Names::default();
+        let constants = values.iter().map(|(cuda, bits)| {
+            let bits = bits << unused;
+            let value = if repr.starts_with('i') {
+                i128::from(bits >> unused)
+            } else {
+                i128::from(bits.cast_unsigned() >> unused)
+            };
+            let docs = Docs::new("", &format!("{}, which is {value}.", inline(cuda))).attribute();
+            let (constant, value) = (names.claim(cuda), Literal::i128_unsuffixed(value));
+            quote!(#docs pub const #constant: Self = Self(#value);)
+        });
+        let repr = format_ident!("{repr}");
+        quote! {
+            #[repr(transparent)]
+            #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+            pub struct #name(#[doc = "The value. A kernel can store one that has no name."] pub ::core::primitive::#repr);
+            impl #name { #(#constants)* }
+            unsafe impl #runtime::Element for #name {}
+        }
+    }
+
+    fn structure(
+        &self,
+        definition: &Definition,
+        name: &Ident,
+        fields: &[Field],
+        packing: Packing,
+    ) -> TokenStream {
+        let runtime = &self.front.runtime;
+        let depth = definition.item.scope.len();
+        let align = number(definition.align);
+        let repr = match packing {
+            Packing::Natural => quote!(C),
+            Packing::Aligned => quote!(C, align(#align)),
+            Packing::Packed => quote!(C, packed(#align)),
+        };
+        let mut names = Names::default();
+        let idents: Vec<Ident> = fields.iter().map(|field| names.claim(&field.name)).collect();
+        let types: Vec<TokenStream> =
+            fields.iter().map(|field| self.ty(&field.ty, depth)).collect();
+        let offsets = fields.iter().map(|field| number(field.offset));
+        let docs = fields.iter().map(|field| match &field.role {
+            Role::Member(declaration) => Docs::new("", &inline(declaration)).attribute(),
+            Role::Bytes(what) => {
+                Docs::new("", &format!("The raw bytes of {}.", inline(what))).attribute()
+            }
+            Role::Gap => quote!(#[doc(hidden)]),
+        });
+        let shown: Vec<&Ident> = idents
+            .iter()
+            .zip(fields)
+            .filter(|(_, it)| it.role != Role::Gap)
+            .map(|(it, _)| it)
+            .collect();
+        let labels = shown.iter().map(|ident| ident.to_string().replace("r#", ""));
+        // A packed struct's fields can be copied, but not borrowed.
+        let read = |owner: TokenStream| -> Vec<TokenStream> {
+            let read = |it| {
+                if packing == Packing::Packed {
+                    quote!(&{ #owner.#it })
+                } else {
+                    quote!(&#owner.#it)
+                }
+            };
+            shown.iter().map(read).collect()
+        };
+        let (own, others, title) = (read(quote!(self)), read(quote!(__other)), name.to_string());
+        quote! {
+            #[repr(#repr)]
+            #[derive(Clone, Copy)]
+            pub struct #name { #(#docs pub #idents: #types),* }
+
+            const _: () = {
+                #(::core::assert!(::core::mem::offset_of!(#name, #idents) == #offsets, "an offset differs from CUDA's");)*
+            };
+            impl ::core::default::Default for #name {
+                fn default() -> Self { unsafe { ::core::mem::zeroed() } }
+            }
+            impl ::core::cmp::PartialEq for #name {
+                fn eq(&self, __other: &Self) -> ::core::primitive::bool { true #(&& #own == #others)* }
+            }
+            impl ::core::fmt::Debug for #name {
+                fn fmt(&self, __f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+                    __f.debug_struct(#title) #(.field(#labels, #own))* .finish()
+                }
+            }
+            unsafe impl #runtime::Element for #name {
+                const HAS_BOOL: ::core::primitive::bool = false #(|| <#types as #runtime::Element>::HAS_BOOL)*;
+                unsafe fn normalize(__value: *mut Self) {
+                    #(unsafe { <#types as #runtime::Element>::normalize(&raw mut (*__value).#idents) };)*
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Rust names for CUDA's.
+
+use std::collections::HashSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use proc_macro2::{Ident, Span};
+
+const KEYWORDS: &str = " abstract as async await become box break const continue do dyn else enum \
+    extern false final fn for gen if impl in let loop macro match mod move mut override priv pub ref \
+    return static struct trait true try type typeof unsafe unsized use virtual where while yield ";
+
+/// The nearest thing to `name` that Rust allows. `V<float, 3>` becomes `V_float_3`.
+fn sanitize(name: &str) -> String {
+    let valid = |c: char| {
+        c == '_'
+            || c.is_ascii_alphanumeric()
+            || (!c.is_ascii() && syn::parse_str::<Ident>(&c.to_string()).is_ok())
+    };
+    let parts: Vec<&str> = name.split(|c| !valid(c)).filter(|part| !part.is_empty()).collect();
+    let name = parts.join("_");
+    match name.as_str() {
+        "" => "__".to_owned(),
+        "_" | "crate" | "self" | "Self" | "super" => name + "_",
+        _ if name.starts_with(|c: char| c.is_ascii_digit()) => format!("_{name}"),
+        _ => name,
+    }
+}
+
+fn spell(name: &str, span: Span) -> Ident {
+    let is_keyword = name.len() <= 8 && KEYWORDS.contains(&format!(" {name} "));
+    if is_keyword { Ident::new_raw(name, span) } else { Ident::new(name, span) }
+}
+
+/// The identifier for `name`.
+pub(crate) fn ident(name: &str) -> Ident {
+    spell(&sanitize(name), Span::call_site())
+}
+
+/// Hands out names that differ from each other.
+#[derive(Clone, Default)]
+pub(crate) struct Names {
+    taken: HashSet<String>,
+}
+
+impl Names {
+    /// `name`, with a number after it if it is taken.
+    pub(crate) fn claim(&mut self, name: &str) -> Ident {
+        let base = sanitize(name);
+        let mut name = base.clone();
+        let mut number = 1;
+        while !self.taken.insert(name.clone()) {
+            number += 1;
+            name = format!("{base}_{number}");
+        }
+        spell(&name, Span::call_site())
+    }
+
+    pub(crate) fn is_free(&self, name: &str) -> bool {
+        !self.taken.contains(&sanitize(name))
+    }
+}
+
+/// The name of a call's private module. Calls that differ in `what` can stand side by side.
+pub(crate) fn private_module(what: impl Hash) -> Ident {
+    let mut hasher = DefaultHasher::new();
+    what.hash(&mut hasher);
+    Ident::new(&format!("__cuda_{:08x}", hasher.finish() >> 32), Span::call_site())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_name_becomes_a_distinct_identifier() {
+        let mut names = Names::default();
+        let claimed = ["x", "x", "x_2", "in", "self", "_", "", "V<float, 3>", "a$b", "größe"]
+            .map(|name| names.claim(name).to_string());
+        assert_eq!(
+            claimed,
+            ["x", "x_2", "x_2_2", "r#in", "self_", "__", "___2", "V_float_3", "a_b", "größe"]
+        );
+    }
+}
