@@ -4,7 +4,7 @@ use super::access::{Target, element, space_of, take_count, take_order, vector, w
 use super::emitter::Emitter;
 use super::float::{Operation, pick};
 use super::modifiers::{Type, U32};
-use crate::float::{F32, Format, Rounding};
+use crate::float::{F32, F64, Format, Rounding};
 use crate::lanes::each;
 use crate::program::{
     Action, Element, Kind, Register, SINK, Scalar, Scope, Source, Strength, Update, ZERO,
@@ -112,21 +112,21 @@ fn float_update(operation: &str, ty: Type, format: Format) -> Option<Update> {
         _ => return None,
     };
     Some(Box::new(move |old, value, is_global| {
-        // The adders at global memory flush single-precision subnormals.
-        let flush = |bits| {
-            if is_global && format == F32 {
-                F32.flush(bits)
-            } else {
-                bits
-            }
-        };
-        ty.map([old, value, 0, 0], |sources| match extreme {
-            Some(is_max) => pick(format, is_max, sources[0], sources[1]),
-            None => {
-                flush(Operation::Add.rounded(format, Rounding::NearestEven, sources.map(flush)))
-            }
+        ty.map([old, value, 0, 0], |[old, value, ..]| match extreme {
+            Some(is_max) => pick(format, is_max, old, value),
+            None => add(format, is_global, old, value),
         })
     }))
+}
+
+/// Global memory has adders of its own. They flush singles, and pass a double's NaN on unchanged.
+fn add(format: Format, is_global: bool, old: u64, value: u64) -> u64 {
+    let flushes = is_global && format == F32;
+    let sources = [value, old, 0, 0].map(|bits| if flushes { F32.flush(bits) } else { bits });
+    match sources.into_iter().find(|&bits| format.is_nan(bits)) {
+        Some(nan) if is_global && format == F64 => nan,
+        _ => Operation::Add.rounded(format, Rounding::NearestEven, flushes, sources),
+    }
 }
 
 // An `mbarrier` is opaque to programs. Here it holds its phase in the top bit, the arrivals that

@@ -138,7 +138,7 @@ pub(super) fn select(e: &mut Emitter<'_, '_>, by_sign: bool) -> Option<()> {
 
 pub(super) fn classify(e: &mut Emitter<'_, '_>) -> Option<()> {
     let (ty, format) = e.modifiers.take_float()?;
-    let (infinity, least_normal) = (format.infinity(), 2 * format.quiet());
+    let (infinity, least_normal) = (format.infinity(), format.least_normal());
     let (least, most, includes_zero) = e.modifiers.choose(&[
         ("finite", (0, infinity - 1, true)),
         ("infinite", (infinity, infinity, false)),

@@ -2,7 +2,7 @@
 
 use super::emitter::Emitter;
 use super::modifiers::Type;
-use crate::float::{BF16, Exact, F32, F64, Format, Rounding, TF32};
+use crate::float::{BF16, Exact, F16, F32, F64, Format, Rounding, TF32};
 use crate::lanes::{Apply, each};
 
 pub(super) fn conversion(e: &mut Emitter<'_, '_>) -> Option<()> {
@@ -103,19 +103,15 @@ impl Conversion {
 
     fn apply(self, bits: u64) -> u64 {
         let Conversion { to, from, .. } = self;
-        let flush = |format, bits| {
-            if self.flushes && format == F32 {
-                F32.flush(bits)
-            } else {
-                bits
-            }
-        };
-        let mut result = match (from.unpack(flush(from, bits)), self.to_integral) {
-            (Exact::Nan, _) => self.nan(bits),
+        let flushes_input = self.flushes && from == F32 && to != F16;
+        let input = if flushes_input { F32.flush(bits) } else { bits };
+        let mut result = match (from.unpack(input), self.to_integral) {
+            (Exact::Nan, _) if self.saturates => return 0,
+            (Exact::Nan, _) => return self.nan(bits),
             (value, Some(rounding)) => to.round(value.integral(rounding), self.rounding),
-            (value, None) => flush(to, to.round(value, self.rounding)),
+            (value, None) => to.round_or_flush(value, self.rounding, self.flushes && to == F32),
         };
-        if self.stays_finite && !to.is_nan(result) {
+        if self.stays_finite {
             result = (result & to.sign()) | to.magnitude(result).min(to.largest());
         }
         if self.saturates {
@@ -131,9 +127,21 @@ impl Conversion {
         }
     }
 
+    /// The manual leaves the bits of a NaN open. These are an H100's.
     fn nan(self, bits: u64) -> u64 {
+        const TF32_UNIT: u64 = 1 << (32 - TF32.bits());
+        let bits = if self.flushes && self.from == F32 {
+            F32.nan()
+        } else {
+            bits
+        };
         match (self.to, self.from) {
-            (F32, BF16) => bits << 16,
+            (TF32, _) if self.rounding == Rounding::NearestAway => {
+                (bits / TF32_UNIT - u64::from(self.stays_finite)) * TF32_UNIT
+            }
+            (TF32, _) => TF32.nan() * TF32_UNIT,
+            (to, from) if to == from && self.to_integral.is_none() && to != F16 => bits,
+            (F32, BF16) if !self.flushes => bits << 16,
             (F64, _) | (_, F64) => self.from.carry_nan(bits, self.to),
             _ => self.to.nan(),
         }

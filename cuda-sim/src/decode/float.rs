@@ -48,7 +48,7 @@ impl Mode {
 }
 
 /// The NaN that an operation on these sources yields. Only doubles keep a payload.
-pub(super) fn nan_from(format: Format, sources: &[u64]) -> u64 {
+fn nan_from(format: Format, sources: &[u64]) -> u64 {
     match sources
         .iter()
         .find(|&&source| format == F64 && format.is_nan(source))
@@ -71,7 +71,13 @@ pub(super) enum Operation {
 
 impl Operation {
     /// The correctly rounded result.
-    pub fn rounded(self, format: Format, rounding: Rounding, [a, b, c, _]: [u64; 4]) -> u64 {
+    pub fn rounded(
+        self,
+        format: Format,
+        rounding: Rounding,
+        flushes: bool,
+        [a, b, c, _]: [u64; 4],
+    ) -> u64 {
         let (x, y) = (format.unpack(a), format.unpack(b));
         let exact = match self {
             Operation::Add => x.plus(y, rounding),
@@ -85,12 +91,13 @@ impl Operation {
         match (exact, self) {
             (Exact::Nan, Operation::Divide) => nan_from(format, &[a, b]),
             (Exact::Nan, _) => nan_from(format, &[b, c, a]),
-            _ => format.round(exact, rounding),
+            _ => format.round_or_flush(exact, rounding, flushes),
         }
     }
 }
 
-/// The operation in the host's arithmetic, which is exact for rounding to nearest, bar its NaNs.
+/// The operation in the host's arithmetic. For rounding to nearest that agrees with a GPU, but for
+/// NaNs and at the edge of flushing.
 macro_rules! on_host {
     ($float:ty, $format:expr, $operation:expr, $mode:expr) => {{
         fn lift(
@@ -101,9 +108,10 @@ macro_rules! on_host {
             let element = move |sources: [u64; 4]| {
                 let [a, b, c, _] = sources.map(|bits| <$float>::from_bits(bits as _));
                 match host(a, b, c) {
-                    result if !result.is_nan() => u64::from(result.to_bits()),
-                    _ if $format == F32 => F32.nan(),
-                    _ => operation.rounded($format, Rounding::NearestEven, sources),
+                    result if result.is_nan() || result.abs() == <$float>::MIN_POSITIVE => {
+                        operation.rounded($format, Rounding::NearestEven, mode.flushes, sources)
+                    }
+                    result => u64::from(result.to_bits()),
                 }
             };
             if mode.flushes || mode.saturates || mode.rectifies {
@@ -144,7 +152,7 @@ pub(super) fn arithmetic(e: &mut Emitter<'_, '_>, mnemonic: &str) -> Option<()> 
         (F32, Rounding::NearestEven) => on_host!(f32, F32, operation, mode),
         (F64, Rounding::NearestEven) => on_host!(f64, F64, operation, mode),
         (format, rounding) => {
-            mode.around(move |sources| operation.rounded(format, rounding, sources))
+            mode.around(move |sources| operation.rounded(format, rounding, mode.flushes, sources))
         }
     };
     e.compute(&[mode.ty; 3][..arity], apply)
@@ -179,7 +187,13 @@ pub(super) fn approximation(e: &mut Emitter<'_, '_>, mnemonic: &str) -> Option<(
     let apply =
         mode.around(
             move |[a, b, ..]| match function(format.to_f64(a & kept), format.to_f64(b)) {
-                result if !result.is_nan() => format.nearest(result) & kept,
+                result if !result.is_nan() => {
+                    format.round_or_flush(
+                        F64.unpack(result.to_bits()),
+                        Rounding::NearestEven,
+                        mode.flushes,
+                    ) & kept
+                }
                 _ if is_coarse => F32.nan() << 32,
                 _ => nan_from(format, &[a]),
             },

@@ -63,6 +63,13 @@ impl Exact {
         self
     }
 
+    pub fn doubled(mut self) -> Exact {
+        if let Finite { exponent, .. } = &mut self {
+            *exponent += 1;
+        }
+        self
+    }
+
     /// The rounding only decides the sign of a zero.
     pub fn plus(self, other: Exact, rounding: Rounding) -> Exact {
         let signs_differ = self.is_negative() != other.is_negative();

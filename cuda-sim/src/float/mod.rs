@@ -101,7 +101,11 @@ impl Format {
     }
 
     pub const fn infinity(self) -> u64 {
-        self.sign() - (1 << self.fraction_bits)
+        self.sign() - self.least_normal()
+    }
+
+    pub const fn least_normal(self) -> u64 {
+        1 << self.fraction_bits
     }
 
     pub fn largest(self) -> u64 {
@@ -244,6 +248,18 @@ impl Format {
                 }
                 _ => infinity,
             }
+    }
+
+    /// Like [`Format::round`], but if it `flushes`, what is below the normal numbers becomes zero.
+    /// A GPU decides that after rounding to full precision, as if exponents had no lower end.
+    pub fn round_or_flush(self, value: Exact, rounding: Rounding, flushes: bool) -> u64 {
+        let result = self.round(value, rounding);
+        let doubled = || self.magnitude(self.round(value.doubled(), rounding));
+        if flushes && doubled() < 2 * self.least_normal() {
+            result & self.sign()
+        } else {
+            result
+        }
     }
 
     /// The same number as an `f64`, which holds every value of every format.
