@@ -25,9 +25,9 @@ mod backend;
 mod device;
 mod element;
 mod error;
+mod front;
 #[cfg(feature = "cudarc-0_19")]
 mod interop;
-mod front;
 mod kernel;
 mod launch;
 mod memory;
@@ -39,10 +39,10 @@ pub use half::{self, bf16, f16};
 pub use device::{Device, DeviceAttributes, MemoryInfo};
 pub use element::{DevicePtr, Element, opaque::*, vector::*};
 pub use error::{Error, FaultKind, LaunchSite, Result};
-#[cfg(feature = "cudarc-0_19")]
-pub use interop::{Lent, LentMut};
 #[doc(hidden)]
 pub use front::__expand;
+#[cfg(feature = "cudarc-0_19")]
+pub use interop::{Lent, LentMut};
 pub use kernel::{Global, Kernel, KernelAttributes};
 pub use launch::{Dims, In, InOut, Input, Launch, Null, Out, Output};
 pub use memory::{

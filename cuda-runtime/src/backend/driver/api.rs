@@ -154,9 +154,14 @@ pub(super) fn driver() -> Result<&'static Driver> {
 fn start() -> Result<Driver, String> {
     // SAFETY: the driver's initialisers are made to run in any process.
     let library = unsafe { Library::new(LIBRARY) }.map_err(|error| {
-        let cause =
-            std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string);
-        format!("cannot open {LIBRARY} ({cause})")
+        // The system's own words are in the source, and on Unix they start with the name.
+        let cause = std::error::Error::source(&error)
+            .unwrap_or(&error)
+            .to_string();
+        format!(
+            "{LIBRARY}: {}",
+            cause.trim_start_matches(LIBRARY).trim_start_matches(": ")
+        )
     })?;
     let api = Api::resolve(library);
     let (mut version, mut count) = (0, 0);

@@ -1,0 +1,143 @@
+//! Whole calls, from host slices to a host slice.
+
+use std::time::Duration;
+
+use cuda_runtime::{In, Out};
+use cudarc::driver::result::{memcpy_dtoh_async, memcpy_htod_async, stream};
+
+use crate::launches::Raw;
+use crate::measure::{check, count, medians, table};
+use crate::workload::{Kind, Workload};
+use crate::{Bench, Outcome};
+
+const HEADLINE: [usize; 5] = [400, 16 << 10, 256 << 10, 4 << 20, 64 << 20];
+
+/// Our time and cudarc's.
+fn against_cudarc(bench: &Bench, work: &Workload, pause: Duration) -> Outcome<[f64; 2]> {
+    let function = bench.module.load_function(work.kernel().name())?;
+    let (mut ours, mut theirs) = (work.poison(), work.poison());
+    // SAFETY: the slices are the workload's own.
+    let mut our_call =
+        || unsafe { work.launch(&bench.device, Out(&mut ours), In(&work.a), In(&work.b)) };
+    let mut their_call = || {
+        let mut slices = work.upload_with_cudarc(&bench.peer)?;
+        // SAFETY: as above.
+        unsafe { work.launch_with_cudarc(&bench.peer, &function, &mut slices) }?;
+        bench.peer.memcpy_dtoh(&slices[0], &mut theirs)?;
+        Ok(bench.peer.synchronize()?)
+    };
+    let times = medians(pause, [&mut our_call, &mut their_call])?;
+    check("cudarc", &theirs, &work.expected)?;
+    // Once more from poison, because only the latest calls take the route that was timed.
+    ours.fill(-1.0);
+    // SAFETY: as above.
+    unsafe { work.launch(&bench.device, Out(&mut ours), In(&work.a), In(&work.b)) }?;
+    check("`In` and `Out`", &ours, &work.expected).map(|()| times)
+}
+
+/// Our time from `Pinned`, and that of the bare driver calls on the same memory.
+fn against_the_limit(bench: &Bench, work: &Workload) -> Outcome<[f64; 2]> {
+    let pinned = |values: &[f32]| -> Outcome<_> {
+        let mut pinned = bench.device.pinned(values.len())?;
+        pinned.copy_from_slice(values);
+        Ok(pinned)
+    };
+    let (a, b) = (pinned(&work.a)?, pinned(&work.b)?);
+    let (mut ours, mut bare) = (pinned(&work.poison())?, pinned(&work.poison())?);
+    let raw = Raw::new(bench, work, work.kernel().ptx().as_bytes())?;
+    let (on, [to, from_a, from_b]) = (raw.stream, raw.addresses);
+    // SAFETY: the slices are as long as the workload's.
+    let mut our_call = || unsafe { work.launch(&bench.device, Out(&mut ours), In(&a), In(&b)) };
+    // SAFETY: as above, and the call waits for its copies.
+    let mut bare_call = || unsafe {
+        memcpy_htod_async(from_a, &a, on)?;
+        memcpy_htod_async(from_b, &b, on)?;
+        raw.launch()?;
+        memcpy_dtoh_async(&mut bare, to, on)?;
+        Ok(stream::synchronize(on)?)
+    };
+    let times = medians(Duration::ZERO, [&mut our_call, &mut bare_call])?;
+    check("`Pinned`", &ours, &work.expected)?;
+    check("the driver", &bare, &work.expected).map(|()| times)
+}
+
+pub fn headline(bench: &Bench) -> Outcome {
+    table(&[
+        "`f32` elements",
+        "`In`, `Out`",
+        "cudarc",
+        "Times faster",
+        "From `Pinned`",
+        "Bare pinned copies",
+    ]);
+    for len in HEADLINE {
+        let work = Workload::new(Kind::Multiply, len);
+        let ([ours, theirs], [pinned, limit]) = (
+            against_cudarc(bench, &work, Duration::ZERO)?,
+            against_the_limit(bench, &work)?,
+        );
+        println!(
+            "| {} | {ours:.1} | {theirs:.1} | {:.2} | {pinned:.1} | {limit:.1} |",
+            count(len),
+            theirs / ours
+        );
+    }
+    Ok(())
+}
+
+fn compare(
+    bench: &Bench,
+    pause: Duration,
+    cases: impl IntoIterator<Item = (Kind, usize)>,
+) -> Outcome {
+    table(&[
+        "Kernel",
+        "`f32` elements",
+        "`In`, `Out`",
+        "cudarc",
+        "Times faster",
+    ]);
+    for (kind, size) in cases {
+        let work = Workload::new(kind, size);
+        let [ours, theirs] = against_cudarc(bench, &work, pause)?;
+        println!(
+            "| `{}` | {} | {ours:.1} | {theirs:.1} | {:.2} |",
+            work.kernel().name(),
+            count(work.a.len()),
+            theirs / ours
+        );
+    }
+    Ok(())
+}
+
+pub fn sizes_between(bench: &Bench) -> Outcome {
+    compare(
+        bench,
+        Duration::ZERO,
+        [0, 6]
+            .into_iter()
+            .chain(10..=25)
+            .map(|power| (Kind::Multiply, 1 << power)),
+    )
+}
+
+/// Kernels that would crawl on mapped memory.
+pub fn hostile_patterns(bench: &Bench) -> Outcome {
+    let squares = [Kind::MatrixProduct, Kind::TransposedSum]
+        .into_iter()
+        .flat_map(|kind| [16, 64, 128, 256, 512].map(|side| (kind, side)));
+    compare(
+        bench,
+        Duration::ZERO,
+        squares.chain([400, 16 << 10, 64 << 10, 256 << 10].map(|len| (Kind::Histogram, len))),
+    )
+}
+
+/// Calls so far apart that the staging threads have gone to sleep.
+pub fn after_a_pause(bench: &Bench) -> Outcome {
+    compare(
+        bench,
+        Duration::from_millis(3),
+        [400, 16 << 10, 64 << 10, 256 << 10, 1 << 20, 4 << 20].map(|len| (Kind::Multiply, len)),
+    )
+}

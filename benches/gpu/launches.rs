@@ -1,0 +1,246 @@
+//! Launches with device buffers, against the bare driver.
+
+use std::ffi::{CString, c_void};
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use cuda_runtime::{Buffer, Stream};
+use cudarc::driver::{CudaContext, CudaStream, result, sys};
+
+use crate::measure::{check, median, medians, table};
+use crate::workload::{BLOCK, Kind, Workload};
+use crate::{Bench, Outcome};
+
+/// A workload's zeroed output and its inputs on the device.
+struct Resident<'a> {
+    work: &'a Workload,
+    buffers: [Buffer<f32>; 3],
+}
+
+impl<'a> Resident<'a> {
+    fn new(stream: &Stream, work: &'a Workload) -> Outcome<Self> {
+        Ok(Self {
+            work,
+            buffers: [
+                stream.zeros(work.expected.len())?,
+                stream.upload(&work.a)?,
+                stream.upload(&work.b)?,
+            ],
+        })
+    }
+
+    fn launch(&mut self, stream: &Stream) -> Outcome {
+        let [dest, a, b] = &mut self.buffers;
+        // SAFETY: the buffers are the workload's own.
+        unsafe { self.work.launch(stream, dest, &*a, &*b) }
+    }
+
+    fn check(&self, who: &str) -> Outcome {
+        check(who, &self.buffers[0].to_vec()?, &self.work.expected)
+    }
+}
+
+/// A workload that is launched with nothing but `cuLaunchKernel`, on the default stream.
+pub struct Raw<'a> {
+    resident: Resident<'a>,
+    function: sys::CUfunction,
+    pub stream: sys::CUstream,
+    pub addresses: [u64; 3],
+}
+
+impl<'a> Raw<'a> {
+    /// `image` is PTX or machine code.
+    pub fn new(bench: &Bench, work: &'a Workload, image: &[u8]) -> Outcome<Self> {
+        let resident = Resident::new(&bench.device, work)?;
+        let (image, name) = ([image, &[0]].concat(), CString::new(work.kernel().name())?);
+        // SAFETY: the image is a compiler's, and cudarc has made the context current.
+        let function = unsafe {
+            result::module::get_function(result::module::load_data(image.as_ptr().cast())?, name)
+        }?;
+        let addresses = resident
+            .buffers
+            .each_ref()
+            .map(|buffer| buffer.as_ptr().address());
+        Ok(Self {
+            resident,
+            function,
+            stream: bench.device.as_raw().ok_or("no GPU")?.cast(),
+            addresses,
+        })
+    }
+
+    pub fn launch(&self) -> Outcome {
+        let (work, [dest, a, b]) = (self.resident.work, &self.addresses);
+        let mut params: [*const c_void; 4] = [
+            (&raw const *dest).cast(),
+            (&raw const *a).cast(),
+            (&raw const *b).cast(),
+            (&raw const work.size).cast(),
+        ];
+        let (params, extra) = (params.as_mut_ptr().cast(), std::ptr::null_mut());
+        // SAFETY: the buffers are the workload's own, and are read back only on this stream.
+        Ok(unsafe {
+            sys::cuLaunchKernel(
+                self.function,
+                work.blocks(),
+                1,
+                1,
+                BLOCK,
+                1,
+                1,
+                0,
+                self.stream,
+                params,
+                extra,
+            )
+        }
+        .result()?)
+    }
+}
+
+pub fn first(Bench { device, .. }: &Bench) -> Outcome {
+    let work = Workload::new(Kind::Multiply, 400);
+    let mut resident = Resident::new(device, &work)?;
+    let start = Instant::now();
+    resident.launch(device)?;
+    device.synchronize()?;
+    let time = start.elapsed().as_secs_f64() * 1e6;
+    let code = if work.kernel().attributes(device)?.from_ptx {
+        "PTX"
+    } else {
+        "machine code"
+    };
+    println!("Loading embedded {code}, launching and waiting, once: {time:.0}");
+    resident.check("the first launch")
+}
+
+/// Few enough launches for the driver's queue to take them all, so that only the host is timed.
+const BATCH: usize = 200;
+
+pub fn overhead(bench: &Bench) -> Outcome {
+    table(&[
+        "Stream",
+        "Launcher",
+        "`cuLaunchKernel`",
+        "Ratio",
+        "cudarc",
+        "Its ratio",
+    ]);
+    let work = Workload::new(Kind::Multiply, 400);
+    let function = bench.module.load_function(work.kernel().name())?;
+    // A context of its own, because cudarc slows down for good once it has a second stream.
+    let own: (Stream, std::sync::Arc<CudaStream>) = (
+        bench.device.new_stream()?,
+        CudaContext::new(0)?.new_stream()?,
+    );
+    for (name, stream, peer) in [
+        ("default", &*bench.device, &bench.peer),
+        ("its own", &own.0, &own.1),
+    ] {
+        // The buffers come from the default stream in both cases.
+        let mut resident = Resident::new(&bench.device, &work)?;
+        let raw = Raw {
+            stream: stream.as_raw().ok_or("no GPU")?.cast(),
+            ..Raw::new(bench, &work, work.kernel().ptx().as_bytes())?
+        };
+        let mut slices = work.upload_with_cudarc(peer)?;
+        let mut times = [const { Vec::new() }; 3];
+        for _ in 0..300 {
+            // SAFETY: the slices are the workload's own.
+            let mut theirs = || unsafe { work.launch_with_cudarc(peer, &function, &mut slices) };
+            let contenders: [&mut dyn FnMut() -> Outcome; 3] = [
+                &mut || resident.launch(stream),
+                &mut || raw.launch(),
+                &mut theirs,
+            ];
+            for (launch, times) in contenders.into_iter().zip(&mut times) {
+                let start = Instant::now();
+                (0..BATCH).try_for_each(|_| launch())?;
+                times.push(start.elapsed());
+                stream.synchronize()?;
+                peer.synchronize()?;
+            }
+        }
+        let [ours, bare, theirs] = times.map(|times| median(times) / BATCH as f64);
+        println!(
+            "| {name} | {ours:.2} | {bare:.2} | {:.3} | {theirs:.2} | {:.3} |",
+            ours / bare,
+            theirs / bare
+        );
+        resident.check("the launcher")?;
+        raw.resident.check("the driver")?;
+        check("cudarc", &peer.clone_dtoh(&slices[0])?, &work.expected)?;
+    }
+    Ok(())
+}
+
+fn build_with_nvcc(bench: &Bench) -> Outcome<Vec<u8>> {
+    let (major, minor) = bench
+        .device
+        .attributes()
+        .compute_capability
+        .ok_or("no compute capability")?;
+    let folder = tempfile::tempdir()?;
+    std::fs::write(folder.path().join("kernels.cu"), include_str!("kernels.cu"))?;
+    let built = Command::new("nvcc")
+        .current_dir(&folder)
+        .args([
+            "-O3",
+            "-cubin",
+            &format!("-arch=sm_{major}{minor}"),
+            "kernels.cu",
+        ])
+        .status()
+        .map_err(|error| format!("this section needs `nvcc` on PATH: {error}"))?;
+    if built.success() {
+        Ok(std::fs::read(folder.path().join("kernels.cubin"))?)
+    } else {
+        Err("nvcc failed".into())
+    }
+}
+
+pub fn against_nvcc(bench: &Bench) -> Outcome {
+    let (device, image) = (&bench.device, build_with_nvcc(bench)?);
+    table(&["Kernel", "`cuda_kernel!`", "`nvcc -O3`", "Ratio"]);
+    for (kind, size) in [
+        (Kind::Multiply, 64 << 20),
+        (Kind::MatrixProduct, 1024),
+        (Kind::TransposedSum, 4096),
+    ] {
+        let work = Workload::new(kind, size);
+        let mut raw = Raw::new(bench, &work, &image)?;
+        // Both use the same memory, because its place alone can change a kernel's time.
+        let mut resident = Resident::new(device, &work)?;
+        raw.launch()?;
+        raw.resident.check("nvcc's build")?;
+        resident.launch(device)?;
+        resident.check("the embedded build")?;
+        raw.addresses = resident
+            .buffers
+            .each_ref()
+            .map(|buffer| buffer.as_ptr().address());
+        let [ours, theirs] = medians(
+            Duration::ZERO,
+            [
+                &mut || {
+                    (0..10)
+                        .try_for_each(|_| resident.launch(device))
+                        .and_then(|()| Ok(device.synchronize()?))
+                },
+                &mut || {
+                    (0..10)
+                        .try_for_each(|_| raw.launch())
+                        .and_then(|()| Ok(device.synchronize()?))
+                },
+            ],
+        )?;
+        println!(
+            "| `{}` | {:.1} | {:.1} | {:.3} |",
+            work.kernel().name(),
+            ours / 10.0,
+            theirs / 10.0,
+            ours / theirs
+        );
+    }
+    Ok(())
+}

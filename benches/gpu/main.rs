@@ -1,0 +1,90 @@
+//! The run-time benchmarks: `cargo bench --bench gpu [-- SECTION...]`.
+//!
+//! Each figure stands beside hand-written cudarc, or the limit that the driver and the link set,
+//! from the same run. Every result is checked against the CPU.
+
+mod calls;
+mod copies;
+mod launches;
+mod measure;
+mod workload;
+
+use std::process::Command;
+use std::sync::Arc;
+
+use cuda_runtime::{Device, cuda_kernel};
+use cudarc::driver::{CudaContext, CudaModule, CudaStream};
+use cudarc::nvrtc::Ptx;
+
+cuda_kernel! {
+    #![file("benches/gpu/kernels.cu")]
+}
+
+type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
+type Section = fn(&Bench) -> Outcome;
+
+/// The first launch has to come before any other.
+const SECTIONS: [(&str, Section); 9] = [
+    ("first-launch", launches::first),
+    ("launches", launches::overhead),
+    ("multiply", calls::headline),
+    ("sizes", calls::sizes_between),
+    ("patterns", calls::hostile_patterns),
+    ("idle", calls::after_a_pause),
+    ("copies", copies::run),
+    ("kernels", launches::against_nvcc),
+    ("two-cores", two_cores),
+];
+
+struct Bench {
+    device: Device,
+    /// cudarc at its best: the default stream of a context that has no other.
+    peer: Arc<CudaStream>,
+    module: Arc<CudaModule>,
+}
+
+fn main() -> Outcome {
+    let wanted: Vec<_> = std::env::args()
+        .skip(1)
+        .filter(|arg| arg != "--bench")
+        .collect();
+    let names = SECTIONS.map(|(name, _)| name);
+    if let Some(unknown) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
+        return Err(format!(
+            "there is no section `{unknown}`: choose from {}",
+            names.join(", ")
+        )
+        .into());
+    }
+    let device = Device::gpu(0)?;
+    let context = CudaContext::new(0)?;
+    let module = context.load_module(Ptx::from_src(multiply::KERNEL.ptx()))?;
+    let cores = std::thread::available_parallelism()?;
+    println!("# {}, {cores} cores; medians in µs", device.name());
+
+    let bench = Bench {
+        device,
+        peer: context.default_stream(),
+        module,
+    };
+    for (name, section) in SECTIONS {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            println!("\n## {name}\n");
+            section(&bench)?;
+        }
+    }
+    Ok(())
+}
+
+fn two_cores(_: &Bench) -> Outcome {
+    let status = Command::new("taskset")
+        .args(["--cpu-list", "0,1"])
+        .arg(std::env::current_exe()?)
+        .args(["multiply", "sizes", "patterns", "copies"])
+        .status();
+    match status {
+        Ok(status) if status.success() => Ok(()),
+        Ok(status) => Err(format!("the run on two cores ended with {status}").into()),
+        Err(error) => Err(format!("the run on two cores needs `taskset`: {error}").into()),
+    }
+}

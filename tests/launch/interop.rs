@@ -1,0 +1,97 @@
+//! Memory and streams that are shared with cudarc.
+
+use cuda_runtime::{Device, Result, Stream};
+use cudarc::driver::CudaContext;
+
+use crate::{affine, delay, mix, refusal, slow_fill};
+
+#[test]
+fn the_simulator_has_nothing_for_cudarc() -> Result<()> {
+    let device = Device::simulator();
+    refusal(device.to_cudarc(), &["simulator"]);
+    refusal(device.lend(&device.zeros::<f32>(1)?), &["simulator"]);
+    // SAFETY: it is refused before any use.
+    refusal(
+        unsafe { device.stream_from_raw(std::ptr::null_mut()) },
+        &["simulator"],
+    );
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn cudarcs_slices_are_arguments_on_any_stream() -> Result<()> {
+    let context = CudaContext::new(0).unwrap();
+    let device = Device::from_cudarc(&context)?;
+    for theirs in [context.default_stream(), context.new_stream().unwrap()] {
+        for ours in [Stream::from_cudarc(&theirs)?, device.new_stream()?] {
+            let mut slice = theirs.clone_htod(&[1u32, 2, 3, 4]).unwrap();
+            let other = theirs.clone_htod(&[10u32, 20]).unwrap();
+            slow_fill(ours.launch(1, 1), slice.slice_mut(..1), 7, delay(&device))?;
+            mix(ours.threads(2), &mut slice.slice_mut(2..), &other, 2)?;
+            mix(ours.threads(1), slice.slice_mut(1..2), other.slice(1..), 1)?;
+            affine(ours.threads(4), &mut slice, 1, 1, 4)?;
+            assert_eq!(theirs.clone_dtoh(&slice).unwrap(), [8, 83, 104, 145]);
+            refusal(
+                affine(ours.threads(5), &mut slice, 1, 1, 5),
+                &["x.len() = 4"],
+            );
+            refusal(
+                affine(Device::simulator().threads(4), &mut slice, 1, 1, 4),
+                &["cudarc slice for `x`", "GPU 0"],
+            );
+        }
+    }
+    refusal(
+        Stream::from_cudarc(&context.per_thread_stream()),
+        &["per-thread"],
+    );
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn lent_buffers_keep_their_order_even_if_the_loan_is_forgotten() -> Result<()> {
+    let device = Device::gpu(0)?;
+    let (stream, side) = (device.new_stream()?, device.new_stream()?);
+    let (theirs, unrelated) = (stream.to_cudarc()?, side.to_cudarc()?);
+    let (mut source, mut target) = (device.zeros(1)?, device.zeros(1)?);
+    for (value, copier) in [(1, &theirs), (2, &unrelated)] {
+        slow_fill(side.launch(1, 1), &mut source, value, delay(&device))?;
+        copier
+            .memcpy_dtod(&stream.lend(&source)?, &mut stream.lend_mut(&mut target)?)
+            .unwrap();
+        device.zero(&mut source)?;
+        assert_eq!(target.to_vec()?, [value]);
+    }
+
+    // Borrowed memory, so that forgetting the loan leaks none.
+    // SAFETY: `target` is not used again, and outlives every use of the alias.
+    let mut alias = unsafe { device.buffer_from_raw(target.as_ptr(), 1) }?;
+    let mut loan = stream.lend_mut(&mut alias)?;
+    stream.synchronize()?;
+    slow_fill(stream.launch(1, 1), &mut source, 3, delay(&device))?;
+    theirs
+        .memcpy_dtod(&stream.lend(&source)?, &mut loan)
+        .unwrap();
+    std::mem::forget(loan);
+    assert_eq!(alias.to_vec()?, [3]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_stream_lives_while_either_side_holds_it() -> Result<()> {
+    let device = Device::gpu(0)?;
+    let theirs = device.new_stream()?.to_cudarc()?;
+    drop(device.new_stream()?.to_cudarc()?);
+    let slice = theirs.clone_htod(&[5u32]).unwrap();
+    // SAFETY: `theirs` outlives it.
+    let raw = unsafe { device.stream_from_raw(theirs.cu_stream().cast()) }?;
+    assert_eq!(raw.as_raw(), Some(theirs.cu_stream().cast()));
+    assert_eq!(device.raw_context(), Some(theirs.context().cu_ctx().cast()));
+    let mut buffer = raw.zeros(1)?;
+    mix(raw.threads(1), &mut buffer, &slice, 1)?;
+    assert_eq!(buffer.to_vec()?, [5]);
+    Ok(())
+}

@@ -1,0 +1,263 @@
+//! Tests that measure or exhaust a whole device or process, and so run one at a time.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
+
+use cuda_runtime::{Buffer, Device, Error, In, InOut, Result, Stream, cuda_kernel};
+
+cuda_kernel! {
+    #![requires(add: to.len() >= threads, from.len() >= threads)]
+    #![unsafe(trust(add))]
+
+    __global__ void add(unsigned *to, const unsigned *from) {
+        unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+        to[i] += from[i];
+    }
+}
+
+struct Counting;
+
+static LIVE_BYTES: AtomicIsize = AtomicIsize::new(0);
+thread_local!(static ALLOCATIONS: Cell<u64> = const { Cell::new(0) });
+
+// SAFETY: it only counts, and leaves the work to the system's allocator.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        LIVE_BYTES.fetch_add(layout.size() as isize, Relaxed);
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        // SAFETY: the caller keeps the same contract.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, start: *mut u8, layout: Layout) {
+        LIVE_BYTES.fetch_sub(layout.size() as isize, Relaxed);
+        // SAFETY: as above.
+        unsafe { System.dealloc(start, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+fn alone() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A number from Linux's account of this process, and 0 elsewhere.
+fn process_status(key: &str) -> i64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    status
+        .lines()
+        .find_map(|line| {
+            line.strip_prefix(key)?
+                .split_whitespace()
+                .next()?
+                .parse()
+                .ok()
+        })
+        .unwrap_or(0)
+}
+
+const THREADS: usize = 16;
+const LEN: usize = 32;
+
+/// Each step adds a shared buffer to a shared counter or, through a temporary, to a private one,
+/// so the totals do not hang on how the threads interleave. Returns what it added to each counter.
+fn hammer(
+    device: &Device,
+    seed: u64,
+    steps: usize,
+    term: &RwLock<Buffer<u32>>,
+    counters: &[Mutex<Buffer<u32>>],
+) -> Result<Vec<u32>> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let (mut stream, mut added) = (device.new_stream()?, vec![0; counters.len()]);
+    for _ in 0..steps {
+        let pick = random.usize(..counters.len());
+        let on: &Stream = if random.u8(..8) == 0 { device } else { &stream };
+        let mut temporary = None;
+        if random.u8(..32) == 0 {
+            on.copy(
+                &*term.read().unwrap(),
+                &mut *temporary.insert(on.zeros(LEN)?),
+            )?;
+        }
+        let shared = term.read().unwrap();
+        add(
+            on.launch(1, LEN),
+            &mut *counters[pick].lock().unwrap(),
+            temporary.as_ref().unwrap_or(&shared),
+        )?;
+        drop(shared);
+        added[pick] += 1;
+        match random.u16(..1000) {
+            0 => stream = device.new_stream()?,
+            1 => {
+                // Wrong for a moment, which no reader may see.
+                let mut term = term.write().unwrap();
+                stream.zero(&mut *term)?;
+                add(device.launch(1, LEN), &mut *term, In(&[1; LEN]))?;
+            }
+            2 => {
+                let mut host = [5; LEN];
+                add(
+                    stream.launch(1, LEN),
+                    InOut(&mut host),
+                    &*term.read().unwrap(),
+                )?;
+                assert_eq!(host, [6; LEN]);
+            }
+            _ => {}
+        }
+    }
+    Ok(added)
+}
+
+#[test]
+fn sixteen_threads_share_buffers_across_streams_and_nothing_grows() -> Result<()> {
+    let _alone = alone();
+    let device = Device::auto()?;
+    let launches = if device.is_simulator() {
+        16_000
+    } else {
+        1_000_000
+    };
+    let term = RwLock::new(device.upload(&[1; LEN])?);
+    let counters: Vec<_> = (0..8)
+        .map(|_| device.zeros(LEN).map(Mutex::new))
+        .collect::<Result<_>>()?;
+    let mut expected = vec![0; counters.len()];
+
+    let mut round = |seed: u64, launches: usize| -> Result<[i64; 3]> {
+        let (device, term, counters) = (&device, &term, &counters);
+        std::thread::scope(|scope| {
+            let threads = (0..THREADS as u64).map(|thread| {
+                scope.spawn(move || {
+                    hammer(device, seed + thread, launches / THREADS, term, counters)
+                })
+            });
+            threads
+                .collect::<Vec<_>>()
+                .into_iter()
+                .try_for_each(|thread| {
+                    expected
+                        .iter_mut()
+                        .zip(thread.join().unwrap()?)
+                        .for_each(|(total, added)| *total += added);
+                    Ok::<_, Error>(())
+                })
+        })?;
+        for (counter, &total) in counters.iter().zip(&expected) {
+            assert_eq!(counter.lock().unwrap().to_vec()?, [total; LEN]);
+        }
+        Ok([
+            LIVE_BYTES.load(Relaxed) as i64,
+            process_status("VmRSS:") << 10,
+            -(device.memory()?.free as i64),
+        ])
+    };
+    let (before, after) = (round(100, launches / 5)?, round(200, launches)?);
+    let [heap, resident, on_device] = std::array::from_fn(|index| after[index] - before[index]);
+    println!(
+        "{launches} launches grew the heap by {heap} bytes, the process by {resident} and the device by {on_device}"
+    );
+    // Another staging lane or two may come into use: 256 KiB each, on both sides.
+    let lanes = if device.is_simulator() { 4 << 20 } else { 0 };
+    assert!(heap < (256 << 10) + lanes && resident < 16 << 20 && on_device <= 4 << 20);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_launch_with_buffers_allocates_nothing() -> Result<()> {
+    let _alone = alone();
+    let device = Device::gpu(0)?;
+    let (streams, from) = (
+        [device.new_stream()?, (*device).clone()],
+        device.upload(&[1; LEN])?,
+    );
+    let mut to = device.zeros(LEN)?;
+    add(device.launch(1, LEN), &mut to, &from)?;
+    let before = ALLOCATIONS.get();
+    for index in 1..5000 {
+        add(
+            streams[index / 7 % 2].launch(1, LEN),
+            to.slice_mut(..),
+            &from,
+        )?;
+    }
+    assert_eq!(ALLOCATIONS.get() - before, 0);
+    assert_eq!(to.to_vec()?, [5000; LEN]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn after_out_of_memory_the_device_works_and_dropped_memory_is_reused() -> Result<()> {
+    let _alone = alone();
+    let device = Device::gpu(0)?;
+    let (side, piece) = (device.new_stream()?, device.memory()?.total / 20);
+    let mut held = Vec::new();
+    let error = loop {
+        match side.zeros::<u8>(piece) {
+            Ok(buffer) => held.push(buffer),
+            Err(error) => break error,
+        }
+    };
+    println!("{error}");
+    assert!(
+        matches!(error, Error::OutOfMemory { requested, free, .. } if requested == piece as u128 && free < piece + (64 << 20))
+    );
+
+    // The drops are only enqueued, behind other work, and on another stream than the allocation.
+    let bytes = held.len() * piece;
+    held.iter_mut().try_for_each(|buffer| side.zero(buffer))?;
+    drop(held);
+    assert_eq!(device.zeros::<u8>(bytes)?.slice(bytes - 1..).to_vec()?, [0]);
+    device.synchronize()?;
+    assert!(device.memory()?.free >= bytes);
+
+    let mut host = [1; LEN];
+    add(device.launch(1, LEN), InOut(&mut host), In(&[2; LEN]))?;
+    assert_eq!(host, [3; LEN]);
+    Ok(())
+}
+
+#[test]
+fn staging_holds_at_most_64_mib_and_its_threads_sleep() -> Result<()> {
+    let _alone = alone();
+    // The simulator's pinned memory and its buffers are on the heap, where they can be counted.
+    let data = vec![1u8; 24 << 20];
+    let before = LIVE_BYTES.load(Relaxed);
+    let device = Device::simulator();
+    assert!(LIVE_BYTES.load(Relaxed) - before < 1 << 20);
+    std::thread::scope(|scope| {
+        for len in [24 << 20, 3 << 20, 100].repeat(5) {
+            let (device, data) = (&device, &data[..len]);
+            scope.spawn(move || assert!(device.upload(data).unwrap().to_vec().unwrap() == data));
+        }
+    });
+    assert!(LIVE_BYTES.load(Relaxed) - before < 65 << 20);
+    drop(device);
+    assert!(LIVE_BYTES.load(Relaxed) - before < 1 << 20);
+
+    if cfg!(target_os = "linux") {
+        let running = || {
+            let states = std::fs::read_dir("/proc/self/task")
+                .unwrap()
+                .filter_map(|task| std::fs::read_to_string(task.ok()?.path().join("stat")).ok());
+            states
+                .filter(|state| state.contains("(cuda-staging) R"))
+                .count()
+        };
+        let asleep = (0..3000).any(|_| {
+            std::thread::sleep(std::time::Duration::from_millis(10));
+            running() == 0
+        });
+        assert!(asleep);
+    }
+    Ok(())
+}
