@@ -12,6 +12,7 @@ mod diagnostic;
 mod environment;
 mod module;
 mod pipeline;
+mod plan;
 mod reflect;
 mod request;
 mod scan;

@@ -111,6 +111,15 @@ impl<'a> Compiler<'a> {
         format!("{kind} {}.{}", self.facts.version.0, self.facts.version.1)
     }
 
+    pub(crate) fn knows(&self, arch: Arch) -> bool {
+        let first = match arch.suffix {
+            Some('a') => 90,
+            Some(_) => 100,
+            None => 0,
+        };
+        self.facts.archs.contains(&arch.number) && arch.number >= first
+    }
+
     fn identify(&self, key: KeyBuilder) -> KeyBuilder {
         identify(key, self.context, self.toolkit)
     }

@@ -123,10 +123,13 @@ fn stage(unit: &Unit, index: usize, repairs: &Repairs) -> String {
 
 fn declares_integers(file: &File) -> bool {
     (1..file.tokens().len()).any(|at| {
-        let declared = || match (file.spelling(at - 1), file.spelling(at + 1)) {
-            ("using", "=") | ("define", _) => true,
-            ("long" | "int" | "short" | "char" | "unsigned", ";") => true,
-            _ => false,
+        let declared = || {
+            matches!(
+                (file.spelling(at - 1), file.spelling(at + 1)),
+                ("using", "=")
+                    | ("define", _)
+                    | ("long" | "int" | "short" | "char" | "unsigned", ";")
+            )
         };
         matches!(file.spelling(at).trim_start_matches('u'), "int64_t" | "intptr_t" | "int8_t")
             && declared()

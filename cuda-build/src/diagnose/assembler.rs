@@ -61,7 +61,7 @@ pub(super) fn explain(unit: &Unit, arch: Arch, ptx: &str, message: &Message) -> 
             let opcode = instruction
                 .split([' ', '\t', ';', '{'])
                 .find(|it| !it.is_empty() && !it.starts_with('@'));
-            super::needs_arch(place, opcode.unwrap_or(subject), required, arch)
+            super::architecture::needs_arch(place, opcode.unwrap_or(subject), required, arch)
         }
         None if instruction.is_empty() => Diagnostic::new(place, restyle(&text.replace('\'', "`"))),
         None => {

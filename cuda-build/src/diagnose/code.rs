@@ -141,12 +141,43 @@ pub(super) fn semicolon(scene: &Scene<'_>) -> Option<Finding> {
     if !is_break || file.spelling(before) == ";" {
         return None;
     }
-    let end = file.tokens()[before].range.end;
-    let error = scene.error(before, format!("expected `;` after `{}`", file.spelling(before)));
-    Some(Finding {
-        edits: vec![Edit { file: scene.spot.file, range: end..end, text: ";".to_owned() }],
-        ..Finding::new(error)
-    })
+    Some(missing_semicolon(scene, before))
+}
+
+/// A struct or an enum with no `;` after it, which the compiler takes for the start of the next line.
+pub(super) fn semicolon_after_type(scene: &Scene<'_>) -> Option<Finding> {
+    let (file, first) = (scene.file(), scene.statement.start);
+    let close = (0..first).rev().find(|&it| !file.tokens()[it].in_directive)?;
+    let begins_anew = file.tokens().get(first)?.starts_line
+        && file.is_word(first)
+        && !matches!(file.spelling(first + 1), ";" | "," | "[" | "=");
+    let repaired =
+        scene.job.repairs.edits.iter().any(|it| it.range.start == file.tokens()[close].range.end);
+    if file.spelling(close) != "}" || !begins_anew || repaired {
+        return None;
+    }
+    let mut depth = 0;
+    let open = (0..=close).rev().find(|&it| {
+        depth += i32::from(file.spelling(it) == "}") - i32::from(file.spelling(it) == "{");
+        depth == 0
+    })?;
+    let head: Vec<&str> = file.statement(open).map(|it| file.spelling(it)).collect();
+    let after_template =
+        head.rsplit(|it| *it == ">").next().filter(|_| head.first() == Some(&"template"));
+    let is_type = after_template
+        .unwrap_or(&head)
+        .iter()
+        .take(2)
+        .any(|it| matches!(*it, "struct" | "class" | "union" | "enum"));
+    (is_type && file.spelling(open.wrapping_sub(1)) != ")").then(|| missing_semicolon(scene, close))
+}
+
+fn missing_semicolon(scene: &Scene<'_>, after: usize) -> Finding {
+    let file = scene.file();
+    let end = file.tokens()[after].range.end;
+    let error = scene.error(after, format!("expected `;` after `{}`", file.spelling(after)));
+    let edit = Edit { file: scene.spot.file, range: end..end, text: ";".to_owned() };
+    Finding { edits: vec![edit], ..Finding::new(error) }
 }
 
 /// A bracket without its partner. It is looked for only after a syntax error, because `#if` can

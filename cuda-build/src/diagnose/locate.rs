@@ -48,7 +48,12 @@ pub(super) fn spot(unit: &Unit, repairs: &Repairs, message: &Message) -> Option<
         let offset = offset.unwrap_or_else(|| copied + caret - text.len());
         text.push_str(&file.text[copied..line.end]);
         if text.trim_end() == excerpt.trim_end() {
-            return Some(Spot { file: index, token: file.tokens_in(offset..offset).start });
+            // A caret after the line's end is about its last token.
+            let last = file.tokens_in(line.clone()).next_back().unwrap_or(usize::MAX);
+            return Some(Spot {
+                file: index,
+                token: file.tokens_in(offset..offset).start.min(last),
+            });
         }
     }
 
@@ -119,8 +124,11 @@ pub(super) fn plain(
 
 pub(super) fn restyle(text: &str) -> String {
     let text = text.split(" [-W").next().unwrap_or(text);
-    let mut text =
-        if text.matches('"').count() % 2 == 0 { text.replace('"', "`") } else { text.to_owned() };
+    let mut text = if text.matches('"').count().is_multiple_of(2) {
+        text.replace('"', "`")
+    } else {
+        text.to_owned()
+    };
     if text.as_bytes().get(1).is_some_and(|&next| next.is_ascii_lowercase() || next == b' ')
         && text.is_char_boundary(1)
     {

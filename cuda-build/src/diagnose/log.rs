@@ -120,7 +120,7 @@ fn located(line: &str) -> Option<Message> {
 
 /// `nvcc fatal   : text`, `nvrtc: error: text` or `error: text`.
 fn driver(line: &str) -> Option<Message> {
-    let rest = ["nvcc ", "nvrtc: ", "cc1plus: ", "gcc: ", ""]
+    let rest = ["nvcc ", "nvrtc: ", "cc1plus: ", "gcc: ", "At end of source: ", ""]
         .iter()
         .find_map(|it| line.strip_prefix(it))?;
     let (is_error, text) = severity(rest)?;

@@ -5,6 +5,7 @@
 //! knows the fix applies it, and the source is compiled again: whatever is still wrong then is a
 //! separate mistake. Where no fix is known, errors that likely follow from the first are dropped.
 
+mod architecture;
 mod assembler;
 mod code;
 mod locate;
@@ -29,12 +30,13 @@ pub(crate) use names::missing_header;
 const MAX_ERRORS: usize = 20;
 
 /// In order of precedence.
-const RULES: [fn(&Scene<'_>) -> Option<Finding>; 9] = [
+const RULES: [fn(&Scene<'_>) -> Option<Finding>; 10] = [
     mangling::lookalike,
     mangling::entity,
     names::header,
     mangling::unterminated,
     mangling::qualifier,
+    code::semicolon_after_type,
     names::unknown,
     code::semicolon,
     code::unmarked,
@@ -48,8 +50,9 @@ pub(crate) struct Diagnosis {
     pub(crate) errors: Vec<Diagnostic>,
     /// Whether the source may be right for nvcc.
     pub(crate) nvcc_may_help: bool,
-    /// Whether NVRTC stopped at a `constexpr` function without `__device__`, which is no mistake.
-    pub(crate) unmarked_constexpr: bool,
+    /// Whether NVRTC stopped at a function that has no `__device__` and that nvcc would accept: a
+    /// `constexpr` one, or a declaration in a toolkit header.
+    pub(crate) harmless_unmarked: bool,
 }
 
 /// One mistake, and how to go on from it.
@@ -245,7 +248,7 @@ impl Inquiry {
                 .collect();
             let scene =
                 Scene { job, spot, declaration: file.declaration(spot.token), statement, errors };
-            if let Some((error, arch)) = newer_arch(&scene) {
+            if let Some((error, arch)) = architecture::newer_arch(&scene) {
                 self.diagnosis.errors.push(error);
                 return Some(arch);
             }
@@ -266,7 +269,7 @@ impl Inquiry {
             }
             self.diagnosis.nvcc_may_help |=
                 finding.nvcc_may_help && self.diagnosis.errors.is_empty();
-            self.diagnosis.unmarked_constexpr |= finding.only_constexpr;
+            self.diagnosis.harmless_unmarked |= finding.only_constexpr;
             self.diagnosis.errors.push(finding.error);
             self.tainted.extend(finding.taints);
             if finding.ends_diagnosis || finding.only_constexpr {
@@ -334,6 +337,7 @@ impl Inquiry {
         } else if error.place == Place::Call {
             // A toolkit header may be one that only nvcc can compile.
             self.diagnosis.nvcc_may_help |= first;
+            self.diagnosis.harmless_unmarked |= message.text.contains("not allowed in JIT mode");
         }
         let is_new = !self.diagnosis.errors.iter().any(|it| it.place == error.place);
         if first
@@ -362,19 +366,13 @@ impl Inquiry {
             } else {
                 scene.nearby()
             };
-            self.tainted.extend(
-                lost.clone()
-                    .filter(|&at| {
-                        file.is_word(at)
-                            && matches!(file.spelling(at + 1), "=" | "[" | "(" | ";" | "," | "{")
-                            && matches!(
-                                file.is_word(at.wrapping_sub(1))
-                                    || file.spelling(at.wrapping_sub(1)) == "*",
-                                true
-                            )
-                    })
-                    .map(|at| file.spelling(at).to_owned()),
-            );
+            let declares = |&at: &usize| {
+                let before = at.wrapping_sub(1);
+                (file.is_word(before) || file.spelling(before) == "*")
+                    && matches!(file.spelling(at + 1), "=" | "[" | "(" | ";" | "," | "{")
+            };
+            self.tainted
+                .extend(lost.clone().filter(declares).map(|at| file.spelling(at).to_owned()));
             self.derailed.push((spot.file, lost));
         }
         // Only nvcc has the host's whole library, and `<<<...>>>`.
@@ -382,56 +380,4 @@ impl Inquiry {
             message.text.starts_with("namespace \"std\"") || scene.unit().mentions("<<<");
         finding
     }
-}
-
-fn needs_arch(place: Place, what: &str, needed: Arch, current: Arch) -> Diagnostic {
-    let range = if needed.suffix.is_some() { "" } else { ".." };
-    Diagnostic::new(place, format!("`{what}` needs {needed}, and this source is compiled for {current}"))
-        .help(format!("raise it with `#![arch({needed}{range})]`, or guard this code with `#if __CUDA_ARCH__ >= {}0`", needed.number))
-}
-
-/// If the scene's first error goes away on a newer architecture, the oldest such one.
-fn newer_arch(scene: &Scene<'_>) -> Option<(Diagnostic, Arch)> {
-    let (job, (spot, message)) = (scene.job, scene.errors[0]);
-    let name = message
-        .subject()
-        .filter(|_| !is_syntax_error(message))
-        .unwrap_or_else(|| scene.file().spelling(spot.token));
-    // Each try is a compile, so an ordinary typo is not put through this.
-    let of_toolkit = name.starts_with("__") && !name.ends_with("__") || name.starts_with("atomic");
-    let of_header =
-        ["has no member", "incomplete type", "no instance of", "name followed by", "#error"]
-            .iter()
-            .any(|it| message.text.contains(it));
-    let suspect = of_toolkit
-        || of_header
-        || scene.unit().mentions("__CUDA_ARCH__")
-        || name == "__cluster_dims__";
-    if !suspect || (is_syntax_error(message) && !of_toolkit) {
-        return None;
-    }
-    let cured = |arch: &Arch| {
-        let Ok(output) = (Job { arch: *arch, goal: Goal::Ptx, ..job }).run() else { return false };
-        let same = |it: &Message| {
-            (&it.file, it.line, &it.text) == (&message.file, message.line, &message.text)
-        };
-        let errors = log::errors(&output.log);
-        output.success || !(errors.is_empty() || errors.iter().any(same))
-    };
-    let newer = job
-        .compiler
-        .facts
-        .archs
-        .iter()
-        .filter(|&&it| it > job.arch.number)
-        .map(|&it| Arch::plain(it));
-    let newer: Vec<Arch> = newer.collect();
-    newer.last().filter(|newest| cured(newest))?;
-    let arch = newer[newer[..newer.len() - 1].partition_point(|arch| !cured(arch))];
-    let what = if message.text.contains("has no member") {
-        message.text.rsplit('"').nth(1).unwrap_or(name)
-    } else {
-        name
-    };
-    Some((needs_arch(scene.unit().place(spot.file, spot.token), what, arch, job.arch), arch))
 }

@@ -9,7 +9,7 @@ use super::Reading;
 use super::dwarf::{Dwarf, Id};
 use super::types::{Converter, Definitions};
 use crate::arch::Arch;
-use crate::diagnostic::{Diagnostic, Place, Setting};
+use crate::diagnostic::{Diagnostic, Place, Setting, deduplicate};
 use crate::module::{Global, Interface, Item, Kernel, Param};
 use crate::source::Unit;
 
@@ -23,7 +23,7 @@ pub(crate) struct Sighting<'a> {
     pub(crate) named: bool,
     pub(crate) reading: &'a Reading,
     /// Of the optimised PTX.
-    pub(crate) outline: &'a Outline,
+    pub(crate) outline: Outline,
 }
 
 #[derive(Default)]
@@ -56,6 +56,7 @@ pub(crate) fn bind(
         errors.push(no_launcher(unit, sightings, left_out.iter().chain(&*warnings).next()));
     }
     warnings.extend(left_out);
+    deduplicate(&mut errors);
     if errors.is_empty() { Ok(interface) } else { Err(errors) }
 }
 
@@ -100,7 +101,7 @@ impl Binding {
     }
 
     fn add_kernels(&mut self, sighting: &Sighting<'_>, converter: &mut Converter<'_>) {
-        let Sighting { arch, named, reading, outline } = *sighting;
+        let Sighting { arch, named, reading, ref outline } = *sighting;
         for &index in reading.not_kernels.iter().filter(|_| named) {
             let error = Diagnostic::new(Setting::Instance(index), "this is not a kernel");
             self.errors.push(
@@ -115,17 +116,13 @@ impl Binding {
         }
         let entries: HashMap<&str, &KernelOutline> =
             outline.kernels.iter().map(|it| (&*it.name, it)).collect();
-        let mut counts: HashMap<String, usize> = HashMap::new();
-        for (_, item) in &reading.kernels {
-            *counts.entry(item.path()).or_default() += 1;
-        }
         for (id, item) in &reading.kernels {
             let (path, symbol) = (item.path(), &reading.dwarf[*id].symbol);
             let known = self.kernels.get(&path).copied();
             let Some(entry) = entries.get(&**symbol).filter(|_| named || known.is_some()) else {
                 continue;
             };
-            if counts[&path] > 1 {
+            if reading.overloaded.contains(&path) {
                 let help = "give each kernel a name of its own";
                 self.leave_out(item, "several kernels have that name", help);
                 continue;

@@ -7,13 +7,18 @@ use crate::module::{Field, Packing, Role, Shape, Type};
 
 /// Whether `entry` is a complete struct, union or enum.
 pub(super) fn is_definition(entry: &Entry) -> bool {
+    entry.size > 0 && is_aggregate(entry)
+}
+
+/// The same, complete or not.
+pub(super) fn is_aggregate(entry: &Entry) -> bool {
     let tags = [
         dw::DW_TAG_structure_type,
         dw::DW_TAG_class_type,
         dw::DW_TAG_union_type,
         dw::DW_TAG_enumeration_type,
     ];
-    entry.size > 0 && tags.contains(&entry.tag())
+    tags.contains(&entry.tag())
 }
 
 /// A struct's members with their offsets. Those of its bases and of its anonymous structs count as

@@ -23,16 +23,45 @@ use dwarf::{Dwarf, Entry, Id};
 pub(crate) use interface::{Sighting, bind};
 use probe::{Answer, Probes};
 
+/// A template can make an endless chain of pointers to new structs. Past this depth, they are `void`.
+const MAX_ROUNDS: usize = 16;
+
 /// What the debug information of one architecture says.
+#[derive(Default)]
 pub(crate) struct Reading {
     dwarf: Dwarf,
     answers: HashMap<Id, Answer>,
     kernels: Vec<(Id, Item)>,
     variables: Vec<(Id, Item)>,
+    /// The paths that several kernels share.
+    overloaded: HashSet<String>,
     /// Instances of templates that `instantiate` does not name.
     unnamed: Vec<Item>,
     /// The entries of `instantiate` that are not kernels.
     not_kernels: Vec<usize>,
+}
+
+/// Compiles for debugging, and reads the result. `None` if the source has errors.
+pub(crate) fn read(job: Job<'_>) -> Result<Option<Reading>, Diagnostic> {
+    let mut hollow = Vec::new();
+    let Some(mut reading) = Reading::compile(job, &hollow)? else { return Ok(None) };
+    let mut rounds = 0;
+    loop {
+        rounds += 1;
+        let mut probes = reading.probes(job.instances);
+        // A struct whose members appear may point to another that is hollow.
+        let known = hollow.len();
+        probes.hollow.retain(|it| !hollow.contains(it));
+        hollow.append(&mut probes.hollow);
+        let more = hollow.len() > known && rounds < MAX_ROUNDS;
+        match if more { Reading::compile(job, &hollow)? } else { None } {
+            Some(fuller) => reading = fuller,
+            None => {
+                reading.answers = probes.ask(job)?;
+                return Ok(Some(reading));
+            }
+        }
+    }
 }
 
 impl Reading {
@@ -40,85 +69,96 @@ impl Reading {
     pub(crate) fn kernel_items(&self) -> impl Iterator<Item = &Item> {
         self.kernels.iter().map(|(_, item)| item)
     }
-}
 
-/// Compiles for debugging, and reads the result. `None` if the source has errors.
-pub(crate) fn read(job: Job<'_>) -> Result<Option<Reading>, Diagnostic> {
-    // The initial value of each of these variables is the mangled name of an instance.
-    let mut probes = String::new();
-    for (index, (_, instance)) in job.instances.iter().enumerate() {
-        let _ = writeln!(probes, "__device__ auto __ck_instance_{index} = {instance};");
+    fn compile(job: Job<'_>, hollow: &[String]) -> Result<Option<Reading>, Diagnostic> {
+        let mut probes = if hollow.is_empty() { String::new() } else { probe::need_sizes(hollow) };
+        // The initial value of each of these variables is the mangled name of an instance.
+        for (index, (_, instance)) in job.instances.iter().enumerate() {
+            let _ = writeln!(probes, "__device__ auto __ck_instance_{index} = {instance};");
+        }
+        let output = Job { goal: Goal::DebugInfo, probes: &probes, ..job }.run()?;
+        if !output.success {
+            return Ok(None);
+        }
+        let dwarf = Dwarf::read(&output.ptx).map_err(|error| {
+            let message =
+                format!("the debug information of {} cannot be read: {error}", job.compiler.name());
+            Diagnostic::new(Place::Call, message).help("use a toolkit of version 12 or 13")
+        })?;
+        let mut reading = Reading::default();
+        reading.find_items(job, &dwarf, &output.ptx);
+        Ok(Some(Reading { dwarf, ..reading }))
     }
-    let output = Job { goal: Goal::DebugInfo, probes: &probes, ..job }.run()?;
-    if !output.success {
-        return Ok(None);
-    }
-    let dwarf = Dwarf::read(&output.ptx).map_err(|error| {
-        Diagnostic::new(
-            Place::Call,
-            format!("the debug information of {} cannot be read: {error}", job.compiler.name()),
-        )
-        .help("use a toolkit of version 12 or 13")
-    })?;
-    let entries: HashSet<&str> =
-        output.ptx.split(".entry ").skip(1).filter_map(first_word).collect();
-    let instance =
-        |index| first_word(output.ptx.split_once(&format!(" __ck_instance_{index} = "))?.1);
-    let instances: Vec<Option<&str>> = (0..job.instances.len()).map(instance).collect();
 
-    let (mut kernels, mut variables, mut unnamed) = (Vec::new(), Vec::new(), Vec::new());
-    let mut probes = Probes::new(&dwarf);
-    for &id in &dwarf.top {
-        let entry = &dwarf[id];
-        let mut ask_about_parameters = |kernel: &str| {
-            for (index, parameter) in dwarf.children(id, dw::DW_TAG_formal_parameter).enumerate() {
-                probes.parameter(parameter.ty, kernel, index);
+    fn find_items(&mut self, job: Job<'_>, dwarf: &Dwarf, ptx: &str) {
+        let entries: HashSet<&str> = ptx.split(".entry ").skip(1).filter_map(first_word).collect();
+        let mut instances: HashMap<&str, Vec<usize>> = HashMap::new();
+        for text in ptx.split(" __ck_instance_").skip(1).filter(|_| !job.instances.is_empty()) {
+            if let Some((index, rest)) = text.split_once(" = ")
+                && let (Ok(index), Some(symbol)) = (index.parse(), first_word(rest))
+                && entries.contains(symbol)
+            {
+                instances.entry(symbol).or_default().push(index);
             }
-        };
-        if entry.tag() == dw::DW_TAG_subprogram && entries.contains(&*entry.symbol) {
-            let item = item_of(job.unit, &dwarf, entry);
-            let named =
-                (0..instances.len()).filter(|&index| instances[index] == Some(&entry.symbol));
-            for index in named.clone() {
-                let (name, expression) = &job.instances[index];
-                let place =
-                    item.as_ref().map_or(Setting::Instance(index).into(), |it| it.place.clone());
-                kernels.push((
-                    id,
-                    Item { scope: Vec::new(), name: name.clone(), place, comment: String::new() },
-                ));
-                ask_about_parameters(expression);
-            }
-            match item.filter(|_| named.count() == 0) {
-                Some(item) if entry.name.contains('<') => {
-                    unnamed.push(Item { name: entry.name.clone(), ..item })
+        }
+        let named: HashSet<&usize> = instances.values().flatten().collect();
+        self.not_kernels = (0..job.instances.len()).filter(|it| !named.contains(it)).collect();
+
+        for &id in &dwarf.top {
+            let entry = &dwarf[id];
+            if entry.tag() == dw::DW_TAG_subprogram && entries.contains(&*entry.symbol) {
+                match (instances.get(&*entry.symbol), item_of(job.unit, dwarf, entry)) {
+                    (Some(indices), item) => self.kernels.extend(indices.iter().map(|&index| {
+                        let place = item
+                            .as_ref()
+                            .map_or(Setting::Instance(index).into(), |it| it.place.clone());
+                        let name = job.instances[index].0.clone();
+                        (id, Item { scope: Vec::new(), name, place, comment: String::new() })
+                    })),
+                    (None, Some(item)) if entry.name.contains('<') => {
+                        self.unnamed.push(Item { name: entry.name.clone(), ..item });
+                    }
+                    (None, item) => self.kernels.extend(item.map(|item| (id, item))),
                 }
-                Some(item) => {
-                    ask_about_parameters(&format!("::{}", item.path()));
-                    kernels.push((id, item));
-                }
-                None => {}
+            } else if entry.tag() == dw::DW_TAG_variable
+                && !["_ZZ", "__ck_"].iter().any(|it| entry.symbol.starts_with(it))
+                && let Some(item) = item_of(job.unit, dwarf, entry)
+            {
+                self.variables.push((id, item));
             }
-        } else if entry.tag() == dw::DW_TAG_variable
-            && !entry.symbol.starts_with("_ZZ")
-            && !entry.symbol.starts_with("__ck_")
-            && let Some(item) = item_of(job.unit, &dwarf, entry)
-        {
-            probes.variable(entry.ty, &format!("::{}", item.path()));
-            variables.push((id, item));
+        }
+        let mut seen = HashSet::new();
+        let paths = self.kernels.iter().map(|(_, item)| item.path());
+        self.overloaded = paths.filter(|path| !seen.insert(path.clone())).collect();
+        for list in [&mut self.kernels, &mut self.variables] {
+            list.sort_by_cached_key(|(_, item)| match &item.place {
+                Place::Text { file, range } => (*file, range.start, item.name.clone()),
+                _ => (usize::MAX, 0, item.name.clone()),
+            });
         }
     }
-    let answers = probes.ask(job)?;
-    let is_kernel =
-        |index: &usize| instances[*index].is_some_and(|symbol| entries.contains(symbol));
-    let not_kernels = (0..instances.len()).filter(|index| !is_kernel(index)).collect();
-    for list in [&mut kernels, &mut variables] {
-        list.sort_by_key(|(_, item)| match &item.place {
-            Place::Text { file, range } => (*file, range.start),
-            _ => (usize::MAX, 0),
-        });
+
+    fn probes(&self, instances: &[(String, String)]) -> Probes<'_> {
+        let mut probes = Probes::new(&self.dwarf);
+        let instances: HashMap<&str, &str> =
+            instances.iter().map(|(name, it)| (&**name, &**it)).collect();
+        for (id, item) in
+            self.kernels.iter().filter(|(_, item)| !self.overloaded.contains(&item.path()))
+        {
+            let path = item.path();
+            let kernel =
+                instances.get(&*path).map_or_else(|| format!("::{path}"), |&it| it.to_owned());
+            for (index, parameter) in
+                self.dwarf.children(*id, dw::DW_TAG_formal_parameter).enumerate()
+            {
+                probes.parameter(parameter.ty, &kernel, index);
+            }
+        }
+        for (id, item) in &self.variables {
+            probes.variable(self.dwarf[*id].ty, &format!("::{}", item.path()));
+        }
+        probes
     }
-    Ok(Some(Reading { dwarf, answers, kernels, variables, unnamed, not_kernels }))
 }
 
 fn first_word(text: &str) -> Option<&str> {

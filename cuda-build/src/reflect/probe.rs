@@ -27,7 +27,9 @@ template <class __ck_T, class... __ck_A>
 struct __ck_nth<0, __ck_list<__ck_T, __ck_A...> *> : __ck_box<__ck_T> {};
 template <int __ck_N, class __ck_T, class... __ck_A>
 struct __ck_nth<__ck_N, __ck_list<__ck_T, __ck_A...> *> : __ck_nth<__ck_N - 1, __ck_list<__ck_A...> *> {};
-template <unsigned long long, unsigned long long, bool, class> struct __ck_facts;";
+template <unsigned long long, unsigned long long, bool, class> struct __ck_facts;
+template <class __ck_T> __device__ auto __ck_step(__ck_T *__ck, int) -> decltype(__ck + 1) { return __ck + 1; }
+__device__ inline void __ck_step(const volatile void *, long) {}";
 
 /// What the compiler said about one type.
 #[derive(Clone, Debug)]
@@ -40,16 +42,28 @@ pub(super) struct Answer {
     pub(super) path: Vec<String>,
 }
 
+/// Text that makes DWARF show the members of each of the `hollow` structs that has any. The compiler
+/// leaves them out unless some code needs the struct's size.
+pub(super) fn need_sizes(hollow: &[String]) -> String {
+    let calls: Vec<String> = hollow
+        .iter()
+        .map(|it| format!("__ck_step((decltype(&__ck_value<{it}>()))0, 0);\n"))
+        .collect();
+    format!("{SUPPORT}\n__device__ void __ck_need() {{\n{}}}\n", calls.concat())
+}
+
 /// The questions for one compile.
 pub(super) struct Probes<'a> {
     dwarf: &'a Dwarf,
     seen: HashSet<Id>,
     lines: Vec<String>,
+    /// How to write each struct that DWARF shows without its members.
+    pub(super) hollow: Vec<String>,
 }
 
 impl<'a> Probes<'a> {
     pub(super) fn new(dwarf: &'a Dwarf) -> Probes<'a> {
-        Probes { dwarf, seen: HashSet::new(), lines: Vec::new() }
+        Probes { dwarf, seen: HashSet::new(), lines: Vec::new(), hollow: Vec::new() }
     }
 
     /// Asks about the type of a kernel's parameter, and all types within it.
@@ -77,10 +91,14 @@ impl<'a> Probes<'a> {
                 id = dwarf[id].ty;
             }
             let entry = &dwarf[id];
-            if !layout::is_definition(entry)
-                || builtin::provided(entry).is_some()
-                || !self.seen.insert(id)
-            {
+            if !layout::is_aggregate(entry) || !self.seen.insert(id) {
+                continue;
+            }
+            if entry.size == 0 {
+                self.hollow.push(written);
+                continue;
+            }
+            if builtin::provided(entry).is_some() {
                 continue;
             }
             let name = format!("__ck_type_{id}");
@@ -95,7 +113,10 @@ impl<'a> Probes<'a> {
             for (_, member) in
                 layout::members(dwarf, id).iter().filter(|(_, it)| !it.name.is_empty())
             {
-                pending.push((member.ty, format!("decltype((({name} *)0)->{})", member.name)));
+                pending.push((
+                    member.ty,
+                    format!("decltype(__ck_value<{written}>().{})", member.name),
+                ));
             }
         }
     }

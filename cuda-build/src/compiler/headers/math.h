@@ -1,7 +1,7 @@
-#define HUGE_VAL __builtin_huge_val()
-#define HUGE_VALF __builtin_huge_valf()
+#define HUGE_VAL (1.0 / 0.0)
+#define HUGE_VALF (1.0f / 0.0f)
 #define INFINITY HUGE_VALF
-#define NAN __builtin_nanf("")
+#define NAN (0.0f / 0.0f)
 #define M_E 2.71828182845904523536
 #define M_LOG2E 1.44269504088896340736
 #define M_LOG10E 0.434294481903251827651
