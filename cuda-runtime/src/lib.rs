@@ -18,9 +18,6 @@
 //! Operations on a buffer take effect in program order, on whichever streams they run. A call that
 //! takes a host slice returns when its work is done; the others only enqueue.
 
-#[cfg(not(target_pointer_width = "64"))]
-compile_error!("CUDA runs only in 64-bit programs: build for a 64-bit target");
-
 mod backend;
 mod device;
 mod element;

@@ -28,7 +28,9 @@ fn cudarcs_slices_are_arguments_on_any_stream() -> Result<()> {
             let mut slice = theirs.clone_htod(&[1u32, 2, 3, 4]).unwrap();
             let other = theirs.clone_htod(&[10u32, 20]).unwrap();
             slow_fill(ours.launch(1, 1), slice.slice_mut(..1), 7, delay(&device))?;
-            mix(ours.threads(2), &mut slice.slice_mut(2..), &other, 2)?;
+            let mut tail = slice.slice_mut(2..);
+            mix(ours.threads(2), &mut tail, &other, 2)?;
+            affine(ours.threads(2), tail, 1, 0, 2)?;
             mix(ours.threads(1), slice.slice_mut(1..2), other.slice(1..), 1)?;
             affine(ours.threads(4), &mut slice, 1, 1, 4)?;
             assert_eq!(theirs.clone_dtoh(&slice).unwrap(), [8, 83, 104, 145]);
