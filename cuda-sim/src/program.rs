@@ -232,6 +232,8 @@ pub(crate) struct Site {
     pub line: Option<u32>,
     pub strength: Strength,
     pub writes: bool,
+    /// Whether it is a strong access whose thread goes on to use the value that it found.
+    pub observes: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -27,11 +27,17 @@ impl Target {
             strength,
         } = self;
         let writes = !matches!(action, Action::Load);
+        let uses_result = elements.iter().any(|element| element.result != SINK)
+            && e.operands
+                .first()
+                .is_some_and(|result| e.idioms.is_needed(result));
+        let observes = strength != Strength::Plain && uses_result;
         let sites = &mut e.linker.program.sites;
         sites.push(Site {
             line: e.place.line,
             strength,
             writes,
+            observes,
         });
         let site = sites.len() - 1;
         let origin = e.idioms.origin(e.index);

@@ -14,6 +14,9 @@ use crate::{Error, LIMITS};
 use cuda_ptx::{Instruction, Name, Operand, Space};
 use std::ops::Range;
 
+/// Far more than any real kernel has. Jump tables can make a short text decode to very many.
+const MAX_OPS: usize = 1 << 22;
+
 /// Where a variable of a function is.
 #[derive(Clone)]
 pub(super) enum Home {
@@ -110,6 +113,12 @@ impl<'l, 'm> Emitter<'l, 'm> {
         let mut first_ops = Vec::new();
         for (index, instruction) in self.syntax.instructions.iter().enumerate() {
             first_ops.push(self.ops.len() as u32);
+            check(
+                self.syntax.name,
+                "operations",
+                self.linker.program.ops.len() + self.ops.len(),
+                MAX_OPS,
+            )?;
             self.index = index;
             self.place = instruction
                 .location

@@ -11,6 +11,6 @@ mod record;
 mod shadow;
 
 pub(crate) use knowledge::Knowledge;
-pub(crate) use order::Order;
+pub(crate) use order::{Order, Viewpoint};
 pub(crate) use record::{Packing, Record};
 pub(crate) use shadow::{Observer, Shadow};

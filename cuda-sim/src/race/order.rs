@@ -71,36 +71,18 @@ impl Order {
         self.time
     }
 
-    /// Whether what `other` did at `time` happens before what `thread`, of this block, does now.
-    #[inline]
-    pub fn is_after(&self, thread: u64, other: u64, time: u64) -> bool {
-        let threads = 32 * self.warps.len() as u64;
-        if thread == other
-            || (time < self.last_barrier && other.wrapping_sub(self.first_thread) < threads)
-        {
-            return true;
+    pub fn viewpoint(&self, warp: usize) -> Viewpoint<'_> {
+        let own = &self.warps[warp];
+        let known = [&own.held.known, &self.common.known];
+        Viewpoint {
+            first_thread: self.first_thread,
+            threads: 32 * self.warps.len() as u64,
+            last_barrier: self.last_barrier,
+            last_sync: own.last_sync,
+            is_simple: own.pairs.is_none() && known.iter().all(|known| known.is_empty()),
+            pairs: own.pairs.as_deref(),
+            known,
         }
-        let warp = &self.warps[(thread - self.first_thread) as usize / 32];
-        if thread / 32 == other / 32 {
-            let pair = warp
-                .pairs
-                .as_ref()
-                .map_or(0, |pairs| pairs[thread as usize % 32][other as usize % 32]);
-            if time < warp.last_sync.max(pair) {
-                return true;
-            }
-        }
-        let covers = |known: &Knowledge| {
-            let keys = || {
-                [
-                    block_key(other - other % threads),
-                    warp_key(other),
-                    thread_key(other),
-                ]
-            };
-            !known.is_empty() && keys().into_iter().any(|key| time < known.time(key))
-        };
-        covers(&warp.held.known) || covers(&self.common.known)
     }
 
     pub fn sync_block(&mut self) {
@@ -168,5 +150,43 @@ impl Order {
 
     pub fn acquire(&mut self, warp: usize, knowledge: &Knowledge) {
         self.warps[warp].held.known.learn(knowledge);
+    }
+}
+
+/// The order as the lanes of one warp see it now.
+pub(crate) struct Viewpoint<'a> {
+    first_thread: u64,
+    threads: u64,
+    last_barrier: u64,
+    last_sync: u64,
+    /// Whether the fields below have nothing to add.
+    is_simple: bool,
+    pairs: Option<&'a [[u64; 32]; 32]>,
+    known: [&'a Knowledge; 2],
+}
+
+impl Viewpoint<'_> {
+    /// Whether what `other` did at `time` happens before what `thread`, of this warp, does now.
+    #[inline(always)]
+    pub fn is_after(&self, thread: u64, other: u64, time: u64) -> bool {
+        (time < self.last_barrier && other.wrapping_sub(self.first_thread) < self.threads)
+            || thread == other
+            || (time < self.last_sync && thread / 32 == other / 32)
+            || (!self.is_simple && self.has_heard(thread, other, time))
+    }
+
+    #[inline(never)]
+    fn has_heard(&self, thread: u64, other: u64, time: u64) -> bool {
+        let pairs = self.pairs.filter(|_| thread / 32 == other / 32);
+        let keys = [
+            block_key(other - other % self.threads),
+            warp_key(other),
+            thread_key(other),
+        ];
+        pairs.is_some_and(|pairs| time < pairs[thread as usize % 32][other as usize % 32])
+            || self
+                .known
+                .iter()
+                .any(|known| keys.iter().any(|&key| time < known.time(key)))
     }
 }

@@ -4,7 +4,7 @@
 //! narrowest access. And where neighbouring threads touch neighbouring cells, the records of 32
 //! cells are stored as one.
 
-use super::{Knowledge, Order, Packing, Record};
+use super::{Knowledge, Order, Packing, Record, Viewpoint};
 use crate::program::{Scope, Site, Strength};
 use std::collections::HashMap;
 use std::ops::Range;
@@ -46,7 +46,7 @@ struct Plane {
 }
 
 impl Plane {
-    #[inline]
+    #[inline(always)]
     fn get(&self, cell: usize) -> Option<Record> {
         (self.present & (1 << cell) != 0).then(|| match &self.spelled {
             Some(records) => records[cell % 32],
@@ -54,7 +54,7 @@ impl Plane {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn set(&mut self, cell: usize, record: Record) {
         let (base, own) = (record.wrapping_sub(cell as u64), self.base);
         match &mut self.spelled {
@@ -77,7 +77,7 @@ impl Plane {
 
 /// The access being made.
 pub(crate) struct Observer<'a> {
-    pub order: &'a Order,
+    pub order: Viewpoint<'a>,
     pub packing: Packing,
     pub sites: &'a [Site],
     pub site: Site,
@@ -85,7 +85,7 @@ pub(crate) struct Observer<'a> {
 }
 
 impl Observer<'_> {
-    #[inline]
+    #[inline(always)]
     fn is_after(&self, earlier: Record) -> bool {
         let packing = self.packing;
         self.order.is_after(
@@ -96,11 +96,16 @@ impl Observer<'_> {
     }
 
     /// Fails with the earlier access if it races with this one, given that one of them writes.
-    #[inline]
+    #[inline(always)]
     fn check(&self, earlier: Option<Record>) -> Result<(), Record> {
-        let Some(earlier) = earlier.filter(|&earlier| !self.is_after(earlier)) else {
-            return Ok(());
-        };
+        match earlier {
+            Some(earlier) if !self.is_after(earlier) => self.check_unordered(earlier),
+            _ => Ok(()),
+        }
+    }
+
+    #[inline(never)]
+    fn check_unordered(&self, earlier: Record) -> Result<(), Record> {
         let strengths = [
             self.site.strength,
             self.sites[self.packing.site(earlier)].strength,
@@ -116,28 +121,36 @@ impl Observer<'_> {
     }
 
     /// 1 within a warp, and more for threads that are further apart.
-    #[inline]
+    #[inline(always)]
     fn distance(&self, a: Record, b: Record) -> u32 {
         ((self.packing.thread(a ^ b) >> 4) | 1).ilog2() + 1
     }
 }
 
 impl Chunk {
-    #[inline]
+    #[inline(always)]
     fn check_all(
         &self,
         planes: Range<usize>,
         cell: usize,
         by: &Observer<'_>,
     ) -> Result<(), Record> {
-        self.planes[planes]
-            .iter()
-            .try_for_each(|plane| by.check(plane.get(cell)))
+        for plane in &self.planes[planes] {
+            by.check(plane.get(cell))?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn forget(&mut self, planes: Range<usize>, cell: usize) {
+        for plane in &mut self.planes[planes] {
+            plane.present &= !(1 << cell);
+        }
     }
 
     /// Keeps the access in one of two planes. It replaces one that it comes after, since whatever
     /// races with that races with it too. Failing that, the two furthest apart stay.
-    #[inline]
+    #[inline(always)]
     fn remember(&mut self, planes: Range<usize>, cell: usize, by: &Observer<'_>) {
         let unordered = |plane: usize| {
             self.planes[plane]
@@ -156,18 +169,21 @@ impl Chunk {
         self.planes[plane].set(cell, by.record);
     }
 
-    #[inline]
+    #[inline(always)]
     fn touch(&mut self, cell: usize, changes: bool, by: &Observer<'_>) -> Result<(), Record> {
         let (is_plain, write) = (
             by.site.strength == Strength::Plain,
             self.planes[WRITE].get(cell),
         );
+        // A thread that has seen the effect of the strong writes so far is after them. So the one
+        // whose `atomicInc` shows it to be the last may reset the counter with a plain write.
+        if by.site.observes {
+            self.forget(STRONG_WRITES, cell);
+        }
         match (changes, is_plain && by.site.writes) {
             (true, true) => {
                 self.check_all(WRITE..STRONG_WRITES.end, cell, by)?;
-                self.planes
-                    .iter_mut()
-                    .for_each(|plane| plane.present &= !(1 << cell));
+                self.forget(WRITE..STRONG_WRITES.end, cell);
                 self.planes[WRITE].set(cell, by.record);
                 self.quiet &= !(1 << cell);
             }
@@ -225,7 +241,7 @@ impl Page {
 impl Shadow {
     /// Records an aligned access of up to 16 bytes, with a bit in `changed` for each byte that it
     /// changes. Fails with an earlier access that it races with.
-    #[inline]
+    #[inline(always)]
     pub fn touch(
         &mut self,
         offset: usize,

@@ -39,6 +39,15 @@ impl Batch<'_> {
         }
     }
 
+    /// The lanes, but of each run of neighbours with one address only the first `kept`.
+    #[inline]
+    fn without_repeats(&self, kept: u32) -> Lanes {
+        let is_repeat =
+            |lane: usize| u32::from(self.addresses[lane] == self.addresses[lane - 1]) << lane;
+        let repeats = (1..32).map(is_repeat).sum::<Lanes>() & self.lanes & (self.lanes << 1);
+        self.lanes & !(0..kept).fold(repeats, |dropped, back| dropped & (repeats << back))
+    }
+
     /// The bits of a mask of changed bytes that belong to one element.
     fn bytes_of(&self, element: usize) -> u32 {
         let bytes = self.access.scalar.bytes;
@@ -301,22 +310,28 @@ impl Turn<'_, '_> {
             Place::Local => return Ok(()),
         };
         let (sites, packing) = (&self.program.sites[..], grid.packing);
-        let (site, first_record) = (
-            sites[batch.access.site],
-            packing.pack(order.thread(warp, 0), batch.access.site, order.time()),
-        );
-        let reads = !matches!(batch.access.action, Action::Store);
-        for lane in members(batch.lanes) {
-            if site.strength != Strength::Plain {
+        let site = sites[batch.access.site];
+        if site.strength != Strength::Plain {
+            let reads = !matches!(batch.access.action, Action::Store);
+            for lane in members(batch.without_repeats(1)) {
                 shadow.exchange(batch.offset(lane), order, warp, reads, site.writes);
             }
-            let observer = Observer {
-                order,
-                packing,
-                sites,
-                site,
-                record: first_record + lane as u64,
-            };
+        }
+        let first_record = packing.pack(order.thread(warp, 0), batch.access.site, order.time());
+        let mut observer = Observer {
+            order: order.viewpoint(warp),
+            packing,
+            sites,
+            site,
+            record: 0,
+        };
+        // Of the lanes that read one address, two show all that the shadow could keep.
+        for lane in members(if site.writes {
+            batch.lanes
+        } else {
+            batch.without_repeats(2)
+        }) {
+            observer.record = first_record + lane as u64;
             shadow
                 .touch(batch.offset(lane), batch.len, changed[lane], &observer)
                 .map_err(|earlier| (lane, earlier))?;

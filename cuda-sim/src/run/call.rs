@@ -100,6 +100,10 @@ impl Turn<'_, '_> {
                 has_saved_registers,
             },
         );
+        // A large frame is work too, or a loop of calls would take for ever to meet the step limit.
+        self.grid.steps += ((end - base
+            + 8 * callee.registers.len() * usize::from(has_saved_registers))
+            / 1024) as u64;
         stack.bytes.resize(end, 0);
         stack.frames.push(frame);
         pass(

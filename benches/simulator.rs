@@ -1,0 +1,171 @@
+//! The simulator's speed and memory, beside a plain Rust loop that does the same work.
+//!
+//! Run it with `cargo bench --bench simulator`.
+
+use cuda_runtime::{Buffer, Device, Element, Result, cuda_kernel};
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::hint::black_box;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Instant;
+
+cuda_kernel! {
+    __global__ void multiply(float *out, const float *a, const float *b, int n) {
+        const int i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (i < n) out[i] = a[i] * b[i];
+    }
+
+    // Neighbouring threads are far apart in memory, which is the shadow memory's worst case.
+    __global__ void scattered(float *out, const float *a, const float *b, int n) {
+        const int i = (blockIdx.x * blockDim.x + threadIdx.x) * 7919ll % n;
+        out[i] = a[i] * b[i];
+    }
+
+    __global__ void bytes(unsigned char *out, const unsigned char *a, const unsigned char *b, int n) {
+        const int i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (i < n) out[i] = a[i] * b[i];
+    }
+
+    __global__ void tiled_product(float *out, const float *a, const float *b, int side) {
+        __shared__ float left[16][16], right[16][16];
+        const int x = threadIdx.x, y = threadIdx.y;
+        const int row = blockIdx.y * 16 + y, column = blockIdx.x * 16 + x;
+        float sum = 0;
+        for (int start = 0; start < side; start += 16) {
+            left[y][x] = a[row * side + start + x];
+            right[y][x] = b[(start + y) * side + column];
+            __syncthreads();
+            for (int k = 0; k < 16; k++) sum += left[y][k] * right[k][x];
+            __syncthreads();
+        }
+        out[row * side + column] = sum;
+    }
+}
+
+/// Counts the heap's bytes, and their peak.
+struct Counting;
+
+static LIVE: AtomicUsize = AtomicUsize::new(0);
+static PEAK: AtomicUsize = AtomicUsize::new(0);
+
+// SAFETY: every call goes to the system's allocator unchanged.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        PEAK.fetch_max(
+            LIVE.fetch_add(layout.size(), Relaxed) + layout.size(),
+            Relaxed,
+        );
+        // SAFETY: the caller keeps the same contract.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        LIVE.fetch_sub(layout.size(), Relaxed);
+        // SAFETY: the caller keeps the same contract.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+/// The best of several runs, in seconds.
+fn best_time(mut run: impl FnMut() -> Result<f64>) -> Result<f64> {
+    (0..5).try_fold(f64::INFINITY, |best, _| Ok(best.min(run()?)))
+}
+
+/// Prints a row for a kernel of `len` threads that makes one buffer from two.
+fn measure<T: Element + From<u8> + PartialEq>(
+    name: &str,
+    len: usize,
+    host: impl Fn(&[T], &[T], usize) -> T,
+    launch: impl Fn(&Device, &mut Buffer<T>, &Buffer<T>, &Buffer<T>) -> Result<()>,
+) -> Result<()> {
+    let [a, b] = [7, 11].map(|period| {
+        (0..len)
+            .map(|i| T::from((1 + i % period) as u8))
+            .collect::<Vec<_>>()
+    });
+    let mut expected = a.clone();
+    let host_time = best_time(|| {
+        let (start, a, b) = (Instant::now(), black_box(&a), black_box(&b));
+        expected
+            .iter_mut()
+            .enumerate()
+            .for_each(|(i, out)| *out = host(a, b, i));
+        Ok(start.elapsed().as_secs_f64())
+    })?;
+    print!("{name:<14} {len:>9}");
+    let mut peak = 0;
+    for check_races in [false, true] {
+        let time = best_time(|| {
+            let before = LIVE.load(Relaxed);
+            PEAK.store(before, Relaxed);
+            let device = Device::simulator();
+            device.set_race_check(check_races);
+            let (mut out, a, b) = (device.zeros(len)?, device.upload(&a)?, device.upload(&b)?);
+            let start = Instant::now();
+            launch(&device, &mut out, &a, &b)?;
+            device.synchronize()?;
+            let time = start.elapsed().as_secs_f64();
+            peak = PEAK.load(Relaxed) - before;
+            assert!(out.to_vec()? == expected, "{name} gives wrong results");
+            Ok(time)
+        })?;
+        print!(
+            " {:>10.2} {:>7.0}x",
+            len as f64 / time / 1e6,
+            time / host_time
+        );
+    }
+    println!(" {:>7.1}x", peak as f64 / (3 * len * size_of::<T>()) as f64);
+    Ok(())
+}
+
+fn main() -> Result<()> {
+    println!(
+        "{:24} {:>19} {:>19} {:>8}",
+        "", "bounds checks", "and race checks", "memory"
+    );
+    println!(
+        "{:<14} {:>9}{} {:>8}",
+        "kernel",
+        "threads",
+        " Mthreads/s  vs Rust".repeat(2),
+        "vs data"
+    );
+    let product = |a: &[f32], b: &[f32], i: usize| a[i] * b[i];
+    for len in [100_000usize, 1_000_000, 10_000_000] {
+        // SAFETY: the kernel tests its index against the length.
+        measure("multiply", len, product, |device, out, a, b| unsafe {
+            multiply(device.launch(len.div_ceil(256), 256), out, a, b, len as i32)
+        })?;
+    }
+    // SAFETY: the index is taken modulo the length.
+    measure(
+        "scattered",
+        1_000_000,
+        product,
+        |device, out, a, b| unsafe { scattered(device.launch(4000, 250), out, a, b, 1_000_000) },
+    )?;
+    // SAFETY: the kernel tests its index against the length.
+    measure(
+        "bytes",
+        1_000_000,
+        |a: &[u8], b, i| a[i] * b[i],
+        |device, out, a, b| unsafe { bytes(device.launch(3907, 256), out, a, b, 1_000_000) },
+    )?;
+    let dot = |a: &[f32], b: &[f32], i: usize| {
+        (0..256)
+            .map(|k| a[i / 256 * 256 + k] * b[k * 256 + i % 256])
+            .sum()
+    };
+    // SAFETY: the tiles cover the matrices exactly.
+    measure(
+        "tiled_product",
+        256 * 256,
+        dot,
+        |device, out, a, b| unsafe {
+            tiled_product(device.launch((16, 16), (16, 16)), out, a, b, 256)
+        },
+    )
+}

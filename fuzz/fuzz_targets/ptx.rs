@@ -1,0 +1,157 @@
+//! Takes any text through the parser, the outline, the decoder and a launch of each kernel.
+//! Errors are fine. A panic or a hang is a bug.
+
+#![no_main]
+
+use cuda_ptx::KernelOutline;
+use cuda_sim::{Access, Device, Kernel, Launch, Pointer, Settings};
+use libfuzzer_sys::{fuzz_crossover, fuzz_mutator, fuzz_target, fuzzer_mutate};
+
+const BUFFER_BYTES: u64 = 4096;
+
+fuzz_target!(|bytes: &[u8]| {
+    let text = String::from_utf8_lossy(bytes);
+    let Ok(outline) = cuda_ptx::outline(&text) else {
+        return;
+    };
+    // The device would grant more, and libFuzzer would count that as a crash.
+    if outline
+        .variables
+        .iter()
+        .any(|variable| variable.size > 1 << 20)
+    {
+        return;
+    }
+    let device = Device::new();
+    let Ok(module) = device.load(&text) else {
+        return;
+    };
+    for outline in outline.kernels.iter().take(4) {
+        if let Ok(kernel) = module.kernel(&outline.name) {
+            launch(&device, &kernel, outline, bytes.len());
+        }
+    }
+});
+
+/// Gives each 8-byte parameter a buffer, and each other one a small number.
+fn launch(device: &Device, kernel: &Kernel, outline: &KernelOutline, variant: usize) {
+    let (mut params, mut pointers) = (Vec::new(), Vec::new());
+    for (index, param) in outline.params.iter().enumerate() {
+        let mut value = 1 + variant as u64 % 40;
+        if param.size == 8 && index < 16 {
+            value = device.alloc(BUFFER_BYTES).unwrap();
+            let data: Vec<_> = (0..BUFFER_BYTES / 4)
+                .flat_map(|i| (i as u32 % 37).to_le_bytes())
+                .collect();
+            device.write(value, &data).unwrap();
+            let access = if param.written || variant % 7 > 0 {
+                Access::Write
+            } else {
+                Access::Const
+            };
+            let bytes = (variant % 11 > 0).then_some(BUFFER_BYTES - 64);
+            pointers.push(Pointer {
+                param: index,
+                name: "p",
+                element_size: 4,
+                bytes,
+                access,
+            });
+        }
+        let mut bytes = value.to_le_bytes().to_vec();
+        bytes.resize(param.size as usize, 0);
+        params.push(bytes);
+    }
+    let launch = Launch {
+        name: &outline.name,
+        grid: [2, 1, 1],
+        block: [[64, 1, 1], [5, 3, 3], [1, 1, 1]][variant % 3],
+        cluster: (variant % 4 == 0).then_some([2, 1, 1]),
+        shared_bytes: 512,
+        cooperative: variant % 5 > 0,
+        params: &params.iter().map(Vec::as_slice).collect::<Vec<_>>(),
+        pointers: &pointers,
+        settings: Settings {
+            check_races: variant % 13 > 2,
+            step_limit: 3000,
+        },
+    };
+    if let Err(error) = device.launch(kernel, &launch, &mut std::io::sink()) {
+        assert!(!error.to_string().is_empty());
+    }
+}
+
+const NUMBERS: [&str; 12] = [
+    "0",
+    "1",
+    "-1",
+    "3",
+    "31",
+    "32",
+    "33",
+    "255",
+    "65536",
+    "4294967295",
+    "9223372036854775807",
+    "-9223372036854775808",
+];
+
+/// Replaces a piece of `into` with one of `from`. Pieces are lines, or words that start alike.
+fn graft(into: &[u8], from: &[u8], seed: u32) -> Option<Vec<u8>> {
+    let mut state = u64::from(seed);
+    let mut pick = |len: usize| {
+        state = state
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1);
+        (state >> 33) as usize % len.max(1)
+    };
+    let by_lines = pick(3) == 0;
+    let ends_piece = |byte: &u8| {
+        if by_lines {
+            *byte == b'\n'
+        } else {
+            b" \t\n,;.[]{}()+<>".contains(byte)
+        }
+    };
+    let at = pick(into.len());
+    let start = into[..at]
+        .iter()
+        .rposition(ends_piece)
+        .map_or(0, |end| end + 1);
+    let end = at + into[at..].iter().position(ends_piece)?;
+    let first = *into.get(start)?;
+    let is_alike = |piece: &&[u8]| {
+        by_lines
+            || piece
+                .first()
+                .is_some_and(|byte| (*byte == b'%') == (first == b'%'))
+    };
+    let pieces: Vec<_> = from.split(ends_piece).filter(is_alike).collect();
+    let piece = if first.is_ascii_digit() {
+        NUMBERS[pick(NUMBERS.len())].as_bytes()
+    } else {
+        pieces.get(pick(pieces.len()))?
+    };
+    let kept = if by_lines && pick(2) == 0 {
+        start.saturating_sub(1)
+    } else {
+        end
+    };
+    Some([&into[..start], piece, &into[kept..]].concat())
+}
+
+fn deliver(text: Option<Vec<u8>>, out: &mut [u8]) -> Option<usize> {
+    let text = text?;
+    out.get_mut(..text.len())?.copy_from_slice(&text);
+    Some(text.len())
+}
+
+// Changes of single bytes rarely get past the parser, so most changes keep the syntax.
+fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    let text = graft(&data[..size], &data[..size], seed).filter(|_| seed % 4 > 0);
+    deliver(text, &mut data[..max_size]).unwrap_or_else(|| fuzzer_mutate(data, size, max_size))
+});
+
+fuzz_crossover!(|into: &[u8], from: &[u8], out: &mut [u8], seed: u32| {
+    deliver(graft(into, from, seed), out).unwrap_or(0)
+});

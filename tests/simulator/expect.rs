@@ -1,0 +1,30 @@
+//! Assertions about reports.
+
+use cuda_runtime::{Device, Result};
+
+pub fn device() -> Device {
+    Device::auto().unwrap()
+}
+
+/// `file:line` of the line of the calling file that ends in the comment `// marker`.
+macro_rules! at {
+    ($marker:literal) => {{
+        let source = include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", file!()));
+        let is_marked = |line: &str| line.ends_with(concat!("// ", $marker));
+        let line = source.lines().position(is_marked).expect("no such marker") + 1;
+        &*format!("at {}:{line}", file!().replace('\\', "/")).leak()
+    }};
+}
+
+/// Asserts that `launch` fails on a new simulator, with each of `parts` in its message.
+#[track_caller]
+pub fn reports(launch: impl FnOnce(&Device) -> Result<()>, parts: &[&str]) {
+    let device = Device::simulator();
+    let Err(error) = launch(&device).and_then(|()| device.synchronize()) else {
+        panic!("no report, where one should say {parts:?}");
+    };
+    let message = error.to_string();
+    for part in parts {
+        assert!(message.contains(part), "{part:?} is not in:\n{message}");
+    }
+}
