@@ -65,7 +65,7 @@ pub(super) fn compile(job: &Job<'_>, program: &Program) -> Result<Output, String
         return Ok(output);
     }
     let ptx = fs::read(folder.join(PTX)).map_err(io)?;
-    let ptx = without_path_hash(&String::from_utf8_lossy(&ptx).replace('\r', ""));
+    let ptx = super::paths::without_path_hash(&String::from_utf8_lossy(&ptx).replace('\r', ""));
     output.ptx = super::paths::relabel(&ptx, &[folder, &folder.canonicalize().map_err(io)?], job);
     if job.goal == Goal::MachineCode {
         fs::write(folder.join(PTX), &output.ptx).map_err(io)?;
@@ -77,15 +77,4 @@ pub(super) fn compile(job: &Job<'_>, program: &Program) -> Result<Output, String
         }
     }
     Ok(output)
-}
-
-/// The names of things with internal linkage hold eight hex digits that hash the source's path.
-/// They must be the same in every image, and in every build.
-fn without_path_hash(ptx: &str) -> String {
-    const AFTER: &str = "_9_kernel_cu_";
-    let hash = ptx.find(AFTER).and_then(|at| ptx.get(at.checked_sub(8)?..at));
-    hash.map_or_else(
-        || ptx.to_owned(),
-        |hash| ptx.replace(&format!("{hash}{AFTER}"), &format!("00000000{AFTER}")),
-    )
 }

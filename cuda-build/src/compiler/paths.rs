@@ -61,3 +61,14 @@ pub(crate) fn files(ptx: &str) -> impl Iterator<Item = (u64, &str)> {
         Some((fields.next()?.trim().parse().ok()?, fields.next()?))
     })
 }
+
+/// Under nvcc, the names of things with internal linkage hold eight hex digits that hash the source's path.
+/// They must be the same in every image, and in every build.
+pub(crate) fn without_path_hash(text: &str) -> String {
+    const AFTER: &str = "_9_kernel_cu_";
+    let hash = text.find(AFTER).and_then(|at| text.get(at.checked_sub(8)?..at));
+    hash.map_or_else(
+        || text.to_owned(),
+        |hash| text.replace(&format!("{hash}{AFTER}"), &format!("00000000{AFTER}")),
+    )
+}

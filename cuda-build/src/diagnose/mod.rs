@@ -146,8 +146,15 @@ pub(crate) fn warnings(job: Job<'_>, output: &Output) -> Vec<Diagnostic> {
         // The first comes of the `#line` directives, the second of a file that is its own header.
         let noise =
             ["PCH creation", "#pragma once in main"].iter().any(|it| message.text.contains(it));
-        job.unit.labelled(&message.file).filter(|_| !noise)?;
-        Some(locate::plain(job.unit, 0, message, locate::spot(job.unit, job.repairs, message)))
+        let file = &job.unit.files[job.unit.labelled(&message.file).filter(|_| !noise)?];
+        let spot = locate::spot(job.unit, job.repairs, message);
+        // nvcc cannot see that Rust launches a `static` kernel.
+        let is_kernel =
+            |spot: Spot| file.statement(spot.token).any(|at| file.spelling(at) == "__global__");
+        let unused =
+            message.text.starts_with("function") && message.text.ends_with("never referenced");
+        (!(unused && spot.is_some_and(is_kernel)))
+            .then(|| locate::plain(job.unit, 0, message, spot))
     };
     log::parse(&output.log).iter().filter_map(explain).collect()
 }

@@ -7,6 +7,7 @@ use gimli::{
 };
 
 use super::sections::assemble;
+use crate::compiler::paths;
 
 /// The offset of an entry, by which others refer to it.
 pub(super) type Id = usize;
@@ -60,8 +61,7 @@ impl std::ops::Index<Id> for Dwarf {
 
 impl Dwarf {
     pub(super) fn read(ptx: &str) -> gimli::Result<Dwarf> {
-        let files =
-            crate::compiler::paths::files(ptx).map(|(number, name)| (number, name.to_owned()));
+        let files = paths::files(ptx).map(|(number, name)| (number, name.to_owned()));
         let mut dwarf = Dwarf { files: files.collect(), ..Dwarf::default() };
         let data = &ptx[ptx.find(".section\t").unwrap_or(ptx.len())..];
         let (info, abbreviations) =
@@ -194,7 +194,9 @@ fn record(
     let unsigned = || signed().cast_unsigned();
     match (name, value) {
         (dw::DW_AT_name, _) => entry.name = text(),
-        (dw::DW_AT_MIPS_linkage_name | dw::DW_AT_linkage_name, _) => entry.symbol = text(),
+        (dw::DW_AT_MIPS_linkage_name | dw::DW_AT_linkage_name, _) => {
+            entry.symbol = paths::without_path_hash(&text())
+        }
         (dw::DW_AT_type, AttributeValue::UnitRef(offset)) => entry.ty = offset.0,
         (dw::DW_AT_type, AttributeValue::DebugInfoRef(offset)) => entry.ty = offset.0,
         (dw::DW_AT_byte_size, _) => entry.size = unsigned(),

@@ -14,6 +14,65 @@ pub(crate) fn name(symbol: &str) -> String {
 /// The same for the encoding of a name, as far as its first template arguments. A type with no name
 /// ends in an empty part, and what is local to a function is taken for part of it.
 pub(super) fn encoded_path(encoding: &str) -> Vec<String> {
+    split_path(encoding).0
+}
+
+/// The names and numbers among the template arguments in the encoding of a name. Compilers differ in
+/// how their debug information spells these, and CUDA 12 leaves them out for a struct.
+pub(super) fn template_arguments(encoding: &str) -> Vec<String> {
+    const FUNDAMENTAL: [(char, &str); 15] = [
+        ('b', "bool"),
+        ('c', "char"),
+        ('a', "schar"),
+        ('h', "uchar"),
+        ('s', "short"),
+        ('t', "ushort"),
+        ('i', "int"),
+        ('j', "uint"),
+        ('l', "long"),
+        ('m', "ulong"),
+        ('x', "longlong"),
+        ('y', "ulonglong"),
+        ('f', "float"),
+        ('d', "double"),
+        ('P', "ptr"),
+    ];
+    let mut rest = split_path(encoding).1.strip_prefix('I').unwrap_or_default();
+    let mut words = Vec::new();
+    while let Some(code) = rest.chars().next() {
+        if let Some((name, after)) = split_name(rest) {
+            words.extend((!is_invisible(name)).then(|| name.to_owned()));
+            rest = after;
+            continue;
+        }
+        rest = &rest[code.len_utf8()..];
+        // A value is its type and its digits up to `E`. A repeated name is a number up to `_`.
+        let is_value = code == 'L' && rest.starts_with(|c: char| c.is_ascii_lowercase());
+        if is_value && let Some((value, after)) = rest[1..].split_once('E') {
+            words.push(value.to_owned());
+            rest = after;
+        } else if code == 'S' && !rest.starts_with('t') {
+            rest = rest.split_once('_').map_or("", |(_, after)| after);
+        } else {
+            words.extend(
+                FUNDAMENTAL.iter().find(|(it, _)| *it == code).map(|(_, name)| (*name).to_owned()),
+            );
+        }
+    }
+    words
+}
+
+/// Splits `3foo...` after `foo`.
+fn split_name(encoding: &str) -> Option<(&str, &str)> {
+    let (digits, rest) = encoding.split_at(encoding.bytes().take_while(u8::is_ascii_digit).count());
+    rest.split_at_checked(digits.parse().ok()?)
+}
+
+fn is_invisible(namespace: &str) -> bool {
+    namespace.starts_with("_GLOBAL__N") || namespace.starts_with("_INTERNAL_")
+}
+
+fn split_path(encoding: &str) -> (Vec<String>, &str) {
     let nested = encoding.starts_with(['N', 'Z']);
     let mut rest = encoding.trim_start_matches(['Z', 'N', 'K']);
     let mut parts = Vec::new();
@@ -26,12 +85,8 @@ pub(super) fn encoded_path(encoding: &str) -> Vec<String> {
         if rest.starts_with("Ut") {
             parts.push(String::new());
         }
-        let digits = rest.bytes().take_while(u8::is_ascii_digit).count();
-        let length = rest[..digits].parse().ok();
-        let Some((part, after)) = length.and_then(|it| rest[digits..].split_at_checked(it)) else {
-            break;
-        };
-        if !part.starts_with("_GLOBAL__N") && !part.starts_with("_INTERNAL_") {
+        let Some((part, after)) = split_name(rest) else { break };
+        if !is_invisible(part) {
             parts.push(part.to_owned());
         }
         rest = after;
@@ -39,7 +94,7 @@ pub(super) fn encoded_path(encoding: &str) -> Vec<String> {
             break;
         }
     }
-    parts
+    (parts, rest)
 }
 
 /// The name of a variable that is local to a function, such as `_ZZ6mirrorE5stage`. Of any other,
@@ -72,6 +127,7 @@ mod tests {
         ] {
             assert_eq!(path(symbol).join("::"), expected);
         }
+        assert_eq!(template_arguments("N2ns3VecIfLi3EPNS_1PEEE"), ["float", "3", "ptr", "P"]);
         assert_eq!(variable_name("_ZZN2ns1kEPiE6tilE2x_0"), "tilE2x");
     }
 }

@@ -132,11 +132,11 @@ impl<'a> Converter<'a> {
         let entry = &self.dwarf[id];
         let mut scope = answer.path.clone();
         scope.pop();
-        let own = mangled::name(&entry.name);
-        let place =
-            super::place_of(self.unit, self.dwarf, entry, own.split('<').next().unwrap_or(&own));
+        let own = mangled::name(entry.name.split('<').next().unwrap_or_default());
+        let place = super::place_of(self.unit, self.dwarf, entry, &own);
         let unnamed = own.is_empty() || own.starts_with("_Z") || own.starts_with("__C");
-        let mut name = if unnamed { fallback } else { own };
+        let words = [vec![own], mangled::template_arguments(&answer.identity)].concat();
+        let mut name = if unnamed { fallback } else { words.join("_") };
         // A class is no module, so what it holds is named after it.
         while let Some(outer) = scope.pop_if(|outer| self.is_class(outer)) {
             if !unnamed {

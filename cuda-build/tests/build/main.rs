@@ -1,6 +1,8 @@
 //! Builds sources with the toolkit that the environment selects, or with one that is installed here.
 
+mod cache;
 mod cases;
+mod files;
 mod interface;
 mod messages;
 

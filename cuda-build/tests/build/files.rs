@@ -1,0 +1,104 @@
+//! Files as people save them, and the ways in which one leads to another.
+
+use crate::{Project, assert_fits};
+
+const HEADER: &str = "#pragma once\n// Größe\n#define STEP \\\n\t3\n";
+const SOURCE: &str = "#include \"step.h\"\n#include \"step.h\"\n// Adds é.\n__global__ void k(int *x) {\n\t*x += STEP;\n}";
+
+fn release() -> Project {
+    Project { debug: false, ..Project::new() }
+}
+
+#[test]
+fn every_encoding_and_path_gives_the_same_kernel() {
+    type Save = fn(&str) -> Vec<u8>;
+    let clean = release().write("a.cu", SOURCE).write("step.h", HEADER).call("#![file(\"a.cu\")]");
+    let ways: [(&str, Save); 5] = [
+        ("with spaces", |text| format!("\u{feff}{text}").into()),
+        ("$HOME `id` it's", |text| text.replace('\n', "\r\n").into()),
+        ("é倍", |text| text.chars().map(|c| c as u8).collect()),
+        (if cfg!(windows) { "quote" } else { "\"a\\b\"" }, |text| {
+            format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+        }),
+        ("a,b;(c)", |text| {
+            format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect()
+        }),
+    ];
+    for (folder, save) in ways {
+        let project = release();
+        project
+            .write(&format!("{folder}/a.cu"), save(SOURCE))
+            .write(&format!("{folder}/in c/step.h"), save(HEADER));
+        let outcome = project.call(&format!(
+            "#![file({:?})] #![include({:?})]",
+            format!("{folder}/a.cu"),
+            format!("{folder}/in c")
+        ));
+        assert_eq!(outcome.module().images, clean.module().images, "{folder}");
+        assert_eq!(outcome.module().interface.kernels[0].item.comment, "Adds é.");
+    }
+}
+
+#[test]
+fn what_is_no_source_is_refused_with_the_reason() {
+    let project = Project::new();
+    project
+        .write("nul.cu", "int a;\n\0")
+        .write("folder/a.cu", "")
+        .write("huge.cu", " ".repeat((16 << 20) + 1));
+    for (name, reason) in [
+        ("nul.cu", "NUL byte on line 2"),
+        ("folder", "is a folder"),
+        ("missing.cu", "does not exist"),
+        ("huge.cu", "limit of 16 MiB"),
+    ] {
+        let errors = project.call(&format!("#![file(\"{name}\")]")).errors();
+        assert_fits(&errors, &[&format!("Setting(File(0))|{name}|{reason}")]);
+    }
+    assert_fits(&project.call("#include \"nul.cu\"").errors(), &["1 `\"nul.cu\"`|NUL byte"]);
+    assert_fits(&project.call(r#""int a;\0""#).errors(), &["Call|NUL byte"]);
+    assert_eq!(
+        project.call("#if 0\n#include \"nul.cu\"\n#endif\n__global__ void k() {}").kernels(),
+        ["k"]
+    );
+}
+
+#[test]
+fn headers_are_found_as_a_compiler_finds_them() {
+    let project = Project::new();
+    project
+        .write("kernels/a.cu", "#include \"../common/b.h\"\n#include <c.h>\n#if __has_include(\"d.h\")\n#include NAME\n#endif")
+        .write("common/b.h", "#ifndef B\n#define B\n#include \"b.h\"\n#include \"c.h\"\n#endif")
+        .write("common/c.h", "__global__ void beside() {}")
+        .write("include/c.h", "__global__ void on_path() {}")
+        .write("kernels/d.h", "")
+        .write("include/sub/e.h", "__global__ void computed() {}");
+    let outcome = project.call("#![file(\"kernels/a.cu\")] #![flags(\"-Iinclude\")] #![define(NAME = <sub/e.h>)] __global__ void appended() {}");
+    let mut kernels = outcome.kernels();
+    kernels.sort();
+    assert_eq!(kernels, ["appended", "beside", "computed", "on_path"]);
+    assert_eq!(outcome.build.unit.dependencies().count(), 6);
+}
+
+#[test]
+fn a_debug_build_has_lines_and_a_release_build_has_no_path() {
+    let source = "#include <cuda_fp16.h>\n#include \"step.h\"\nnamespace { __device__ int calls; }
+        __global__ void k(__half *x) { assert(x); calls += STEP; *x = __hneg(*x); }";
+    let build = |project: Project| project.write("step.h", HEADER).call(source);
+    let debug = build(Project::new());
+    let ptx = &debug.module().images[0].ptx;
+    assert!(
+        ptx.contains("\"src/main.rs\"")
+            && ptx.contains("\"<cuda>/cuda_fp16.hpp\"")
+            && ptx.contains(".loc"),
+        "{ptx}"
+    );
+
+    let (one, other) = (build(release()), build(release()));
+    assert_eq!(one.module(), other.module());
+    let image = &one.module().images[0];
+    let bytes = String::from_utf8_lossy(&image.cubin).into_owned() + &image.ptx;
+    for folder in [std::env::temp_dir(), release().context().search.toolkit.unwrap().root] {
+        assert!(!bytes.contains(folder.to_str().unwrap()), "{}", folder.display());
+    }
+}
