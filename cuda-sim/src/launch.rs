@@ -64,7 +64,7 @@ impl Default for Settings {
     fn default() -> Self {
         Settings {
             check_races: true,
-            step_limit: 200_000_000,
+            step_limit: 100_000_000,
         }
     }
 }

@@ -98,6 +98,8 @@ pub(crate) enum Kind {
         result: Register,
         sources: [Source; 4],
         apply: Apply,
+        /// Whether the result is the first source or the second, as the third says.
+        is_choice: bool,
     },
     Special {
         result: Register,

@@ -30,6 +30,18 @@ cuda_kernel! {
         atomicAdd(out, 1);
     }
 
+    __global__ void tree_sum(int *out, bool all_sync) {
+        __shared__ int sums[64];
+        int t = threadIdx.x;
+        sums[t] = t;
+        __syncthreads();
+        for (int width = 32; width > 0; width /= 2) {
+            if (t < width) sums[t] += sums[t + width];
+            if (t < width || all_sync) __syncthreads(); // tree
+        }
+        if (t == 0) *out = sums[0];
+    }
+
     __global__ void early_return(int *out, int n) {
         __shared__ int tile[64];
         int t = threadIdx.x;
@@ -108,6 +120,21 @@ fn threads_must_pass_a_barrier_equally_often() {
         |device| run(device, 100),
         &["not all threads", at!("strided")],
     );
+}
+
+#[test]
+fn idle_threads_of_a_reduction_must_sync_too() {
+    let mut out = [0];
+    // SAFETY: only the one element is touched.
+    let mut run = |device: &Device, all_sync| unsafe {
+        tree_sum(device.launch(1, 64), Out(&mut out), all_sync)
+    };
+    reports(
+        |device| run(device, false),
+        &["not all threads", at!("tree")],
+    );
+    run(&device(), true).unwrap();
+    assert_eq!(out, [63 * 64 / 2]);
 }
 
 #[test]

@@ -48,6 +48,16 @@ cuda_kernel! {
         x[threadIdx.x] = tile[blockDim.x - 1 - threadIdx.x]; // unwritten
     }
 
+    __global__ void partial_tile(int *out, int filled, int kept) {
+        __shared__ int tile[32];
+        if (threadIdx.x < filled) tile[threadIdx.x] = threadIdx.x;
+        __syncthreads();
+        int sum = 0;
+        #pragma unroll 1
+        for (int i = 0; i < filled; i++) sum += i * ((volatile int *)tile)[threadIdx.x]; // partial
+        if (threadIdx.x < kept) out[threadIdx.x] = sum;
+    }
+
     __global__ void squares(int *out, int index) {
         int local[16];
         for (int i = 0; i < 16; i++) local[i] = i * i + *out;
@@ -215,6 +225,25 @@ fn dynamic_shared_memory_must_be_asked_for_and_written() {
     );
     run(&device(), 256, 64).unwrap();
     assert!(x.into_iter().eq((0..64).rev()));
+}
+
+#[test]
+fn an_unwritten_value_may_be_computed_on_and_dropped() {
+    let mut out = [0; 4];
+    // SAFETY: at most four results are kept.
+    let mut run = |device: &Device, kept| unsafe {
+        partial_tile(device.launch(1, 32), Out(&mut out), 3, kept)
+    };
+    reports(
+        |device| run(device, 4),
+        &[
+            "byte 12 of the shared variable `tile`",
+            "thread (3, 0, 0)",
+            at!("partial"),
+        ],
+    );
+    run(&device(), 3).unwrap();
+    assert_eq!(out, [0, 3, 6, 0]);
 }
 
 #[test]

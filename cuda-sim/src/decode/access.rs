@@ -30,7 +30,7 @@ impl Target {
         let uses_result = elements.iter().any(|element| element.result != SINK)
             && e.operands
                 .first()
-                .is_some_and(|result| e.idioms.is_needed(result));
+                .is_some_and(|result| e.idioms.is_read(result));
         let observes = strength != Strength::Plain && uses_result;
         let sites = &mut e.linker.program.sites;
         sites.push(Site {
@@ -193,8 +193,8 @@ pub(super) fn transfer(e: &mut Emitter<'_, '_>, stores: bool) -> Option<()> {
         elements.push(if stores {
             element(SINK, e.source(operand, ty)?)
         } else {
-            // CUB reads the padding of partial tiles on purpose, and discards it.
-            let must_be_written = e.idioms.is_needed(operand) && !e.place.is_cub;
+            // CUB passes the padding of partial tiles around on purpose.
+            let must_be_written = !e.place.is_cub;
             Element {
                 must_be_written,
                 ..element(e.result(operand)?, ZERO)

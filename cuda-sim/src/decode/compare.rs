@@ -4,7 +4,7 @@ use super::emitter::Emitter;
 use super::modifiers::{PREDICATE, Type};
 use crate::float::{F32, Format};
 use crate::lanes::{Apply, each};
-use crate::program::{SINK, Source};
+use crate::program::{Kind, SINK, Source};
 
 // A comparison is the set of outcomes for which it holds.
 const LESS: u8 = 1;
@@ -117,10 +117,14 @@ fn combined(
 pub(super) fn select(e: &mut Emitter<'_, '_>, by_sign: bool) -> Option<()> {
     let ty = e.modifiers.take_type()?;
     if !by_sign {
-        return e.compute(
+        e.compute(
             &[ty, ty, PREDICATE],
             each(|[a, b, c, _]| if c & 1 == 1 { a } else { b }),
-        );
+        )?;
+        if let Kind::Compute { is_choice, .. } = &mut e.ops.last_mut()?.kind {
+            *is_choice = true;
+        }
+        return Some(());
     }
     let (chooser, flushes) = (
         e.modifiers.take_type().filter(|ty| ty.bits == 32)?,

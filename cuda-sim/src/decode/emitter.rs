@@ -329,6 +329,7 @@ impl<'l, 'm> Emitter<'l, 'm> {
             result,
             sources,
             apply,
+            is_choice: false,
         });
     }
 

@@ -6,14 +6,18 @@ use std::collections::{HashMap, HashSet};
 pub(super) struct Idioms {
     /// For each instruction of a kernel, the parameter that its address comes from.
     origins: Vec<Option<usize>>,
-    /// How many instructions assign each register.
-    assignments: Vec<u8>,
-    /// Whether each register is read, other than as a choice of `selp`.
-    is_needed: Vec<bool>,
-    /// Whether each register is assigned by an instruction that makes a predicate.
-    is_predicate: Vec<bool>,
+    usages: Vec<Usage>,
     /// The plain loads that only take a first look at what an atomic then settles.
     guesses: HashSet<usize>,
+}
+
+/// How a function uses one register.
+#[derive(Clone, Copy, Default)]
+struct Usage {
+    is_read: bool,
+    is_predicate: bool,
+    is_set_to_constant: bool,
+    is_computed: bool,
 }
 
 fn registers<'i>(operands: &'i [Operand<'_>]) -> impl Iterator<Item = usize> + 'i {
@@ -40,18 +44,21 @@ fn split<'i, 'a>(instruction: &'i Instruction<'a>) -> (&'i [Operand<'a>], &'i [O
 
 impl Idioms {
     pub fn of(function: &Function<'_>) -> Idioms {
-        let count = function.register_count as usize;
-        let (mut assignments, mut is_needed) = (vec![0u8; count], vec![false; count]);
-        let mut is_predicate = vec![false; count];
+        let mut usages = vec![Usage::default(); function.register_count as usize];
         for instruction in &function.instructions {
             let (results, inputs) = split(instruction);
-            if instruction.mnemonic() == "setp" || instruction.opcode.ends_with(".pred") {
-                registers(results).for_each(|register| is_predicate[register] = true);
+            let is_constant = matches!(
+                inputs,
+                [Operand::Int(_) | Operand::F32(_) | Operand::F64(_)]
+            );
+            for result in registers(results) {
+                let usage = &mut usages[result];
+                usage.is_predicate |=
+                    instruction.mnemonic() == "setp" || instruction.opcode.ends_with(".pred");
+                usage.is_set_to_constant |= is_constant;
+                usage.is_computed |= !is_constant;
             }
-            registers(results).for_each(|r| assignments[r] = assignments[r].saturating_add(1));
-            if instruction.mnemonic() != "selp" {
-                registers(inputs).for_each(|register| is_needed[register] = true);
-            }
+            registers(inputs).for_each(|input| usages[input].is_read = true);
         }
         let origins = if function.is_kernel {
             cuda_ptx::access_origins(function)
@@ -60,9 +67,7 @@ impl Idioms {
         };
         Idioms {
             origins,
-            assignments,
-            is_needed,
-            is_predicate,
+            usages,
             guesses: guesses(function),
         }
     }
@@ -71,20 +76,24 @@ impl Idioms {
         self.origins.get(instruction).copied().flatten()
     }
 
-    /// Whether a loaded value matters. Optimisers load more than the source does: the unused part
-    /// of a vector, and both sides of `?:`.
-    pub fn is_needed(&self, result: &Operand<'_>) -> bool {
-        registers(std::slice::from_ref(result)).any(|register| self.is_needed[register])
+    fn any(&self, operands: &[Operand<'_>], test: fn(Usage) -> bool) -> bool {
+        registers(operands).any(|register| test(self.usages[register]))
+    }
+
+    pub fn is_read(&self, result: &Operand<'_>) -> bool {
+        self.any(std::slice::from_ref(result), |usage| usage.is_read)
     }
 
     pub fn is_predicate(&self, operand: &Operand<'_>) -> bool {
-        registers(std::slice::from_ref(operand)).any(|register| self.is_predicate[register])
+        self.any(std::slice::from_ref(operand), |usage| usage.is_predicate)
     }
 
-    /// Whether an operand depends on the path taken. An optimiser that merges the store before an
-    /// early `return` with the kernel's last store leaves such an operand.
+    /// Whether an operand is a constant on one path only. An optimiser leaves such an operand when
+    /// it merges the store of `{ out[i] = 0; return; }` with the kernel's last store.
     pub fn may_be_merged(&self, operands: &[Operand<'_>]) -> bool {
-        registers(operands).any(|register| self.assignments[register] > 1)
+        self.any(operands, |usage| {
+            usage.is_set_to_constant && usage.is_computed
+        })
     }
 
     /// Whether a plain load is like the first line of `old = *p; do { atomicCAS(p, old, ..) } ..`,

@@ -11,18 +11,18 @@ use crate::program::{Access, Action, Source, Space, Strength};
 use crate::race::{Observer, Record, Shadow};
 
 /// Some lanes of one access, whose addresses are all in one window.
-struct Batch<'b> {
-    access: &'b Access,
+pub(super) struct Batch<'b> {
+    pub access: &'b Access,
     addresses: &'b Row,
     /// The bytes that each lane touches.
     len: usize,
-    lanes: Lanes,
+    pub lanes: Lanes,
     window: Window,
 }
 
 impl Batch<'_> {
     #[inline]
-    fn offset(&self, lane: usize) -> usize {
+    pub fn offset(&self, lane: usize) -> usize {
         self.window.offset(self.addresses[lane])
     }
 
@@ -49,7 +49,7 @@ impl Batch<'_> {
     }
 
     /// The bits of a mask of changed bytes that belong to one element.
-    fn bytes_of(&self, element: usize) -> u32 {
+    pub fn bytes_of(&self, element: usize) -> u32 {
         let bytes = self.access.scalar.bytes;
         !(!0 << bytes) << (element * bytes)
     }
@@ -67,9 +67,7 @@ impl Turn<'_, '_> {
             prefix | (bases[lane].wrapping_add_signed(access.offset) & mask)
         });
         if access.shows_work {
-            assign(&mut self.warp.last_work, lanes, |_| {
-                u64::from(self.at.pc) + 1
-            });
+            self.warp.note_work(self.at.pc, lanes);
         }
         let len = access.scalar.bytes * access.elements.len();
         let mut batch = Batch {
@@ -139,7 +137,12 @@ impl Turn<'_, '_> {
         // For each lane, a bit for each byte that it changes.
         let mut changed = [0u32; 32];
         if let Place::Shared { rank, slot } = window.place {
-            self.track_written(batch, rank, slot, &mut changed)?;
+            self.track_written(
+                batch,
+                rank.map_or(self.block.rank, usize::from),
+                slot,
+                &mut changed,
+            )?;
         }
         for (index, element) in access.elements.iter().enumerate() {
             let old = match access.scalar.bytes {
@@ -235,60 +238,6 @@ impl Turn<'_, '_> {
             let bytes = self.bytes(place, 0);
             members(batch.lanes).for_each(|lane| visit(lane, &mut bytes[start(lane)..][..BYTES]));
         }
-    }
-
-    /// Notes which shared bytes have been written. A first write always counts as a change.
-    fn track_written(
-        &mut self,
-        batch: &Batch<'_>,
-        rank: Option<u8>,
-        slot: usize,
-        changed: &mut [u32; 32],
-    ) -> Outcome {
-        let (access, bytes) = (batch.access, batch.access.scalar.bytes);
-        let variable = &mut self.shared[rank.map_or(self.block.rank, usize::from)].variables[slot];
-        if variable.unwritten == 0 {
-            return Ok(());
-        }
-        let (writes, mut reader) = (self.program.sites[access.site].writes, None);
-        for (index, element) in access.elements.iter().enumerate() {
-            for lane in members(batch.lanes) {
-                let flags = &mut variable.written[batch.offset(lane) + index * bytes..][..bytes];
-                let written = load(flags);
-                // A partly written word is most likely a struct with padding.
-                if written == 0 && element.must_be_written {
-                    reader = reader.or(Some((lane, index)));
-                }
-                if writes && let fresh @ 1.. = bytes - written.count_ones() as usize {
-                    store(flags, u64::MAX / 0xff);
-                    variable.unwritten -= fresh;
-                    changed[lane] |= batch.bytes_of(index);
-                }
-            }
-        }
-        if let Some((lane, index)) = reader.filter(|_| self.block.unwritten_read.is_none()) {
-            let address = batch.addresses[lane] + (index * bytes) as u64;
-            let place = self.describe(
-                batch.window,
-                Request {
-                    address,
-                    ..batch.request(lane)
-                },
-            );
-            let fault = self.fault(
-                lane,
-                FaultKind::Uninitialized,
-                format!("read of {place}, which nothing wrote"),
-            );
-            let fault = fault.note(
-                "help: shared memory starts uninitialized; write it, then sync, then read it",
-            );
-            if !self.grid.launch.settings.check_races {
-                return Err(fault);
-            }
-            self.block.unwritten_read = Some(fault);
-        }
-        Ok(())
     }
 
     /// Fails with a lane, and the earlier access that it races with.

@@ -431,7 +431,7 @@ impl Turn<'_, '_> {
         Err(byte_overrun(request, &range, "the function's local memory"))
     }
 
-    fn shared_name(&self, slot: usize) -> String {
+    pub fn shared_name(&self, slot: usize) -> String {
         format!("the shared variable `{}`", self.program.shared[slot].name)
     }
 

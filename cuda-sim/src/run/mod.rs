@@ -17,6 +17,7 @@ mod printf;
 mod special;
 mod system;
 mod turn;
+mod unwritten;
 mod warp;
 
 use crate::launch::volume;

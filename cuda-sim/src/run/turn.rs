@@ -61,12 +61,19 @@ impl Turn<'_, '_> {
             }
             let op = &program.ops[self.at.pc as usize];
             let lanes = self.enabled(op);
+            if !self.warp.taints.is_empty() {
+                self.follow_taints(op, lanes)?;
+            }
+            if op.guard.is_some() && self.at.depth == 0 {
+                self.warp.note_work(self.at.pc, self.at.lanes);
+            }
             match op.kind {
                 _ if lanes == 0 => {}
                 Kind::Compute {
                     result,
                     sources: [a, b, c, d],
                     ref apply,
+                    ..
                 } => {
                     let row = |source| self.warp.row(program, source);
                     apply([row(a), row(b), row(c), row(d)], lanes, &mut values);

@@ -3,7 +3,7 @@
 //! Its live lanes are divided into groups that share a program counter. Each group is ready to run,
 //! resting so that others get a turn, or parked at an operation that needs other lanes.
 
-use crate::lanes::{Lanes, Row};
+use crate::lanes::{Lanes, Row, assign};
 use crate::program::{Program, Source};
 use std::cmp::Reverse;
 use std::hash::{Hash, Hasher};
@@ -73,6 +73,8 @@ pub(super) struct Warp {
     /// Its place in the block.
     pub index: usize,
     pub registers: Vec<Row>,
+    /// Like the registers, but for where unwritten values came from. Empty until one is read.
+    pub taints: Vec<Row>,
     /// One for each lane, or none if the program never needs them.
     pub stacks: Vec<Stack>,
     /// The lanes that the block has, and those of them that have not exited.
@@ -87,7 +89,7 @@ pub(super) struct Warp {
     pub has_arrived: bool,
     /// The lanes that have arrived at the cluster's barrier in its current phase.
     pub at_cluster_barrier: Lanes,
-    /// For each lane, 1 + its last access that showed it at work since a barrier, or 0.
+    /// For each lane, 1 + its last operation that showed it at work since a barrier, or 0.
     pub last_work: Row,
 }
 
@@ -120,6 +122,7 @@ impl Warp {
         }
         (self.live, self.at_cluster_barrier) = (self.lanes, 0);
         (self.polling, self.last_work) = Default::default();
+        self.taints.clear();
         self.ready.push(Group {
             pc: kernel.entry,
             depth: 0,
@@ -133,6 +136,11 @@ impl Warp {
             Source::Register(register) => &self.registers[register as usize],
             Source::Constant(constant) => &program.constants[constant as usize],
         }
+    }
+
+    #[inline]
+    pub fn note_work(&mut self, pc: u32, lanes: Lanes) {
+        assign(&mut self.last_work, lanes, |_| u64::from(pc) + 1);
     }
 
     /// Adds a group to the ready ones, merged with any at the same place.

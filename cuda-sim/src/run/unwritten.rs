@@ -1,0 +1,160 @@
+//! The check for reads of shared memory that nothing wrote.
+//!
+//! Correct kernels compute on the unwritten part of a partial tile and drop the result. So such a
+//! value is followed through arithmetic, and reported once it is stored, shared with another thread,
+//! used as an address, or decides a branch. A warp that reads no such value pays nothing.
+
+use super::access::Batch;
+use super::fault::Outcome;
+use super::turn::Turn;
+use crate::FaultKind;
+use crate::lanes::{Lanes, Row, assign, members};
+use crate::memory::{load, store};
+use crate::program::{Action, Kind, Op, Register, Source};
+
+/// Names the read that a value comes from. It is never 0, which marks a value as sound.
+fn taint(pc: u32, slot: usize, offset: usize) -> u64 {
+    (1 << 63) | (u64::from(pc) << 32) | ((slot as u64) << 20) | offset as u64
+}
+
+fn read_of(taint: u64) -> (u32, usize, u64) {
+    (
+        (taint << 1 >> 33) as u32,
+        (taint as u32 >> 20) as usize,
+        taint % (1 << 20),
+    )
+}
+
+impl Turn<'_, '_> {
+    /// Notes the bytes that an access writes, and taints what it reads of the others. A first write
+    /// always counts as a change.
+    pub fn track_written(
+        &mut self,
+        batch: &Batch<'_>,
+        rank: usize,
+        slot: usize,
+        changed: &mut [u32; 32],
+    ) -> Outcome {
+        if self.shared[rank].variables[slot].unwritten == 0 {
+            return Ok(());
+        }
+        let (access, bytes) = (batch.access, batch.access.scalar.bytes);
+        let is_load = matches!(access.action, Action::Load);
+        for (index, element) in access.elements.iter().enumerate() {
+            let (variable, mut taints) = (&mut self.shared[rank].variables[slot], None);
+            for lane in members(batch.lanes) {
+                let offset = batch.offset(lane) + index * bytes;
+                let flags = &mut variable.written[offset..][..bytes];
+                let written = load(flags);
+                // A partly written word is most likely a struct with padding.
+                if written == 0 && element.must_be_written {
+                    taints.get_or_insert([0; 32])[lane] = taint(self.at.pc, slot, offset);
+                }
+                if !is_load && let fresh @ 1.. = bytes - written.count_ones() as usize {
+                    store(flags, u64::MAX / 0xff);
+                    variable.unwritten -= fresh;
+                    changed[lane] |= batch.bytes_of(index);
+                }
+            }
+            match taints {
+                Some(taints) if is_load => {
+                    self.warp
+                        .taints
+                        .resize(self.program.register_count, [0; 32]);
+                    self.set_taints(element.result, batch.lanes, &taints);
+                }
+                Some(taints) => self.use_values(&taints, batch.lanes)?,
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn taints(&self, source: Source) -> Row {
+        match source {
+            Source::Register(register) => self.warp.taints[register as usize],
+            Source::Constant(_) => [0; 32],
+        }
+    }
+
+    fn set_taints(&mut self, result: Register, lanes: Lanes, taints: &Row) {
+        assign(&mut self.warp.taints[result as usize], lanes, |lane| {
+            taints[lane]
+        });
+    }
+
+    /// Does to the taints what `op` is about to do to the values.
+    #[inline(never)]
+    pub fn follow_taints(&mut self, op: &Op, lanes: Lanes) -> Outcome {
+        if let Some(guard) = op.guard {
+            self.use_values(
+                &self.taints(Source::Register(guard.register)),
+                self.at.lanes,
+            )?;
+        }
+        let (used, results) = match &op.kind {
+            &Kind::Compute {
+                result,
+                sources,
+                is_choice,
+                ..
+            } => {
+                let [a, b, c, d] = sources.map(|source| self.taints(source));
+                let chooser = self.warp.row(self.program, sources[2]);
+                let taints = std::array::from_fn(|lane| match chooser[lane] & 1 {
+                    1 if is_choice => a[lane].max(c[lane]),
+                    _ if is_choice => b[lane].max(c[lane]),
+                    _ => a[lane].max(b[lane]).max(c[lane]).max(d[lane]),
+                });
+                self.set_taints(result, lanes, &taints);
+                return Ok(());
+            }
+            Kind::Special { result, .. } | Kind::Param { result, .. } => {
+                (Vec::new(), vec![*result])
+            }
+            Kind::Access(access) => {
+                let values = access.elements.iter().map(|element| element.value);
+                (
+                    values.chain([access.base]).collect(),
+                    access
+                        .elements
+                        .iter()
+                        .map(|element| element.result)
+                        .collect(),
+                )
+            }
+            Kind::Collective(op) => (op.sources.to_vec(), vec![op.result, op.predicate]),
+            Kind::Barrier(barrier) => barrier.tally.iter().map(|tally| (tally.1, tally.2)).unzip(),
+            _ => return Ok(()),
+        };
+        used.into_iter()
+            .try_for_each(|source| self.use_values(&self.taints(source), lanes))?;
+        results
+            .into_iter()
+            .for_each(|result| self.set_taints(result, lanes, &[0; 32]));
+        Ok(())
+    }
+
+    /// With the race check on, the report waits for the next barrier: a write may yet show that the
+    /// mistake is a race.
+    fn use_values(&mut self, taints: &Row, lanes: Lanes) -> Outcome {
+        let tainted = members(lanes).find(|&lane| taints[lane] != 0);
+        let Some(lane) = tainted.filter(|_| self.block.unwritten_read.is_none()) else {
+            return Ok(());
+        };
+        let (pc, slot, offset) = read_of(taints[lane]);
+        let message = format!(
+            "read of byte {offset} of {}, which nothing wrote",
+            self.shared_name(slot)
+        );
+        let mut fault = self.fault(lane, FaultKind::Uninitialized, message);
+        fault.line = self.program.ops[pc as usize].line.or(fault.line);
+        let fault = fault
+            .note("help: shared memory starts uninitialized; write it, then sync, then read it");
+        if !self.grid.launch.settings.check_races {
+            return Err(fault);
+        }
+        self.block.unwritten_read = Some(fault);
+        Ok(())
+    }
+}
