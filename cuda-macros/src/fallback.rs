@@ -32,15 +32,21 @@ pub(crate) fn errors(reports: &[Report], call: &Call, unit: &Unit) -> TokenStrea
         .collect();
     let first = reports.first().map(|it| (it.span.start().line, it.span.start().column));
     let module = names::private_module((&likely, first));
-    // The paths that lead to a macro or an import must stay as they are.
-    let likely = likely.iter().filter(|it| !matches!(it.as_str(), "core" | "std" | "cuda_runtime"));
-    let likely = likely.map(|name| names::ident(name.trim_start_matches("r#")));
+    let likely: Vec<_> =
+        likely.iter().map(|name| names::ident(name.trim_start_matches("r#"))).collect();
     quote! {
         #errors
+        #[allow(unused_imports, unused_macros, hidden_glob_reexports)]
         mod #module {
-            mod __failed { #errors }
-            #[allow(unused_imports)]
-            pub use self::__failed::{#(#likely),*};
+            mod __placeholders {
+                mod __failed { #errors }
+                pub use self::__failed::{#(#likely),*};
+            }
+            pub use self::__placeholders::*;
+            // A placeholder is a macro too. Were that exported, a kernel called `write` would make
+            // `write!` ambiguous.
+            macro_rules! __hidden { () => {} }
+            #(use __hidden as #likely;)*
         }
         #[allow(unused_imports)]
         pub use #module::*;

@@ -33,6 +33,8 @@ struct Atom {
     file: String,
     /// Whether the next token is punctuation that touches this one.
     joint: bool,
+    /// Whether it touches the token before it, where the positions no longer say.
+    tight: Option<bool>,
 }
 
 fn atoms(
@@ -47,6 +49,7 @@ fn atoms(
         end: span.end(),
         file: span.file(),
         joint,
+        tight: None,
     };
     for token in without_doc_comments(tokens) {
         let TokenTree::Group(group) = &token else {
@@ -67,15 +70,35 @@ fn atoms(
             Delimiter::None => matches!(syn::parse2(group.stream()), Ok(syn::Expr::Binary(_)))
                 .then_some(("(", ")")),
         };
+        let first = out.len();
         out.extend(brackets.map(|(open, _)| atom(open.into(), group.span_open(), false)));
         atoms(group.stream(), depth + 1, out)?;
         out.extend(brackets.map(|(_, close)| atom(close.into(), group.span_close(), false)));
+        if group.delimiter() == Delimiter::None {
+            relocate(&mut out[first..], group.span());
+        }
     }
     Ok(())
 }
 
+/// Moves a substituted type or expression to where its `$name` stands. Statements keep their lines.
+fn relocate(atoms: &mut [Atom], site: Span) {
+    if atoms.iter().any(|atom| matches!(&*atom.text, ";" | "#")) {
+        return;
+    }
+    for index in (0..atoms.len()).rev() {
+        let tight = index > 0 && touch(&atoms[index - 1], &atoms[index]);
+        let atom = &mut atoms[index];
+        (atom.start, atom.end, atom.file, atom.tight) =
+            (site.start(), site.end(), site.file(), Some(tight));
+    }
+}
+
 /// Whether no space may come between two neighbours.
 fn touch(left: &Atom, right: &Atom) -> bool {
+    if let Some(tight) = right.tight {
+        return tight;
+    }
     if left.start != right.start {
         return (left.end == right.start && left.file == right.file)
             || (left.joint && is_mark(right));

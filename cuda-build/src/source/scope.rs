@@ -91,11 +91,15 @@ impl Unit {
         let mut names = Vec::new();
         for file in &self.files {
             file.walk_scopes(file.tokens().len(), |index, scopes| {
-                // A brace that was left open must not hide the kernels after it.
+                let (before, after) =
+                    (file.spelling(index.wrapping_sub(1)), file.spelling(index + 1));
                 let outside = scopes.iter().all(|it| matches!(it, Scope::Declarations(_)));
-                if file.is_word(index)
-                    && (outside || file.spelling(index.wrapping_sub(1)) == "void")
-                {
+                // The argument of a macro may be a name too, unlike a parameter after its type.
+                let declared = matches!(after, "(" | "{" | "[" | "=" | ";" | ":")
+                    || (matches!(before, "(" | ",") && matches!(after, "," | ")"));
+                // A brace that was left open must not hide the kernels after it.
+                let wanted = (outside && declared) || (before == "void" && after == "(");
+                if wanted && file.is_word(index) && !file.tokens()[index].in_directive {
                     names.push(file.spelling(index));
                 }
             });

@@ -87,12 +87,8 @@ fn a_debug_build_has_lines_and_a_release_build_has_no_path() {
     let build = |project: Project| project.write("step.h", HEADER).call(source);
     let debug = build(Project::new());
     let ptx = &debug.module().images[0].ptx;
-    assert!(
-        ptx.contains("\"src/main.rs\"")
-            && ptx.contains("\"<cuda>/cuda_fp16.hpp\"")
-            && ptx.contains(".loc"),
-        "{ptx}"
-    );
+    assert!(ptx.contains("\"src/main.rs\"") && ptx.contains(".loc\t1 4 "), "{ptx}");
+    assert!(!ptx.contains("\"/"), "{ptx}");
 
     let (one, other) = (build(release()), build(release()));
     assert_eq!(one.module(), other.module());

@@ -109,7 +109,7 @@ impl Need {
             notes.push("if the kernel only reads it, declare it `const`".to_owned());
         }
         if self.length {
-            notes.push("a `DevicePtr` will not do, because its length is unknown".to_owned());
+            notes.push("its length must be known, which rules out a `DevicePtr`".to_owned());
         }
         let (module, kind) = (format_ident!("p{index}"), self.kind());
         quote! {

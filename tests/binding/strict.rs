@@ -1,0 +1,58 @@
+//! Generated code passes the strictest lints, and a trusted kernel needs no `unsafe`.
+
+#![deny(clippy::pedantic, clippy::nursery, clippy::undocumented_unsafe_blocks)]
+#![deny(
+    missing_docs,
+    missing_debug_implementations,
+    unused,
+    unused_qualifications,
+    unreachable_pub
+)]
+#![deny(rust_2018_idioms, trivial_casts, trivial_numeric_casts, unsafe_code)]
+
+use cuda_runtime::{Device, In, InOut, Input, Output, cuda_kernel};
+
+cuda_kernel! {
+    #![requires(shapes::AddTo: threads <= y.len(), threads <= x.len(), n.div_ceil(2) <= 8 || !(block.x > 1))]
+
+    namespace shapes {
+        enum kind { round, square };
+        struct point { float X; kind k; bool seen; };
+        __constant__ point origin;
+
+        /// Adds [x] to *y*, like <b>`axpy`</b>.
+        ///
+        ///     this is not a doctest
+        __global__ void AddTo(float *y, const float *x, int n, int a, int b, int c, int d, point unused) {
+            y[threadIdx.x] += x[threadIdx.x] * n + origin.X;
+        }
+    }
+}
+
+#[allow(unsafe_code, reason = "`trust` counts as unsafe code")]
+mod trusted {
+    cuda_runtime::cuda_kernel! {
+        #![requires(add: threads <= y.len(), threads <= x.len())]
+        #![unsafe(trust(add))]
+        __global__ void add(float *y, const float *x) {
+            size_t i = blockIdx.x * blockDim.x + threadIdx.x;
+            y[i] += x[i];
+        }
+    }
+}
+
+fn add_two(device: &Device, y: impl Output<f32>, x: impl Input<f32>) -> cuda_runtime::Result<()> {
+    trusted::add(device.launch(1, 2), y, x)
+}
+
+#[test]
+fn a_generic_wrapper_calls_a_trusted_kernel() {
+    let device = Device::auto().unwrap();
+    let mut y = [1.0, 2.0];
+    add_two(&device, InOut(&mut y), In(&[10.0, 20.0])).unwrap();
+    assert_eq!(y.map(f32::to_bits), [11.0, 22.0].map(f32::to_bits));
+    let error = add_two(&device, InOut(&mut y), In(&[10.0]))
+        .unwrap_err()
+        .to_string();
+    assert!(error.contains("threads <= x.len()"), "{error}");
+}

@@ -1,0 +1,7 @@
+use cuda_runtime::cuda_kernel;
+
+cuda_kernel! {
+    #![file("kernels/missing.cu")]
+}
+
+fn main() {}
