@@ -31,10 +31,8 @@ fn bare_tokens_keep_their_directives_and_their_lines() {
         }
     }
     // SAFETY: one thread, which writes four numbers.
-    assert_eq!(
-        output(|launch, out| unsafe { bare(launch, out) }),
-        [LINE as i32 + 8, 9, 127 + 97, 5]
-    );
+    let out = output(|launch, out| unsafe { bare(launch, out) });
+    assert_eq!(out, [LINE as i32 + 8, 9, 127 + 97, 5]);
 }
 
 #[test]
@@ -48,10 +46,8 @@ fn a_string_holds_what_rusts_lexer_rejects() {
         "#
     }
     // SAFETY: one thread, which writes two numbers.
-    assert_eq!(
-        output(|launch, out| unsafe { set_line(launch, out) }),
-        [LINE as i32 + 5, 1065, 0, 0]
-    );
+    let out = output(|launch, out| unsafe { set_line(launch, out) });
+    assert_eq!(out, [LINE as i32 + 5, 1065, 0, 0]);
 }
 
 cuda_kernel! {

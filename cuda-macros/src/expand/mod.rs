@@ -172,7 +172,7 @@ fn lints(call: &Call, unit: &Unit, module: &Module) -> TokenStream {
     });
     // `unsafe_code` passes over a macro's own tokens, and must not pass over `trust`.
     let trusts = call.trusts.iter().map(|(span, _)| {
-        let marker = quote_spanned!(*span=> unsafe fn _trusted() {});
+        let marker = quote_spanned!(*span=> const unsafe fn _trusted() {});
         quote!(const _: () = { #marker };)
     });
     warnings.chain(trusts).collect()
