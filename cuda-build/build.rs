@@ -10,11 +10,7 @@ mod library;
 mod wire;
 
 fn main() -> io::Result<()> {
-    if env::args_os().nth(1).is_some_and(|argument| argument == wire::SERVE) {
-        while let Ok(request) = wire::read(&mut io::stdin().lock()) {
-            let change_directory = |folder: &Path| env::set_current_dir(folder).is_ok();
-            wire::write(&mut io::stdout().lock(), &library::answer(&request, change_directory))?;
-        }
+    if wire::serve(library::answer) {
         return Ok(());
     }
     let copy = PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default())

@@ -18,7 +18,7 @@ fn main() {
         && search.wants_install
         && environment.get("DOCS_RS").is_none()
     {
-        match Edition::Cuda13.install(&environment, false) {
+        match Edition::usual(&environment).install(&environment, false) {
             Ok(installed) => {
                 let folder = one_line(&installed.root.to_string_lossy());
                 println!(

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use crate::environment::Environment;
 use crate::request::Profile;
 use crate::store::Cache;
+use crate::survey::Survey;
 use crate::toolkit::Search;
 
 /// The machine, the crate and the profile of a build.
@@ -19,8 +20,24 @@ pub struct Context {
     pub profile: Profile,
     /// The toolkit, or where it was looked for.
     pub search: Search,
+    pub(crate) mode: Mode,
     pub(crate) cache: Cache,
     pub(crate) slots: Slots,
+}
+
+/// Where a module may come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mode {
+    /// The crate's prepared kernels, the cache or a compiler, whichever suits.
+    Build,
+    /// Never the prepared kernels.
+    Prepare,
+    /// The prepared kernels wherever they fit.
+    Check,
+    /// As `Check`, and never a compiler.
+    Lookup,
+    /// As `Check`, and a compiler goes only as far as the interface needs.
+    Sketch,
 }
 
 impl Context {
@@ -31,14 +48,19 @@ impl Context {
             environment.get(name)?.to_str()?.parse().ok().filter(|&jobs: &usize| jobs > 0)
         });
         let count = jobs.unwrap_or(cores).min(cores);
-        Context {
+        let mut context = Context {
+            mode: Mode::Build,
             manifest: environment.manifest_dir(),
             search: Search::run(&environment),
             cache: Cache::open(&environment),
             slots: Slots { client: jobserver::Client::new(count).ok(), count },
             environment,
             profile,
+        };
+        if let Ok(Some(survey)) = Survey::current(&context.environment) {
+            survey.steer(&mut context);
         }
+        context
     }
 }
 

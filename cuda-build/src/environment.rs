@@ -10,6 +10,8 @@ pub const TOOLKIT: &str = "CUDA_KERNEL_TOOLKIT";
 pub const ARCH: &str = "CUDA_KERNEL_ARCH";
 /// Moves the folder that holds compiled kernels.
 pub const CACHE: &str = "CUDA_KERNEL_CACHE";
+/// Names the folder in which `cargo cuda` collects a crate's calls. It is not for users to set.
+pub const SURVEY: &str = "CUDA_KERNEL_SURVEY";
 
 /// Variables that reach nvcc or its host compiler and change what they produce.
 pub(crate) const NVCC_VARIABLES: [&str; 5] =
@@ -22,6 +24,8 @@ pub struct Environment {
     /// What `/usr` and `/opt` hang from. Tests point it at a fake installation.
     pub(crate) root: PathBuf,
     pub(crate) windows: bool,
+    /// The processor, as Rust names it.
+    pub(crate) processor: &'static str,
 }
 
 impl Environment {
@@ -41,7 +45,13 @@ impl Environment {
             variables: variables.into_iter().map(|(k, v)| (normal(k.into()), v.into())).collect(),
             root: root.to_owned(),
             windows,
+            processor: std::env::consts::ARCH,
         }
+    }
+
+    /// Gives a variable another value, in this snapshot alone.
+    pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        self.variables.insert(name.into(), value.into());
     }
 
     /// A variable's value. An empty one counts as unset.

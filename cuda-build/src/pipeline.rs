@@ -3,11 +3,12 @@
 use crate::arch::Newer;
 use crate::compiler;
 use crate::compiler::flags::Flags;
-use crate::context::Context;
+use crate::context::{Context, Mode};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::environment::ARCH;
 use crate::module::Module;
 use crate::plan::{Failure, Plan};
+use crate::prepared;
 use crate::request::Request;
 use crate::source::{self, Unit, header_names};
 use crate::store::Key;
@@ -27,7 +28,9 @@ pub fn build(context: &Context, request: &Request) -> Build {
     let mut unit = Unit::default();
     let mut outcome = Flags::sort(request).and_then(|flags| {
         unit.load(request, &flags.folders, &context.manifest)?;
-        cached(context, request, &flags, &mut unit)
+        prepared::or_compile(context, request, &mut unit, |unit| {
+            cached(context, request, &flags, unit)
+        })
     });
     if let Ok(module) = &mut outcome {
         let bare = request.inline.as_ref().is_some_and(|inline| inline.bare);
@@ -54,6 +57,9 @@ fn cached(
         if context.cache.fact::<String>(key).is_some_and(|header| unit.add_computed(&header)) {
             continue;
         }
+        if context.mode == Mode::Lookup {
+            return Err(Diagnostic::new(Place::Call, "it has not been compiled").into());
+        }
         match (Plan { context, toolkit, request, flags, unit, newer: &newer }).compile() {
             Ok(module) => {
                 context.cache.put_module(key, &module);
@@ -71,7 +77,8 @@ fn newer(context: &Context, request: &Request) -> Result<Newer, Diagnostic> {
     let usual = if context.profile.debug { "native" } else { "all" };
     let value = context.environment.get(ARCH).map_or(usual.into(), |it| it.to_string_lossy());
     let native = || native::archs(&context.environment, &context.cache);
-    Newer::parse(if request.closed { "" } else { &value }, context.profile.aarch64, native).map_err(
+    let closed = request.closed || context.mode == Mode::Sketch;
+    Newer::parse(if closed { "" } else { &value }, context.profile.aarch64, native).map_err(
         |name| {
             Diagnostic::new(
                 Place::Call,
@@ -84,7 +91,8 @@ fn newer(context: &Context, request: &Request) -> Result<Newer, Diagnostic> {
 
 fn key(context: &Context, toolkit: &Toolkit, request: &Request, newer: &Newer, unit: &Unit) -> Key {
     let profile = context.profile;
-    let mut key = compiler::identify(Key::builder("module"), context, toolkit);
+    let kind = if context.mode == Mode::Sketch { "sketch" } else { "module" };
+    let mut key = compiler::identify(Key::builder(kind), context, toolkit);
     key = key.value(&(request, newer, profile.debug, profile.simulator, &unit.computed));
     if profile.debug {
         // The machine code's line information names the sources by their whole paths.

@@ -11,6 +11,11 @@ const OTHER_TARGETS: [&str; 4] = ["target", "tests", "examples", "benches"];
 
 /// The Rust files of the library and the programs of the package in `manifest`.
 pub fn rust_files(manifest: &Path) -> Vec<PathBuf> {
+    rust_files_outside(manifest, &OTHER_TARGETS)
+}
+
+/// The Rust files of the package in `manifest`, other than those in its `skipped` folders.
+pub(crate) fn rust_files_outside(manifest: &Path, skipped: &[&str]) -> Vec<PathBuf> {
     let mut files = Vec::new();
     let mut folders = vec![manifest.to_owned()];
     while let Some(folder) = folders.pop() {
@@ -18,7 +23,7 @@ pub fn rust_files(manifest: &Path) -> Vec<PathBuf> {
             let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 let foreign = name.starts_with('.')
-                    || (folder == manifest && OTHER_TARGETS.contains(&&*name))
+                    || (folder == manifest && skipped.contains(&&*name))
                     || ["Cargo.toml", "CACHEDIR.TAG"].iter().any(|mark| path.join(mark).exists());
                 folders.extend((!foreign).then_some(path));
             } else if path.extension().is_some_and(|it| it == "rs") && path.is_file() {

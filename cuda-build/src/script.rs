@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use crate::context::{Context, in_parallel};
-use crate::environment::{ARCH, Environment};
+use crate::environment::{ARCH, Environment, SURVEY};
 use crate::request::{Profile, Request};
 use crate::toolkit::{Edition, VARIABLES};
 use crate::{pipeline, scan};
@@ -29,7 +29,7 @@ pub fn compile_kernels() {
     let mut context = Context::new(environment, profile);
     // This script may run before the one that installs the toolkit has finished.
     if cfg!(feature = "fetch-toolkit") && context.search.wants_install {
-        let _ = Edition::Cuda13.install(&context.environment, false);
+        let _ = Edition::usual(&context.environment).install(&context.environment, false);
         context = Context::new(context.environment, profile);
     }
 
@@ -62,7 +62,7 @@ pub fn compile_kernels() {
     for path in read.filter_map(|path| path.to_str()).filter(|path| !path.contains(['\n', '\r'])) {
         println!("cargo::rerun-if-changed={path}");
     }
-    for variable in VARIABLES.iter().chain(&[ARCH]) {
+    for variable in VARIABLES.iter().chain(&[ARCH, SURVEY]) {
         println!("cargo::rerun-if-env-changed={variable}");
     }
 }

@@ -1,12 +1,16 @@
 //! The procedural half of `cuda_kernel!`. Depend on `cuda-runtime`, which has the macro itself.
 
 mod contract;
+mod editor;
 mod expand;
 mod fallback;
 mod front;
 mod names;
+mod signature;
 
-use cuda_build::__private::{Build, Call, Context, Environment, Report, Unit, build};
+use cuda_build::__private::{
+    Build, Call, Context, Environment, Report, Survey, Unit, build, in_editor,
+};
 use proc_macro2::TokenStream;
 
 use front::Front;
@@ -24,15 +28,15 @@ pub fn expand(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
 }
 
 fn run(front: &Front, call: &Call) -> TokenStream {
-    if !call.errors.is_empty() {
-        return fallback::errors(
-            &call.errors,
-            call,
-            &Unit::of(&call.request, &Environment::current()),
-        );
+    let environment = Environment::current();
+    if in_editor(&environment) {
+        return editor::items(front, call, Context::new(environment, front.profile));
     }
-    let context = Context::new(Environment::current(), front.profile);
-    let Build { unit, outcome } = build(&context, &call.request);
+    if !call.errors.is_empty() {
+        return fallback::errors(&call.errors, call, &Unit::of(&call.request, &environment));
+    }
+    let context = Context::new(environment, front.profile);
+    let Build { mut unit, outcome } = build(&context, &call.request);
     let module = match outcome {
         Ok(module) => module,
         Err(errors) => {
@@ -45,8 +49,18 @@ fn run(front: &Front, call: &Call) -> TokenStream {
             return fallback::errors(&reports, call, &unit);
         }
     };
-    match contract::read(call, &module.interface) {
-        Ok(contracts) => expand::module(front, call, &unit, &module, &contracts),
-        Err(reports) => fallback::errors(&reports, call, &unit),
+    let contracts = match contract::read(call, &module.interface) {
+        Ok(contracts) => contracts,
+        Err(reports) => return fallback::errors(&reports, call, &unit),
+    };
+    let (items, kernels) = expand::module(front, call, &unit, &module, &contracts);
+    let answered = Survey::current(&context.environment).and_then(|survey| {
+        let Some(survey) = survey else { return Ok(()) };
+        let signatures: Vec<String> = kernels.iter().map(signature::of).collect();
+        survey.answer(&context, &call.request, &mut unit, &module, &signatures)
+    });
+    match answered {
+        Ok(()) => items,
+        Err(text) => fallback::errors(&[Report::new(call.span(), text)], call, &unit),
     }
 }

@@ -19,6 +19,7 @@ use crate::source::Unit;
 use crate::store::{Key, KeyBuilder};
 use crate::toolkit::{OLDEST, Toolkit};
 use flags::Flags;
+pub use nvrtc::serve_nvrtc;
 use program::{Program, Repairs};
 
 /// What a compiler says about itself.

@@ -6,7 +6,7 @@ use super::{Failure, Plan, hidden};
 use crate::arch::Arch;
 use crate::compiler::program::Repairs;
 use crate::compiler::{Compiler, Goal, Job, Output};
-use crate::context::in_parallel;
+use crate::context::{Mode, in_parallel};
 use crate::diagnose;
 use crate::diagnostic::{Diagnostic, Place, deduplicate};
 use crate::module::{Image, Module};
@@ -58,6 +58,7 @@ pub(super) fn compile(
 ) -> Result<Module, Failure> {
     let Plan { unit, flags, request, .. } = plan;
     let profile = plan.context.profile;
+    let sketch = plan.context.mode == Mode::Sketch;
     let wanted = plan.newer.after(named, &compiler.facts.archs).into_iter();
     let (added, unknown): (Vec<Arch>, Vec<Arch>) = wanted.partition(|&arch| compiler.knows(arch));
     let reason = format!("{} does not know it", compiler.name());
@@ -68,7 +69,7 @@ pub(super) fn compile(
     let varies = unit.mentions("__CUDA_ARCH")
         || flags.directives.iter().any(|(it, _)| it.contains("__CUDA_ARCH"));
     let mut peeks = Vec::new();
-    if varies && request.archs.is_empty() {
+    if varies && request.archs.is_empty() && !sketch {
         peeks = hidden::thresholds(unit, named[0], &compiler.facts.archs);
     }
 
@@ -85,7 +86,7 @@ pub(super) fn compile(
         flags,
         instances: &request.instances,
         arch: named[0],
-        goal: Goal::MachineCode,
+        goal: if sketch { Goal::DebugInfo } else { Goal::MachineCode },
         line_info: profile.debug,
         repairs: &Repairs::default(),
         probes: "",

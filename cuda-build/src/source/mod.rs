@@ -35,6 +35,8 @@ pub struct Unit {
     pub(crate) computed: Vec<(String, usize)>,
     /// Headers that exist and cannot be used. They matter only if the compiler reaches them.
     unreadable: HashMap<String, Unreadable>,
+    /// The prepared file that its module came from.
+    pub(crate) prepared: Option<PathBuf>,
     manifest: PathBuf,
     folders: Vec<PathBuf>,
     by_path: HashMap<PathBuf, usize>,
@@ -123,7 +125,7 @@ impl Unit {
     /// The files on disk whose change must rebuild the crate.
     pub fn dependencies(&self) -> impl Iterator<Item = &Path> {
         let on_disk = self.files.iter().filter(|file| matches!(file.origin, Origin::Named(_)));
-        on_disk.filter_map(|file| file.path.as_deref())
+        on_disk.filter_map(|file| file.path.as_deref()).chain(self.prepared.as_deref())
     }
 
     pub(crate) fn labelled(&self, label: &str) -> Option<usize> {

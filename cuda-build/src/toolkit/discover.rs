@@ -34,7 +34,7 @@ impl Search {
             search.looked.push(format!("{TOOLKIT}: set to `none`"));
             return search;
         }
-        for (kind, folders) in places(environment) {
+        for &(kind, folders) in &PLACES[..if decided { 1 } else { PLACES.len() }] {
             let mut remarks = Vec::new();
             for folder in folders(environment) {
                 match layout::read(&folder, environment) {
@@ -63,6 +63,23 @@ impl Search {
         search
     }
 
+    /// Every toolkit on the machine, with the kind of place that leads to it, in the search's order.
+    pub fn all(environment: &Environment) -> Vec<(&'static str, Toolkit)> {
+        let mut all: Vec<(&'static str, Toolkit)> = Vec::new();
+        for (kind, folders) in PLACES {
+            for folder in folders(environment) {
+                if let Some(Ok(toolkit)) = layout::read(&folder, environment)
+                    && !all.iter().any(|(_, known)| {
+                        known.root.canonicalize().ok() == toolkit.root.canonicalize().ok()
+                    })
+                {
+                    all.push((kind, toolkit));
+                }
+            }
+        }
+        all
+    }
+
     /// The error for a source that needs a compiler when there is none.
     pub fn failure(&self) -> Diagnostic {
         let mut places = String::from("these places were searched");
@@ -73,8 +90,15 @@ impl Search {
         if self.decided {
             return error.help(format!("set {TOOLKIT} to the folder of a toolkit, or unset it"));
         }
+        if !super::fetch::HAS_COMPILERS {
+            return error.help(
+                "NVIDIA has none for this system: run `cargo cuda prepare` in this crate on Linux \
+                 or Windows, and bring its folder .cuda-kernels along",
+            );
+        }
         error
             .help("`cargo add cuda-runtime --features fetch-toolkit` makes the build install one")
+            .help("or run `cargo install cargo-cuda` and `cargo cuda setup`")
             .help(format!(
                 "or run `pip install --target DIR \"{}\"` and set {TOOLKIT} to that DIR",
                 Edition::Cuda13.requirement()
@@ -84,30 +108,25 @@ impl Search {
 
 type Folders = fn(&Environment) -> Vec<PathBuf>;
 
-fn places(environment: &Environment) -> Vec<(&'static str, Folders)> {
-    let mut places: Vec<(&'static str, Folders)> = vec![
-        (TOOLKIT, |it| {
-            it.path(TOOLKIT).and_then(|path| std::path::absolute(path).ok()).into_iter().collect()
-        }),
-        ("CUDA_PATH", |it| it.path("CUDA_PATH").into_iter().collect()),
-        ("CUDA_HOME", |it| it.path("CUDA_HOME").into_iter().collect()),
-        ("nvcc on PATH", |it| {
-            let nvcc = it
-                .which("nvcc")
-                .map(|path| if it.windows { Ok(path) } else { path.canonicalize() });
-            nvcc.and_then(|path| prefix_of(&path.ok()?)).into_iter().collect()
-        }),
-        ("the system's CUDA folders", system),
-        ("the active conda environment", |it| it.path("CONDA_PREFIX").into_iter().collect()),
-        ("NVIDIA's wheels among Python's packages", python),
-        ("toolkits that earlier builds installed", |it| {
-            Edition::ALL.iter().filter_map(|edition| edition.folder(it)).collect()
-        }),
-    ];
-    if environment.get(TOOLKIT).is_some() {
-        places.truncate(1);
-    }
-    places
+const PLACES: [(&str, Folders); 8] = [
+    (TOOLKIT, |it| named(it, TOOLKIT)),
+    ("CUDA_PATH", |it| named(it, "CUDA_PATH")),
+    ("CUDA_HOME", |it| named(it, "CUDA_HOME")),
+    ("nvcc on PATH", |it| {
+        let nvcc =
+            it.which("nvcc").map(|path| if it.windows { Ok(path) } else { path.canonicalize() });
+        nvcc.and_then(|path| prefix_of(&path.ok()?)).into_iter().collect()
+    }),
+    ("the system's CUDA folders", system),
+    ("the active conda environment", |it| named(it, "CONDA_PREFIX")),
+    ("NVIDIA's wheels among Python's packages", python),
+    ("toolkits that earlier builds installed", |it| {
+        Edition::preferred(it).iter().filter_map(|edition| edition.folder(it)).collect()
+    }),
+];
+
+fn named(environment: &Environment, variable: &str) -> Vec<PathBuf> {
+    environment.path(variable).and_then(|path| std::path::absolute(path).ok()).into_iter().collect()
 }
 
 fn prefix_of(program: &Path) -> Option<PathBuf> {
@@ -124,6 +143,8 @@ fn system(environment: &Environment) -> Vec<PathBuf> {
     let mut folders = vec![under("usr/local/cuda")];
     folders.extend(children(&under("usr/local"), "cuda-"));
     folders.extend(["opt/cuda", "usr/lib/cuda", "usr"].map(under));
+    let sdks = children(&under("opt/nvidia/hpc_sdk"), "Linux_");
+    folders.extend(sdks.iter().flat_map(|it| children(it, "2")).map(|it| it.join("cuda")));
     folders
 }
 
@@ -133,6 +154,12 @@ fn python(environment: &Environment) -> Vec<PathBuf> {
     prefixes.extend(environment.home().map(|home| home.join(".local")));
     for program in ["python3", "python"].iter().filter_map(|name| environment.which(name)) {
         prefixes.extend(prefix_of(&program));
+        // pyenv puts a script on PATH, which leads to one of these.
+        if program.parent().is_some_and(|folder| folder.ends_with("shims")) {
+            prefixes.extend(
+                prefix_of(&program).iter().flat_map(|it| children(&it.join("versions"), "3")),
+            );
+        }
         prefixes.extend(program.parent().map(Path::to_owned));
     }
     prefixes.push(environment.root.join("usr/local"));

@@ -11,6 +11,9 @@ use super::{Toolkit, layout};
 use crate::environment::Environment;
 
 const SCRATCH: &str = "partial-";
+/// The first version of the Linux driver that runs what CUDA 13 makes.
+const DRIVER_FOR_13: u32 = 580;
+pub(super) const HAS_COMPILERS: bool = cfg!(any(target_os = "linux", windows));
 
 /// A set of wheels that can be installed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,9 +27,22 @@ pub enum Edition {
 }
 
 impl Edition {
-    /// In order of preference.
-    pub(super) const ALL: [Edition; 3] =
-        [Edition::Cuda13WithNvcc, Edition::Cuda13, Edition::Cuda12];
+    /// CUDA 13, unless the machine has a driver that is known to be too old for it.
+    pub fn usual(environment: &Environment) -> Edition {
+        let about = fs::read_to_string(environment.root.join("proc/driver/nvidia/version"));
+        let major = |word: &str| word.split_once('.')?.0.parse::<u32>().ok();
+        match about.ok().and_then(|it| it.split_whitespace().find_map(major)) {
+            Some(driver) if driver < DRIVER_FOR_13 => Edition::Cuda12,
+            _ => Edition::Cuda13,
+        }
+    }
+
+    /// All of them, the best for this machine first.
+    pub(super) fn preferred(environment: &Environment) -> [Edition; 3] {
+        let mut all = [Edition::Cuda13WithNvcc, Edition::Cuda13, Edition::Cuda12];
+        all.rotate_right(usize::from(Edition::usual(environment) == Edition::Cuda12));
+        all
+    }
 
     /// What pip is asked for.
     pub fn requirement(self) -> &'static str {
@@ -50,13 +66,13 @@ impl Edition {
     /// Installs it unless it is there. With `show_progress`, the installer writes to the terminal.
     ///
     /// # Errors
-    /// A message that says what failed, and how to install the wheels by hand.
+    /// A message that says what failed.
     pub fn install(
         self,
         environment: &Environment,
         show_progress: bool,
     ) -> Result<Toolkit, String> {
-        if !cfg!(any(target_os = "linux", windows)) {
+        if !HAS_COMPILERS {
             return Err("NVIDIA's compilers run only on Linux and Windows".to_owned());
         }
         let folder = self.folder(environment).ok_or("there is no cache folder: set HOME")?;
@@ -67,7 +83,12 @@ impl Edition {
 
         fs::create_dir_all(parent).map_err(io)?;
         let lock = File::create(parent.join("lock")).map_err(io)?;
-        lock.lock().map_err(io)?;
+        if lock.try_lock().is_err() {
+            if show_progress {
+                eprintln!("waiting for another installation to finish");
+            }
+            lock.lock().map_err(io)?;
+        }
         if let Some(toolkit) = read(&folder) {
             return Ok(toolkit);
         }
@@ -77,7 +98,7 @@ impl Edition {
         let scratch = tempfile::Builder::new().prefix(SCRATCH).tempdir_in(parent).map_err(io)?;
         let target = scratch.path().join("wheels");
         let mut command = installer(environment, scratch.path())
-            .ok_or("installing it needs pip or uv, and PATH has neither")?;
+            .ok_or("installing it needs Python or uv, and PATH has neither")?;
         command
             .args(["install", "--only-binary", ":all:", "--target"])
             .arg(&target)
@@ -89,7 +110,10 @@ impl Edition {
         }
         let output =
             command.output().map_err(|error| format!("the installer did not start: {error}"))?;
-        if !output.status.success() || read(&target).is_none() {
+        if output.status.success() && read(&target).is_none() {
+            return Err(format!("`{}` came without NVRTC or its headers", self.requirement()));
+        }
+        if !output.status.success() {
             let log = String::from_utf8_lossy(&output.stderr);
             let reason = log.lines().rfind(|line| line.to_lowercase().contains("error"));
             let reason =

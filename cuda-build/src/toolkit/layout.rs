@@ -34,9 +34,11 @@ pub(super) fn site_packages(prefix: &Path) -> Vec<PathBuf> {
 pub(super) fn read(folder: &Path, environment: &Environment) -> Option<Result<Toolkit, u32>> {
     let assemble = |root: &Path, parts: &[PathBuf]| assemble(root, parts, environment);
     let installed = || {
-        let targets = [format!("{}-linux", std::env::consts::ARCH), "sbsa-linux".to_owned()];
+        let targets = [format!("{}-linux", environment.processor), "sbsa-linux".to_owned()];
+        // A toolkit for cross builds has the files of other processors too.
+        let targets = &targets[..if environment.processor == "aarch64" { 2 } else { 1 }];
         let mut parts = vec![folder.to_owned(), folder.join("Library")];
-        parts.extend(targets.map(|target| folder.join("targets").join(target)));
+        parts.extend(targets.iter().map(|target| folder.join("targets").join(target)));
         assemble(folder, &parts)
     };
     let wheels = |nvidia: PathBuf| {
@@ -46,8 +48,9 @@ pub(super) fn read(folder: &Path, environment: &Environment) -> Option<Result<To
                 .is_some_and(|name| name.as_encoded_bytes().get(2).is_some_and(u8::is_ascii_digit))
         });
         let separate = ["cuda_nvrtc", "cuda_runtime", "cuda_cccl", "cuda_nvcc", "curand"];
-        let mut found = shared.filter_map(|root| assemble(&root, std::slice::from_ref(&root)));
-        found.next().or_else(|| assemble(&nvidia, &separate.map(|name| nvidia.join(name))))
+        let shared = shared.filter_map(|root| assemble(&root, std::slice::from_ref(&root)));
+        let found = shared.chain(assemble(&nvidia, &separate.map(|name| nvidia.join(name))));
+        found.min_by_key(|it| (it.is_err(), !it.as_ref().is_ok_and(Toolkit::has_headers)))
     };
     installed().or_else(|| wheels(folder.join("nvidia"))).or_else(|| wheels(folder.to_owned()))
 }
@@ -60,7 +63,7 @@ fn assemble(
     let under = |folders: &[&str]| -> Vec<PathBuf> {
         parts.iter().flat_map(|part| folders.iter().map(|folder| part.join(folder))).collect()
     };
-    let debian = format!("lib/{}-linux-gnu", std::env::consts::ARCH);
+    let debian = format!("lib/{}-linux-gnu", environment.processor);
     let (folders, prefix) = if environment.windows {
         (under(&["bin", "bin/x64", "bin/x86_64"]), "nvrtc64_")
     } else {
@@ -80,7 +83,8 @@ fn assemble(
     } else if nvcc.is_none() {
         return None;
     }
-    let mut includes = under(&["include", "include/cccl"]);
+    let mut includes =
+        under(&["include", "include/cccl", "include/targets/x64", "include/targets/x64/cccl"]);
     includes.retain(|folder| folder.is_dir());
     Some(Ok(Toolkit { root: root.to_owned(), nvrtc, nvcc, includes }))
 }

@@ -4,6 +4,8 @@ mod discover;
 mod fetch;
 mod layout;
 pub(crate) mod native;
+#[cfg(all(test, unix))]
+mod tests;
 
 use std::path::PathBuf;
 
@@ -31,7 +33,7 @@ impl Toolkit {
     }
 
     /// Other Python packages bring NVRTC along without all that its headers include.
-    fn has_headers(&self) -> bool {
+    pub fn has_headers(&self) -> bool {
         ["cuda_fp16.h", "nv/target", "crt/host_defines.h"]
             .iter()
             .all(|it| self.header(it).is_some())

@@ -10,7 +10,9 @@ mod types;
 
 use std::collections::BTreeMap;
 
-use cuda_build::__private::{ARCH, Call, Interface, Item, Module, Report, Shape, TOOLKIT, Unit};
+use cuda_build::__private::{
+    ARCH, Call, Interface, Item, Module, Report, SURVEY, Shape, TOOLKIT, Unit,
+};
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{quote, quote_spanned};
 
@@ -78,13 +80,14 @@ fn up(depth: usize) -> TokenStream {
     std::iter::repeat_n(quote!(super::), depth).collect()
 }
 
+/// All the items, and by themselves those of each kernel.
 pub(crate) fn module(
     front: &Front,
     call: &Call,
     unit: &Unit,
     module: &Module,
     contracts: &[Contract],
-) -> TokenStream {
+) -> (TokenStream, Vec<TokenStream>) {
     let interface = &module.interface;
     let mut root = Scope::default();
     // Where names clash, a kernel keeps its own before a variable does, and that before a type.
@@ -101,9 +104,11 @@ pub(crate) fn module(
         }
     }
 
-    let mut traits = Traits::default();
+    let (mut traits, mut launchers) = (Traits::default(), Vec::new());
     for ((kernel, name), contract) in interface.kernels.iter().zip(&kernels).zip(contracts) {
-        root.of(&kernel.item).0.items.push(expander.kernel(kernel, name, contract, &mut traits));
+        let items = expander.kernel(kernel, name, contract, &mut traits);
+        root.of(&kernel.item).0.items.push(items.clone());
+        launchers.push(items);
     }
     for (global, name) in interface.globals.iter().zip(&globals) {
         root.of(&global.item).0.items.push(expander.global(global, name));
@@ -127,14 +132,15 @@ pub(crate) fn module(
     let (images, items, traits) =
         (images(front, module), root.tokens(), traits.definitions(&front.runtime));
     let (inputs, lints) = (inputs(unit), lints(call, unit, module));
-    quote! {
+    let all = quote! {
         #[allow(dead_code, non_camel_case_types, non_snake_case, non_upper_case_globals, unused_imports)]
         #[allow(clippy::all, clippy::pedantic, clippy::nursery)]
         mod #private { #images #items #traits #inputs }
         #[allow(unused_imports)]
         pub use #private::{#(#exported),*};
         #lints
-    }
+    };
+    (all, launchers)
 }
 
 fn images(front: &Front, module: &Module) -> TokenStream {
@@ -158,7 +164,7 @@ fn inputs(unit: &Unit) -> TokenStream {
     quote! {
         const _: () = {
             #(let _ = ::core::include_bytes!(#files);)*
-            let _ = (::core::option_env!(#ARCH), ::core::option_env!(#TOOLKIT));
+            let _ = (::core::option_env!(#ARCH), ::core::option_env!(#TOOLKIT), ::core::option_env!(#SURVEY));
         };
     }
 }

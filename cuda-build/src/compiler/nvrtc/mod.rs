@@ -10,6 +10,7 @@ use std::path::Path;
 
 use super::{Facts, Goal, Job, Output, Program};
 use crate::store::Key;
+pub use process::serve_nvrtc;
 pub(super) use standard::stands_in_for;
 use wire::{DONE, FOLDER, Message, OPTION, REJECTED};
 
@@ -73,7 +74,7 @@ pub(super) fn compile(job: &Job<'_>, program: &Program) -> Result<Output, String
     let precompile =
         context.profile.debug && program.heavy && compiler.facts.version >= PRECOMPILES;
     let key = precompile.then(|| {
-        let key = compiler.identify(Key::builder("headers")).file(Path::new(process::PROGRAM));
+        let key = compiler.identify(Key::builder("headers")).file(process::program());
         request.iter().fold(key, |key, part| key.bytes(part)).finish()
     });
     if precompile {

@@ -2,17 +2,30 @@
 //!
 //! Within one process NVRTC's stages each hold a lock, so only processes compile in parallel. They
 //! also keep a compiler's crash away from rustc, and can have the fixed addresses that precompiled
-//! headers need. The program is this crate's build script. Where that is gone, as after
-//! `cargo install`, NVRTC runs in this process.
+//! headers need. The program is this crate's build script, or `cargo cuda` itself. Where that is
+//! gone, NVRTC runs in this process.
 
 use std::io;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::library;
 use super::wire::{self, Message};
 
-pub(super) const PROGRAM: &str = env!("NVRTC_PROCESS");
+static OWN_PROGRAM: OnceLock<PathBuf> = OnceLock::new();
+
+pub(super) fn program() -> &'static Path {
+    OWN_PROGRAM.get().map_or(Path::new(env!("NVRTC_PROCESS")), PathBuf::as_path)
+}
+
+/// Makes this program the one in which NVRTC runs. True if it was started as that, and is done.
+///
+/// An installed program must call it: its build folder is gone, and anyone may make a new one there.
+pub fn serve_nvrtc() -> bool {
+    OWN_PROGRAM.get_or_init(|| std::env::current_exe().unwrap_or_default());
+    wire::serve(library::answer)
+}
 
 /// Loading NVRTC costs more than a small compile, so processes are reused. Each ends when its
 /// input closes, which is at the latest when this process ends.
@@ -64,7 +77,7 @@ pub(super) fn ask_at_fixed_addresses(_: &Message) -> Option<Message> {
 }
 
 fn command() -> Command {
-    let mut command = Command::new(PROGRAM);
+    let mut command = Command::new(program());
     command.arg(wire::SERVE).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     // Where there is a driver, NVRTC would otherwise start it, to use its cache.
     command.env("CUDA_CACHE_DISABLE", "1");

@@ -5,6 +5,7 @@
 //! starts with [`DONE`], [`REJECTED`] or [`BROKEN`]. This file is also part of `build.rs`.
 
 use std::io::{self, Read, Write};
+use std::path::Path;
 
 /// The argument that makes the build script serve requests.
 pub(crate) const SERVE: &str = "--serve-nvrtc";
@@ -47,4 +48,16 @@ pub(crate) fn read(from: &mut impl Read) -> io::Result<Message> {
             from.read_exact(&mut part).map(|()| part)
         })
         .collect()
+}
+
+/// If this process was started with [`SERVE`], answers requests until its input ends, and is true.
+pub(crate) fn serve(answer: impl Fn(&Message, fn(&Path) -> bool) -> Message) -> bool {
+    let asked = std::env::args_os().nth(1).is_some_and(|argument| argument == SERVE);
+    let serve_one = || {
+        let request = read(&mut io::stdin().lock())?;
+        let answer = answer(&request, |folder| std::env::set_current_dir(folder).is_ok());
+        write(&mut io::stdout().lock(), &answer)
+    };
+    while asked && serve_one().is_ok() {}
+    asked
 }

@@ -1,0 +1,120 @@
+//! The calls and the directives in a crate's files as they were last saved.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
+
+use crate::request::Request;
+use crate::scan;
+
+/// What is left of a call when its positions are lost.
+#[derive(PartialEq)]
+pub(super) struct Likeness {
+    squeezed: String,
+    words: BTreeSet<String>,
+}
+
+pub(super) struct SavedCall {
+    pub(super) request: Request,
+    pub(super) likeness: Likeness,
+}
+
+struct SavedFile {
+    stamp: Option<(u64, SystemTime)>,
+    path: PathBuf,
+    calls: Vec<SavedCall>,
+    /// Also those in `macro_rules!`.
+    directives: Vec<String>,
+}
+
+pub(super) struct SavedFiles(Vec<Arc<SavedFile>>);
+
+impl Likeness {
+    pub(super) fn of(request: &Request) -> Likeness {
+        let options = Request { inline: None, ..request.clone() };
+        let lines = request.inline.iter().flat_map(|inline| inline.text.lines());
+        let source =
+            lines.filter(|line| !line.starts_with("#line ")).collect::<Vec<_>>().join("\n");
+        let names = [&options.files, &options.flags].into_iter().flatten().chain([&source]);
+        let words = names.flat_map(|it| it.split(|c: char| !c.is_alphanumeric() && c != '_'));
+        Likeness {
+            words: words.filter(|word| !word.is_empty()).map(str::to_owned).collect(),
+            squeezed: format!("{options:?}{source}").split_whitespace().collect(),
+        }
+    }
+
+    /// From 0 to 1, and 2 if they are the same.
+    fn similarity(&self, other: &Likeness) -> f64 {
+        if self == other {
+            return 2.0;
+        }
+        let shared = self.words.intersection(&other.words).count();
+        shared as f64 / (self.words.len() + other.words.len() - shared).max(1) as f64
+    }
+}
+
+impl SavedFiles {
+    /// Reads the files that changed since this process last did.
+    pub(super) fn read(manifest: &Path) -> SavedFiles {
+        static KNOWN: Mutex<BTreeMap<PathBuf, Arc<SavedFile>>> = Mutex::new(BTreeMap::new());
+        let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+        let current = |path: PathBuf| {
+            let stamp = path.metadata().ok().and_then(|it| Some((it.len(), it.modified().ok()?)));
+            let unchanged = known.get(&path).filter(|file| file.stamp == stamp).cloned();
+            unchanged.unwrap_or_else(|| {
+                let file = Arc::new(SavedFile::read(path.clone(), stamp));
+                known.insert(path, file.clone());
+                file
+            })
+        };
+        SavedFiles(
+            scan::rust_files_outside(manifest, &["target"]).into_iter().map(current).collect(),
+        )
+    }
+
+    /// The call that most resembles `likeness`, if any shares half of its words.
+    pub(super) fn nearest(&self, likeness: &Likeness) -> Option<&SavedCall> {
+        let calls = self.0.iter().flat_map(|file| &file.calls);
+        let scored = calls.map(|call| (call.likeness.similarity(likeness), call));
+        let best = scored.filter(|(score, _)| *score >= 0.5).max_by(|a, b| a.0.total_cmp(&b.0));
+        best.map(|(_, call)| call)
+    }
+
+    /// Each line that may be a directive, with its file.
+    pub(super) fn directives(&self) -> impl Iterator<Item = (&str, &Path)> {
+        self.0.iter().flat_map(|file| file.directives.iter().map(|line| (&**line, &*file.path)))
+    }
+}
+
+impl SavedFile {
+    fn read(path: PathBuf, stamp: Option<(u64, SystemTime)>) -> SavedFile {
+        let text = std::fs::read_to_string(&path).ok().filter(|it| it.contains("cuda_kernel"));
+        let is_directive =
+            |line: &&str| line.starts_with('#') && !line[1..].starts_with(['[', '!']);
+        let lines = text.iter().flat_map(|text| text.lines()).map(str::trim);
+        let directives = lines.filter(is_directive).map(str::to_owned).collect();
+        let requests = if text.is_some() { requests(&path) } else { Vec::new() };
+        let call = |request| SavedCall { likeness: Likeness::of(&request), request };
+        SavedFile { stamp, path, calls: requests.into_iter().map(call).collect(), directives }
+    }
+}
+
+/// Inside a macro, text is lexed by the host, which here gives no positions. proc-macro2's own lexer
+/// does.
+fn requests(path: &Path) -> Vec<Request> {
+    struct OwnLexer;
+    impl Drop for OwnLexer {
+        fn drop(&mut self) {
+            proc_macro2::fallback::unforce();
+        }
+    }
+    proc_macro2::fallback::force();
+    let _restore = OwnLexer;
+    // That lexer keeps every text for as long as its thread lives.
+    let scan = || {
+        let calls = scan::calls(path).into_iter().filter(|call| call.errors.is_empty());
+        calls.map(|call| call.request).collect()
+    };
+    std::thread::scope(|scope| scope.spawn(scan).join().unwrap_or_default())
+}

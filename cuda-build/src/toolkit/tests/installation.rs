@@ -1,0 +1,103 @@
+#![cfg(target_os = "linux")]
+
+use std::fs;
+
+use super::Machine;
+use crate::toolkit::{Edition, Toolkit};
+
+const TOOLKITS: &str = "home/.cache/cuda-kernel/toolkits";
+
+/// A machine on whose `PATH` there is only `program`, which installs as `plan` says.
+fn machine(program: &str, plan: &str) -> Machine {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/src/toolkit/tests/python.sh");
+    Machine::linux()
+        .set("PATH", "~/bin")
+        .write("bin/plan", plan)
+        .link(&format!("bin/{program}"), script)
+}
+
+impl Machine {
+    fn install(&self) -> Result<Toolkit, String> {
+        Edition::usual(&self.environment).install(&self.environment, false)
+    }
+
+    fn log(&self) -> String {
+        fs::read_to_string(self.path("bin/log")).unwrap_or_default()
+    }
+
+    fn installed(&self) -> Vec<String> {
+        let entries = fs::read_dir(self.path(TOOLKITS)).unwrap();
+        let mut names: Vec<_> =
+            entries.map(|it| it.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+}
+
+#[test]
+fn parallel_builds_install_once_and_never_see_half_of_it() {
+    let machine = machine("python3", "slow");
+    std::thread::scope(|scope| {
+        let installs: Vec<_> = (0..6).map(|_| scope.spawn(|| machine.install())).collect();
+        while !installs.iter().all(|it| it.is_finished()) {
+            assert!(machine.search().toolkit.is_none_or(|it| it.has_headers()));
+            std::thread::sleep(std::time::Duration::from_millis(5));
+        }
+        for install in installs {
+            assert_eq!(install.join().unwrap(), Ok(machine.found()));
+        }
+    });
+    assert_eq!(machine.log().lines().count(), 1);
+    assert!(machine.log().ends_with("==13.0.*\n"));
+}
+
+#[test]
+fn a_failed_install_says_why_and_leaves_nothing() {
+    for (plan, reason) in [
+        ("fails", "No matching distribution"),
+        ("killed", "signal"),
+        ("incomplete", "without NVRTC or its headers"),
+    ] {
+        let machine = machine("python3", plan);
+        let error = machine.install().unwrap_err();
+        assert!(error.contains(reason), "{error}");
+        assert_eq!(machine.installed(), ["lock"]);
+        let machine = machine.write("bin/plan", "works");
+        assert_eq!(machine.install(), Ok(machine.found()));
+    }
+}
+
+#[test]
+fn what_an_interrupted_build_left_is_cleared_away() {
+    let left =
+        ["partial-x/wheels/nvidia/cu13/lib/libnvrtc.so.13", "13.0/nvidia/cu13/README", "lock"];
+    let machine = machine("python3", "works").files(TOOLKITS, &left);
+    assert_eq!(machine.search().toolkit, None);
+    assert_eq!(machine.install(), Ok(machine.found()));
+    assert_eq!(machine.installed(), ["13.0", "lock"]);
+}
+
+#[test]
+fn uv_or_a_python_without_pip_will_do() {
+    let with_uv = machine("uv", "works");
+    assert_eq!(with_uv.install(), Ok(with_uv.found()));
+    assert!(with_uv.log().starts_with("uv pip install"));
+    let without_pip = machine("python3", "no-pip");
+    assert_eq!(without_pip.install(), Ok(without_pip.found()));
+    assert!(Machine::linux().install().unwrap_err().contains("needs Python or uv"));
+}
+
+#[test]
+fn a_driver_too_old_for_cuda_13_gets_cuda_12() {
+    let about = |version| {
+        format!(
+            "NVRM version: NVIDIA UNIX x86_64 Kernel Module  {version}  Tue\nGCC version:  gcc version 12.2.0"
+        )
+    };
+    let machine =
+        machine("python3", "works").write("proc/driver/nvidia/version", &about("580.65.06"));
+    assert!(machine.install().unwrap().root.starts_with(machine.path(TOOLKITS).join("13.0")));
+    let machine = machine.write("proc/driver/nvidia/version", &about("550.54.14"));
+    assert_eq!(machine.install(), Ok(machine.found()));
+    assert!(machine.log().ends_with("==12.9.*\n"));
+}
