@@ -1,0 +1,104 @@
+//! Streams a signal through the device in batches. Each of three lanes has its own stream, so the
+//! copies of one batch overlap the kernels of another. A graph enqueues a batch's four steps at once.
+
+use cuda_runtime::{Device, Graph, Pinned, Result, Stream, cuda_kernel};
+
+cuda_kernel! {
+    #![requires(rectify: samples.len() >= n)]
+    #![requires(peaks_of_four: samples.len() >= 4 * n, peaks.len() >= n)]
+    // SAFETY: each kernel stays within the lengths that its conditions name.
+    #![unsafe(trust(rectify, peaks_of_four))]
+
+    __global__ void rectify(float *samples, size_t n, float gain) {
+        const size_t i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (i < n) samples[i] = fabsf(gain * samples[i]);
+    }
+
+    __global__ void peaks_of_four(const float *samples, float *peaks, size_t n) {
+        const size_t i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (i >= n) return;
+        const float *four = samples + 4 * i;
+        peaks[i] = fmaxf(fmaxf(four[0], four[1]), fmaxf(four[2], four[3]));
+    }
+}
+
+const GAIN: f32 = 1.5;
+const BATCHES: usize = 10;
+
+struct Lane {
+    stream: Stream,
+    graph: Graph,
+    // Only copies to and from pinned memory run while the host goes on.
+    input: Pinned<f32>,
+    output: Pinned<f32>,
+}
+
+impl Lane {
+    fn new(device: &Device, batch: usize) -> Result<Lane> {
+        let stream = device.new_stream()?;
+        let (input, mut output) = (stream.pinned(batch)?, stream.pinned(batch / 4)?);
+        // The graph keeps these two alive.
+        let (mut samples, mut peaks) = (stream.zeros(batch)?, stream.zeros(batch / 4)?);
+        let graph = stream.capture(|stream| {
+            stream.copy(&input, &mut samples)?;
+            rectify(stream.threads(batch), &mut samples, batch, GAIN)?;
+            peaks_of_four(stream.threads(batch / 4), &samples, &mut peaks, batch / 4)?;
+            stream.copy(&peaks, &mut output)
+        })?;
+        Ok(Lane {
+            stream,
+            graph,
+            input,
+            output,
+        })
+    }
+
+    fn start(&mut self, batch: &[f32]) -> Result<()> {
+        self.input.copy_from_slice(batch);
+        // SAFETY: `&mut self` rules out references into `input` and `output`, and both kernels are trusted.
+        unsafe { self.stream.replay(&self.graph) }
+    }
+}
+
+fn main() -> Result<()> {
+    let device = Device::auto()?;
+    let batch = if device.is_simulator() {
+        1 << 12
+    } else {
+        1 << 18
+    };
+    let signal: Vec<f32> = (0..BATCHES * batch)
+        .map(|i| (i as f32 * 0.37).sin())
+        .collect();
+    let mut lanes = (0..3)
+        .map(|_| Lane::new(&device, batch))
+        .collect::<Result<Vec<_>>>()?;
+
+    let mut batches = signal.chunks(batch);
+    for (lane, batch) in lanes.iter_mut().zip(&mut batches) {
+        lane.start(batch)?;
+    }
+    let mut peaks = Vec::new();
+    for turn in (0..lanes.len()).cycle().take(BATCHES) {
+        let lane = &mut lanes[turn];
+        // This waits for one lane, and returns any fault. The other lanes keep working.
+        lane.stream.synchronize()?;
+        peaks.extend_from_slice(&lane.output);
+        if let Some(batch) = batches.next() {
+            lane.start(batch)?;
+        }
+    }
+
+    let peak = |four: &[f32]| four.iter().map(|x| (GAIN * x).abs()).fold(0.0, f32::max);
+    assert!(peaks.into_iter().eq(signal.chunks(4).map(peak)));
+    println!(
+        "{BATCHES} exact batches of {batch} samples on {}",
+        device.name()
+    );
+    Ok(())
+}
+
+#[test]
+fn checks_its_result() -> Result<()> {
+    main()
+}
