@@ -14,15 +14,16 @@ cuda_kernel! {
         if (i < n) out[i] = a[i] * b[i];
     }
 
-    // Neighbouring threads are far apart in memory, which is the shadow memory's worst case.
+    // Neighbouring threads are far apart in memory, so the race check cannot compress its records.
     __global__ void scattered(float *out, const float *a, const float *b, int n) {
         const int i = (blockIdx.x * blockDim.x + threadIdx.x) * 7919ll % n;
         out[i] = a[i] * b[i];
     }
 
+    // The same with a record for each byte, as in a kernel that works on RGB pixels.
     __global__ void bytes(unsigned char *out, const unsigned char *a, const unsigned char *b, int n) {
-        const int i = blockIdx.x * blockDim.x + threadIdx.x;
-        if (i < n) out[i] = a[i] * b[i];
+        const int i = (blockIdx.x * blockDim.x + threadIdx.x) * 3ll % n;
+        out[i] = a[i] * b[i];
     }
 
     __global__ void tiled_product(float *out, const float *a, const float *b, int side) {
@@ -140,20 +141,15 @@ fn main() -> Result<()> {
             multiply(device.launch(len.div_ceil(256), 256), out, a, b, len as i32)
         })?;
     }
-    // SAFETY: the index is taken modulo the length.
-    measure(
-        "scattered",
-        1_000_000,
-        product,
-        |device, out, a, b| unsafe { scattered(device.launch(4000, 250), out, a, b, 1_000_000) },
-    )?;
-    // SAFETY: the kernel tests its index against the length.
-    measure(
-        "bytes",
-        1_000_000,
-        |a: &[u8], b, i| a[i] * b[i],
-        |device, out, a, b| unsafe { bytes(device.launch(3907, 256), out, a, b, 1_000_000) },
-    )?;
+    measure("scattered", 1_000_000, product, |device, out, a, b| {
+        // SAFETY: the index is taken modulo the length.
+        unsafe { scattered(device.launch(4000, 250), out, a, b, 1_000_000) }
+    })?;
+    let byte_product = |a: &[u8], b: &[u8], i: usize| a[i] * b[i];
+    measure("bytes", 1_000_000, byte_product, |device, out, a, b| {
+        // SAFETY: the index is taken modulo the length.
+        unsafe { bytes(device.launch(4000, 250), out, a, b, 1_000_000) }
+    })?;
     let dot = |a: &[f32], b: &[f32], i: usize| {
         (0..256)
             .map(|k| a[i / 256 * 256 + k] * b[k * 256 + i % 256])

@@ -71,6 +71,13 @@ cuda_kernel! {
         if (is_last && threadIdx.x == 0) *done = 0;
     }
 
+    __global__ void last_thread_sums(int *total, int *parts, int *done) {
+        parts[threadIdx.x] = 2;
+        __threadfence();
+        if (atomicAdd(done, 1) == blockDim.x - 1)
+            for (int t = 0; t < blockDim.x; t++) *total += parts[t];
+    }
+
     __global__ void volatile_sum(int *total, const int *x) {
         __shared__ int sums[64];
         int t = threadIdx.x;
@@ -239,6 +246,22 @@ fn the_last_block_sees_what_the_others_fenced() {
     }
     run(&device(), 2).unwrap();
     assert_eq!(total, [500 * 64]);
+}
+
+#[test]
+fn the_last_thread_sees_what_its_own_warp_fenced() {
+    let (mut total, mut parts, mut done) = ([0], [0; 64], [0]);
+    // SAFETY: there is a part for each thread.
+    unsafe {
+        last_thread_sums(
+            device().launch(1, 64),
+            Out(&mut total),
+            Out(&mut parts),
+            Out(&mut done),
+        )
+    }
+    .unwrap();
+    assert_eq!(total, [128]);
 }
 
 #[test]

@@ -51,7 +51,7 @@ fn lanes_meet_again_after_loops_of_different_lengths() {
     assert_eq!(masks, [u32::MAX; 32]);
     let sum = |t: u32| {
         (0..t)
-            .filter(|i| (i + t) % 3 != 0)
+            .filter(|i| !(i + t).is_multiple_of(3))
             .map(|i| i * i)
             .sum::<u32>()
     };

@@ -4,6 +4,7 @@ use super::idioms::Idioms;
 use super::lines::Place;
 use super::link::{Linker, check, place};
 use super::modifiers::{Class, Modifiers, Type, U64};
+use super::registers::Registers;
 use super::{layout, special};
 use crate::float::{F32, F64};
 use crate::lanes::{Apply, each};
@@ -34,7 +35,7 @@ pub(super) struct Emitter<'l, 'm> {
     pub homes: Vec<Home>,
     pub idioms: Idioms,
     frame: Function,
-    registers: Vec<Register>,
+    registers: Registers,
     carry: Option<Register>,
     /// The branches in these name instructions, until the function is complete.
     pub ops: Vec<Op>,
@@ -95,7 +96,7 @@ impl<'l, 'm> Emitter<'l, 'm> {
             homes,
             idioms: Idioms::of(syntax),
             frame,
-            registers: vec![SINK; syntax.register_count as usize],
+            registers: Registers::of(syntax),
             carry: None,
             ops: Vec::new(),
             index: 0,
@@ -186,6 +187,7 @@ impl<'l, 'm> Emitter<'l, 'm> {
                 }
             }
         }
+        self.registers.release(self.index, instruction);
         self.modifiers.is_empty().then_some(())
     }
 
@@ -208,11 +210,7 @@ impl<'l, 'm> Emitter<'l, 'm> {
     }
 
     pub fn register(&mut self, number: u32) -> Register {
-        let register = &mut self.registers[number as usize];
-        if *register == SINK {
-            *register = self.linker.register();
-        }
-        *register
+        self.registers.row(number, self.linker)
     }
 
     /// The register that holds the carry flag.

@@ -1,6 +1,7 @@
 //! Facts about a function's code that keep the checks from reporting correct programs.
 
-use cuda_ptx::{Function, Instruction, Name, Operand};
+use super::registers::{named, split};
+use cuda_ptx::{Function, Operand};
 use std::collections::{HashMap, HashSet};
 
 pub(super) struct Idioms {
@@ -20,28 +21,6 @@ struct Usage {
     is_computed: bool,
 }
 
-fn registers<'i>(operands: &'i [Operand<'_>]) -> impl Iterator<Item = usize> + 'i {
-    let items = operands.iter().flat_map(|operand| match operand {
-        Operand::List(items) => items.as_slice(),
-        single => std::slice::from_ref(single),
-    });
-    items.filter_map(|item| match *item {
-        Operand::Name(Name::Register(number), _)
-        | Operand::Address(Some(Name::Register(number)), _)
-        | Operand::Not(number) => Some(number as usize),
-        _ => None,
-    })
-}
-
-/// An instruction's results and its inputs.
-fn split<'i, 'a>(instruction: &'i Instruction<'a>) -> (&'i [Operand<'a>], &'i [Operand<'a>]) {
-    let has_result = !matches!(
-        instruction.operands.first(),
-        None | Some(Operand::Address(..))
-    );
-    instruction.operands.split_at(has_result.into())
-}
-
 impl Idioms {
     pub fn of(function: &Function<'_>) -> Idioms {
         let mut usages = vec![Usage::default(); function.register_count as usize];
@@ -51,14 +30,14 @@ impl Idioms {
                 inputs,
                 [Operand::Int(_) | Operand::F32(_) | Operand::F64(_)]
             );
-            for result in registers(results) {
+            for result in named(results) {
                 let usage = &mut usages[result];
                 usage.is_predicate |=
                     instruction.mnemonic() == "setp" || instruction.opcode.ends_with(".pred");
                 usage.is_set_to_constant |= is_constant;
                 usage.is_computed |= !is_constant;
             }
-            registers(inputs).for_each(|input| usages[input].is_read = true);
+            named(inputs).for_each(|input| usages[input].is_read = true);
         }
         let origins = if function.is_kernel {
             cuda_ptx::access_origins(function)
@@ -77,7 +56,7 @@ impl Idioms {
     }
 
     fn any(&self, operands: &[Operand<'_>], test: fn(Usage) -> bool) -> bool {
-        registers(operands).any(|register| test(self.usages[register]))
+        named(operands).any(|register| test(self.usages[register]))
     }
 
     pub fn is_read(&self, result: &Operand<'_>) -> bool {
@@ -113,7 +92,7 @@ fn guesses(function: &Function<'_>) -> HashSet<usize> {
             Some(&Operand::Address(Some(base), offset)) => Some((base, offset)),
             _ => None,
         };
-        let copied = |inputs| registers(inputs).find_map(|input| by_value.get(&input).copied());
+        let copied = |inputs| named(inputs).find_map(|input| by_value.get(&input).copied());
         let load = match instruction.mnemonic() {
             "ld" => {
                 by_address.insert(address, index);
@@ -137,7 +116,7 @@ fn guesses(function: &Function<'_>) -> HashSet<usize> {
             }
             _ => None,
         };
-        by_value.extend(registers(results).filter_map(|result| Some((result, load?))));
+        by_value.extend(named(results).filter_map(|result| Some((result, load?))));
     }
     guesses
 }

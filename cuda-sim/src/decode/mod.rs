@@ -18,6 +18,7 @@ mod lines;
 mod link;
 mod modifiers;
 mod moves;
+mod registers;
 mod special;
 mod sync;
 

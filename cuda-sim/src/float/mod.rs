@@ -44,37 +44,23 @@ pub(crate) struct Format {
     fraction_bits: u32,
 }
 
-pub(crate) const F64: Format = Format {
-    exponent_bits: 11,
-    fraction_bits: 52,
-};
-pub(crate) const F32: Format = Format {
-    exponent_bits: 8,
-    fraction_bits: 23,
-};
-pub(crate) const TF32: Format = Format {
-    exponent_bits: 8,
-    fraction_bits: 10,
-};
-pub(crate) const BF16: Format = Format {
-    exponent_bits: 8,
-    fraction_bits: 7,
-};
-pub(crate) const F16: Format = Format {
-    exponent_bits: 5,
-    fraction_bits: 10,
-};
-pub(crate) const E5M2: Format = Format {
-    exponent_bits: 5,
-    fraction_bits: 2,
-};
+pub(crate) const F64: Format = Format::new(11, 52);
+pub(crate) const F32: Format = Format::new(8, 23);
+pub(crate) const TF32: Format = Format::new(8, 10);
+pub(crate) const BF16: Format = Format::new(8, 7);
+pub(crate) const F16: Format = Format::new(5, 10);
+pub(crate) const E5M2: Format = Format::new(5, 2);
 /// It has no infinity: the top exponent holds numbers, and one NaN.
-pub(crate) const E4M3: Format = Format {
-    exponent_bits: 4,
-    fraction_bits: 3,
-};
+pub(crate) const E4M3: Format = Format::new(4, 3);
 
 impl Format {
+    const fn new(exponent_bits: u32, fraction_bits: u32) -> Format {
+        Format {
+            exponent_bits,
+            fraction_bits,
+        }
+    }
+
     pub const fn bits(self) -> u32 {
         1 + self.exponent_bits + self.fraction_bits
     }

@@ -5,6 +5,7 @@ pub(crate) mod address;
 use crate::{Error, LIMITS};
 use address::{GAP, GLOBAL};
 use std::collections::BTreeMap;
+use std::fmt;
 use std::ops::Range;
 
 /// Who made an allocation, which is also who may free it.
@@ -34,6 +35,19 @@ pub(crate) struct Allocation {
 impl Allocation {
     pub fn range(&self) -> Range<u64> {
         self.address..self.address + self.bytes.len() as u64
+    }
+}
+
+impl fmt::Display for Allocation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.purpose {
+            Purpose::Variable { name, .. } => write!(f, "`{name}`"),
+            Purpose::Buffer | Purpose::GridBarrier => {
+                write!(f, "the buffer at {:#x}", self.address)
+            }
+            Purpose::Heap => f.write_str("memory from `malloc`"),
+            Purpose::Params => f.write_str("the kernel's parameter block"),
+        }
     }
 }
 

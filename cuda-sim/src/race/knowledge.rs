@@ -1,8 +1,11 @@
 //! A vector clock that can have an entry for each of a million threads.
 //!
 //! It is an immutable binary trie. Clocks that descend from one another share nearly all their
-//! nodes, so a copy is free and a union costs only as much as the two differ.
+//! nodes, so a copy is free and a union costs only as much as the two differ. And a branch knows the
+//! line of ever larger branches that it belongs to, so catching up with a later version of the same
+//! clock, as every block does at a grid-wide barrier, takes one step.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 /// For each key, the time before which its accesses are known to have happened.
@@ -19,7 +22,35 @@ struct Node {
 
 enum Content {
     Time(u64),
-    Children([Rc<Node>; 2]),
+    Children([Rc<Node>; 2], Version),
+}
+
+/// A place in a line of branches, each of which holds all that the earlier ones do.
+#[derive(Default)]
+struct Version {
+    /// Its address identifies the line.
+    latest: Rc<Cell<u64>>,
+    number: u64,
+}
+
+impl Version {
+    /// For a branch that holds all that these do. It extends the longest line that ends in one.
+    fn after(nodes: [&Node; 2]) -> Version {
+        let ends = nodes.into_iter().filter_map(|node| match &node.content {
+            Content::Children(_, version) if version.number == version.latest.get() => {
+                Some(version)
+            }
+            _ => None,
+        });
+        ends.max_by_key(|end| end.number)
+            .map_or_else(Version::default, |end| {
+                end.latest.set(end.number + 1);
+                Version {
+                    latest: end.latest.clone(),
+                    number: end.number + 1,
+                }
+            })
+    }
 }
 
 fn above(bit: u64) -> u64 {
@@ -28,48 +59,46 @@ fn above(bit: u64) -> u64 {
 
 /// The recursion is at most as deep as a key is long.
 fn union(a: &Rc<Node>, b: &Rc<Node>) -> Rc<Node> {
-    if Rc::ptr_eq(a, b) {
-        return a.clone();
-    }
     let (wide, narrow) = if a.bit >= b.bit { (a, b) } else { (b, a) };
     let is_same_span = (a.prefix, a.bit) == (b.prefix, b.bit);
-    let children = match (&wide.content, &narrow.content) {
-        (Content::Time(x), Content::Time(y)) if is_same_span => {
-            return if x >= y { wide } else { narrow }.clone();
+    let later = |is_wide: bool| if is_wide { wide } else { narrow }.clone();
+    let (bit, children) = match (&wide.content, &narrow.content) {
+        (Content::Time(x), Content::Time(y)) if is_same_span => return later(x >= y),
+        (Content::Children(_, x), Content::Children(_, y)) if Rc::ptr_eq(&x.latest, &y.latest) => {
+            return later(x.number >= y.number);
         }
-        (Content::Children(x), Content::Children(y)) if is_same_span => {
-            [union(&x[0], &y[0]), union(&x[1], &y[1])]
+        (Content::Children(x, _), Content::Children(y, _)) if is_same_span => {
+            (wide.bit, [union(&x[0], &y[0]), union(&x[1], &y[1])])
         }
-        (Content::Children(children), _) if narrow.prefix & above(wide.bit) == wide.prefix => {
+        (Content::Children(children, _), _) if narrow.prefix & above(wide.bit) == wide.prefix => {
             let (side, mut children) =
                 (usize::from(narrow.prefix & wide.bit != 0), children.clone());
             children[side] = union(&children[side], narrow);
-            children
+            (wide.bit, children)
         }
         _ => {
             let bit = 1 << (a.prefix ^ b.prefix).ilog2();
-            let children = if a.prefix & bit == 0 { [a, b] } else { [b, a] }.map(Rc::clone);
-            return Rc::new(Node {
-                prefix: a.prefix & above(bit),
+            (
                 bit,
-                content: Content::Children(children),
-            });
+                if a.prefix & bit == 0 { [a, b] } else { [b, a] }.map(Rc::clone),
+            )
         }
     };
     let has_these_children = |node: &&Rc<Node>| match &node.content {
-        Content::Children(own) => {
+        Content::Children(own, _) => {
             Rc::ptr_eq(&own[0], &children[0]) && Rc::ptr_eq(&own[1], &children[1])
         }
         Content::Time(_) => false,
     };
-    match [wide, narrow].into_iter().find(has_these_children) {
-        Some(node) => node.clone(),
-        None => Rc::new(Node {
-            prefix: wide.prefix,
-            bit: wide.bit,
-            content: Content::Children(children),
-        }),
+    if let Some(node) = [wide, narrow].into_iter().find(has_these_children) {
+        return node.clone();
     }
+    let content = Content::Children(children, Version::after([a, b]));
+    Rc::new(Node {
+        prefix: a.prefix & above(bit),
+        bit,
+        content,
+    })
 }
 
 impl Knowledge {
@@ -82,7 +111,7 @@ impl Knowledge {
         while let Some(node) = next {
             match &node.content {
                 Content::Time(time) => return if node.prefix == key { *time } else { 0 },
-                Content::Children(children) => {
+                Content::Children(children, _) => {
                     next = Some(&children[usize::from(key & node.bit != 0)])
                 }
             }

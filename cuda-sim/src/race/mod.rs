@@ -7,6 +7,7 @@
 
 mod knowledge;
 mod order;
+mod plane;
 mod record;
 mod shadow;
 

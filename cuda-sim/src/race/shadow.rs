@@ -1,13 +1,12 @@
 //! What has happened to each place in one allocation or shared variable.
 //!
 //! Three things keep this small. Pages appear when first touched. A page's cells are as wide as its
-//! narrowest access. And where neighbouring threads touch neighbouring cells, the records of 32
-//! cells are stored as one.
+//! narrowest access. And a [`Plane`] compresses the records of neighbouring cells.
 
+use super::plane::Plane;
 use super::{Knowledge, Order, Packing, Record, Viewpoint};
 use crate::program::{Scope, Site, Strength};
 use std::collections::HashMap;
-use std::ops::Range;
 
 const PAGE_BYTES: usize = 4096;
 
@@ -27,53 +26,16 @@ struct Page {
 /// 32 cells. Each remembers its last plain write, and since then two reads and two strong writes.
 #[derive(Default)]
 struct Chunk {
-    planes: [Plane; 5],
+    write: Plane,
     /// The cells whose last plain write stored the value that was there already.
     quiet: u32,
+    reads: Pair,
+    strong_writes: Option<Box<Pair>>,
 }
 
-const WRITE: usize = 0;
-const READS: Range<usize> = 1..3;
-const STRONG_WRITES: Range<usize> = 3..5;
-
-/// At most one record for each of 32 cells.
+/// Up to two accesses for each cell, of a kind that may overlap in time.
 #[derive(Default)]
-struct Plane {
-    present: u32,
-    /// Cell `i` holds `base + i`, unless the records are spelled out.
-    base: Record,
-    spelled: Option<Box<[Record; 32]>>,
-}
-
-impl Plane {
-    #[inline(always)]
-    fn get(&self, cell: usize) -> Option<Record> {
-        (self.present & (1 << cell) != 0).then(|| match &self.spelled {
-            Some(records) => records[cell % 32],
-            None => self.base.wrapping_add(cell as u64),
-        })
-    }
-
-    #[inline(always)]
-    fn set(&mut self, cell: usize, record: Record) {
-        let (base, own) = (record.wrapping_sub(cell as u64), self.base);
-        match &mut self.spelled {
-            Some(records) => records[cell % 32] = record,
-            None if base == own || self.present & !(1 << cell) == 0 => self.base = base,
-            None => {
-                let record_of = |other| {
-                    if other == cell {
-                        record
-                    } else {
-                        own.wrapping_add(other as u64)
-                    }
-                };
-                self.spelled = Some(Box::new(std::array::from_fn(record_of)));
-            }
-        }
-        self.present |= 1 << cell;
-    }
-}
+struct Pair([Plane; 2]);
 
 /// The access being made.
 pub(crate) struct Observer<'a> {
@@ -127,87 +89,106 @@ impl Observer<'_> {
     }
 }
 
-impl Chunk {
+impl Pair {
     #[inline(always)]
-    fn check_all(
-        &self,
-        planes: Range<usize>,
-        cell: usize,
-        by: &Observer<'_>,
-    ) -> Result<(), Record> {
-        for plane in &self.planes[planes] {
-            by.check(plane.get(cell))?;
-        }
-        Ok(())
+    fn check(&self, cell: usize, by: &Observer<'_>) -> Result<(), Record> {
+        by.check(self.0[0].get(cell))?;
+        by.check(self.0[1].get(cell))
     }
 
     #[inline(always)]
-    fn forget(&mut self, planes: Range<usize>, cell: usize) {
-        for plane in &mut self.planes[planes] {
-            plane.present &= !(1 << cell);
-        }
+    fn forget(&mut self, cells: u32) {
+        self.0[0].forget(cells);
+        self.0[1].forget(cells);
     }
 
-    /// Keeps the access in one of two planes. It replaces one that it comes after, since whatever
-    /// races with that races with it too. Failing that, the two furthest apart stay.
+    /// The access replaces one that it comes after, since whatever races with that races with it
+    /// too. Failing that, the two that are furthest apart stay.
     #[inline(always)]
-    fn remember(&mut self, planes: Range<usize>, cell: usize, by: &Observer<'_>) {
-        let unordered = |plane: usize| {
-            self.planes[plane]
-                .get(cell)
-                .filter(|&kept| !by.is_after(kept))
-        };
-        let plane = match unordered(planes.start) {
-            None => planes.start,
-            Some(first) => match unordered(planes.start + 1) {
-                Some(second) if by.distance(first, second) >= by.distance(first, by.record) => {
+    fn remember(&mut self, cell: usize, by: &Observer<'_>) {
+        let plane = match self.0[0].get(cell) {
+            Some(first) if !by.is_after(first) => match self.0[1].get(cell) {
+                Some(second)
+                    if by.distance(first, second) >= by.distance(first, by.record)
+                        && !by.is_after(second) =>
+                {
                     return;
                 }
-                _ => planes.start + 1,
+                _ => 1,
             },
+            _ => 0,
         };
-        self.planes[plane].set(cell, by.record);
+        self.0[plane].set(cell, by.record);
     }
+}
 
+impl Chunk {
     #[inline(always)]
     fn touch(&mut self, cell: usize, changes: bool, by: &Observer<'_>) -> Result<(), Record> {
-        let (is_plain, write) = (
-            by.site.strength == Strength::Plain,
-            self.planes[WRITE].get(cell),
-        );
-        // A thread that has seen the effect of the strong writes so far is after them. So the one
-        // whose `atomicInc` shows it to be the last may reset the counter with a plain write.
-        if by.site.observes {
-            self.forget(STRONG_WRITES, cell);
+        let (bit, write) = (1 << cell, self.write.get(cell));
+        let is_plain = by.site.strength == Strength::Plain;
+        let is_plain_write = is_plain && by.site.writes;
+        if let Some(strong_writes) = &mut self.strong_writes {
+            if is_plain && (changes || !is_plain_write) {
+                strong_writes.check(cell, by)?;
+            }
+            // A thread that has seen the effect of the strong writes so far is after them. So the
+            // one whose `atomicInc` shows it to be the last may reset the counter with a plain write.
+            if by.site.observes || (is_plain && changes) {
+                strong_writes.forget(bit);
+            }
         }
-        match (changes, is_plain && by.site.writes) {
+        if changes {
+            by.check(write)?;
+            self.reads.check(cell, by)?;
+        }
+        match (changes, is_plain_write) {
             (true, true) => {
-                self.check_all(WRITE..STRONG_WRITES.end, cell, by)?;
-                self.forget(WRITE..STRONG_WRITES.end, cell);
-                self.planes[WRITE].set(cell, by.record);
-                self.quiet &= !(1 << cell);
+                self.reads.forget(bit);
+                self.write.set(cell, by.record);
+                self.quiet &= !bit;
             }
             // Storing the same value can upset only a write of another value.
             (false, true) => {
                 if write != Some(by.record) {
-                    self.planes[WRITE].set(cell, by.record);
-                    self.quiet |= 1 << cell;
+                    self.write.set(cell, by.record);
+                    self.quiet |= bit;
                 }
             }
-            (true, false) => {
-                self.check_all(WRITE..READS.end, cell, by)?;
-                self.remember(STRONG_WRITES, cell, by);
-            }
+            (true, false) => self
+                .strong_writes
+                .get_or_insert_default()
+                .remember(cell, by),
             // A strong write that changes nothing, like a failed compare-and-swap, is a read.
             (false, false) => {
-                by.check(write.filter(|_| self.quiet & (1 << cell) == 0))?;
-                if is_plain {
-                    self.check_all(STRONG_WRITES, cell, by)?;
-                }
-                self.remember(READS, cell, by);
+                by.check(if self.quiet & bit == 0 { write } else { None })?;
+                self.reads.remember(cell, by);
             }
         }
         Ok(())
+    }
+
+    /// Gives `cell` the records of a cell of another chunk.
+    fn inherit(&mut self, cell: usize, from: &Chunk, from_cell: usize) {
+        let copy = |to: &mut [Plane], from: &[Plane]| {
+            for (to, from) in to.iter_mut().zip(from) {
+                from.get(from_cell)
+                    .into_iter()
+                    .for_each(|record| to.set(cell, record));
+            }
+        };
+        self.quiet |= ((from.quiet >> from_cell) & 1) << cell;
+        copy(
+            std::slice::from_mut(&mut self.write),
+            std::slice::from_ref(&from.write),
+        );
+        copy(&mut self.reads.0, &from.reads.0);
+        if let Some(strong_writes) = &from.strong_writes {
+            copy(
+                &mut self.strong_writes.get_or_insert_default().0,
+                &strong_writes.0,
+            );
+        }
     }
 }
 
@@ -226,13 +207,7 @@ impl Page {
         let mut page = Page::new(shift);
         for cell in 0..PAGE_BYTES >> shift {
             let wide = cell >> (self.shift - shift);
-            let (from, to) = (&self.chunks[wide / 32], &mut page.chunks[cell / 32]);
-            to.quiet |= ((from.quiet >> (wide % 32)) & 1) << (cell % 32);
-            for (from, to) in from.planes.iter().zip(&mut to.planes) {
-                if let Some(record) = from.get(wide % 32) {
-                    to.set(cell % 32, record);
-                }
-            }
+            page.chunks[cell / 32].inherit(cell % 32, &self.chunks[wide / 32], wide % 32);
         }
         page
     }
@@ -284,9 +259,6 @@ impl Shadow {
             (Scope::Device, None),
             (Scope::Block, Some(order.thread(0, 0))),
         ] {
-            if reads && let Some(published) = self.published.get(&(offset, block)) {
-                order.acquire(warp, published);
-            }
             for released in order.released(warp, scope) {
                 if writes && !released.is_empty() {
                     self.published
@@ -295,18 +267,17 @@ impl Shadow {
                         .learn(released);
                 }
             }
+            // After publishing, so that the lanes of one atomic hear from each other.
+            if reads && let Some(published) = self.published.get(&(offset, block)) {
+                order.acquire(warp, published);
+            }
         }
     }
 
     pub fn clear(&mut self) {
         self.published.clear();
-        for chunk in self
-            .pages
-            .iter_mut()
-            .flatten()
-            .flat_map(|page| &mut page.chunks)
-        {
-            chunk.planes.iter_mut().for_each(|plane| plane.present = 0);
+        for page in self.pages.iter_mut().flatten() {
+            page.chunks.fill_with(Chunk::default);
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Carries out loads, stores and atomics, with their checks.
 
-use super::bounds::{Place, Request, Window};
 use super::fault::{Fault, Outcome};
 use super::turn::Turn;
+use super::window::{Place, Request, Window};
 use crate::FaultKind;
 use crate::lanes::{Lanes, Row, assign, first, members};
 use crate::memory::address::{LOCAL_WINDOW, LOW_HALF, SHARED_WINDOW};

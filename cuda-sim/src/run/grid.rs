@@ -1,7 +1,8 @@
 //! What all threads of a launch share.
 
-use super::bounds::{Bounds, Window};
+use super::bounds::Bounds;
 use super::fault::Fault;
+use super::window::Window;
 use crate::error::{at, thread_name};
 use crate::lanes::Row;
 use crate::launch::volume;

@@ -14,11 +14,13 @@ mod collective;
 mod fault;
 mod grid;
 mod printf;
+mod resolve;
 mod special;
 mod system;
 mod turn;
 mod unwritten;
 mod warp;
+mod window;
 
 use crate::launch::volume;
 use crate::memory::{Memory, Purpose};

@@ -1,9 +1,9 @@
 //! The functions that the driver provides: `printf`, `assert`, `malloc` and `free`.
 
-use super::bounds::{Request, Window};
 use super::fault::Outcome;
 use super::printf::{self, Arguments};
 use super::turn::Turn;
+use super::window::{Request, Window};
 use crate::FaultKind;
 use crate::memory::{Purpose, load, store};
 use crate::program::{Call, Space, System};
