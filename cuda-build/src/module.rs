@@ -103,6 +103,8 @@ pub struct Global {
     pub declaration: String,
     /// Its type.
     pub ty: Type,
+    /// Whether it is `const`. The compiler then builds its value into the kernels.
+    pub is_const: bool,
 }
 
 /// A CUDA type, in the terms that Rust has for it.

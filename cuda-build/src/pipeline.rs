@@ -1,5 +1,7 @@
 //! From a request to a module: through the cache, or through a compiler.
 
+use std::path::Path;
+
 use crate::arch::Newer;
 use crate::compiler;
 use crate::compiler::flags::Flags;
@@ -26,7 +28,14 @@ pub struct Build {
 /// Builds `request`.
 pub fn build(context: &Context, request: &Request) -> Build {
     let mut unit = Unit::default();
-    let mut outcome = Flags::sort(request).and_then(|flags| {
+    let mut outcome = Flags::sort(request).and_then(|mut flags| {
+        // The compiler searches the toolkit's folders anyway, and their headers are not the user's.
+        let real = |folder: &Path| folder.canonicalize().ok();
+        let own =
+            context.search.toolkit.iter().flat_map(|it| &it.includes).filter_map(|it| real(it));
+        flags.folders.retain(|(folder, _)| {
+            !own.clone().any(|it| Some(it) == real(&context.manifest.join(folder)))
+        });
         unit.load(request, &flags.folders, &context.manifest)?;
         prepared::or_compile(context, request, &mut unit, |unit| {
             cached(context, request, &flags, unit)

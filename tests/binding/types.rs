@@ -27,6 +27,7 @@ cuda_kernel! {
     };
 
     __constant__ float weights[2][2];
+    __constant__ const int primes[2] = {2, 3};
     __device__ Mode last_mode = On;
 
     __global__ void copy(Everything *to, char before, Everything from) { *to = from; to->letter += before; }
@@ -161,4 +162,12 @@ fn variables_are_read_and_written() {
     unsafe { weigh(device.launch(1, 1), Out(&mut rows), Mode::Reverse) }.unwrap();
     assert_eq!(rows, [[0.0, 0.0], [15.0, 0.0]]);
     assert_eq!(last_mode::GLOBAL.read(&device).unwrap(), Mode::Reverse);
+}
+
+#[test]
+fn a_const_variable_cannot_be_set() {
+    let device = Device::auto().unwrap();
+    let error = primes::GLOBAL.write(&device, &[4, 6]).unwrap_err();
+    assert!(error.to_string().contains("`primes` is const"), "{error}");
+    assert_eq!(primes::GLOBAL.read(&device).unwrap(), [2, 3]);
 }

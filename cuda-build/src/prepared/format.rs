@@ -172,7 +172,7 @@ structs! {
     Item { scope: Vec<String>, name: String, place: Place } without comment;
     Kernel { item: Item, symbol: String, declaration: String, params: Vec<Param>, archs: Vec<Arch> };
     Param { name: String, declaration: String, ty: Type, written: bool };
-    Global { item: Item, symbol: String, declaration: String, ty: Type };
+    Global { item: Item, symbol: String, declaration: String, ty: Type, is_const: bool };
     Definition {
         item: Item, aliases: Vec<String>, size: u64, align: u64, holds_address: bool, shape: Shape
     };

@@ -37,6 +37,10 @@ const LANES: [&str; 12] = [
 
 /// The counterpart of one of the toolkit's structs, with its alignment.
 pub(super) fn provided(entry: &Entry) -> Option<(Type, u64)> {
+    // DWARF has no namespaces, so a user's `my::float2` has the same name as CUDA's.
+    if entry.is_users || entry.tag() != dw::DW_TAG_structure_type {
+        return None;
+    }
     let size = entry.size;
     let (name, align) = match STRUCTS.iter().find(|(cuda, _)| *cuda == entry.name) {
         Some((_, rust)) => ((*rust).to_owned(), if *rust == "Dim3" { 4 } else { size }),
@@ -62,10 +66,7 @@ pub(super) fn provided(entry: &Entry) -> Option<(Type, u64)> {
             )
         }
     };
-    // A source may define a `__half` of its own, instead of including the header.
-    let genuine = entry.tag() == dw::DW_TAG_structure_type
-        && (size == 2 || !matches!(&*name, "f16" | "bf16"));
-    genuine.then_some((Type::Provided { name, size }, align))
+    Some((Type::Provided { name, size }, align))
 }
 
 /// The counterpart of a typedef that says more than the integer of `size` bytes behind it.
@@ -78,6 +79,9 @@ pub(super) fn typedef(name: &str, size: u64) -> Option<Type> {
         "ptrdiff_t" | "intptr_t" | "ssize_t" => primitive("isize"),
         "int64_t" | "int_least64_t" | "int_fast64_t" | "intmax_t" => primitive("i64"),
         "uint64_t" | "uint_least64_t" | "uint_fast64_t" | "uintmax_t" => primitive("u64"),
+        "CUdeviceptr" | "CUdeviceptr_v2" => {
+            Type::Pointer { to: Box::new(Type::Void), is_const: false }
+        }
         "cudaTextureObject_t" | "CUtexObject" => handle("TextureObject"),
         "cudaSurfaceObject_t" | "CUsurfObject" => handle("SurfaceObject"),
         _ => return None,
@@ -104,4 +108,8 @@ pub(super) fn base(entry: &Entry) -> Option<Type> {
         _ => return None,
     };
     Some(Type::Primitive(format!("{letter}{}", size * 8)))
+}
+
+pub(super) fn is_integer(entry: &Entry) -> bool {
+    entry.tag() == dw::DW_TAG_base_type && entry.encoding != u64::from(dw::DW_ATE_float.0)
 }

@@ -31,6 +31,8 @@ pub(super) struct Entry {
     pub(super) address_class: u64,
     pub(super) file: u64,
     pub(super) line: usize,
+    /// Whether it is declared in one of the user's files, other than a copy of a toolkit header.
+    pub(super) is_users: bool,
     pub(super) children: Vec<Id>,
 }
 
@@ -63,6 +65,14 @@ impl Dwarf {
     pub(super) fn read(ptx: &str) -> gimli::Result<Dwarf> {
         let files = paths::files(ptx).map(|(number, name)| (number, name.to_owned()));
         let mut dwarf = Dwarf { files: files.collect(), ..Dwarf::default() };
+        let is_users = |path: &str| {
+            let name = path.rsplit('/').next().unwrap_or(path);
+            let copied =
+                ["cuda_fp", "cuda_bf16", "vector_types.h"].iter().any(|it| name.starts_with(it));
+            !copied && !path.starts_with(paths::FOREIGN)
+        };
+        let users: Vec<u64> =
+            dwarf.files.iter().filter(|(_, path)| is_users(path)).map(|(&it, _)| it).collect();
         let data = &ptx[ptx.find(".section\t").unwrap_or(ptx.len())..];
         let (info, abbreviations) =
             (assemble(data, ".debug_info"), assemble(data, ".debug_abbrev"));
@@ -84,6 +94,7 @@ impl Dwarf {
                 let attribute = cursor.read_attribute(*specification)?;
                 record(&mut entry, attribute.name(), attribute.raw_value());
             }
+            entry.is_users = entry.line > 0 && users.contains(&entry.file);
             match dwarf.top.last().and_then(|parent| dwarf.entries.get_mut(parent)) {
                 Some(parent) if depth == 2 => parent.children.push(id),
                 _ => dwarf.top.push(id),

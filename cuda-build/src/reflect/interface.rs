@@ -6,7 +6,7 @@ use cuda_ptx::{KernelOutline, Outline};
 use gimli::constants as dw;
 
 use super::Reading;
-use super::dwarf::{Dwarf, Id};
+use super::dwarf::{Dwarf, Entry, Id};
 use super::types::{Converter, Definitions};
 use crate::arch::Arch;
 use crate::diagnostic::{Diagnostic, Place, Setting, deduplicate};
@@ -170,11 +170,19 @@ impl Binding {
         let dwarf = &sighting.reading.dwarf;
         let sizes: HashMap<&str, u64> =
             sighting.outline.variables.iter().map(|it| (&*it.name, it.size)).collect();
+        let is_mutable = |entry: &Entry| {
+            entry.tag() == dw::DW_TAG_variable
+                && entry.address_class != CONSTANT
+                && !dwarf.is_const(entry.ty)
+        };
+        let mut mutable = dwarf.top.iter().map(|&id| &dwarf[id]).filter(|entry| is_mutable(entry));
+        // A function's `static` variable counts too, though Rust cannot reach it.
+        self.interface.device_variables |= sizes.keys().any(|symbol| symbol.starts_with("_ZZ"))
+            || mutable.any(|entry| sizes.contains_key(&*entry.symbol));
         for (id, item) in &sighting.reading.variables {
             let entry = &dwarf[*id];
             // DWARF also lists `__shared__` variables, and those that the optimiser removed.
             let Some(&size) = sizes.get(&*entry.symbol) else { continue };
-            self.interface.device_variables |= entry.address_class != CONSTANT;
             let known = self.interface.globals.iter().find(|it| it.symbol == entry.symbol);
             if !sighting.named && known.is_none() {
                 continue;
@@ -190,9 +198,11 @@ impl Binding {
                 (Ok(ty), None) => {
                     let (item, symbol) = (item.clone(), entry.symbol.clone());
                     let declaration = dwarf.declare(entry.ty, &item.name);
-                    self.interface.globals.push(Global { item, symbol, declaration, ty });
+                    let is_const = dwarf.is_const(entry.ty);
+                    self.interface.globals.push(Global { item, symbol, declaration, ty, is_const });
                 }
-                (Ok(ty), Some(known)) if ty == known.ty => {}
+                (Ok(ty), Some(known))
+                    if ty == known.ty && dwarf.is_const(entry.ty) == known.is_const => {}
                 (_, Some(_)) => self.errors.push(differs("type", item, sighting.arch)),
                 (Err(why), None) => {
                     let message =

@@ -52,7 +52,7 @@ impl<'a> Converter<'a> {
         let dwarf = self.dwarf;
         let entry = &dwarf[id];
         match entry.tag() {
-            dw::DW_TAG_typedef if dwarf[dwarf.plain(id)].tag() == dw::DW_TAG_base_type => {
+            dw::DW_TAG_typedef if builtin::is_integer(&dwarf[dwarf.plain(id)]) => {
                 builtin::typedef(&entry.name, dwarf.size_of(id))
                     .map_or_else(|| self.convert(entry.ty, name), Ok)
             }
@@ -170,8 +170,14 @@ impl<'a> Converter<'a> {
         let entry = &self.dwarf[id];
         match entry.tag() {
             dw::DW_TAG_pointer_type | dw::DW_TAG_reference_type => true,
-            _ if matches!(&*entry.name, "CUtensorMap_st" | "CUdeviceptr") => true,
-            _ if matches!(builtin::typedef(&entry.name, 8), Some(Type::Provided { .. })) => true,
+            _ if entry.name == "CUtensorMap_st" => true,
+            _ if matches!(
+                builtin::typedef(&entry.name, 8),
+                Some(Type::Provided { .. } | Type::Pointer { .. })
+            ) =>
+            {
+                true
+            }
             tag if is_transparent(tag) || tag == dw::DW_TAG_array_type => {
                 self.holds_address(entry.ty)
             }

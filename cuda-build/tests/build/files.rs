@@ -81,6 +81,17 @@ fn headers_are_found_as_a_compiler_finds_them() {
 }
 
 #[test]
+fn the_toolkits_own_folders_may_be_named() {
+    let project = Project::new();
+    let folders = project.context().search.toolkit.unwrap().includes;
+    let options: String = folders.iter().map(|it| format!("#![include({it:?})] ")).collect();
+    let outcome = project
+        .call(&format!("{options}\n#include <cuda/std/cstdint>\n__global__ void k(int64_t) {{}}"));
+    assert_eq!(outcome.build.unit.dependencies().count(), 0);
+    assert_eq!(outcome.kernels(), ["k"]);
+}
+
+#[test]
 fn a_debug_build_has_lines_and_a_release_build_has_no_path() {
     let source = "#include <cuda_fp16.h>\n#include \"step.h\"\nnamespace { __device__ int calls; }
         __global__ void k(__half *x) { assert(x); calls += STEP; *x = __hneg(*x); }";

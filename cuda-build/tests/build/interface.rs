@@ -110,6 +110,33 @@ fn structs_of_every_kind_have_cudas_layout() {
 }
 
 #[test]
+fn a_struct_with_the_name_of_one_of_cudas_is_the_users() {
+    let outcome = file(
+        "",
+        "namespace my { struct float2 { double x, y; }; }
+         struct __half2 { int *p; };
+         __global__ void k(my::float2 a, __half2 b, float2 c) {}",
+    );
+    assert_eq!(layouts(&outcome), ["__half2 8/8: p@0", "my::float2 16/8: x@0 y@8"]);
+}
+
+#[test]
+fn any_mutable_device_variable_orders_launches() {
+    for (variable, body, ordered) in [
+        ("__device__ int v;", "*x = v++;", true),
+        ("", "static int v; *x = v++;", true),
+        (
+            "__constant__ int v; __device__ const int w[2] = {1, 2};",
+            "*x = v + w[*x] + sinf(*x); printf(\"a\");",
+            false,
+        ),
+    ] {
+        let outcome = file("", &format!("{variable}\n__global__ void k(int *x) {{ {body} }}"));
+        assert_eq!(outcome.module().interface.device_variables, ordered, "{body}");
+    }
+}
+
+#[test]
 fn only_provable_writes_count() {
     let outcome = call(
         "__global__ void k(int *stored, int *read, int *added, int *one, int *other) {

@@ -2,7 +2,9 @@
 
 mod condition;
 
-use cuda_build::__private::{Call, Interface, Kernel, Report, Type, closest, flatten, is_punct};
+use cuda_build::__private::{
+    Call, Interface, Kernel, Param, Report, Type, closest, flatten, is_punct,
+};
 use proc_macro2::{Spacing, Span, TokenStream, TokenTree};
 
 pub(crate) use condition::{Condition, integer_signedness};
@@ -98,6 +100,16 @@ fn find(interface: &Interface, name: &[TokenTree]) -> Result<usize, Report> {
 /// Safe code can make any address or handle, so none may reach a trusted kernel.
 fn check_trust(interface: &Interface, index: usize, span: Span) -> Result<usize, Report> {
     let Kernel { item, params, .. } = &interface.kernels[index];
+    let casts_const_away =
+        |it: &&Param| it.written && matches!(it.ty, Type::Pointer { is_const: true, .. });
+    if let Some(param) = params.iter().find(casts_const_away) {
+        let text = format!(
+            "`{}` cannot be trusted, because it writes through `{}`\nhelp: remove that `const`",
+            item.path(),
+            param.declaration
+        );
+        return Err(Report::new(span, text));
+    }
     let through_parameter = params.iter().find_map(|param| match &param.ty {
         Type::Pointer { to, .. } => {
             interface.holds_address(to).then(|| format!("the elements of `{}`", param.declaration))

@@ -106,7 +106,7 @@ impl Expander<'_> {
         let runtime = &self.front.runtime;
         let depth = global.item.scope.len() + 1;
         let (root, ty) = (up(depth), self.ty(&global.ty, depth));
-        let (path, symbol) = (global.item.path(), &global.symbol);
+        let (path, symbol, is_const) = (global.item.path(), &global.symbol, global.is_const);
         let summary = format!("The variable {}, of which each device has its own.", inline(&path));
         let docs = Docs::new(&global.item.comment, &summary).code(&global.declaration).attribute();
         quote! {
@@ -114,7 +114,7 @@ impl Expander<'_> {
             pub mod #name {
                 #docs
                 pub static GLOBAL: #runtime::Global<#ty> =
-                    unsafe { #runtime::__private::global(&#root __MODULE, #path, #symbol) };
+                    unsafe { #runtime::__private::global(&#root __MODULE, #path, #symbol, #is_const) };
             }
         }
     }

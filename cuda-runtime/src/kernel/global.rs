@@ -7,7 +7,7 @@ use std::mem::MaybeUninit;
 use super::Module;
 use crate::device::Device;
 use crate::element::{DevicePtr, Element};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::staging::{self, Span};
 use crate::stream::{Access, Use};
 
@@ -19,6 +19,7 @@ pub struct Global<T> {
     module: &'static Module,
     name: &'static str,
     symbol: &'static str,
+    is_const: bool,
     value: PhantomData<fn() -> T>,
 }
 
@@ -26,16 +27,18 @@ pub struct Global<T> {
 ///
 /// # Safety
 ///
-/// `T` has the layout of the variable `symbol`.
+/// `T` has the layout of the variable `symbol`, and `is_const` is true if that is `const`.
 pub const unsafe fn global<T: Element>(
     module: &'static Module,
     name: &'static str,
     symbol: &'static str,
+    is_const: bool,
 ) -> Global<T> {
     Global {
         module,
         name,
         symbol,
+        is_const,
         value: PhantomData,
     }
 }
@@ -56,8 +59,16 @@ impl<T: Element> Global<T> {
         }
     }
 
-    /// Sets its value on `device`, for the launches made from now on.
+    /// Sets its value on `device`, for the launches made from now on. A `const` variable cannot be
+    /// set, because the compiler has built its value into the kernels.
     pub fn write(&self, device: &Device, value: &T) -> Result<()> {
+        if self.is_const {
+            let reason = format!(
+                "`{}` is const, so its value is built into the kernels\nhelp: remove `const` to set it",
+                self.name
+            );
+            return Err(Error::InvalidValue { reason });
+        }
         // SAFETY: the span is a whole `T`.
         unsafe { staging::upload(device, self.locate(device)?, value) }
     }
