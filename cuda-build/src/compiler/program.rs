@@ -45,8 +45,10 @@ pub(crate) fn setting_label(setting: Setting) -> String {
     format!("option {setting:?}").replace(['(', ')'], " ").trim_end().to_owned()
 }
 
+/// A compiler looks for headers beside the file that includes them. In a folder of their own, these
+/// have no neighbours that the cache key does not cover.
 fn staged_name(index: usize) -> String {
-    format!("__ck_file_{index}.h")
+    format!("__ck/file_{index}.h")
 }
 
 impl Program {

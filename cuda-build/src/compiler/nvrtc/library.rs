@@ -140,7 +140,7 @@ fn compile(
         let status = create(
             &raw mut program,
             source.pointers[0],
-            c"kernel.cu".as_ptr(),
+            c"__ck/kernel.cu".as_ptr(),
             count,
             texts,
             names,

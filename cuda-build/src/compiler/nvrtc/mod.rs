@@ -55,8 +55,6 @@ pub(super) fn compile(job: &Job<'_>, program: &Program) -> Result<Output, String
         if job.goal == Goal::MachineCode { job.arch.to_string() } else { job.arch.virtual_name() };
     add(OPTION, format!("-arch={arch}").as_bytes());
     let fixed = [
-        // It would otherwise find headers in its working folder, which the cache key does not cover.
-        ("--no-source-include", true),
         ("--device-int128", cfg!(target_os = "linux")),
         ("--device-as-default-execution-space", compiler.unmarked_is_device),
     ];
