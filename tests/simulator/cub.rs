@@ -4,6 +4,8 @@ use crate::expect::device;
 use cuda_runtime::{In, Out, cuda_kernel};
 
 cuda_kernel! {
+    // The CUB of CUDA 12 uses this header without including it.
+    #include <type_traits>
     #include <cub/block/block_histogram.cuh>
     #include <cub/block/block_load.cuh>
     #include <cub/block/block_merge_sort.cuh>
