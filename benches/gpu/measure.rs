@@ -17,11 +17,17 @@ pub fn medians<const N: usize>(
     mut contenders: [Contender<'_>; N],
 ) -> Outcome<[f64; N]> {
     let mut times = [const { Vec::new() }; N];
-    for _ in 0..TURNS {
+    // After a pause the whole machine may be in one of several states, so turns are then short.
+    let (turns, turn_time) = if pause.is_zero() {
+        (TURNS, TURN_TIME)
+    } else {
+        (4 * TURNS, Duration::ZERO)
+    };
+    for _ in 0..turns {
         for (call, times) in contenders.iter_mut().zip(&mut times) {
             call()?;
             let (turn, enough) = (Instant::now(), times.len() + LEAST_CALLS);
-            while times.len() < enough || turn.elapsed() < TURN_TIME {
+            while times.len() < enough || turn.elapsed() < turn_time {
                 if !pause.is_zero() {
                     std::thread::sleep(pause);
                 }

@@ -8,7 +8,8 @@ cuda_kernel! {
     __global__ void __launch_bounds__(128) tiled(float *out, int pick) {
         __shared__ float tile[1024];
         float spilled[64];
-        for (int i = 0; i < 64; i++) spilled[i] = out[i];
+        #pragma unroll 1
+        for (int i = 0; i < 64; i++) spilled[i * pick % 64] = out[i];
         tile[threadIdx.x] = spilled[pick];
         __syncthreads();
         out[threadIdx.x] = tile[pick];

@@ -3,7 +3,7 @@
 use cuda_runtime::{Device, Result, Stream};
 use cudarc::driver::CudaContext;
 
-use crate::{affine, delay, mix, refusal, slow_fill};
+use crate::{affine, child, delay, mix, refusal, slow_fill};
 
 #[test]
 fn the_simulator_has_nothing_for_cudarc() -> Result<()> {
@@ -20,7 +20,17 @@ fn the_simulator_has_nothing_for_cudarc() -> Result<()> {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn cudarcs_slices_are_arguments_on_any_stream() -> Result<()> {
+fn cudarcs_slices_are_arguments_on_any_stream() {
+    // cudarc's first stream synchronises the whole context, which would spoil other tests' captures.
+    let ended = child::run(
+        "interop::cudarcs_slices_are_arguments_on_any_stream",
+        &[],
+        launch_on_slices,
+    );
+    assert_eq!(ended.code, Some(0), "{ended:?}");
+}
+
+fn launch_on_slices() -> Result<()> {
     let context = CudaContext::new(0).unwrap();
     let device = Device::from_cudarc(&context)?;
     for theirs in [context.default_stream(), context.new_stream().unwrap()] {
@@ -95,5 +105,47 @@ fn a_stream_lives_while_either_side_holds_it() -> Result<()> {
     let mut buffer = raw.zeros(1)?;
     mix(raw.threads(1), &mut buffer, &slice, 1)?;
     assert_eq!(buffer.to_vec()?, [5]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn cudarc_orders_its_slices_across_our_streams() -> Result<()> {
+    let device = Device::gpu(0)?;
+    let [first, second] = [device.new_stream()?, device.new_stream()?];
+    let mut slice = first.to_cudarc()?.alloc_zeros(1).unwrap();
+    slow_fill(first.launch(1, 1), &mut slice, 8, delay(&device))?;
+    assert_eq!(second.to_cudarc()?.clone_dtoh(&slice).unwrap(), [8]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn cudarcs_work_joins_a_graph_but_a_loan_cannot_leave_it() -> Result<()> {
+    let device = Device::gpu(0)?;
+    let (mut source, mut target) = (device.upload(&[1u32])?, device.zeros(1)?);
+    let graph = device.capture(|stream| {
+        stream
+            .to_cudarc()?
+            .memcpy_dtod(&stream.lend(&source)?, &mut stream.lend_mut(&mut target)?)
+            .unwrap();
+        Ok(())
+    })?;
+    source.copy_from_slice(&[2])?;
+    // SAFETY: the graph uses only buffers.
+    unsafe { device.new_stream()?.replay(&graph) }?;
+    assert_eq!(target.to_vec()?, [2]);
+
+    let mut escaped = None;
+    let captured = device.capture(|stream| {
+        escaped = Some((stream.to_cudarc()?, stream.lend_mut(&mut target)?));
+        Ok(())
+    });
+    refusal(captured, &["a loan to cudarc"]);
+    let (theirs, mut loan) = escaped.unwrap();
+    theirs.memset_zeros(&mut loan).unwrap();
+    drop(loan);
+    theirs.synchronize().unwrap();
+    assert_eq!(target.to_vec()?, [2]);
     Ok(())
 }

@@ -90,16 +90,11 @@ macro_rules! handmade {
 #[test]
 fn with_no_suitable_image_the_error_names_both_sides_and_the_fix() {
     let device = device();
-    let kernel = handmade!(Image::cubin("sm_990", b""), Image::ptx("sm_990", ""));
+    let kernel = handmade!(Image::ptx("sm_980a", ""), Image::ptx("sm_990", ""));
     let ours = format!("add `sm_{}`", arch(&device));
     let error = refusal(
         kernel.attributes(&device),
-        &[
-            "`broken`",
-            "NVRTC 99.1",
-            "sm_990 machine code, sm_990 PTX",
-            &ours,
-        ],
+        &["`broken`", "NVRTC 99.1", "sm_980a PTX, sm_990 PTX", &ours],
     );
     assert!(matches!(error, Error::Load { name: "broken", .. }));
 }
@@ -108,10 +103,10 @@ fn with_no_suitable_image_the_error_names_both_sides_and_the_fix() {
 #[ignore = "needs a GPU"]
 fn a_refused_image_shows_the_drivers_log() -> Result<()> {
     let device = Device::gpu(0)?;
-    let kernel = handmade!(
-        Image::cubin("sm_90", b"\x7fELF\x02\x01"),
-        Image::ptx("sm_75", ".version 99.1\n.target sm_75\n.address_size 64\n")
-    );
+    let kernel = handmade!(Image::ptx(
+        "sm_75",
+        ".version 99.1\n.target sm_75\n.address_size 64\n"
+    ));
     let (major, minor) = device.attributes().cuda_version.unwrap();
     let driver = format!("driver for CUDA {major}.{minor}");
     let error = refusal(

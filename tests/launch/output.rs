@@ -1,8 +1,8 @@
 //! Kernels' `printf`.
 
-use cuda_runtime::cuda_kernel;
+use cuda_runtime::{InOut, cuda_kernel};
 
-use crate::{child, device};
+use crate::{affine, child, device};
 
 cuda_kernel! {
     __global__ void say(int word) {
@@ -46,4 +46,39 @@ fn a_hundred_thousand_lines_all_arrive() {
         .filter(|line| line.starts_with("7 from"))
         .collect();
     assert_eq!((ended.code, lines.len()), (Some(0), 100_000));
+}
+
+#[test]
+fn a_silent_kernel_runs_while_another_thread_holds_stdout() {
+    let ended = child::run(
+        "output::a_silent_kernel_runs_while_another_thread_holds_stdout",
+        &[],
+        || {
+            let (device, mut x) = (device(), [1]);
+            let _held = std::io::stdout().lock();
+            std::thread::scope(|scope| {
+                scope
+                    .spawn(|| affine(device.threads(1), InOut(&mut x), 2, 1, 1))
+                    .join()
+                    .unwrap()
+            })?;
+            println!("{x:?}");
+            Ok(())
+        },
+    );
+    assert_eq!((ended.code, &*ended.stdout), (Some(0), "[3]\n"));
+}
+
+#[test]
+fn a_graph_can_be_the_first_to_print() {
+    let ended = child::run("output::a_graph_can_be_the_first_to_print", &[], || {
+        let device = device();
+        // SAFETY: the kernel only prints.
+        unsafe { device.replay(&device.capture(|stream| say(stream.launch(1, 1), 4))?) }
+    });
+    assert_eq!(
+        (ended.code, &*ended.stdout),
+        (Some(0), "4 from thread 0\n"),
+        "{ended:?}"
+    );
 }

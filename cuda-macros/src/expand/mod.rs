@@ -154,7 +154,7 @@ fn images(front: &Front, module: &Module) -> TokenStream {
     let variables = module.interface.device_variables.then(|| quote!(.with_device_variables()));
     quote! {
         static __MODULE: #runtime::__private::Module =
-            #runtime::__private::Module::new(#compiler, &[#(#runtime::__private::Image::#images),*]) #variables;
+            #runtime::__private::Module::new(#compiler, &unsafe { [#(#runtime::__private::Image::#images),*] }) #variables;
     }
 }
 

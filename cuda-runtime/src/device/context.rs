@@ -85,11 +85,16 @@ impl Context {
         if std::ptr::eq(self, owner) {
             return Ok(());
         }
-        Err(Error::WrongDevice {
+        Err(self.wrong_device(owner, what))
+    }
+
+    #[cold]
+    fn wrong_device(&self, owner: &Context, what: impl FnOnce() -> String) -> Error {
+        Error::WrongDevice {
             what: what(),
             owner: owner.to_string(),
             used_on: self.to_string(),
-        })
+        }
     }
 
     pub fn adopt(&self, timeline: &Arc<Timeline>) {

@@ -27,10 +27,14 @@ impl InFlight {
                 && std::ptr::eq(known.kernel, site.kernel)
                 && Arc::ptr_eq(on, timeline)
         });
-        if let Some((.., latest)) = known {
-            *latest = ticket;
-            return;
+        match known {
+            Some((.., latest)) => *latest = ticket,
+            None => self.push(site, timeline, ticket),
         }
+    }
+
+    #[inline(never)]
+    fn push(&mut self, site: LaunchSite, timeline: &Arc<Timeline>, ticket: u64) {
         if self.0.len() == SITES {
             self.0.retain(|(_, on, ticket)| !on.is_complete(*ticket));
         }
@@ -57,7 +61,14 @@ impl Context {
     /// Repeats the first fault, if there was one.
     #[inline]
     pub fn check(&self) -> Result<()> {
-        self.fault.get().map_or(Ok(()), |fault| Err(fault.clone()))
+        #[cold]
+        fn repeat(fault: &Error) -> Error {
+            fault.clone()
+        }
+        match self.fault.get() {
+            None => Ok(()),
+            Some(fault) => Err(repeat(fault)),
+        }
     }
 
     pub fn explain(&self, failure: Failure) -> Error {

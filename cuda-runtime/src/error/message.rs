@@ -4,8 +4,11 @@ use std::fmt::{self, Debug, Display, Formatter};
 
 use super::{Error, FaultKind, LaunchSite};
 
-const USE_SIMULATOR: &str =
-    "turn on cuda-runtime's feature `sim` and use `Device::auto()` to run kernels on the CPU";
+const USE_SIMULATOR: &str = if cfg!(feature = "sim") {
+    "run kernels on the CPU, with `Device::auto()` and CUDA_KERNEL_DEVICE unset"
+} else {
+    "turn on cuda-runtime's feature `sim` and use `Device::auto()` to run kernels on the CPU"
+};
 
 impl Debug for Error {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {

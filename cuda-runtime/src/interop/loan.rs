@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop};
 
+use super::refuse_bool;
 use crate::element::Element;
 use crate::error::{Error, Result};
 use crate::memory::{Allocation, CopySource, CopyTarget, Region};
@@ -35,6 +36,7 @@ impl Stream {
     /// What they enqueue on [`to_cudarc`](Self::to_cudarc) during the loan is ordered like our own
     /// work. On any other stream, a call with it blocks until it is done.
     pub fn lend<'a, T: Element>(&self, buffer: impl CopySource<T> + 'a) -> Result<Lent<'a, T>> {
+        refuse_bool::<T>();
         Ok(Lent(
             Loan::new(self, buffer.elements(), false)?,
             PhantomData,
@@ -46,6 +48,7 @@ impl Stream {
         &self,
         buffer: impl CopyTarget<T> + 'a,
     ) -> Result<LentMut<'a, T>> {
+        refuse_bool::<T>();
         Ok(LentMut(
             Loan::new(self, buffer.elements(), true)?,
             PhantomData,
@@ -85,7 +88,12 @@ impl Loan {
         if *stream == *self.theirs {
             return (self.address, SyncOnDrop::Record(None));
         }
-        stream.context().record_err(self.theirs.synchronize());
+        if self.stream.is_capturing() {
+            // The waits that were put on the loan's stream have only been collected.
+            let _ = self.stream.context().wait_for(self.access);
+        } else {
+            stream.context().record_err(self.theirs.synchronize());
+        }
         (self.address, SyncOnDrop::sync_stream(stream))
     }
 }

@@ -10,6 +10,7 @@ use cudarc::driver::{CudaContext, CudaStream, DriverError};
 
 use crate::backend::{Backend, Object, StreamId};
 use crate::device::{Context, Device};
+use crate::element::Element;
 use crate::error::{Error, Result};
 use crate::lock;
 use crate::stream::Stream;
@@ -60,13 +61,34 @@ impl Stream {
             return Err(Error::Unsupported { reason });
         };
         self.context().check()?;
-        let context = CudaContext::new(gpu.index).map_err(refused("cuDevicePrimaryCtxRetain"))?;
+        let context = tracking_context(gpu.index)?;
         // SAFETY: the stream is of that context, and `retire` keeps it until cudarc's handle is gone.
         Ok(self
             .cudarc()
             .get_or_init(|| unsafe { context.wrap_borrowed_stream(raw.cast()) })
             .clone())
     }
+}
+
+/// cudarc's context for all our streams on one GPU. It orders its own slices across streams only
+/// while it has made a stream itself, so one is kept; `fork` makes it without a synchronisation.
+fn tracking_context(index: usize) -> Result<Arc<CudaContext>> {
+    static KEPT: Mutex<Vec<Arc<CudaStream>>> = Mutex::new(Vec::new());
+    let mut kept = lock(&KEPT);
+    if let Some(stream) = kept
+        .iter()
+        .find(|stream| stream.context().ordinal() == index)
+    {
+        return Ok(stream.context().clone());
+    }
+    let context = CudaContext::new(index).map_err(refused("cuDevicePrimaryCtxRetain"))?;
+    kept.push(
+        context
+            .per_thread_stream()
+            .fork()
+            .map_err(refused("cuStreamCreate"))?,
+    );
+    Ok(context)
 }
 
 /// Takes over destroying a stream of ours that cudarc has a handle to.
@@ -115,5 +137,15 @@ fn refused(call: &'static str) -> impl Fn(DriverError) -> Error {
         call,
         code: error.0 as u32,
         description: format!("{:?}", error.0),
+    }
+}
+
+/// cudarc's copies would make a Rust `bool` of whatever byte a kernel wrote.
+const fn refuse_bool<T: Element>() {
+    const {
+        assert!(
+            !T::HAS_BOOL,
+            "memory that is shared with cudarc cannot hold a `bool`: use `u8`"
+        )
     }
 }

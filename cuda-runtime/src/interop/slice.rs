@@ -9,7 +9,7 @@ use cudarc::driver::{
     CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop,
 };
 
-use super::{id, require_context};
+use super::{id, refuse_bool, require_context};
 use crate::backend::Command;
 use crate::element::Element;
 use crate::error::Result;
@@ -27,11 +27,12 @@ pub(crate) struct Foreign<'a> {
 }
 
 /// `borrow` must use the slice for `'a`, as cudarc's `device_ptr` and its kin do.
-fn foreign<'a, E, S>(
+fn foreign<'a, E: Element, S>(
     slice: S,
     (home, len): (*const CudaStream, usize),
     borrow: impl FnOnce(S, &'a CudaStream) -> (u64, SyncOnDrop<'a>),
 ) -> Arg<'a> {
+    refuse_bool::<E>();
     // SAFETY: a slice holds its stream in an `Arc` that never changes, and is borrowed for `'a`.
     let home = unsafe { &*home };
     let (address, _used) = borrow(slice, home);
@@ -60,17 +61,8 @@ slices! {
     CudaView<'_, E>: Tracked, RawInput, Input => view_ptr;
     &mut CudaSlice<E>: Tracked, RawInput, Input, RawOutput, Output => device_ptr_mut;
     &mut CudaViewMut<'_, E>: Tracked, RawInput, Input, RawOutput, Output => device_ptr_mut;
+    CudaViewMut<'_, E>: Tracked, RawInput, Input, RawOutput, Output => view_ptr_mut;
 }
-argument!(CudaViewMut<'_, E>: Tracked, RawInput, Input, RawOutput, Output; |view| {
-    let facts = (Arc::as_ptr(view.stream()), view.len());
-    foreign::<E, _>(view, facts, |mut view, home| {
-        // `view_ptr` would enter only a read.
-        let (address, used) = view.device_ptr_mut(home);
-        // SAFETY: the guard refers to `home` and to an event of the slice that the view borrows,
-        // not to the view, which is no more than a borrow itself.
-        (address, unsafe { std::mem::transmute::<SyncOnDrop<'_>, SyncOnDrop<'_>>(used) })
-    })
-});
 
 /// Runs `launch` in order with the streams of the cudarc slices among `args`.
 #[inline]

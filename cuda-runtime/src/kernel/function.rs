@@ -81,14 +81,21 @@ impl Function {
     #[inline]
     pub fn make_room(&self, context: &Context, dynamic_bytes: u64) -> Result<()> {
         let fixed = self.info.static_shared_bytes as u64;
-        if fixed.saturating_add(dynamic_bytes) > context.limits.plain_shared_bytes
-            && !self.has_all_shared_memory.load(Ordering::Acquire)
+        if fixed.saturating_add(dynamic_bytes) <= context.limits.plain_shared_bytes
+            || self.has_all_shared_memory.load(Ordering::Acquire)
         {
-            // Always the most, so that threads which launch with different sizes cannot undo each other.
-            let most = context.limits.shared_bytes.saturating_sub(fixed) as usize;
-            context.call(|backend| backend.permit(self.id, Permit::DynamicSharedBytes(most)))?;
-            self.has_all_shared_memory.store(true, Ordering::Release);
+            return Ok(());
         }
+        self.take_all_shared_memory(context)
+    }
+
+    /// Always the most, so that threads which launch with different sizes cannot undo each other.
+    #[cold]
+    fn take_all_shared_memory(&self, context: &Context) -> Result<()> {
+        let most =
+            (context.limits.shared_bytes as usize).saturating_sub(self.info.static_shared_bytes);
+        context.call(|backend| backend.permit(self.id, Permit::DynamicSharedBytes(most)))?;
+        self.has_all_shared_memory.store(true, Ordering::Release);
         Ok(())
     }
 

@@ -25,7 +25,11 @@ enum Reach {
 
 impl Image {
     /// Machine code, with any alignment.
-    pub const fn cubin(arch: &'static str, bytes: &'static [u8]) -> Image {
+    ///
+    /// # Safety
+    ///
+    /// The bytes are a cubin as a compiler made it: the driver believes the offsets in them.
+    pub const unsafe fn cubin(arch: &'static str, bytes: &'static [u8]) -> Image {
         Image {
             arch,
             code: Code::Cubin(bytes),
@@ -103,9 +107,11 @@ mod tests {
         let archs = [
             "sm_75", "sm_80", "sm_86", "sm_90", "sm_90a", "sm_100a", "sm_100f",
         ];
+        // SAFETY: none of them is loaded.
+        let cubin = |arch| unsafe { Image::cubin(arch, b"") };
         let images: Vec<_> = archs
             .iter()
-            .flat_map(|arch| [Image::ptx(arch, ""), Image::cubin(arch, b"")])
+            .flat_map(|arch| [Image::ptx(arch, ""), cubin(arch)])
             .collect();
         let order = |device| {
             let names = candidates(&images, device).into_iter().map(|image| {

@@ -47,9 +47,18 @@ impl<T> Table<T> {
         let shelf = self.shelves[key.ilog2() as usize]
             .get_or_init(|| (0..size).map(|_| OnceLock::new()).collect());
         let slot = &shelf[key - size];
-        if let Some(value) = slot.get() {
-            return Ok(value);
+        match slot.get() {
+            Some(value) => Ok(value),
+            None => self.fill(slot, make),
         }
+    }
+
+    #[cold]
+    fn fill<'t>(
+        &self,
+        slot: &'t OnceLock<Box<T>>,
+        make: impl FnOnce() -> Result<T>,
+    ) -> Result<&'t T> {
         let _making = lock(&self.making);
         if let Some(value) = slot.get() {
             return Ok(value);

@@ -8,7 +8,28 @@
 )]
 pub trait Dims: sealed::Axes {}
 
-pub(super) mod sealed {
+/// The sizes that a launch was given, narrowed where the compiler can still see their types.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Sizes {
+    Valid([u64; 3]),
+    Negative { axis: usize, size: i64 },
+}
+
+impl Sizes {
+    #[inline]
+    pub fn new(dims: impl Dims) -> Self {
+        let sizes = dims.axes();
+        match (0..3).find(|&axis| sizes[axis] < 0) {
+            None => Self::Valid(sizes.map(|size| size as u64)),
+            Some(axis) => Self::Negative {
+                axis,
+                size: sizes[axis] as i64,
+            },
+        }
+    }
+}
+
+mod sealed {
     pub trait Axis {
         fn size(self) -> i128;
     }

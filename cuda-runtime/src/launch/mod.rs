@@ -10,14 +10,13 @@ use std::panic::Location;
 
 use crate::backend::Command;
 use crate::error::{LaunchSite, Result};
-#[cfg(feature = "cudarc-0_19")]
-use crate::interop::with_foreign;
-use crate::kernel::Kernel;
+use crate::kernel::{Function, Kernel, Signature};
 use crate::staging;
 use crate::stream::{Stream, Use};
 pub use arg::Arg;
 pub(crate) use arg::Source;
 pub use dims::Dims;
+use dims::Sizes;
 pub use pointer::{
     Argument, In, InOut, Input, Null, Out, Output, RawInput, RawOutput, Tracked, pointer,
 };
@@ -33,9 +32,9 @@ pub(crate) use shape::Shape;
 pub struct Launch<'a> {
     stream: &'a Stream,
     /// In blocks if there is a `block`, and otherwise in threads.
-    extent: [i128; 3],
-    block: Option<[i128; 3]>,
-    cluster: Option<[i128; 3]>,
+    extent: Sizes,
+    block: Option<Sizes>,
+    cluster: Option<Sizes>,
     shared_bytes: usize,
     cooperative: bool,
 }
@@ -44,7 +43,7 @@ impl Stream {
     /// A launch of `grid` blocks of `block` threads each.
     pub fn launch(&self, grid: impl Dims, block: impl Dims) -> Launch<'_> {
         Launch {
-            block: Some(block.axes()),
+            block: Some(Sizes::new(block)),
             ..self.threads(grid)
         }
     }
@@ -55,7 +54,7 @@ impl Stream {
     pub fn threads(&self, count: impl Dims) -> Launch<'_> {
         Launch {
             stream: self,
-            extent: count.axes(),
+            extent: Sizes::new(count),
             block: None,
             cluster: None,
             shared_bytes: 0,
@@ -84,7 +83,7 @@ impl Launch<'_> {
     /// Groups the blocks into clusters of this size, on `sm_90` and later.
     pub fn cluster(self, blocks: impl Dims) -> Self {
         Self {
-            cluster: Some(blocks.axes()),
+            cluster: Some(Sizes::new(blocks)),
             ..self
         }
     }
@@ -116,17 +115,57 @@ pub unsafe fn launch(
     };
     condition::check(signature, shape, args)?;
 
-    let mut blocks = false;
+    let mut is_plain = true;
     for (arg, param) in args.iter().zip(signature.params) {
-        let what = || format!("the buffer for `{}` of `{}`", param.name(), signature.name);
         match &arg.source {
-            Source::Host(_) => blocks = true,
-            Source::Device { region, .. } => context.require_own(region.context(), what)?,
-            _ => {}
+            Source::Value { .. } | Source::Null | Source::Raw => {}
+            Source::Device { region, .. } => {
+                context.require_own(region.context(), || {
+                    format!("the buffer for `{}` of `{}`", param.name(), signature.name)
+                })?;
+            }
+            _ => is_plain = false,
         }
     }
+    let checked = Checked {
+        stream,
+        signature,
+        function,
+        shape,
+        site,
+    };
+    // SAFETY: the caller vouches for the kernel, and the buffers are this device's.
+    unsafe {
+        if is_plain {
+            checked.enqueue(args)
+        } else {
+            checked.stage(args)
+        }
+    }
+}
 
-    let run = |args: &[Arg<'_>]| {
+/// A launch that has passed its checks.
+struct Checked<'a> {
+    stream: &'a Stream,
+    signature: &'static Signature,
+    function: &'a Function,
+    shape: &'a Shape,
+    site: LaunchSite,
+}
+
+impl Checked<'_> {
+    /// # Safety
+    ///
+    /// As for `launch`. The buffers are this device's, and any other memory lasts long enough.
+    #[inline]
+    unsafe fn enqueue(&self, args: &[Arg<'_>]) -> Result<()> {
+        let Self {
+            stream,
+            signature,
+            function,
+            shape,
+            site,
+        } = *self;
         let buffers = args.iter().filter_map(|arg| match arg.source {
             Source::Device { region, writes } => region.used(writes),
             _ => None,
@@ -135,33 +174,42 @@ pub unsafe fn launch(
             access: function.variables,
             owner: None,
         }]);
-        let command = Command::Launch {
-            function: function.id,
-            shape,
-            signature,
-            args,
-        };
-        // SAFETY: the buffers are this device's and are all among `uses`, staging keeps its memory
-        // until the stream is done, and the caller vouches for the kernel.
-        with_foreign(stream, signature, args, || unsafe {
-            stream.enqueue(uses, &[site], &[command])
-        })
-    };
-    if !blocks {
-        return run(args);
+        // SAFETY: the buffers are all among `uses`, and the caller vouches for the rest.
+        unsafe {
+            stream.enqueue(
+                uses,
+                &[site],
+                &[Command::Launch {
+                    function: function.id,
+                    shape,
+                    signature,
+                    args,
+                }],
+            )
+        }
     }
-    stream.refuse_in_capture("a launch with `In`, `Out` or `InOut`")?;
-    staging::launch(stream, function, shape, args, &run)
-}
 
-/// Without cudarc's slices, no other stream has a say in a launch.
-#[cfg(not(feature = "cudarc-0_19"))]
-#[inline]
-fn with_foreign(
-    _: &Stream,
-    _: &crate::kernel::Signature,
-    _: &[Arg<'_>],
-    launch: impl FnOnce() -> Result<()>,
-) -> Result<()> {
-    launch()
+    /// Launches with arguments that the ledger does not follow: host slices, or cudarc's.
+    ///
+    /// # Safety
+    ///
+    /// As for `launch`, and the buffers are this device's.
+    #[inline(never)]
+    unsafe fn stage(&self, args: &mut [Arg<'_>]) -> Result<()> {
+        let run = |args: &[Arg<'_>]| {
+            // SAFETY: staging keeps its memory until the stream is done, and cudarc frees its own
+            // on a stream that is made to wait.
+            let enqueue = || unsafe { self.enqueue(args) };
+            #[cfg(feature = "cudarc-0_19")]
+            let enqueue =
+                || crate::interop::with_foreign(self.stream, self.signature, args, enqueue);
+            enqueue()
+        };
+        if args.iter().all(|arg| arg.host_slice().is_none()) {
+            return run(args);
+        }
+        self.stream
+            .refuse_in_capture("a launch with `In`, `Out` or `InOut`")?;
+        staging::launch(self.stream, self.function, self.shape, args, &run)
+    }
 }

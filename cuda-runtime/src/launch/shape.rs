@@ -1,6 +1,6 @@
 //! Holds what a launch asks for against the limits of the device and of the kernel.
 
-use super::Launch;
+use super::{Launch, Sizes};
 use crate::backend::Permit;
 use crate::device::{Context, Limits};
 use crate::error::{Error, Result};
@@ -71,7 +71,8 @@ pub(super) fn resolve(
             )
         }
     };
-    if grid.contains(&0) || block.contains(&0) {
+    let is_empty = |[x, y, z]: [u64; 3]| x == 0 || y == 0 || z == 0;
+    if is_empty(grid) || is_empty(block) {
         return Ok(None);
     }
 
@@ -154,15 +155,17 @@ impl Checker<'_> {
         }
     }
 
-    #[inline]
-    fn unsigned(&self, what: &str, sizes: [i128; 3]) -> Result<[u64; 3]> {
-        match sizes.iter().position(|&size| size < 0) {
-            None => Ok(sizes.map(|size| size as u64)),
-            Some(axis) => Err(self.invalid(format!(
-                "{what}.{} is {}\nhelp: a size cannot be negative; look for an overflow where it is computed",
-                AXES[axis], sizes[axis]
-            ))),
+    #[inline(always)]
+    fn unsigned(&self, what: &str, sizes: Sizes) -> Result<[u64; 3]> {
+        match sizes {
+            Sizes::Valid(sizes) => Ok(sizes),
+            Sizes::Negative { axis, size } => Err(self.negative(what, axis, size)),
         }
+    }
+
+    #[cold]
+    fn negative(&self, what: &str, axis: usize, size: i64) -> Error {
+        self.invalid(format!("{what}.{} is {size}\nhelp: a size cannot be negative; look for an overflow where it is computed", AXES[axis]))
     }
 
     #[inline]
@@ -188,7 +191,13 @@ impl Checker<'_> {
         if threads <= limit {
             return Ok(threads);
         }
-        Err(match self.function.launch_bounds() {
+        Err(self.too_large_for_kernel(threads, limit))
+    }
+
+    #[cold]
+    fn too_large_for_kernel(&self, threads: u64, limit: u64) -> Error {
+        let (kernel, info) = (self.kernel, &self.function.info);
+        match self.function.launch_bounds() {
             Some(bound) if threads > bound => Error::LaunchBounds {
                 kernel,
                 threads,
@@ -200,7 +209,7 @@ impl Checker<'_> {
                 threads,
                 limit,
             },
-        })
+        }
     }
 
     #[inline]
@@ -220,6 +229,7 @@ impl Checker<'_> {
         self.function.make_room(self.context, dynamic_bytes)
     }
 
+    #[inline(never)]
     fn cluster(&self, cluster: [u64; 3], fixed: Option<[u64; 3]>, grid: [u64; 3]) -> Result<()> {
         let context = self.context;
         if !context.limits.clusters {
@@ -258,6 +268,7 @@ impl Checker<'_> {
         Ok(())
     }
 
+    #[inline(never)]
     fn cooperative(&self, blocks: u64, threads: u64, shared_bytes: u64) -> Result<()> {
         let (kernel, context) = (self.kernel, self.context);
         if !context.limits.cooperative {

@@ -53,13 +53,18 @@ impl Stream {
     /// Enqueues a copy between two buffers, or between a buffer and pinned memory, of one length.
     ///
     /// One of two buffers may be another device's. Where the two devices have no peer access, that
-    /// copy goes through the host, and returns when it is done.
+    /// copy goes through the host, and returns when it is done. A copy from a `Pinned` whose
+    /// elements hold a `bool` first waits for any copy to it.
     pub fn copy<T: Element>(&self, from: impl CopySource<T>, to: impl CopyTarget<T>) -> Result<()> {
         let ((from, source_len), (to, target_len)) = (from.elements(), to.elements());
         same_length(source_len, target_len)?;
         let (context, bytes) = (self.context(), from.bytes);
         if bytes == 0 {
-            return context.check();
+            // Either side may be another device's, but not both.
+            return context
+                .require_own(from.context(), String::new)
+                .or_else(|_| context.require_own(to.context(), || "the target of the copy".into()))
+                .and_then(|()| context.check());
         }
         let on_host = |region: Region<'_>| region.allocation.pinned().map(|block| block.start());
         let command = match (on_host(from), on_host(to)) {

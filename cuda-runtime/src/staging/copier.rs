@@ -6,36 +6,39 @@
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Mutex, OnceLock, TryLockError};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
+use super::stretch::Stretch;
 use super::tune;
+
+/// This many jobs in quick succession wake the helpers, however small they are.
+const STREAK: u32 = 8;
 
 /// Keeps a value off the cache lines of its neighbours.
 #[repr(align(128))]
 struct Apart<T>(T);
 
-struct Job {
-    to: AtomicPtr<u8>,
-    /// Null for zeros.
-    from: AtomicPtr<u8>,
-    bytes: AtomicUsize,
-    /// The blocks that nobody has claimed. Storing it publishes the fields above, which then stay
-    /// as they are until every claimed block is finished.
-    unclaimed: Apart<AtomicUsize>,
-    unfinished: Apart<AtomicUsize>,
+/// Stretches, each cut into blocks of one size. The blocks are numbered straight through.
+struct Job<'a> {
+    stretches: &'a [Stretch],
+    block: usize,
+    blocks: usize,
 }
 
-static JOB: Job = Job {
-    to: AtomicPtr::new(std::ptr::null_mut()),
-    from: AtomicPtr::new(std::ptr::null_mut()),
-    bytes: AtomicUsize::new(0),
-    unclaimed: Apart(AtomicUsize::new(0)),
-    unfinished: Apart(AtomicUsize::new(0)),
-};
+/// The current job, on its caller's stack. It may be read only while holding one of its blocks.
+static JOB: AtomicPtr<Job<'static>> = AtomicPtr::new(std::ptr::null_mut());
+/// The blocks that nobody has claimed. Storing it publishes `JOB`.
+static UNCLAIMED: Apart<AtomicUsize> = Apart(AtomicUsize::new(0));
+static UNFINISHED: Apart<AtomicUsize> = Apart(AtomicUsize::new(0));
+/// How many helpers the latest job has work for. The others go to sleep.
+static WANTED: Apart<AtomicUsize> = Apart(AtomicUsize::new(0));
 /// Held by the caller whose job it is.
-static TURN: Mutex<()> = Mutex::new(());
+static TURN: Mutex<Pace> = Mutex::new(Pace {
+    last: None,
+    streak: 0,
+});
 static HELPERS: OnceLock<Vec<Helper>> = OnceLock::new();
 
 struct Helper {
@@ -43,89 +46,121 @@ struct Helper {
     asleep: AtomicBool,
 }
 
-/// # Safety
-///
-/// As for `ptr::copy_nonoverlapping`.
-pub(super) unsafe fn copy(to: *mut u8, from: *const u8, bytes: usize) {
-    // SAFETY: the caller vouches for both sides, and `from` is not null.
-    unsafe { run(to, from, bytes) }
+/// How closely jobs have been following each other.
+struct Pace {
+    last: Option<Instant>,
+    streak: u32,
 }
 
-/// # Safety
-///
-/// As for `ptr::write_bytes`.
-pub(super) unsafe fn zero(to: *mut u8, bytes: usize) {
-    // SAFETY: the caller vouches for the bytes.
-    unsafe { run(to, std::ptr::null(), bytes) }
+fn linger() -> Duration {
+    Duration::from_micros(tune().linger_us as u64)
 }
 
-unsafe fn run(to: *mut u8, from: *const u8, bytes: usize) {
-    let turn = (bytes >= tune().parallel_from)
-        .then(|| TURN.try_lock().ok())
-        .flatten();
-    let Some(_turn) = turn else {
-        // SAFETY: the caller vouches for the bytes.
-        return unsafe { fill(to, from, 0, bytes) };
-    };
-    HELPERS.get_or_init(hire);
-    let blocks = bytes.div_ceil(tune().block);
-    JOB.to.store(to, Relaxed);
-    JOB.from.store(from.cast_mut(), Relaxed);
-    JOB.bytes.store(bytes, Relaxed);
-    JOB.unfinished.0.store(blocks, Relaxed);
-    JOB.unclaimed.0.store(blocks, SeqCst);
-    wake(0);
-    work();
-    spin_until(|| JOB.unfinished.0.load(Acquire) == 0);
-}
-
-unsafe fn fill(to: *mut u8, from: *const u8, offset: usize, bytes: usize) {
-    // SAFETY: the range lies within what the caller of `copy` or `zero` vouched for.
-    unsafe {
-        if from.is_null() {
-            to.add(offset).write_bytes(0, bytes);
+impl Pace {
+    /// Waking a helper takes longer than a small job does, so it pays only in a run of them.
+    fn wants_help(&mut self, bytes: usize) -> bool {
+        let follows = self.last.is_some_and(|last| last.elapsed() < linger());
+        self.streak = if follows {
+            self.streak.saturating_add(1)
         } else {
-            #[cfg(target_arch = "x86_64")]
-            if tune().streaming != 0
-                && bytes == tune().block
-                && to.add(offset).addr().is_multiple_of(16)
-            {
-                use std::arch::x86_64::*;
-                let (to, from) = (
-                    to.add(offset).cast::<__m128i>(),
-                    from.add(offset).cast::<__m128i>(),
-                );
-                for i in 0..bytes / 16 {
-                    _mm_stream_si128(to.add(i), _mm_loadu_si128(from.add(i)));
-                }
-                _mm_sfence();
-                return;
-            }
-            to.add(offset)
-                .copy_from_nonoverlapping(from.add(offset), bytes);
+            0
+        };
+        if bytes >= tune().wake_from {
+            self.streak = STREAK;
         }
+        self.streak >= STREAK
+    }
+}
+
+/// Fills the stretches. The caller first does `meanwhile`, while the helpers start on them.
+///
+/// # Safety
+///
+/// As for `Stretch::fill`, for each of them. No two of them write the same byte.
+pub(super) unsafe fn fill<T>(stretches: &[Stretch], meanwhile: impl FnOnce() -> T) -> T {
+    let bytes: usize = stretches.iter().map(|stretch| stretch.bytes).sum();
+    let mut turn = (bytes >= 2 * tune().share)
+        .then(|| match TURN.try_lock() {
+            Ok(turn) => Some(turn),
+            Err(TryLockError::Poisoned(turn)) => Some(turn.into_inner()),
+            Err(TryLockError::WouldBlock) => None,
+        })
+        .flatten();
+    let result = if turn.as_mut().is_some_and(|pace| pace.wants_help(bytes)) {
+        let helpers = HELPERS
+            .get_or_init(hire)
+            .len()
+            .min(bytes / tune().share - 1);
+        let block = (bytes / ((helpers + 1) * tune().split))
+            .clamp(tune().min_block, tune().block)
+            .next_multiple_of(4096);
+        let job = Job {
+            stretches,
+            block,
+            blocks: stretches
+                .iter()
+                .map(|stretch| stretch.bytes.div_ceil(block))
+                .sum(),
+        };
+        JOB.store(std::ptr::from_ref(&job).cast_mut().cast(), Relaxed);
+        UNFINISHED.0.store(job.blocks, Relaxed);
+        if WANTED.0.load(Relaxed) != helpers {
+            WANTED.0.store(helpers, SeqCst);
+        }
+        let _finish = Finish;
+        UNCLAIMED.0.store(job.blocks, SeqCst);
+        wake(0);
+        meanwhile()
+    } else {
+        let result = meanwhile();
+        // SAFETY: the caller vouches for each.
+        stretches
+            .iter()
+            .for_each(|stretch| unsafe { stretch.fill() });
+        result
+    };
+    if let Some(pace) = &mut turn {
+        pace.last = Some(Instant::now());
+    }
+    result
+}
+
+/// Sees the current job to its end, even if `meanwhile` panics.
+struct Finish;
+
+impl Drop for Finish {
+    fn drop(&mut self) {
+        work();
+        spin_until(|| UNFINISHED.0.load(Acquire) == 0);
     }
 }
 
 /// Does blocks of the current job until none is unclaimed.
 fn work() {
-    while let Ok(left) = JOB
-        .unclaimed
+    while let Ok(left) = UNCLAIMED
         .0
         .fetch_update(Acquire, Relaxed, |left| left.checked_sub(1))
     {
-        let (bytes, block) = (JOB.bytes.load(Relaxed), tune().block);
-        let offset = (bytes.div_ceil(block) - left) * block;
-        // SAFETY: the block is this thread's alone, and the job's caller waits until it is finished.
-        unsafe {
-            fill(
-                JOB.to.load(Relaxed),
-                JOB.from.load(Relaxed),
-                offset,
-                block.min(bytes - offset),
-            )
-        };
-        JOB.unfinished.0.fetch_sub(1, Release);
+        // SAFETY: the job's caller waits until this block is finished.
+        let &Job {
+            stretches,
+            block,
+            blocks,
+        } = unsafe { &*JOB.load(Relaxed) };
+        let mut offset = (blocks - left) * block;
+        for stretch in stretches {
+            if offset < stretch.bytes {
+                // SAFETY: the block is this thread's alone, and the job's caller vouches for it.
+                unsafe {
+                    stretch
+                        .part(offset, block.min(stretch.bytes - offset))
+                        .fill()
+                };
+                break;
+            }
+            offset -= stretch.bytes.next_multiple_of(block);
+        }
+        UNFINISHED.0.fetch_sub(1, Release);
     }
 }
 
@@ -160,11 +195,15 @@ fn hire() -> Vec<Helper> {
         .collect()
 }
 
+fn is_wanted(index: usize) -> bool {
+    index < WANTED.0.load(SeqCst)
+}
+
 fn wake(index: usize) {
     if let Some(helper) = HELPERS
         .wait()
         .get(index)
-        .filter(|helper| helper.asleep.load(SeqCst))
+        .filter(|helper| is_wanted(index) && helper.asleep.load(SeqCst))
     {
         helper.thread.unpark();
     }
@@ -172,12 +211,15 @@ fn wake(index: usize) {
 
 fn help(index: usize) {
     let asleep = &HELPERS.wait()[index].asleep;
-    let has_work = || JOB.unclaimed.0.load(SeqCst) > 0;
-    let linger = Duration::from_micros(tune().linger_us as u64);
+    let has_work = || is_wanted(index) && UNCLAIMED.0.load(SeqCst) > 0;
     loop {
         let idle_since = Instant::now();
-        spin_until(|| has_work() || idle_since.elapsed() > linger);
-        if !has_work() {
+        let mut found = false;
+        spin_until(|| {
+            found = has_work();
+            found || idle_since.elapsed() > linger()
+        });
+        if !found {
             asleep.store(true, SeqCst);
             if !has_work() {
                 thread::park();

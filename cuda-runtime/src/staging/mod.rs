@@ -11,6 +11,7 @@ mod copier;
 mod lanes;
 mod packed;
 mod routes;
+mod stretch;
 mod transfer;
 mod tune;
 
@@ -27,7 +28,7 @@ pub(crate) use lanes::Staging;
 use routes::Route;
 pub(crate) use routes::Routes;
 use transfer::Transfer;
-use tune::tune;
+pub(crate) use tune::tune;
 
 /// The slice of an `In`, an `Out` or an `InOut`. The `Arg` that holds one borrows it.
 #[derive(Clone, Copy)]

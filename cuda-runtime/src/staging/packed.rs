@@ -4,6 +4,7 @@
 //! that comes out. On the mapped route there is no copy: the kernel gets the lane's own address.
 
 use super::lanes::Lease;
+use super::stretch::Stretch;
 use super::{Drain, HostSlice, Run, copier, slices, tune};
 use crate::backend::{ALIGNMENT, Command};
 use crate::error::Result;
@@ -68,6 +69,7 @@ pub(super) fn launch(
     } else {
         inout_end
     };
+    let mut stretches = Vec::with_capacity(args.len() + 1);
     // SAFETY: every offset is below `size(args)`, so within the lane and its twin, which this call
     // holds until the stream is drained. `args` borrows the slices.
     unsafe {
@@ -77,10 +79,17 @@ pub(super) fn launch(
                 bytes: zeros,
             }])?;
         }
-        for (index, slice) in slices(args).filter(|(_, slice)| slice.copies_in) {
-            copier::copy(in_lane(index), slice.start, slice.bytes);
-        }
-        copier::zero(host.add(inout_end), sent - inout_end);
+        let inputs = slices(args).filter(|(_, slice)| slice.copies_in);
+        stretches.extend(inputs.map(|(index, slice)| {
+            Stretch::into_lane(in_lane(index), slice.start, slice.bytes, inout_end)
+        }));
+        stretches.push(Stretch {
+            to: host.add(inout_end),
+            from: None,
+            bytes: sent - inout_end,
+            uncached: false,
+        });
+        copier::fill(&stretches, || ());
         if mapped.is_none() && sent > 0 {
             stream.enqueue_untracked(&[Command::Upload {
                 to: base,
@@ -98,10 +107,13 @@ pub(super) fn launch(
             stream.enqueue_untracked(&[back])?;
         }
         drain.wait()?;
-        for (index, slice) in slices(args).filter(|(_, slice)| slice.copies_out) {
-            copier::copy(slice.start, in_lane(index), slice.bytes);
-            (slice.normalize)(slice.start, slice.bytes);
-        }
+        let outputs = || slices(args).filter(|(_, slice)| slice.copies_out);
+        stretches.clear();
+        stretches.extend(outputs().map(|(index, slice)| {
+            Stretch::out_of_lane(slice.start, in_lane(index), slice.bytes, slice.bytes)
+        }));
+        copier::fill(&stretches, || ());
+        outputs().for_each(|(_, slice)| (slice.normalize)(slice.start, slice.bytes));
     }
     Ok(())
 }

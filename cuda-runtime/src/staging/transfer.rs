@@ -4,6 +4,7 @@
 //! lane, and so does everything when no lane is free: the driver then stages it, more slowly.
 
 use super::lanes::{Lease, SLOTS};
+use super::stretch::Stretch;
 use super::{Drain, HostSlice, Span, copier, tune};
 use crate::backend::{Command, EventId};
 use crate::error::Result;
@@ -21,6 +22,7 @@ struct Ring<'a> {
     stream: &'a Stream,
     lease: Lease<'a>,
     piece: usize,
+    /// At least two: one for the host and one for the device.
     slots: usize,
     /// The pieces that have gone up. Each waits for the one that had its slot before.
     uploaded: usize,
@@ -91,29 +93,47 @@ impl<'a> Transfer<'a> {
                 )
             };
         };
+        let send = |filled: Option<(Span<'_>, *mut u8, EventId)>| {
+            let Some((
+                Span {
+                    address,
+                    bytes,
+                    used,
+                },
+                slot,
+                event,
+            )) = filled
+            else {
+                return Ok(());
+            };
+            let commands = [
+                Command::Upload {
+                    to: address,
+                    from: slot,
+                    bytes,
+                },
+                Command::Record(event),
+            ];
+            let is_only_piece = bytes == self.bytes;
+            // SAFETY: the piece lies within the span, and its slot stays as it is until the event.
+            unsafe { stream.enqueue(used, &[], &commands[..if is_only_piece { 1 } else { 2 }]) }
+        };
+        let mut filled = None;
         for offset in (0..to.bytes).step_by(ring.piece) {
             let piece = to.part(offset, ring.piece.min(to.bytes - offset));
             let (slot, event) = ring.slot(ring.uploaded)?;
+
             if ring.uploaded >= ring.slots {
                 ring.wait(event)?;
             }
             ring.uploaded += 1;
-            let commands = [
-                Command::Upload {
-                    to: piece.address,
-                    from: slot,
-                    bytes: piece.bytes,
-                },
-                Command::Record(event),
-            ];
-            let is_only_piece = piece.bytes == self.bytes;
-            // SAFETY: the piece lies within both sides, and the device is done with the slot.
-            unsafe {
-                copier::copy(slot, from.add(offset), piece.bytes);
-                stream.enqueue(to.used, &[], &commands[..if is_only_piece { 1 } else { 2 }])?;
-            }
+            let stretch =
+                Stretch::into_lane(slot, from.wrapping_add(offset), piece.bytes, self.bytes);
+            // SAFETY: the piece lies within the caller's bytes, and the device is done with the slot.
+            unsafe { copier::fill(&[stretch], || send(filled)) }?;
+            filled = Some((piece, slot, event));
         }
-        Ok(())
+        send(filled)
     }
 
     /// Returns when the slice is filled. No upload may follow it.
@@ -142,43 +162,53 @@ impl<'a> Transfer<'a> {
         };
         let (size, count) = (ring.piece, from.bytes.div_ceil(ring.piece));
         let piece = |index: usize| from.part(index * size, size.min(from.bytes - index * size));
-        let mut requested = 0;
-        for index in 0..count {
-            while requested < count.min(index + ring.slots) {
-                let (
-                    Span {
-                        address,
-                        bytes,
-                        used,
-                    },
-                    (slot, event),
-                ) = (piece(requested), ring.slot(requested)?);
-                requested += 1;
-                let commands = [
-                    Command::Download {
-                        to: slot,
-                        from: address,
-                        bytes,
-                    },
-                    Command::Record(event),
-                ];
-                // SAFETY: the host has emptied the slot, and uploads from it come earlier on the stream.
-                unsafe {
-                    stream.enqueue(
-                        used,
-                        &[],
-                        &commands[..if requested == count { 1 } else { 2 }],
-                    )
-                }?;
+        let request = |ring: &mut Ring<'_>, index: usize| {
+            if index >= count {
+                return Ok(());
             }
+            let (
+                Span {
+                    address,
+                    bytes,
+                    used,
+                },
+                (slot, event),
+            ) = (piece(index), ring.slot(index)?);
+            let commands = [
+                Command::Download {
+                    to: slot,
+                    from: address,
+                    bytes,
+                },
+                Command::Record(event),
+            ];
+            // SAFETY: the host has emptied the slot, and uploads from it come earlier on the stream.
+            unsafe {
+                stream.enqueue(
+                    used,
+                    &[],
+                    &commands[..if index + 1 == count { 1 } else { 2 }],
+                )
+            }
+        };
+        // One slot is left for the piece that the host is emptying.
+        let ahead = ring.slots - 1;
+        (0..ahead).try_for_each(|index| request(ring, index))?;
+        for index in 0..count {
             let (slot, event) = ring.slot(index)?;
             if index + 1 == count {
                 self.drain.wait()
             } else {
                 ring.wait(event)
             }?;
-            // SAFETY: the piece has arrived in the slot, and lies within the slice.
-            unsafe { copier::copy(to.start.add(index * size), slot, piece(index).bytes) };
+            let stretch = Stretch::out_of_lane(
+                to.start.wrapping_add(index * size),
+                slot,
+                piece(index).bytes,
+                to.bytes,
+            );
+            // SAFETY: the piece has arrived in its slot, and lies within the slice.
+            unsafe { copier::fill(&[stretch], || request(ring, index + ahead)) }?;
         }
         Ok(())
     }
@@ -199,7 +229,7 @@ impl<'a> Ring<'a> {
         let lane = lease.block.bytes;
         let largest = tune()
             .max_piece
-            .min(if bytes <= lane { lane } else { lane / 4 });
+            .min(if bytes <= lane { lane / 2 } else { lane / 4 });
         let piece = (bytes / tune().pieces).max(tune().min_piece).min(largest) / 4096 * 4096;
         Self {
             stream,

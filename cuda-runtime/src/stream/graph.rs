@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use super::{Access, Stream, Use};
 use crate::backend::{Command, GraphId, Object};
 use crate::device::Context;
-use crate::error::{LaunchSite, Result};
+use crate::error::{Error, LaunchSite, Result};
 use crate::lock;
 use crate::memory::Allocation;
 
@@ -29,6 +29,7 @@ pub(super) struct Recording {
 }
 
 impl Recording {
+    #[cold]
     pub fn add<'a>(&mut self, uses: impl IntoIterator<Item = Use<'a>>, sites: &[LaunchSite]) {
         for Use { access, owner } in uses {
             self.uses.entry(access).or_insert_with(|| owner.cloned());
@@ -47,7 +48,16 @@ struct Capture(Stream);
 impl Capture {
     fn end(&self) -> Option<Result<Graph>> {
         let Self(stream) = self;
-        let recording = lock(&stream.0.queue).recording.take()?;
+        let (recording, loans) = {
+            let queue = &mut *lock(&stream.0.queue);
+            (queue.recording.take()?, queue.loans)
+        };
+        if loans > 0 {
+            // The stream goes on collecting, so that what is done with the loan never runs unordered.
+            return Some(Err(Error::Capture {
+                call: "a loan to cudarc that outlives the capture's closure",
+            }));
+        }
         let context = stream.context().clone();
         let ended = context
             .backend
@@ -81,6 +91,16 @@ impl Stream {
         let capture = Capture(private);
         work(&capture.0)?;
         capture.end().expect("only this function ends its capture")
+    }
+
+    /// Ends a capture that was left open for a loan, if it was.
+    #[cfg(feature = "cudarc-0_19")]
+    pub(super) fn discard_capture(&self) {
+        let backend = &self.context().backend;
+        if let Ok(graph) = backend.end_capture(self.id()) {
+            // SAFETY: nothing else has seen it.
+            unsafe { backend.destroy(Object::Graph(graph)) };
+        }
     }
 
     /// Enqueues all the work of `graph`, in order with other work on its buffers.

@@ -72,43 +72,33 @@ impl Ledger {
     /// Enters an access under `ticket`, and reports the work on other streams that must come first.
     /// The caller has to make its stream wait for that work, because entries that the new one
     /// stands for are forgotten.
-    #[inline]
+    #[inline(always)]
     pub fn enter(
         &mut self,
         access: Access,
         timeline: &Arc<Timeline>,
         ticket: u64,
-        mut depend: impl FnMut(&Arc<Timeline>, u64),
+        depend: &mut dyn FnMut(&Arc<Timeline>, u64),
     ) {
         let entries = &mut self.accounts[access.account.0];
-        let mut entered = false;
-        entries.retain_mut(|entry| {
-            let settled = entry.ticket != OPEN_ENDED;
-            if Arc::ptr_eq(&entry.timeline, timeline) {
-                if settled && !entered && entry.access == access {
-                    (entry.ticket, entered) = (ticket, true);
-                    return true;
-                }
-                return !(settled && access.covers(&entry.access));
+        match entries.last_mut() {
+            // The last entry is the newest, so its stream has waited for all that it conflicts with.
+            Some(last)
+                if last.access == access
+                    && Arc::ptr_eq(&last.timeline, timeline)
+                    && last.ticket != OPEN_ENDED =>
+            {
+                last.ticket = ticket
             }
-            if entry.timeline.is_complete(entry.ticket) {
-                return false;
-            }
-            if access.conflicts_with(&entry.access) {
-                depend(&entry.timeline, entry.ticket);
-                return !(settled && access.covers(&entry.access));
-            }
-            true
-        });
-        if !entered {
-            if entries.len() >= COMPACT_FROM && entries.len() == entries.capacity() {
-                compact(entries);
-            }
-            entries.push(Entry {
-                access,
-                timeline: timeline.clone(),
-                ticket,
-            });
+            _ => append(
+                entries,
+                Entry {
+                    access,
+                    timeline: timeline.clone(),
+                    ticket,
+                },
+                depend,
+            ),
         }
     }
 
@@ -143,9 +133,30 @@ impl Ledger {
                 && Arc::ptr_eq(&entry.timeline, timeline)
         };
         if let Some(index) = entries.iter().position(is_it) {
-            entries.swap_remove(index);
+            entries.remove(index);
         }
     }
+}
+
+#[inline(never)]
+fn append(entries: &mut Vec<Entry>, new: Entry, depend: &mut dyn FnMut(&Arc<Timeline>, u64)) {
+    entries.retain(|old| {
+        if old.timeline.is_complete(old.ticket) {
+            return false;
+        }
+        if !Arc::ptr_eq(&old.timeline, &new.timeline) {
+            if !new.access.conflicts_with(&old.access) {
+                return true;
+            }
+            depend(&old.timeline, old.ticket);
+        }
+        // The new entry comes after the old one, so it can stand for it.
+        old.ticket == OPEN_ENDED || !new.access.covers(&old.access)
+    });
+    if entries.len() >= COMPACT_FROM && entries.len() == entries.capacity() {
+        compact(entries);
+    }
+    entries.push(new);
 }
 
 /// Drops finished entries, and merges each stream's reads into one and its writes into another.

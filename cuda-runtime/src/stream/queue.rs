@@ -29,6 +29,8 @@ pub(super) struct Queue {
     waits: Vec<(Arc<Timeline>, u64)>,
     /// `Some` while the stream collects a graph.
     pub recording: Option<Recording>,
+    /// The open-ended accesses that began in the capture. It cannot end before they have.
+    pub loans: usize,
 }
 
 impl Queue {
@@ -37,6 +39,7 @@ impl Queue {
             follows: [(0, 0); REMEMBERED],
             waits: Vec::with_capacity(REMEMBERED),
             recording: None,
+            loans: 0,
         }
     }
 }
@@ -60,6 +63,7 @@ impl Stream {
     ///
     /// As for `Backend::submit`, given that `uses` are ordered against other operations and that
     /// an allocation outlives its uses. All of `uses` belong to this stream's device.
+    #[inline]
     pub(crate) unsafe fn enqueue<'a>(
         &self,
         uses: impl IntoIterator<Item = Use<'a>>,
@@ -98,17 +102,19 @@ impl Stream {
         let mut in_pipeline = false;
         {
             let books = &mut *context.books();
-            for Use { access, owner } in uses {
-                in_pipeline |=
-                    owner.is_some_and(|allocation| allocation.note_device_access(access.writes));
-                books
-                    .ledger
-                    .enter(access, timeline, ticket, |other, needed| {
-                        if !follows(&queue.follows, other, needed) {
-                            queue.waits.push((other.clone(), needed));
-                        }
-                    });
-            }
+            let mut depend = |other: &Arc<Timeline>, needed| {
+                if !follows(&queue.follows, other, needed) {
+                    queue.waits.push((other.clone(), needed));
+                }
+            };
+            uses.into_iter().for_each(
+                #[inline(always)]
+                |Use { access, owner }| {
+                    in_pipeline |= owner
+                        .is_some_and(|allocation| allocation.note_device_access(access.writes));
+                    books.ledger.enter(access, timeline, ticket, &mut depend);
+                },
+            );
             for &site in sites {
                 books.in_flight.add(site, timeline, ticket);
             }
@@ -128,6 +134,7 @@ impl Stream {
         Ok(())
     }
 
+    #[inline(never)]
     fn await_dependencies(&self, queue: &mut Queue) -> Outcome {
         for (other, needed) in queue.waits.drain(..) {
             if !follows(&queue.follows, &other, needed)
@@ -166,25 +173,33 @@ impl Stream {
 impl Stream {
     /// Orders an access that another library goes on making on this stream until `end_open_ended`.
     pub(crate) fn begin_open_ended(&self, used: Use<'_>) -> Result<()> {
-        self.order(used)?;
-        if !self.is_capturing() {
-            self.context()
-                .books()
-                .ledger
-                .begin_open_ended(used.access, &self.0.timeline);
+        if self.is_capturing() {
+            lock(&self.0.queue).loans += 1;
+            return self.order(used).inspect_err(|_| self.end_open_ended(used));
         }
+        self.order(used)?;
+        self.context()
+            .books()
+            .ledger
+            .begin_open_ended(used.access, &self.0.timeline);
         Ok(())
     }
 
     pub(crate) fn end_open_ended(&self, used: Use<'_>) {
-        if !self.is_capturing() {
-            // This fails only when the device has stopped.
-            let _ = self.order(used);
-            self.context()
-                .books()
-                .ledger
-                .end_open_ended(used.access, &self.0.timeline);
+        if self.is_capturing() {
+            let queue = &mut *lock(&self.0.queue);
+            queue.loans -= 1;
+            if queue.loans == 0 && queue.recording.is_none() {
+                self.discard_capture();
+            }
+            return;
         }
+        // This fails only when the device has stopped.
+        let _ = self.order(used);
+        self.context()
+            .books()
+            .ledger
+            .end_open_ended(used.access, &self.0.timeline);
     }
 }
 

@@ -18,9 +18,6 @@ const STACK_PARAMS: usize = 256;
 
 pub(super) fn load(api: &Api, code: Code) -> Outcome<CUmodule> {
     let bytes = match code {
-        Code::Cubin(bytes) if !is_whole_elf(bytes) => {
-            return Err(Failure::Unsupported("the machine code is damaged".into()));
-        }
         Code::Cubin(bytes) => bytes,
         Code::Ptx(text) => text.as_bytes(),
     };
@@ -66,34 +63,6 @@ pub(super) fn load(api: &Api, code: Code) -> Outcome<CUmodule> {
         }
         failure
     })
-}
-
-/// The driver takes no length with machine code: it believes the offsets in the file.
-fn is_whole_elf(file: &[u8]) -> bool {
-    const NO_BITS: usize = 8;
-    let field = |at: usize, len: usize| {
-        let bytes = file.get(at..)?.get(..len)?;
-        Some(
-            bytes
-                .iter()
-                .rev()
-                .fold(0, |value, &byte| value << 8 | usize::from(byte)),
-        )
-    };
-    let holds = |at: usize, len: usize| (at.checked_add(len)? <= file.len()).then_some(());
-    let check = || {
-        holds(field(32, 8)?, field(54, 2)? * field(56, 2)?)?;
-        let (table, entry, count) = (field(40, 8)?, field(58, 2)?, field(60, 2)?);
-        holds(table, entry * count)?;
-        (0..count)
-            .map(|index| table + index * entry)
-            .try_for_each(|section| match field(section + 4, 4)? {
-                // From NO_BITS on come sections that may take no room in the file.
-                ..NO_BITS => holds(field(section + 24, 8)?, field(section + 32, 8)?),
-                _ => Some(()),
-            })
-    };
-    file.starts_with(b"\x7fELF\x02\x01") && check().is_some()
 }
 
 /// Looks a name up, where not finding it is no failure.

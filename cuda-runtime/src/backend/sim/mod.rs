@@ -5,6 +5,7 @@ mod work;
 
 use std::alloc::Layout;
 use std::collections::HashMap;
+use std::io::Write;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
@@ -68,6 +69,75 @@ impl SimBackend {
             settings: Mutex::new(settings),
             state: Mutex::default(),
         }
+    }
+
+    /// Runs steps, and then writes what they printed. That waits until the state is unlocked,
+    /// because a thread that holds stdout may be waiting for the state.
+    fn advance(&self, run: impl FnOnce(&mut State) -> Outcome) -> Outcome {
+        let (outcome, printed) = {
+            let state = &mut *lock(&self.state);
+            (run(state), std::mem::take(&mut state.schedule.printed))
+        };
+        if !printed.is_empty() {
+            let mut stdout = std::io::stdout().lock();
+            let _ = stdout.write_all(&printed).and_then(|()| stdout.flush());
+        }
+        outcome
+    }
+
+    fn accept(&self, state: &mut State, stream: StreamId, command: Command<'_>) -> Outcome {
+        let work = |work| vec![Step::Work(Arc::new(work))];
+        let steps = match command {
+            Command::Upload { to, from, bytes } => work(Work::Upload { to, from, bytes }),
+            Command::Download { to, from, bytes } => work(Work::Download { to, from, bytes }),
+            Command::Copy { to, from, bytes } => work(Work::Copy { to, from, bytes }),
+            Command::CopyFromPeer { .. } => return unsupported("peer access"),
+            Command::Zero { to, bytes } => work(Work::Zero { to, bytes }),
+            Command::Free { address, .. } => work(Work::Free(address)),
+            Command::Launch {
+                function,
+                shape,
+                signature,
+                args,
+            } => {
+                let kernel = state.kernels[function.0].clone();
+                work(Work::Launch(Call::new(
+                    kernel,
+                    signature,
+                    *shape,
+                    args,
+                    *lock(&self.settings),
+                )))
+            }
+            Command::Replay(graph) => state.graphs[&graph].clone(),
+            Command::Record(event) => {
+                let signal = Arc::new(Signal {
+                    stream,
+                    at: OnceLock::new(),
+                });
+                state.events.insert(event, signal.clone());
+                vec![Step::Record(signal)]
+            }
+            Command::Wait(event) => state
+                .events
+                .get(&event)
+                .cloned()
+                .map(Step::Wait)
+                .into_iter()
+                .collect(),
+        };
+        if let Some(capture) = state.captures.get_mut(&stream) {
+            capture.extend(steps);
+            return Ok(());
+        }
+        steps.into_iter().try_for_each(|step| {
+            state.schedule.push(stream, step);
+            if self.lazy {
+                Ok(())
+            } else {
+                state.schedule.run(&self.machine, stream, None)
+            }
+        })
     }
 }
 
@@ -192,72 +262,23 @@ impl Backend for SimBackend {
     }
 
     unsafe fn submit(&self, stream: StreamId, command: Command<'_>) -> Outcome {
-        let state = &mut *lock(&self.state);
-        let work = |work| vec![Step::Work(Arc::new(work))];
-        let steps = match command {
-            Command::Upload { to, from, bytes } => work(Work::Upload { to, from, bytes }),
-            Command::Download { to, from, bytes } => work(Work::Download { to, from, bytes }),
-            Command::Copy { to, from, bytes } => work(Work::Copy { to, from, bytes }),
-            Command::CopyFromPeer { .. } => return unsupported("peer access"),
-            Command::Zero { to, bytes } => work(Work::Zero { to, bytes }),
-            Command::Free { address, .. } => work(Work::Free(address)),
-            Command::Launch {
-                function,
-                shape,
-                signature,
-                args,
-            } => {
-                let kernel = state.kernels[function.0].clone();
-                work(Work::Launch(Call::new(
-                    kernel,
-                    signature,
-                    *shape,
-                    args,
-                    *lock(&self.settings),
-                )))
-            }
-            Command::Replay(graph) => state.graphs[&graph].clone(),
-            Command::Record(event) => {
-                let signal = Arc::new(Signal {
-                    stream,
-                    at: OnceLock::new(),
-                });
-                state.events.insert(event, signal.clone());
-                vec![Step::Record(signal)]
-            }
-            Command::Wait(event) => state
-                .events
-                .get(&event)
-                .cloned()
-                .map(Step::Wait)
-                .into_iter()
-                .collect(),
-        };
-        if let Some(capture) = state.captures.get_mut(&stream) {
-            capture.extend(steps);
-            return Ok(());
-        }
-        steps.into_iter().try_for_each(|step| {
-            state.schedule.push(stream, step);
-            if self.lazy {
-                Ok(())
-            } else {
-                state.schedule.run(&self.machine, stream, None)
-            }
-        })
+        self.advance(|state| self.accept(state, stream, command))
     }
 
     fn synchronize(&self, stream: StreamId) -> Outcome {
-        lock(&self.state).schedule.run(&self.machine, stream, None)
+        self.advance(|state| state.schedule.run(&self.machine, stream, None))
     }
 
     fn synchronize_event(&self, event: EventId) -> Outcome {
-        let State {
-            events, schedule, ..
-        } = &mut *lock(&self.state);
-        events.get(&event).map_or(Ok(()), |signal| {
-            schedule.run(&self.machine, signal.stream, Some(signal))
-        })
+        self.advance(
+            |State {
+                 events, schedule, ..
+             }| {
+                events.get(&event).map_or(Ok(()), |signal| {
+                    schedule.run(&self.machine, signal.stream, Some(signal))
+                })
+            },
+        )
     }
 
     fn has_happened(&self, event: EventId) -> Outcome<bool> {

@@ -29,6 +29,8 @@ pub(super) struct Schedule {
     /// Only streams with steps left have a queue.
     queues: HashMap<StreamId, VecDeque<Step>>,
     fault: Option<Failure>,
+    /// What kernels have printed and nobody has written out yet.
+    pub printed: Vec<u8>,
 }
 
 impl Schedule {
@@ -48,7 +50,7 @@ impl Schedule {
                 Some(Step::Work(work)) => {
                     // SAFETY: it was submitted with memory that lasts until it has run, or until a
                     // fault, after which nothing runs.
-                    match unsafe { work.run(machine) } {
+                    match unsafe { work.run(machine, &mut self.printed) } {
                         Err(fault @ Failure::Fault { .. }) => self.fault = Some(fault),
                         outcome => outcome?,
                     }

@@ -1,7 +1,5 @@
 //! A command in a form that the simulator can keep and run later.
 
-use std::io::Write;
-
 use cuda_sim::{Access, Settings};
 
 use crate::backend::{Failure, Outcome};
@@ -102,7 +100,11 @@ impl Call {
         }
     }
 
-    fn run(&self, machine: &cuda_sim::Device) -> Result<(), cuda_sim::Error> {
+    fn run(
+        &self,
+        machine: &cuda_sim::Device,
+        printed: &mut Vec<u8>,
+    ) -> Result<(), cuda_sim::Error> {
         let Self {
             name,
             shape:
@@ -128,10 +130,7 @@ impl Call {
             pointers: &self.pointers,
             settings,
         };
-        let mut stdout = std::io::stdout();
-        let outcome = machine.launch(&self.kernel, &launch, &mut stdout);
-        let _ = stdout.flush();
-        outcome
+        machine.launch(&self.kernel, &launch, printed)
     }
 }
 
@@ -139,7 +138,7 @@ impl Work {
     /// # Safety
     ///
     /// The host memory that it names is valid, and nothing else is using it.
-    pub unsafe fn run(&self, machine: &cuda_sim::Device) -> Outcome {
+    pub unsafe fn run(&self, machine: &cuda_sim::Device, printed: &mut Vec<u8>) -> Outcome {
         let outcome = match *self {
             Self::Upload { to, from, bytes } => (0..bytes).step_by(PIECE).try_for_each(|offset| {
                 // SAFETY: the piece lies within the caller's bytes.
@@ -155,7 +154,7 @@ impl Work {
             Self::Copy { to, from, bytes } => machine.copy(to, from, bytes as u64),
             Self::Zero { to, bytes } => machine.fill(to, 0, bytes as u64),
             Self::Free(address) => machine.free(address),
-            Self::Launch(ref call) => call.run(machine),
+            Self::Launch(ref call) => call.run(machine, printed),
         };
         outcome.map_err(failure)
     }

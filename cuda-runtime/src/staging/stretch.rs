@@ -1,0 +1,159 @@
+//! One stretch of host memory to fill, and how one core fills it fastest.
+
+use super::tune;
+
+/// Bytes to copy, or to zero.
+#[derive(Clone, Copy)]
+pub(super) struct Stretch {
+    pub to: *mut u8,
+    /// `None` for zeros.
+    pub from: Option<*const u8>,
+    pub bytes: usize,
+    /// Whether to write past the cache, which spares reading each line before it is overwritten.
+    pub uncached: bool,
+}
+
+impl Stretch {
+    /// Part of `total` bytes that go to the device.
+    pub fn into_lane(to: *mut u8, from: *const u8, bytes: usize, total: usize) -> Self {
+        Self {
+            to,
+            from: Some(from),
+            bytes,
+            uncached: total >= tune().nt_in,
+        }
+    }
+
+    /// Part of a result of `total` bytes.
+    pub fn out_of_lane(to: *mut u8, from: *const u8, bytes: usize, total: usize) -> Self {
+        Self {
+            to,
+            from: Some(from),
+            bytes,
+            uncached: total >= tune().nt_out,
+        }
+    }
+
+    pub fn part(self, offset: usize, bytes: usize) -> Self {
+        Self {
+            to: self.to.wrapping_add(offset),
+            from: self.from.map(|from| from.wrapping_add(offset)),
+            bytes,
+            ..self
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for `ptr::copy_nonoverlapping` or `ptr::write_bytes`.
+    pub unsafe fn fill(self) {
+        // SAFETY: the caller vouches for the bytes.
+        unsafe {
+            match self.from {
+                None => self.to.write_bytes(0, self.bytes),
+                #[cfg(target_arch = "x86_64")]
+                Some(from) if self.uncached => copy_uncached(self.to, from, self.bytes),
+                Some(from) => self.to.copy_from_nonoverlapping(from, self.bytes),
+            }
+        }
+    }
+}
+
+/// The C library does this only for single copies far larger than ours.
+///
+/// # Safety
+///
+/// As for `ptr::copy_nonoverlapping`.
+#[cfg(target_arch = "x86_64")]
+unsafe fn copy_uncached(to: *mut u8, from: *const u8, bytes: usize) {
+    use std::arch::asm;
+    use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch, _mm_sfence};
+
+    const LINE: usize = 64;
+    let head = (to.addr().wrapping_neg() % LINE).min(bytes);
+    let tail = bytes - (bytes - head) % LINE;
+    // SAFETY: the three parts make up the caller's bytes, and the lines of the middle one are
+    // aligned. Assembly may move a struct's padding, which a vector type may not hold. The fence
+    // makes the stores ordinary again, and a prefetch may name any address.
+    unsafe {
+        let line = |offset: usize| {
+            asm!(
+                "movdqu {a}, [{from}]",
+                "movdqu {b}, [{from} + 16]",
+                "movdqu {c}, [{from} + 32]",
+                "movdqu {d}, [{from} + 48]",
+                "movntdq [{to}], {a}",
+                "movntdq [{to} + 16], {b}",
+                "movntdq [{to} + 32], {c}",
+                "movntdq [{to} + 48], {d}",
+                from = in(reg) from.add(offset),
+                to = in(reg) to.add(offset),
+                a = out(xmm_reg) _, b = out(xmm_reg) _, c = out(xmm_reg) _, d = out(xmm_reg) _,
+                options(nostack, preserves_flags),
+            )
+        };
+        to.copy_from_nonoverlapping(from, head);
+        let (variant, ahead) = (tune().variant, tune().ahead);
+        let mut offset = head;
+        if variant >= 2 {
+            while offset + 16384 <= tail {
+                for o in (offset..offset + 4096).step_by(LINE) {
+                    for page in 0..4 {
+                        if variant == 2 {
+                            _mm_prefetch::<_MM_HINT_T0>(
+                                from.wrapping_add(o + page * 4096 + 256).cast(),
+                            );
+                        }
+                        if variant == 3 {
+                            _mm_prefetch::<_MM_HINT_T1>(
+                                from.wrapping_add(o + page * 4096 + 512).cast(),
+                            );
+                        }
+                        line(o + page * 4096);
+                    }
+                }
+                offset += 16384;
+            }
+        }
+        while offset < tail {
+            if variant == 1 && offset + ahead < tail {
+                _mm_prefetch::<_MM_HINT_T1>(from.wrapping_add(offset + ahead).cast());
+            }
+            line(offset);
+            offset += LINE;
+        }
+        _mm_sfence();
+        to.add(tail)
+            .copy_from_nonoverlapping(from.add(tail), bytes - tail);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_uncached_copy_is_exact_at_any_alignment_and_length() {
+        let source: Vec<u8> = (0..40_000u32).map(|i| (i % 251) as u8 + 1).collect();
+        for offset in 0..70 {
+            for bytes in [0, 1, 63, 64, 65, 200, 16_384, 39_000] {
+                let mut target = vec![0; source.len()];
+                let stretch = Stretch {
+                    to: target[offset..].as_mut_ptr(),
+                    from: Some(source[3..].as_ptr()),
+                    bytes,
+                    uncached: true,
+                };
+                // SAFETY: both vectors are long enough.
+                unsafe { stretch.fill() };
+                assert!(target[offset..][..bytes] == source[3..][..bytes]);
+                assert!(
+                    target[..offset]
+                        .iter()
+                        .chain(&target[offset + bytes..])
+                        .all(|&byte| byte == 0)
+                );
+            }
+        }
+    }
+}
