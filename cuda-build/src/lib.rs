@@ -1,7 +1,12 @@
 //! Compiles and checks the CUDA source of `cuda_kernel!` calls.
 //!
 //! The macro of `cuda-runtime` does this by itself, one call after another. A crate with many
-//! kernels builds faster if its build script calls [`compile_kernels`] first.
+//! kernels builds faster if its build script calls [`compile_kernels`] first:
+//!
+//! ```no_run
+//! // In the `main` of build.rs:
+//! cuda_build::compile_kernels();
+//! ```
 
 mod arch;
 mod call;
@@ -36,14 +41,13 @@ pub mod __private {
     pub use crate::context::Context;
     pub use crate::diagnostic::{Diagnostic, Place};
     pub use crate::editor::{in_editor, sketch};
-    pub use crate::environment::{ARCH, Environment, SURVEY, TOOLKIT};
+    pub use crate::environment::{ARCH, CACHE, Environment, SURVEY, TOOLKIT};
     pub use crate::module::*;
     pub use crate::pipeline::{Build, build};
     pub use crate::prepared::{FOLDER, files as prepared_files};
     pub use crate::request::{CompilerKind, Profile, Request};
-    pub use crate::scan::{calls, rust_files};
     pub use crate::source::Unit;
     pub use crate::spelling::closest;
-    pub use crate::survey::{Code, Purpose, Record, Survey, Usage};
+    pub use crate::survey::{Code, Launcher, Purpose, Record, Survey, Usage};
     pub use crate::toolkit::{Edition, Search, Toolkit, VARIABLES};
 }

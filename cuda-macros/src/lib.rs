@@ -1,4 +1,10 @@
-//! The procedural half of `cuda_kernel!`. Depend on `cuda-runtime`, which has the macro itself.
+//! The procedural half of `cuda_kernel!`. Depend on `cuda-runtime`, which has the macro itself:
+//!
+//! ```text
+//! cuda_runtime::cuda_kernel! {
+//!     __global__ void fill(int *out) { out[threadIdx.x] = 1; }
+//! }
+//! ```
 
 mod contract;
 mod editor;

@@ -13,12 +13,14 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::compiler::flags::Flags;
 use crate::context::{Context, Mode};
 use crate::environment::{Environment, SURVEY};
-use crate::module::Module;
-use crate::prepared;
-use crate::request::Request;
+use crate::module::{Kernel, Module};
+use crate::pipeline::{Build, build};
+use crate::request::{Profile, Request};
 use crate::source::Unit;
+use crate::{prepared, scan};
 pub use usage::{Code, Usage};
 
 const QUESTION: &str = "survey";
@@ -60,10 +62,21 @@ pub struct Record {
     pub problem: Option<String>,
     /// The files that it reads.
     pub inputs: Vec<PathBuf>,
-    /// Each kernel's name, its symbol, and the Rust signature of its launcher.
-    pub kernels: Vec<(String, String, String)>,
+    /// Its kernels, if a macro expanded it.
+    pub kernels: Vec<Launcher>,
     /// One for each architecture. Only [`Purpose::Inspect`] fills in more than its name.
     pub code: Vec<Code>,
+}
+
+/// A kernel as Rust code sees it.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Launcher {
+    /// With its namespaces.
+    pub name: String,
+    /// Its name in the images.
+    pub symbol: String,
+    /// The head of its function.
+    pub signature: String,
 }
 
 impl Survey {
@@ -90,9 +103,8 @@ impl Survey {
         let survey = serde_json::from_slice(&question).ok();
         let survey = survey.filter(|it: &Survey| it.protocol == PROTOCOL).ok_or(concat!(
             "this `cargo cuda` does not suit the crate's cuda-runtime\n",
-            "help: run `cargo install cargo-cuda --version ",
-            env!("CARGO_PKG_VERSION"),
-            "`"
+            "help: install the tool from the same source as cuda-runtime ",
+            env!("CARGO_PKG_VERSION")
         ))?;
         let own = environment.manifest_dir().canonicalize().ok();
         Ok((own.as_ref() == Some(&survey.manifest)).then_some(survey))
@@ -135,20 +147,60 @@ impl Survey {
         }
         let source = unit.files[..unit.sources].last();
         let kernels = module.interface.kernels.iter().zip(signatures);
+        let launcher = |(kernel, signature): (&Kernel, &String)| Launcher {
+            name: kernel.item.path(),
+            symbol: kernel.symbol.clone(),
+            signature: signature.clone(),
+        };
         let record = Record {
             place: source.map(|it| (it.name.clone(), it.first_line)).unwrap_or_default(),
             compiler: module.compiler.clone(),
             problem: problem.map(|why| why.to_string()),
             inputs: unit.dependencies().map(Path::to_owned).collect(),
-            kernels: kernels
-                .map(|(it, rust)| (it.item.path(), it.symbol.clone(), rust.clone()))
-                .collect(),
+            kernels: kernels.map(launcher).collect(),
             code,
             name,
         };
         // Equal calls in several places share a prepared file, and each has a record.
         let json = serde_json::to_vec(&record).map_err(|error| error.to_string())?;
         self.write(&format!("{}.json", blake3::hash(&json)), &json)
+    }
+
+    /// Answers for the calls that stand in the crate's files and that no build here has expanded,
+    /// such as those under `#[cfg(windows)]`. Gives a warning for each that does not compile.
+    pub fn sweep(&self) -> io::Result<Vec<String>> {
+        let mut environment = Environment::current();
+        environment.set("CARGO_MANIFEST_DIR", &self.manifest);
+        let mut context =
+            Context::new(environment, Profile { debug: true, aarch64: false, simulator: false });
+        self.steer(&mut context);
+        let recorded: Vec<String> = self.records()?.into_iter().map(|it| it.name).collect();
+        let is_recorded = |request: &Request| {
+            let (mut unit, flags) = (Unit::default(), Flags::sort(request).unwrap_or_default());
+            unit.load(request, &flags.folders, &self.manifest).is_ok()
+                && recorded.contains(&prepared::file_name(request, &unit))
+        };
+        let mut warnings = Vec::new();
+        for file in scan::rust_files(&self.manifest) {
+            for call in scan::calls(&file)
+                .iter()
+                .filter(|it| it.errors.is_empty() && !is_recorded(&it.request))
+            {
+                let Build { mut unit, outcome } = build(&context, &call.request);
+                match outcome {
+                    Ok(module) => self
+                        .answer(&context, &call.request, &mut unit, &module, &[])
+                        .map_err(io::Error::other)?,
+                    Err(errors) => warnings.push(format!(
+                        "the call at {}:{}, which this build does not use, is not prepared: {}",
+                        file.strip_prefix(&self.manifest).unwrap_or(&file).display(),
+                        call.span().start().line,
+                        errors.first().map_or("", |error| &error.message)
+                    )),
+                }
+            }
+        }
+        Ok(warnings)
     }
 
     /// The records so far, in the order of their places.

@@ -98,7 +98,7 @@ impl Search {
         }
         error
             .help("`cargo add cuda-runtime --features fetch-toolkit` makes the build install one")
-            .help("or run `cargo install cargo-cuda` and `cargo cuda setup`")
+            .help("or run `cargo cuda setup`, if you have that tool")
             .help(format!(
                 "or run `pip install --target DIR \"{}\"` and set {TOOLKIT} to that DIR",
                 Edition::Cuda13.requirement()

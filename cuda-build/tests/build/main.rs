@@ -2,9 +2,11 @@
 
 mod cache;
 mod cases;
+mod editor;
 mod files;
 mod interface;
 mod messages;
+mod prepared;
 
 use std::path::{Path, PathBuf};
 use std::sync::Once;

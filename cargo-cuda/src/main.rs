@@ -1,0 +1,63 @@
+//! `cargo cuda`: installs and checks a CUDA set-up, and works on a crate's kernels.
+
+mod archive;
+mod doctor;
+mod inspect;
+mod package;
+mod prepare;
+mod sanitize;
+mod setup;
+
+use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Installs and checks a CUDA set-up, and works on the kernels of a crate that uses `cuda_kernel!`
+#[derive(Parser)]
+#[command(name = "cargo-cuda", bin_name = "cargo cuda", version)]
+enum Command {
+    Doctor(doctor::Options),
+    Setup(setup::Options),
+    Inspect(inspect::Options),
+    Prepare(prepare::Options),
+    Sanitize(sanitize::Options),
+}
+
+fn main() -> ExitCode {
+    if cuda_build::__private::serve_nvrtc() {
+        return ExitCode::SUCCESS;
+    }
+    let mut words: Vec<OsString> = std::env::args_os().collect();
+    // Cargo passes the subcommand's name along.
+    if words.get(1).is_some_and(|word| word == "cuda") {
+        words.remove(1);
+    }
+    // clap would drop a leading `--`, which tells the program's arguments from Cargo's.
+    let is_sanitize = words.get(1).is_some_and(|word| word == "sanitize");
+    let dashes = words.iter().position(|word| is_sanitize && word == "--");
+    let for_program = words.split_off(dashes.unwrap_or(words.len())).into_iter().skip(1).collect();
+
+    let outcome = match Command::parse_from(words) {
+        Command::Doctor(options) => doctor::run(&options),
+        Command::Setup(options) => setup::run(&options),
+        Command::Inspect(options) => inspect::run(&options),
+        Command::Prepare(options) => prepare::run(&options),
+        Command::Sanitize(options) => sanitize::run(&options, for_program),
+    };
+    outcome.unwrap_or_else(|error| {
+        let reader_left = error
+            .downcast_ref::<std::io::Error>()
+            .is_some_and(|it| it.kind() == ErrorKind::BrokenPipe);
+        if !reader_left {
+            eprintln!("error: {error:#}");
+        }
+        ExitCode::FAILURE
+    })
+}
+
+/// `1 kernel`, `2 kernels`.
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

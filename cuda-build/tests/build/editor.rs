@@ -1,0 +1,86 @@
+//! Calls whose tokens have no positions, as under rust-analyzer.
+
+use cuda_build::__private::{Call, sketch};
+use proc_macro2::{Group, Span, TokenStream, TokenTree};
+
+use crate::Project;
+
+const SAVED: &str = "
+    #include <cuda_fp16.h>
+    #include \"beside.cuh\"
+    #define COUNT unsigned int
+    // Fills.
+    __global__ void fill(float *out, COUNT n) {
+        #pragma unroll
+        for (int i = 0; i < 4; i++) out[i] = VALUE * 1.f;
+    }
+";
+
+fn without_positions(tokens: TokenStream) -> TokenStream {
+    let strip = |mut token| {
+        if let TokenTree::Group(group) = &token {
+            token = Group::new(group.delimiter(), without_positions(group.stream())).into();
+        }
+        token.set_span(Span::call_site());
+        token
+    };
+    tokens.into_iter().map(strip).collect()
+}
+
+fn project() -> Project {
+    let project = Project::new();
+    project
+        .write("src/main.rs", format!("cuda_kernel! {{{SAVED}}}"))
+        .write("src/beside.cuh", "#define VALUE 2");
+    project
+}
+
+/// Each kernel as the editor sees it, with a `!` after each parameter that is known to be written.
+fn typed(project: &Project, text: &str) -> Vec<String> {
+    let call = Call::parse(without_positions(text.parse().unwrap()), None);
+    let (_, module) = sketch(&mut project.context(), &call).expect(text);
+    let describe = |kernel: &cuda_build::__private::Kernel| {
+        let params = kernel
+            .params
+            .iter()
+            .map(|it| format!(" {}{}", it.name, if it.written { "!" } else { "" }));
+        kernel.item.path() + &params.collect::<String>()
+    };
+    module.interface.kernels.iter().map(describe).collect()
+}
+
+fn cache_entries(project: &Project) -> usize {
+    project.folder.path().join("cache").read_dir().unwrap().count()
+}
+
+#[test]
+fn a_saved_call_takes_the_module_that_cargo_built() {
+    let project = project();
+    project.call(SAVED).module();
+    let entries = cache_entries(&project);
+    assert_eq!(typed(&project, SAVED), ["fill out! n"]);
+    assert_eq!(cache_entries(&project), entries);
+}
+
+#[test]
+fn typing_in_a_body_compiles_nothing_after_the_first_key() {
+    let project = project();
+    assert_eq!(typed(&project, &SAVED.replace("1.f", "t")), ["fill out n"]);
+    let entries = cache_entries(&project);
+    for text in ["th", "threadIdx.", "threadIdx.x; if ("] {
+        let text =
+            SAVED.replace("1.f", &format!("{text}{}", ")".repeat(text.matches('(').count())));
+        assert_eq!(typed(&project, &text), ["fill out n"]);
+    }
+    assert_eq!(cache_entries(&project), entries);
+}
+
+#[test]
+fn new_declarations_show_before_they_are_saved_and_broken_ones_keep_the_old() {
+    let project = project();
+    let more = format!(
+        "{SAVED} #define N (2 * 2)\n struct Row {{ int x[N]; }}; __global__ void more(Row row) {{}}"
+    );
+    assert_eq!(typed(&project, &more), ["fill out n", "more row"]);
+    assert_eq!(typed(&project, &SAVED.replace("COUNT n", "COUNT n, floa")), ["fill out n"]);
+}

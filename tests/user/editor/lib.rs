@@ -1,0 +1,40 @@
+use cuda_runtime::{Device, In, Out, Result, cuda_kernel};
+
+cuda_kernel! {
+    #![define(SCALE = 2.f)]
+    #include <cuda_fp16.h>
+    #define TILE 16
+    #define SQUARE(x) ((x) * (x))
+    #define COUNT unsigned int
+
+    struct Tile { float values[TILE]; };
+
+    __global__ void squares(float *out, const __half *x, Tile tile, COUNT n) {
+        #pragma unroll
+        for (int i = 0; i < TILE; i++) out[i] = SCALE * SQUARE(tile.values[i]) + (float)x[n];
+    }
+}
+
+macro_rules! filler {
+    ($name:ident, $type:tt) => {
+        cuda_kernel! {
+            #define VALUE (1 + 1)
+            __global__ void $name($type *out) { *out = VALUE; }
+        }
+    };
+}
+filler!(fill, int);
+
+pub fn right(device: &Device) -> Result<()> {
+    cuda_kernel! {
+        #![unsafe(trust(nothing))]
+        r#"
+        #define PASTE(a, b) a##b
+        __global__ void PASTE(no, thing)() {}
+        "#
+    }
+    nothing(device.launch(1, 1))?;
+    unsafe { fill(device.launch(1, 1), Out(&mut [0])) }?;
+    let (x, tile) = ([cuda_runtime::f16::ONE], Tile { values: [1.0; 16] });
+    unsafe { squares(device.launch(1, 1), Out(&mut [0.0; 16]), In(&x), tile, 0) }
+}

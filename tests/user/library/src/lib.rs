@@ -1,0 +1,39 @@
+//! A library with a kernel in each place where one can hide.
+
+pub use cuda_runtime;
+use cuda_runtime::cuda_kernel;
+
+cuda_kernel! {
+    #![file("kernels/twice.cu")]
+    #![requires(twice: x.len() >= threads)]
+    #![unsafe(trust(twice))]
+}
+
+cuda_kernel! {
+    // Writes one element too many.
+    __global__ void overrun(int *out) {
+        __shared__ int tile[256];
+        tile[threadIdx.x] = 1;
+        __syncthreads();
+        out[threadIdx.x + 1] = tile[0];
+    }
+}
+
+macro_rules! adder {
+    ($name:ident, $amount:literal) => {
+        cuda_kernel! {
+            #define AMOUNT $amount
+            __global__ void $name(int *x) { x[threadIdx.x] += AMOUNT; }
+        }
+    };
+}
+adder!(add_one, 1);
+#[cfg(feature = "extra")]
+adder!(add_extra, 100);
+#[cfg(not(feature = "extra"))]
+adder!(add_extra, 10);
+
+#[cfg(windows)]
+cuda_kernel! {
+    __global__ void only_on_windows() {}
+}

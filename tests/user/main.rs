@@ -1,0 +1,10 @@
+//! The product as a new user gets it: crates outside the checkout, built with Cargo.
+//!
+//! They share one target folder and one set of features, so that dependencies are built once.
+#![cfg(unix)]
+
+mod editor;
+mod install;
+mod prepared;
+mod release;
+mod scratch;

@@ -1,0 +1,162 @@
+//! A library from its author, who has a toolkit, to its user, who has none.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
+
+use crate::release::{archive, unpack};
+use crate::scratch::{Crate, Expect, RUNTIME};
+
+fn library() -> Crate {
+    let library = Crate::new(
+        "library",
+        &format!("cuda-runtime = {{ {RUNTIME} }}\n[features]\nextra = []"),
+    );
+    library.copy("tests/user/library");
+    library
+}
+
+fn stored(library: &Crate) -> BTreeMap<PathBuf, Vec<u8>> {
+    let entries = fs::read_dir(library.path(".cuda-kernels"))
+        .unwrap()
+        .map(Result::unwrap);
+    entries
+        .map(|it| (it.file_name().into(), fs::read(it.path()).unwrap()))
+        .collect()
+}
+
+#[test]
+fn a_prepared_library_is_packaged_and_used_with_no_toolkit() {
+    let author = library();
+    author.tool(&["prepare"]).prints(&[
+        "holds 7 calls",
+        "sm_75, sm_80, sm_87, sm_90",
+        "in Cargo.toml",
+    ]);
+    let files = stored(&author);
+    for bytes in files.values() {
+        let text = String::from_utf8_lossy(bytes);
+        assert!(!text.contains("user's crate") && !text.contains("/nvidia/"));
+    }
+
+    author.edit("kernels/factor.cuh", "2", "3");
+    author
+        .tool(&["prepare", "--check"])
+        .fails(&["kernels/twice.cu:1: .cuda-kernels was not prepared from this source"]);
+    author.cargo(&["check"]).without_toolkit().fails(&[
+        "was not prepared",
+        "cargo cuda prepare",
+        "1 previous error",
+    ]);
+    author.edit("kernels/factor.cuh", "3", "2");
+    author.write(".cuda-kernels/old.kernels", "");
+    author
+        .tool(&["prepare", "--check"])
+        .without_toolkit()
+        .fails(&["no call uses", "old.kernels"]);
+    author.tool(&["prepare"]).prints(&[]);
+    assert!(
+        stored(&author) == files,
+        "preparing again gives the same bytes"
+    );
+
+    author.edit(
+        "src/lib.rs",
+        "pub use",
+        &format!("{}pub use", "\n".repeat(100)),
+    );
+    for name in ["src/lib.rs", "kernels/twice.cu"] {
+        author.edit(name, "\n", "\r\n");
+    }
+    author
+        .tool(&["prepare", "--check"])
+        .without_toolkit()
+        .prints(&["up to date"]);
+    author
+        .cargo(&["package", "--no-verify", "--exclude-lockfile"])
+        .prints(&[]);
+
+    let user = Crate::new("consumer", "library.path = \"library\"");
+    unpack(&archive("library", "1.0.0"), &user.path("library"));
+    user.write("src/main.rs", include_str!("library/consumer.rs"));
+    user.cargo(&["run"])
+        .without_toolkit()
+        .prints(&["[13, 15, 17]"]);
+    let release = "--config=profile.dev.package.library.debug-assertions=false";
+    user.cargo(&["run", release, "--features=library/extra", "overrun"])
+        .without_toolkit()
+        .fails(&["[103, 105, 107]", "out[3]", "src/lib.rs:118"]);
+    user.cargo(&["doc", "--no-deps", "--package=library"])
+        .without_toolkit()
+        .prints(&[]);
+    let page = fs::read_to_string(format!(
+        "{}/target/doc/library/fn.overrun.html",
+        crate::release::WORK
+    ));
+    assert!(page.unwrap().contains("Writes one element too many"));
+}
+
+#[test]
+fn a_crate_of_format_1_still_runs() {
+    let user = Crate::new("format-1", &format!("cuda-runtime = {{ {RUNTIME} }}"));
+    let program = "
+        use cuda_runtime::{Device, In, Out, Result};
+        fn main() -> Result<()> {
+            let (device, mut out) = (Device::auto()?, [0; 2]);
+            format_1::bias::GLOBAL.write(&device, &100)?;
+            unsafe { format_1::scale_i32(device.launch(1, 2), Out(&mut out), In(&[1, 2])) }?;
+            Ok(println!(\"{out:?}\"))
+        }";
+    user.copy("cuda-build/tests/fixtures/format-1")
+        .write("src/main.rs", program);
+    user.cargo(&["run"])
+        .without_toolkit()
+        .prints(&["[113, 116]"]);
+}
+
+#[test]
+fn inspect_shows_the_kernels_of_this_crate_alone() {
+    let library = library();
+    let user = Crate::new(
+        "inspected",
+        &format!("library.path = {:?}", library.path("")),
+    );
+    let kernel = "library::cuda_runtime::cuda_kernel! {
+        #![flags(\"-maxrregcount=24\")]
+        namespace ns { __global__ void crowded(float *out, const float *x, int n) {
+            __shared__ float tile[256];
+            tile[threadIdx.x] = *x;
+            __syncthreads();
+            float sums[64] = {};
+            for (int i = 0; i < n; i++)
+                #pragma unroll
+                for (int j = 0; j < 64; j++) sums[j] += x[i + j] * tile[i];
+            #pragma unroll
+            for (int j = 0; j < 64; j++) out[j] = sums[j];
+        } }
+    }";
+    user.write("src/lib.rs", kernel);
+    let signature = "unsafe fn crowded(launch: Launch<'_>, out: impl Output<f32>, x: impl Input<f32>, n: i32) -> Result<()>";
+    let listing = user.tool(&["inspect", "--arch=sm_90"]).prints(&[
+        "inspected: src/lib.rs:3",
+        signature,
+        "// in ns",
+    ]);
+    assert!(!listing.contains("twice"), "{listing}");
+    for arch in ["sm_75", "sm_90"] {
+        let row = listing
+            .lines()
+            .find_map(|line| line.trim().strip_prefix(arch))
+            .unwrap();
+        let numbers: Vec<u32> = row
+            .split(' ')
+            .filter_map(|word| word.parse().ok())
+            .collect();
+        assert!(
+            matches!(numbers[..], [1..=24, 1024, 1.., 1.., 1..]),
+            "{row}"
+        );
+    }
+    user.tool(&["inspect", "--ptx", "crowded"])
+        .prints(&[".target sm_75", ".entry _ZN2ns7crowded"]);
+}
