@@ -51,10 +51,7 @@ static PEAK: AtomicUsize = AtomicUsize::new(0);
 // SAFETY: every call goes to the system's allocator unchanged.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        PEAK.fetch_max(
-            LIVE.fetch_add(layout.size(), Relaxed) + layout.size(),
-            Relaxed,
-        );
+        PEAK.fetch_max(LIVE.fetch_add(layout.size(), Relaxed) + layout.size(), Relaxed);
         // SAFETY: the caller keeps the same contract.
         unsafe { System.alloc(layout) }
     }
@@ -81,18 +78,12 @@ fn measure<T: Element + From<u8> + PartialEq>(
     host: impl Fn(&[T], &[T], usize) -> T,
     launch: impl Fn(&Device, &mut Buffer<T>, &Buffer<T>, &Buffer<T>) -> Result<()>,
 ) -> Result<()> {
-    let [a, b] = [7, 11].map(|period| {
-        (0..len)
-            .map(|i| T::from((1 + i % period) as u8))
-            .collect::<Vec<_>>()
-    });
+    let [a, b] =
+        [7, 11].map(|period| (0..len).map(|i| T::from((1 + i % period) as u8)).collect::<Vec<_>>());
     let mut expected = a.clone();
     let host_time = best_time(|| {
         let (start, a, b) = (Instant::now(), black_box(&a), black_box(&b));
-        expected
-            .iter_mut()
-            .enumerate()
-            .for_each(|(i, out)| *out = host(a, b, i));
+        expected.iter_mut().enumerate().for_each(|(i, out)| *out = host(a, b, i));
         Ok(start.elapsed().as_secs_f64())
     })?;
     print!("{name:<14} {len:>9}");
@@ -112,21 +103,14 @@ fn measure<T: Element + From<u8> + PartialEq>(
             assert!(out.to_vec()? == expected, "{name} gives wrong results");
             Ok(time)
         })?;
-        print!(
-            " {:>10.2} {:>7.0}x",
-            len as f64 / time / 1e6,
-            time / host_time
-        );
+        print!(" {:>10.2} {:>7.0}x", len as f64 / time / 1e6, time / host_time);
     }
     println!(" {:>7.1}x", peak as f64 / (3 * len * size_of::<T>()) as f64);
     Ok(())
 }
 
 fn main() -> Result<()> {
-    println!(
-        "{:24} {:>19} {:>19} {:>8}",
-        "", "bounds checks", "and race checks", "memory"
-    );
+    println!("{:24} {:>19} {:>19} {:>8}", "", "bounds checks", "and race checks", "memory");
     println!(
         "{:<14} {:>9}{} {:>8}",
         "kernel",
@@ -151,17 +135,10 @@ fn main() -> Result<()> {
         unsafe { bytes(device.launch(4000, 250), out, a, b, 1_000_000) }
     })?;
     let dot = |a: &[f32], b: &[f32], i: usize| {
-        (0..256)
-            .map(|k| a[i / 256 * 256 + k] * b[k * 256 + i % 256])
-            .sum()
+        (0..256).map(|k| a[i / 256 * 256 + k] * b[k * 256 + i % 256]).sum()
     };
     // SAFETY: the tiles cover the matrices exactly.
-    measure(
-        "tiled_product",
-        256 * 256,
-        dot,
-        |device, out, a, b| unsafe {
-            tiled_product(device.launch((16, 16), (16, 16)), out, a, b, 256)
-        },
-    )
+    measure("tiled_product", 256 * 256, dot, |device, out, a, b| unsafe {
+        tiled_product(device.launch((16, 16), (16, 16)), out, a, b, 256)
+    })
 }

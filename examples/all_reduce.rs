@@ -41,22 +41,13 @@ fn main() -> Result<()> {
 
 fn start_ranks(ranks: usize) -> Result<()> {
     // The ranks find each other through this id. Any way of sending it also works across machines.
-    let id = Id::new()
-        .map_err(failed)?
-        .internal()
-        .map(|byte| byte.to_ne_bytes()[0]);
+    let id = Id::new().map_err(failed)?.internal().map(|byte| byte.to_ne_bytes()[0]);
     let mut running = Ranks(Vec::new());
     for rank in 0..ranks {
         let mut command = Command::new(std::env::current_exe()?);
-        command
-            .args([rank.to_string(), ranks.to_string()])
-            .stdin(Stdio::piped());
+        command.args([rank.to_string(), ranks.to_string()]).stdin(Stdio::piped());
         running.0.push(command.spawn()?);
-        running.0[rank]
-            .stdin
-            .take()
-            .expect("it is piped")
-            .write_all(&id)?;
+        running.0[rank].stdin.take().expect("it is piped").write_all(&id)?;
     }
     loop {
         let mut finished = 0;
@@ -100,25 +91,15 @@ fn run_rank(rank: usize, ranks: usize) -> Result<()> {
 
     let (mut gradient, mut total) = (device.zeros(LEN)?, device.zeros(LEN)?);
     contribute(device.threads(LEN), &mut gradient, LEN, rank)?;
-    comm.all_reduce(
-        &device.lend(&gradient)?,
-        &mut device.lend_mut(&mut total)?,
-        &ReduceOp::Sum,
-    )
-    .map_err(failed)?;
+    comm.all_reduce(&device.lend(&gradient)?, &mut device.lend_mut(&mut total)?, &ReduceOp::Sum)
+        .map_err(failed)?;
 
     let expected = (0..LEN).map(|i| (ranks * (ranks + 1) / 2 * (i % 1000)) as f32);
     assert!(total.to_vec()?.into_iter().eq(expected));
-    println!(
-        "rank {rank} of {ranks} has the exact sum on {}",
-        device.name()
-    );
+    println!("rank {rank} of {ranks} has the exact sum on {}", device.name());
     Ok(())
 }
 
 fn failed(error: nccl::result::NcclError) -> String {
-    format!(
-        "NCCL failed with {:?}: set NCCL_DEBUG=WARN for the cause",
-        error.0
-    )
+    format!("NCCL failed with {:?}: set NCCL_DEBUG=WARN for the cause", error.0)
 }

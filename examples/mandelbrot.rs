@@ -26,31 +26,19 @@ cuda_kernel! {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let path = std::env::args_os()
-        .nth(1)
-        .unwrap_or("mandelbrot.png".into());
+    let path = std::env::args_os().nth(1).unwrap_or("mandelbrot.png".into());
     draw(path.as_ref())
 }
 
 fn draw(path: &Path) -> Result<(), Box<dyn Error>> {
     let device = Device::auto()?;
-    let (width, height) = if device.is_simulator() {
-        (480, 360)
-    } else {
-        (1600, 1200)
-    };
+    let (width, height) = if device.is_simulator() { (480, 360) } else { (1600, 1200) };
     let scale = 3.2 / width as f32;
 
     let mut steps = vec![0; (width * height) as usize];
     // SAFETY: `steps` has an element for each pixel, and threads outside the image do nothing.
     unsafe {
-        escape_times(
-            device.threads((width, height)),
-            Out(&mut steps),
-            width,
-            height,
-            scale,
-        )
+        escape_times(device.threads((width, height)), Out(&mut steps), width, height, scale)
     }?;
 
     for (pixel, &found) in (0..).zip(&steps).step_by(7) {

@@ -37,30 +37,18 @@ fn main() -> Result<()> {
     let device = Device::auto()?;
     let n: usize = if device.is_simulator() { 70 } else { 2000 };
     // Small whole numbers, so that the sums are exact in any order.
-    let matrix = |period| {
-        (0..n * n)
-            .map(|i| (i % period) as f32 - 5.0)
-            .collect::<Vec<_>>()
-    };
+    let matrix = |period| (0..n * n).map(|i| (i % period) as f32 - 5.0).collect::<Vec<_>>();
     let (host_a, host_b) = (matrix(11), matrix(13));
     let (a, b) = (device.upload(&host_a)?, device.upload(&host_b)?);
 
     let tiles = n.div_ceil(16);
     let product = timed(&device, "the template", n, |c| {
-        Ok(matmul_f32(
-            device.launch((tiles, tiles), (16, 16)),
-            &a,
-            &b,
-            c,
-            n,
-        )?)
+        Ok(matmul_f32(device.launch((tiles, tiles), (16, 16)), &a, &b, c, n)?)
     })?;
     // The CPU checks every row of a small product, and a sample of a large one.
     for row in (0..n).step_by(n.div_ceil(100).pow(2)) {
         for column in 0..n {
-            let sum: f32 = (0..n)
-                .map(|k| host_a[row * n + k] * host_b[k * n + column])
-                .sum();
+            let sum: f32 = (0..n).map(|k| host_a[row * n + k] * host_b[k * n + column]).sum();
             assert_eq!(product[row * n + column], sum);
         }
     }
@@ -69,10 +57,7 @@ fn main() -> Result<()> {
     if device.is_simulator() {
         println!("cuBLAS is left out, because it needs a GPU");
     } else {
-        assert!(
-            product == with_cublas(&device, &a, &b, n)?,
-            "cuBLAS disagrees"
-        );
+        assert!(product == with_cublas(&device, &a, &b, n)?, "cuBLAS disagrees");
     }
     println!("an exact {n} by {n} product on {}", device.name());
     Ok(())
@@ -89,10 +74,7 @@ fn timed(
     multiply(&mut c)?;
     let start = device.record()?;
     multiply(&mut c)?;
-    println!(
-        "{name} takes {:.2?}",
-        device.record()?.elapsed_since(&start)?
-    );
+    println!("{name} takes {:.2?}", device.record()?.elapsed_since(&start)?);
     Ok(c.to_vec()?)
 }
 

@@ -19,10 +19,6 @@ fn main() -> cuda_runtime::Result<()> {
 
     let expected: Vec<f32> = a.iter().zip(&b).map(|(a, b)| a * b).collect();
     assert_eq!(dest, expected);
-    println!(
-        "400 exact products on {}: {:?} ...",
-        device.name(),
-        &dest[..4]
-    );
+    println!("400 exact products on {}: {:?} ...", device.name(), &dest[..4]);
     Ok(())
 }

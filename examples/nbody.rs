@@ -42,10 +42,7 @@ cuda_kernel! {
     }
 }
 
-const PHYSICS: Physics = Physics {
-    time_step: 0.01,
-    softening: 0.01,
-};
+const PHYSICS: Physics = Physics { time_step: 0.01, softening: 0.01 };
 const BODIES: u32 = 200;
 const STEPS: usize = 10;
 
@@ -59,10 +56,7 @@ fn main() -> Result<()> {
         // This only enqueues: the bodies stay on the device, and the CPU does its own step meanwhile.
         advance(device.threads(BODIES), &before, &mut after, BODIES)?;
         std::mem::swap(&mut before, &mut after);
-        expected = expected
-            .iter()
-            .map(|&body| advance_on_cpu(body, &expected))
-            .collect();
+        expected = expected.iter().map(|&body| advance_on_cpu(body, &expected)).collect();
     }
 
     let bodies = before.to_vec()?;
@@ -73,10 +67,7 @@ fn main() -> Result<()> {
             "{body:?} is not {expected:?}"
         );
     }
-    println!(
-        "{BODIES} bodies agree with the CPU after {STEPS} steps on {}",
-        device.name()
-    );
+    println!("{BODIES} bodies agree with the CPU after {STEPS} steps on {}", device.name());
     println!("the first is {:?}", bodies[0]);
     Ok(())
 }
@@ -93,10 +84,7 @@ fn on_a_spiral(index: u32) -> Body {
 
 fn advance_on_cpu(mut body: Body, all: &[Body]) -> Body {
     for other in all {
-        let (dx, dy) = (
-            other.position.x - body.position.x,
-            other.position.y - body.position.y,
-        );
+        let (dx, dy) = (other.position.x - body.position.x, other.position.y - body.position.y);
         let pull =
             PHYSICS.time_step * other.mass * (dx * dx + dy * dy + PHYSICS.softening).powf(-1.5);
         body.velocity.x += pull * dx;

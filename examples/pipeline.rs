@@ -45,12 +45,7 @@ impl Lane {
             peaks_of_four(stream.threads(batch / 4), &samples, &mut peaks, batch / 4)?;
             stream.copy(&peaks, &mut output)
         })?;
-        Ok(Lane {
-            stream,
-            graph,
-            input,
-            output,
-        })
+        Ok(Lane { stream, graph, input, output })
     }
 
     fn start(&mut self, batch: &[f32]) -> Result<()> {
@@ -62,17 +57,9 @@ impl Lane {
 
 fn main() -> Result<()> {
     let device = Device::auto()?;
-    let batch = if device.is_simulator() {
-        1 << 12
-    } else {
-        1 << 18
-    };
-    let signal: Vec<f32> = (0..BATCHES * batch)
-        .map(|i| (i as f32 * 0.37).sin())
-        .collect();
-    let mut lanes = (0..3)
-        .map(|_| Lane::new(&device, batch))
-        .collect::<Result<Vec<_>>>()?;
+    let batch = if device.is_simulator() { 1 << 12 } else { 1 << 18 };
+    let signal: Vec<f32> = (0..BATCHES * batch).map(|i| (i as f32 * 0.37).sin()).collect();
+    let mut lanes = (0..3).map(|_| Lane::new(&device, batch)).collect::<Result<Vec<_>>>()?;
 
     let mut batches = signal.chunks(batch);
     for (lane, batch) in lanes.iter_mut().zip(&mut batches) {
@@ -91,10 +78,7 @@ fn main() -> Result<()> {
 
     let peak = |four: &[f32]| four.iter().map(|x| (GAIN * x).abs()).fold(0.0, f32::max);
     assert!(peaks.into_iter().eq(signal.chunks(4).map(peak)));
-    println!(
-        "{BATCHES} exact batches of {batch} samples on {}",
-        device.name()
-    );
+    println!("{BATCHES} exact batches of {batch} samples on {}", device.name());
     Ok(())
 }
 

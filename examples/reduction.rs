@@ -33,27 +33,16 @@ cuda_kernel! {
 
 fn sum(device: &Device, values: &Buffer<u32>) -> Result<u64> {
     // More blocks than the device runs at once would only add atomics.
-    let blocks = add_up::KERNEL
-        .resident_blocks(device, 256, 0)?
-        .min(values.len().div_ceil(256));
+    let blocks = add_up::KERNEL.resident_blocks(device, 256, 0)?.min(values.len().div_ceil(256));
     // `Out` starts as zeros.
     let mut total = [0];
-    add_up(
-        device.launch(blocks, 256),
-        values,
-        values.len(),
-        Out(&mut total),
-    )?;
+    add_up(device.launch(blocks, 256), values, values.len(), Out(&mut total))?;
     Ok(total[0])
 }
 
 fn main() -> Result<()> {
     let device = Device::auto()?;
-    let n: u32 = if device.is_simulator() {
-        300_000
-    } else {
-        10_000_000
-    };
+    let n: u32 = if device.is_simulator() { 300_000 } else { 10_000_000 };
     let values: Vec<u32> = (0..n).map(|i| i.wrapping_mul(2_654_435_761)).collect();
 
     let total = sum(&device, &device.upload(&values)?)?;

@@ -72,10 +72,8 @@ pub fn headline(bench: &Bench) -> Outcome {
     ]);
     for len in HEADLINE {
         let work = Workload::new(Kind::Multiply, len);
-        let ([ours, theirs], [pinned, limit]) = (
-            against_cudarc(bench, &work, Duration::ZERO)?,
-            against_the_limit(bench, &work)?,
-        );
+        let ([ours, theirs], [pinned, limit]) =
+            (against_cudarc(bench, &work, Duration::ZERO)?, against_the_limit(bench, &work)?);
         println!(
             "| {} | {ours:.1} | {theirs:.1} | {:.2} | {pinned:.1} | {limit:.1} |",
             count(len),
@@ -90,13 +88,7 @@ fn compare(
     pause: Duration,
     cases: impl IntoIterator<Item = (Kind, usize)>,
 ) -> Outcome {
-    table(&[
-        "Kernel",
-        "`f32` elements",
-        "`In`, `Out`",
-        "cudarc",
-        "Times faster",
-    ]);
+    table(&["Kernel", "`f32` elements", "`In`, `Out`", "cudarc", "Times faster"]);
     for (kind, size) in cases {
         let work = Workload::new(kind, size);
         let [ours, theirs] = against_cudarc(bench, &work, pause)?;
@@ -133,10 +125,7 @@ pub fn sizes_between(bench: &Bench) -> Outcome {
     compare(
         bench,
         Duration::ZERO,
-        [0, 6]
-            .into_iter()
-            .chain(10..=25)
-            .map(|power| (Kind::Multiply, 1 << power)),
+        [0, 6].into_iter().chain(10..=25).map(|power| (Kind::Multiply, 1 << power)),
     )
 }
 

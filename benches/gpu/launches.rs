@@ -57,10 +57,7 @@ impl<'a> Raw<'a> {
         let function = unsafe {
             result::module::get_function(result::module::load_data(image.as_ptr().cast())?, name)
         }?;
-        let addresses = resident
-            .buffers
-            .each_ref()
-            .map(|buffer| buffer.as_ptr().address());
+        let addresses = resident.buffers.each_ref().map(|buffer| buffer.as_ptr().address());
         Ok(Self {
             resident,
             function,
@@ -105,11 +102,7 @@ pub fn first(Bench { device, .. }: &Bench) -> Outcome {
     resident.launch(device)?;
     device.synchronize()?;
     let time = start.elapsed().as_secs_f64() * 1e6;
-    let code = if work.kernel().attributes(device)?.from_ptx {
-        "PTX"
-    } else {
-        "machine code"
-    };
+    let code = if work.kernel().attributes(device)?.from_ptx { "PTX" } else { "machine code" };
     println!("Loading embedded {code}, launching and waiting, once: {time:.0}");
     resident.check("the first launch")
 }
@@ -118,25 +111,15 @@ pub fn first(Bench { device, .. }: &Bench) -> Outcome {
 const BATCH: usize = 200;
 
 pub fn overhead(bench: &Bench) -> Outcome {
-    table(&[
-        "Stream",
-        "Launcher",
-        "`cuLaunchKernel`",
-        "Ratio",
-        "cudarc",
-        "Its ratio",
-    ]);
+    table(&["Stream", "Launcher", "`cuLaunchKernel`", "Ratio", "cudarc", "Its ratio"]);
     let work = Workload::new(Kind::Multiply, 400);
     let function = bench.module.load_function(work.kernel().name())?;
     // A context of its own, because cudarc slows down for good once it has a second stream.
-    let own: (Stream, std::sync::Arc<CudaStream>) = (
-        bench.device.new_stream()?,
-        CudaContext::new(0)?.new_stream()?,
-    );
-    for (name, stream, peer) in [
-        ("default", &*bench.device, &bench.peer),
-        ("its own", &own.0, &own.1),
-    ] {
+    let own: (Stream, std::sync::Arc<CudaStream>) =
+        (bench.device.new_stream()?, CudaContext::new(0)?.new_stream()?);
+    for (name, stream, peer) in
+        [("default", &*bench.device, &bench.peer), ("its own", &own.0, &own.1)]
+    {
         // The buffers come from the default stream in both cases.
         let mut resident = Resident::new(&bench.device, &work)?;
         let raw = Raw {
@@ -148,11 +131,8 @@ pub fn overhead(bench: &Bench) -> Outcome {
         for _ in 0..300 {
             // SAFETY: the slices are the workload's own.
             let mut theirs = || unsafe { work.launch_with_cudarc(peer, &function, &mut slices) };
-            let contenders: [&mut dyn FnMut() -> Outcome; 3] = [
-                &mut || resident.launch(stream),
-                &mut || raw.launch(),
-                &mut theirs,
-            ];
+            let contenders: [&mut dyn FnMut() -> Outcome; 3] =
+                [&mut || resident.launch(stream), &mut || raw.launch(), &mut theirs];
             for (launch, times) in contenders.into_iter().zip(&mut times) {
                 let start = Instant::now();
                 (0..BATCH).try_for_each(|_| launch())?;
@@ -175,21 +155,13 @@ pub fn overhead(bench: &Bench) -> Outcome {
 }
 
 fn build_with_nvcc(bench: &Bench) -> Outcome<Vec<u8>> {
-    let (major, minor) = bench
-        .device
-        .attributes()
-        .compute_capability
-        .ok_or("no compute capability")?;
+    let (major, minor) =
+        bench.device.attributes().compute_capability.ok_or("no compute capability")?;
     let folder = tempfile::tempdir()?;
     std::fs::write(folder.path().join("kernels.cu"), include_str!("kernels.cu"))?;
     let built = Command::new("nvcc")
         .current_dir(&folder)
-        .args([
-            "-O3",
-            "-cubin",
-            &format!("-arch=sm_{major}{minor}"),
-            "kernels.cu",
-        ])
+        .args(["-O3", "-cubin", &format!("-arch=sm_{major}{minor}"), "kernels.cu"])
         .status()
         .map_err(|error| format!("this section needs `nvcc` on PATH: {error}"))?;
     if built.success() {
@@ -202,11 +174,9 @@ fn build_with_nvcc(bench: &Bench) -> Outcome<Vec<u8>> {
 pub fn against_nvcc(bench: &Bench) -> Outcome {
     let (device, image) = (&bench.device, build_with_nvcc(bench)?);
     table(&["Kernel", "`cuda_kernel!`", "`nvcc -O3`", "Ratio"]);
-    for (kind, size) in [
-        (Kind::Multiply, 64 << 20),
-        (Kind::MatrixProduct, 1024),
-        (Kind::TransposedSum, 4096),
-    ] {
+    for (kind, size) in
+        [(Kind::Multiply, 64 << 20), (Kind::MatrixProduct, 1024), (Kind::TransposedSum, 4096)]
+    {
         let work = Workload::new(kind, size);
         let mut raw = Raw::new(bench, &work, &image)?;
         // Both use the same memory, because its place alone can change a kernel's time.
@@ -215,10 +185,7 @@ pub fn against_nvcc(bench: &Bench) -> Outcome {
         raw.resident.check("nvcc's build")?;
         resident.launch(device)?;
         resident.check("the embedded build")?;
-        raw.addresses = resident
-            .buffers
-            .each_ref()
-            .map(|buffer| buffer.as_ptr().address());
+        raw.addresses = resident.buffers.each_ref().map(|buffer| buffer.as_ptr().address());
         let [ours, theirs] = medians(
             Duration::ZERO,
             [
@@ -228,9 +195,7 @@ pub fn against_nvcc(bench: &Bench) -> Outcome {
                         .and_then(|()| Ok(device.synchronize()?))
                 },
                 &mut || {
-                    (0..10)
-                        .try_for_each(|_| raw.launch())
-                        .and_then(|()| Ok(device.synchronize()?))
+                    (0..10).try_for_each(|_| raw.launch()).and_then(|()| Ok(device.synchronize()?))
                 },
             ],
         )?;

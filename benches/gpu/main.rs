@@ -44,17 +44,12 @@ struct Bench {
 }
 
 fn main() -> Outcome {
-    let wanted: Vec<_> = std::env::args()
-        .skip(1)
-        .filter(|arg| arg != "--bench")
-        .collect();
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|arg| arg != "--bench").collect();
     let names = SECTIONS.map(|(name, _)| name);
     if let Some(unknown) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
-        return Err(format!(
-            "there is no section `{unknown}`: choose from {}",
-            names.join(", ")
-        )
-        .into());
+        return Err(
+            format!("there is no section `{unknown}`: choose from {}", names.join(", ")).into()
+        );
     }
     let device = Device::gpu(0)?;
     let context = CudaContext::new(0)?;
@@ -62,11 +57,7 @@ fn main() -> Outcome {
     let cores = std::thread::available_parallelism()?;
     println!("# {}, {cores} cores; medians in µs", device.name());
 
-    let bench = Bench {
-        device,
-        peer: context.default_stream(),
-        module,
-    };
+    let bench = Bench { device, peer: context.default_stream(), module };
     for (name, section) in SECTIONS {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
             println!("\n## {name}\n");

@@ -18,11 +18,8 @@ pub fn medians<const N: usize>(
 ) -> Outcome<[f64; N]> {
     let mut times = [const { Vec::new() }; N];
     // After a pause the whole machine may be in one of several states, so turns are then short.
-    let (turns, turn_time) = if pause.is_zero() {
-        (TURNS, TURN_TIME)
-    } else {
-        (4 * TURNS, Duration::ZERO)
-    };
+    let (turns, turn_time) =
+        if pause.is_zero() { (TURNS, TURN_TIME) } else { (4 * TURNS, Duration::ZERO) };
     for _ in 0..turns {
         for (call, times) in contenders.iter_mut().zip(&mut times) {
             call()?;
@@ -48,11 +45,7 @@ pub fn median(mut times: Vec<Duration>) -> f64 {
 
 /// Starts a Markdown table.
 pub fn table(columns: &[&str]) {
-    println!(
-        "| {} |\n|{}",
-        columns.join(" | "),
-        "---|".repeat(columns.len())
-    );
+    println!("| {} |\n|{}", columns.join(" | "), "---|".repeat(columns.len()));
 }
 
 /// `4 Mi` for 4,194,304.

@@ -27,45 +27,27 @@ pub struct Workload {
 impl Workload {
     /// The inputs are small whole numbers, so every sum is exact in any order.
     pub fn new(kind: Kind, size: usize) -> Self {
-        let len = if matches!(kind, Kind::Multiply | Kind::Histogram) {
-            size
-        } else {
-            size * size
-        };
+        let len = if matches!(kind, Kind::Multiply | Kind::Histogram) { size } else { size * size };
         let mut random = fastrand::Rng::with_seed(size as u64);
-        let [a, b] = [256, 8].map(|most| {
-            (0..len)
-                .map(|_| f32::from(random.u16(1..=most)))
-                .collect::<Vec<_>>()
-        });
+        let [a, b] = [256, 8]
+            .map(|most| (0..len).map(|_| f32::from(random.u16(1..=most))).collect::<Vec<_>>());
         let each = |value: &dyn Fn(usize, usize) -> f32| {
             (0..len).map(|i| value(i / size, i % size)).collect()
         };
         let expected = match kind {
             Kind::Multiply => a.iter().zip(&b).map(|(a, b)| a * b).collect(),
             Kind::MatrixProduct => each(&|row, column| {
-                (0..size)
-                    .map(|k| a[row * size + k] * b[k * size + column])
-                    .sum()
+                (0..size).map(|k| a[row * size + k] * b[k * size + column]).sum()
             }),
             Kind::TransposedSum => {
                 each(&|row, column| a[row * size + column] + b[column * size + row])
             }
-            Kind::Histogram => a
-                .iter()
-                .zip(&b)
-                .fold(vec![0.0; 256], |mut bins, (key, weight)| {
-                    bins[*key as usize % 256] += weight;
-                    bins
-                }),
+            Kind::Histogram => a.iter().zip(&b).fold(vec![0.0; 256], |mut bins, (key, weight)| {
+                bins[*key as usize % 256] += weight;
+                bins
+            }),
         };
-        Self {
-            kind,
-            size: size as u32,
-            a,
-            b,
-            expected,
-        }
+        Self { kind, size: size as u32, a, b, expected }
     }
 
     pub fn kernel(&self) -> &'static Kernel {

@@ -113,11 +113,7 @@ impl Origins {
                 _ => Number,
             };
         }
-        let mut origins = Origins {
-            values,
-            first_variable,
-            steps: Vec::new(),
-        };
+        let mut origins = Origins { values, first_variable, steps: Vec::new() };
         for instruction in &function.instructions {
             origins.record(instruction);
         }
@@ -153,10 +149,7 @@ impl Origins {
             }
             _ => return,
         };
-        if !matches!(
-            opcode,
-            [.., b'6', b'4'] | [b'm', b'a', b'd', b'.', b'w', ..]
-        ) {
+        if !matches!(opcode, [.., b'6', b'4'] | [b'm', b'a', b'd', b'.', b'w', ..]) {
             return self.assign(first, Number);
         }
         let (rule, a, b) = match (instruction.mnemonic(), rest) {

@@ -53,30 +53,20 @@ pub fn outline(ptx: &str) -> Result<Outline, Error> {
     let written = written_params(&module.functions);
     let kernel = |function: &Function<'_>| KernelOutline {
         name: function.name.to_owned(),
-        params: (function.variables[function.params.clone()]
-            .iter()
-            .enumerate())
-        .map(|(index, param)| ParamOutline {
-            size: param.size,
-            align: param.align,
-            written: written.contains(&(function.name, index)),
-        })
-        .collect(),
+        params: (function.variables[function.params.clone()].iter().enumerate())
+            .map(|(index, param)| ParamOutline {
+                size: param.size,
+                align: param.align,
+                written: written.contains(&(function.name, index)),
+            })
+            .collect(),
     };
     let variables = (module.variables.iter())
         .filter(|variable| matches!(variable.space, Space::Global | Space::Const))
         .filter(|variable| !variable.is_extern)
-        .map(|variable| VariableOutline {
-            name: variable.name.to_owned(),
-            size: variable.size,
-        });
+        .map(|variable| VariableOutline { name: variable.name.to_owned(), size: variable.size });
     Ok(Outline {
-        kernels: module
-            .functions
-            .iter()
-            .filter(|f| f.is_kernel)
-            .map(kernel)
-            .collect(),
+        kernels: module.functions.iter().filter(|f| f.is_kernel).map(kernel).collect(),
         variables: variables.collect(),
     })
 }
@@ -95,10 +85,7 @@ fn written_params<'a>(functions: &[Function<'a>]) -> HashSet<Param<'a>> {
             } else if let Some((callee, arguments)) = direct_call(instruction) {
                 for (index, argument) in arguments.iter().enumerate() {
                     let param = origins.param(argument).map(|param| (function.name, param));
-                    passed_from
-                        .entry((callee, index))
-                        .or_default()
-                        .extend(param);
+                    passed_from.entry((callee, index)).or_default().extend(param);
                 }
             }
         }
@@ -120,9 +107,9 @@ fn written_address<'i, 'a>(instruction: &'i Instruction<'a>) -> Option<&'i Opera
     };
     let opcode = instruction.opcode;
     let writes = match instruction.mnemonic() {
-        "st" | "atom" | "red" => ![".shared", ".local", ".param"]
-            .iter()
-            .any(|s| opcode.contains(s)),
+        "st" | "atom" | "red" => {
+            ![".shared", ".local", ".param"].iter().any(|s| opcode.contains(s))
+        }
         "wmma" => opcode.starts_with("wmma.store") && !opcode.contains(".shared"),
         "cp" => opcode.contains("async.bulk.global"),
         _ => false,
@@ -132,11 +119,11 @@ fn written_address<'i, 'a>(instruction: &'i Instruction<'a>) -> Option<&'i Opera
 
 fn direct_call<'i, 'a>(instruction: &'i Instruction<'a>) -> Option<(&'a str, &'i [Operand<'a>])> {
     match instruction.operands.as_slice() {
-        [
-            ..,
-            Operand::Name(Name::Outer(callee), 0),
-            Operand::List(arguments),
-        ] if instruction.mnemonic() == "call" => Some((callee, arguments)),
+        [.., Operand::Name(Name::Outer(callee), 0), Operand::List(arguments)]
+            if instruction.mnemonic() == "call" =>
+        {
+            Some((callee, arguments))
+        }
         _ => None,
     }
 }

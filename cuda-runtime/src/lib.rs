@@ -58,7 +58,5 @@ pub mod __private {
 
 /// Locks past poisoning: no lock in this crate guards an invariant that a panic can break halfway.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex
-        .lock()
-        .unwrap_or_else(std::sync::PoisonError::into_inner)
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

@@ -45,9 +45,7 @@ impl Device {
 
     /// Copies to the device.
     pub fn write(&self, address: u64, bytes: &[u8]) -> Result<(), Error> {
-        self.memory()
-            .bytes(address, bytes.len() as u64)?
-            .copy_from_slice(bytes);
+        self.memory().bytes(address, bytes.len() as u64)?.copy_from_slice(bytes);
         Ok(())
     }
 

@@ -117,14 +117,8 @@ pub(crate) fn thread_name([bx, by, bz]: [u32; 3], [x, y, z]: [u32; 3]) -> String
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (line, thread) = (at(self.line.as_ref()), thread_name(self.block, self.thread));
-        write!(
-            f,
-            "{}\n  in kernel `{}`{line}, {thread}",
-            self.message, self.kernel
-        )?;
-        self.notes
-            .iter()
-            .try_for_each(|note| write!(f, "\n  {note}"))
+        write!(f, "{}\n  in kernel `{}`{line}, {thread}", self.message, self.kernel)?;
+        self.notes.iter().try_for_each(|note| write!(f, "\n  {note}"))
     }
 }
 
@@ -136,10 +130,7 @@ impl fmt::Display for Error {
                 "the simulator cannot allocate {requested} bytes, with {free} free; use less memory"
             ),
             Error::BadRange { address, bytes } => {
-                write!(
-                    f,
-                    "the {bytes} bytes at {address:#x} are not inside one allocation"
-                )
+                write!(f, "the {bytes} bytes at {address:#x} are not inside one allocation")
             }
             Error::BadPtx(reason) => write!(f, "the simulator cannot load the PTX: {reason}"),
             Error::NoSuchKernel(symbol) => write!(f, "the PTX has no kernel `{symbol}`"),

@@ -52,8 +52,6 @@ pub(crate) type Apply = Box<dyn Fn([&Row; 4], Lanes, &mut Row) + Send + Sync>;
 /// Lifts a function of one lane to a warp, so that a warp pays for one indirect call.
 pub(crate) fn each(function: impl Fn([u64; 4]) -> u64 + Send + Sync + 'static) -> Apply {
     Box::new(move |[a, b, c, d], lanes, result| {
-        assign(result, lanes, |lane| {
-            function([a[lane], b[lane], c[lane], d[lane]])
-        });
+        assign(result, lanes, |lane| function([a[lane], b[lane], c[lane], d[lane]]));
     })
 }

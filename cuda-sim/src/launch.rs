@@ -62,10 +62,7 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Settings {
-            check_races: true,
-            step_limit: 100_000_000,
-        }
+        Settings { check_races: true, step_limit: 100_000_000 }
     }
 }
 
@@ -102,30 +99,21 @@ impl Launch<'_> {
             "`{name}` takes parameters of {expected:?} bytes, not {given:?}"
         );
         for Pointer { param, name, .. } in self.pointers {
-            require!(
-                given.get(*param) == Some(&8),
-                "the pointer `{name}` does not have 8 bytes"
-            );
+            require!(given.get(*param) == Some(&8), "the pointer `{name}` does not have 8 bytes");
         }
         Ok(())
     }
 
     fn validate_block(&self, kernel: &Kernel) -> Result<(), Error> {
         let (Launch { name, block, .. }, facts) = (*self, kernel.facts());
-        let most = facts
-            .max_threads
-            .unwrap_or(u32::MAX)
-            .min(LIMITS.threads_per_block);
+        let most = facts.max_threads.unwrap_or(u32::MAX).min(LIMITS.threads_per_block);
         require!(
             fits(block, LIMITS.block) && volume(block) <= most.into(),
             "`{name}` cannot run a block of {block:?}: the limit is {most} threads within {:?}",
             LIMITS.block
         );
         let required = facts.required_block.unwrap_or(block);
-        require!(
-            block == required,
-            "`{name}` needs a block of {required:?}, not {block:?}"
-        );
+        require!(block == required, "`{name}` needs a block of {required:?}, not {block:?}");
         let shared = u64::from(facts.shared_bytes) + u64::from(self.shared_bytes);
         let most = LIMITS.shared_bytes_per_block_optin;
         require!(
@@ -136,24 +124,16 @@ impl Launch<'_> {
     }
 
     fn validate_grid(&self, kernel: &Kernel) -> Result<(), Error> {
-        let Launch {
-            name, grid, block, ..
-        } = *self;
+        let Launch { name, grid, block, .. } = *self;
         let most = LIMITS.grid;
-        require!(
-            fits(grid, most),
-            "`{name}` cannot run a grid of {grid:?}: the limit is {most:?}"
-        );
+        require!(fits(grid, most), "`{name}` cannot run a grid of {grid:?}: the limit is {most:?}");
         require!(
             volume(grid) * volume(block).next_multiple_of(32) <= MAX_THREADS,
             "`{name}` has more than the {MAX_THREADS} threads that the simulator can run"
         );
         let cluster = self.cluster_of(kernel).unwrap_or([1; 3]);
         let required = kernel.facts().required_cluster.unwrap_or(cluster);
-        require!(
-            cluster == required,
-            "`{name}` needs a cluster of {required:?}, not {cluster:?}"
-        );
+        require!(cluster == required, "`{name}` needs a cluster of {required:?}, not {cluster:?}");
         let most = kernel.program.max_cluster_blocks;
         require!(
             (1..=most.into()).contains(&volume(cluster))

@@ -69,8 +69,6 @@ pub(crate) const RESERVED_SHARED_BYTES: u32 = 1024;
 
 /// Whether the simulator takes PTX for `arch`, such as `sm_75`.
 pub fn accepts(arch: &str) -> bool {
-    let number = arch
-        .strip_prefix("sm_")
-        .and_then(|digits| digits.parse::<u32>().ok());
+    let number = arch.strip_prefix("sm_").and_then(|digits| digits.parse::<u32>().ok());
     arch == "sm_90a" || number.is_some_and(|number| number <= 90)
 }

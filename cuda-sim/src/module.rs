@@ -29,14 +29,9 @@ impl<'p> Module<'p> {
     pub(crate) fn load(syntax: cuda_ptx::Module<'p>, memory: &mut Memory) -> Result<Self, Error> {
         if !syntax.target.is_empty() && !accepts(syntax.target) {
             let target = syntax.target;
-            return Err(Error::BadPtx(format!(
-                "it is for {target}; add sm_90 or older to `arch`"
-            )));
+            return Err(Error::BadPtx(format!("it is for {target}; add sm_90 or older to `arch`")));
         }
-        let constants = syntax
-            .variables
-            .iter()
-            .filter(|variable| variable.space == Space::Const);
+        let constants = syntax.variables.iter().filter(|variable| variable.space == Space::Const);
         let constant_bytes =
             constants.fold(0u64, |sum, variable| sum.saturating_add(variable.size));
         if constant_bytes > LIMITS.constant_bytes.into() {
@@ -55,16 +50,11 @@ impl<'p> Module<'p> {
                 Space::Shared => Symbol::Shared(index),
                 Space::Global | Space::Const if !variable.is_extern => {
                     let name = source_name(variable.name).to_owned();
-                    let purpose = Purpose::Variable {
-                        name,
-                        is_const: variable.space == Space::Const,
-                    };
+                    let purpose =
+                        Purpose::Variable { name, is_const: variable.space == Space::Const };
                     let address = memory.alloc(variable.size, purpose)?;
                     defined.push((variable, address));
-                    Symbol::Global {
-                        address,
-                        bytes: variable.size,
-                    }
+                    Symbol::Global { address, bytes: variable.size }
                 }
                 _ => continue,
             };
@@ -75,11 +65,7 @@ impl<'p> Module<'p> {
             let bytes = memory.bytes(address, variable.size)?;
             initialize(variable, bytes, &symbols, &mut functions_in_tables)?;
         }
-        Ok(Module {
-            syntax,
-            symbols,
-            functions_in_tables,
-        })
+        Ok(Module { syntax, symbols, functions_in_tables })
     }
 
     /// The address and the size of a `__device__` or `__constant__` variable.
@@ -92,20 +78,14 @@ impl<'p> Module<'p> {
 
     /// The symbols of its kernels.
     pub fn kernel_names(&self) -> impl Iterator<Item = &str> {
-        self.syntax
-            .functions
-            .iter()
-            .filter(|function| function.is_kernel)
-            .map(|kernel| kernel.name)
+        self.syntax.functions.iter().filter(|function| function.is_kernel).map(|kernel| kernel.name)
     }
 
     /// Decodes a kernel and all that it can call. It fails if any of that is unsupported.
     pub fn kernel(&self, symbol: &str) -> Result<Kernel, Error> {
         match self.symbols.get(symbol) {
             Some(&Symbol::Function(index)) if self.syntax.functions[index].is_kernel => {
-                Ok(Kernel {
-                    program: Arc::new(decode::kernel(self, index)?),
-                })
+                Ok(Kernel { program: Arc::new(decode::kernel(self, index)?) })
             }
             _ => Err(Error::NoSuchKernel(symbol.to_owned())),
         }
@@ -122,11 +102,7 @@ fn initialize(
     for (scalar, initial) in scalars.zip(&variable.initial) {
         let value = match *initial {
             Initial::Bits(bits) => bits,
-            Initial::Address {
-                symbol,
-                offset,
-                shift,
-            } => {
+            Initial::Address { symbol, offset, shift } => {
                 let base = match symbols.get(symbol) {
                     Some(Symbol::Global { address, .. }) => *address,
                     Some(&Symbol::Function(index)) => {
@@ -153,10 +129,7 @@ pub(crate) fn source_name(symbol: &str) -> &str {
     let counted = |name: &'_ str| {
         let is_counted =
             |start: &usize| name[..*start].ends_with(&(name.len() - start).to_string());
-        (1..name.len())
-            .rev()
-            .find(is_counted)
-            .map(|start| start..name.len())
+        (1..name.len()).rev().find(is_counted).map(|start| start..name.len())
     };
     let range = counted(symbol).or_else(|| counted(symbol.strip_suffix('E')?));
     range.map_or(symbol, |range| &symbol[range])
@@ -197,9 +170,7 @@ impl Kernel {
         let fixed = self.facts().shared_bytes + RESERVED_SHARED_BYTES;
         let shared = fixed.saturating_add(dynamic_shared_bytes);
         let by_shared = LIMITS.shared_bytes_per_multiprocessor / shared;
-        by_threads
-            .min(by_shared)
-            .min(LIMITS.blocks_per_multiprocessor)
+        by_threads.min(by_shared).min(LIMITS.blocks_per_multiprocessor)
     }
 }
 

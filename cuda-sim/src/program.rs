@@ -130,10 +130,7 @@ pub(crate) enum Kind {
 impl Kind {
     /// Whether lanes can sit the operation out and stay in their group. Others get a branch.
     pub fn takes_guard(&self) -> bool {
-        matches!(
-            self,
-            Kind::Compute { .. } | Kind::Access(_) | Kind::Branch { .. }
-        )
+        matches!(self, Kind::Compute { .. } | Kind::Access(_) | Kind::Branch { .. })
     }
 }
 
@@ -177,11 +174,7 @@ impl Scalar {
     #[inline]
     pub fn extend(self, value: u64) -> u64 {
         let spare = 64 - 8 * self.bytes as u32;
-        if self.is_signed {
-            ((value << spare) as i64 >> spare) as u64
-        } else {
-            value
-        }
+        if self.is_signed { ((value << spare) as i64 >> spare) as u64 } else { value }
     }
 }
 

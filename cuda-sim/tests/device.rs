@@ -35,11 +35,7 @@ fn tickets(change: impl FnOnce(&mut Launch<'_>)) -> Result<[u8; 1024], Error> {
         settings: Settings::default(),
     };
     change(&mut launch);
-    device.launch(
-        &device.load(PTX)?.kernel("tickets")?,
-        &launch,
-        &mut Vec::new(),
-    )?;
+    device.launch(&device.load(PTX)?.kernel("tickets")?, &launch, &mut Vec::new())?;
     let mut bytes = [0; 1024];
     device.read(out, &mut bytes).map(|()| bytes)
 }
@@ -55,27 +51,15 @@ fn every_run_is_the_same() {
 fn a_launch_that_a_gpu_refuses_is_refused() {
     let refused = |change: fn(&mut Launch<'_>), part: &str| {
         let error = tickets(change).unwrap_err();
-        assert!(
-            matches!(&error, Error::BadLaunch(reason) if reason.contains(part)),
-            "{error}"
-        );
+        assert!(matches!(&error, Error::BadLaunch(reason) if reason.contains(part)), "{error}");
     };
     refused(|launch| launch.block = [257, 1, 1], "256 threads");
     refused(|launch| launch.block = [1, 1, 65], "[1024, 1024, 64]");
     refused(|launch| launch.grid = [1, 65536, 1], "65535");
-    refused(
-        |launch| launch.grid = LIMITS.grid,
-        "threads that the simulator can run",
-    );
-    refused(
-        |launch| launch.shared_bytes = LIMITS.shared_bytes_per_block_optin,
-        "233448 bytes",
-    );
+    refused(|launch| launch.grid = LIMITS.grid, "threads that the simulator can run");
+    refused(|launch| launch.shared_bytes = LIMITS.shared_bytes_per_block_optin, "233448 bytes");
     refused(|launch| launch.cluster = Some([3, 1, 1]), "must divide");
-    refused(
-        |launch| (launch.cooperative, launch.grid) = (true, [4225, 1, 1]),
-        "4224",
-    );
+    refused(|launch| (launch.cooperative, launch.grid) = (true, [4225, 1, 1]), "4224");
     refused(|launch| launch.params = &[&[0; 4]], "[8] bytes, not [4]");
 }
 
@@ -83,24 +67,17 @@ fn a_launch_that_a_gpu_refuses_is_refused() {
 fn support_is_checked_for_each_kernel_and_its_callees() {
     let module = Device::new().load(PTX).unwrap();
     assert_eq!(module.kernel("tickets").unwrap().facts().shared_bytes, 1000);
-    for (kernel, opcode) in [
-        ("indirect_user", "`wgmma.fence"),
-        ("odd_modifier", "`add.f32.stochastic`"),
-    ] {
+    for (kernel, opcode) in
+        [("indirect_user", "`wgmma.fence"), ("odd_modifier", "`add.f32.stochastic`")]
+    {
         let error = module.kernel(kernel).unwrap_err();
         assert!(
             matches!(&error, Error::Unsupported { what, .. } if what.contains(opcode)),
             "{error}"
         );
     }
-    assert_eq!(
-        module.kernel("helper").unwrap_err(),
-        Error::NoSuchKernel("helper".into())
-    );
-    assert_eq!(
-        ["sm_75", "sm_90a", "sm_100", "sm_100f"].map(accepts),
-        [true, true, false, false]
-    );
+    assert_eq!(module.kernel("helper").unwrap_err(), Error::NoSuchKernel("helper".into()));
+    assert_eq!(["sm_75", "sm_90a", "sm_100", "sm_100f"].map(accepts), [true, true, false, false]);
 }
 
 #[test]
@@ -118,13 +95,7 @@ fn the_host_stays_inside_live_allocations() {
     device.free(buffer).unwrap();
     assert!(device.write(buffer, &[0]).is_err());
     let free = LIMITS.memory_bytes - 8;
-    assert_eq!(
-        device.alloc(u64::MAX),
-        Err(Error::OutOfMemory {
-            requested: u64::MAX,
-            free
-        })
-    );
+    assert_eq!(device.alloc(u64::MAX), Err(Error::OutOfMemory { requested: u64::MAX, free }));
 }
 
 #[test]

@@ -131,10 +131,7 @@ fn names_that_rust_reserves_are_kept_usable() {
         }
         namespace { __global__ void hidden(int *out) { out[0] = 9; } }
     }
-    let given = r#mod::Result {
-        r#type: 1,
-        self_: 10,
-    };
+    let given = r#mod::Result { r#type: 1, self_: 10 };
     // SAFETY: one thread each, which writes one number.
     unsafe {
         assert_eq!(

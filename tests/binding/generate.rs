@@ -48,21 +48,11 @@ fn member(rng: &mut Rng, earlier: &[Made], packed: bool) -> (String, Vec<String>
             let (name, lane) = VECTORS[rng.usize(..VECTORS.len())];
             (name.to_owned(), vec![lane.to_owned()], 32)
         }
-        (6, _) => (
-            ["Small", "bool", "float *"][rng.usize(..3)].to_owned(),
-            Vec::new(),
-            16,
-        ),
-        (7..=9, Some(index)) => (
-            format!("S{index}"),
-            earlier[index].leaves.clone(),
-            earlier[index].bytes,
-        ),
-        _ => (
-            SCALARS[rng.usize(..SCALARS.len())].to_owned(),
-            vec![String::new()],
-            16,
-        ),
+        (6, _) => (["Small", "bool", "float *"][rng.usize(..3)].to_owned(), Vec::new(), 16),
+        (7..=9, Some(index)) => {
+            (format!("S{index}"), earlier[index].leaves.clone(), earlier[index].bytes)
+        }
+        _ => (SCALARS[rng.usize(..SCALARS.len())].to_owned(), vec![String::new()], 16),
     }
 }
 
@@ -78,20 +68,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             (String::new(), Vec::new(), 128, Vec::new());
         for field in 0..rng.usize(0..7) {
             let (ty, inner, size) = member(&mut rng, &made, pack.is_some());
-            let lengths: Vec<usize> = (0..[0, 0, 0, 1, 1, 2][rng.usize(..6)])
-                .map(|_| rng.usize(1..4))
-                .collect();
-            let lengths = if size > 32 {
-                &lengths[..0]
-            } else {
-                &lengths[..]
-            };
-            let brackets = |less: usize| {
-                lengths
-                    .iter()
-                    .map(|n| format!("[{}]", n - less))
-                    .collect::<String>()
-            };
+            let lengths: Vec<usize> =
+                (0..[0, 0, 0, 1, 1, 2][rng.usize(..6)]).map(|_| rng.usize(1..4)).collect();
+            let lengths = if size > 32 { &lengths[..0] } else { &lengths[..] };
+            let brackets =
+                |less: usize| lengths.iter().map(|n| format!("[{}]", n - less)).collect::<String>();
             let raised = pack.is_none() && !ty.starts_with('S') && rng.u8(..10) == 0;
             write!(
                 body,
@@ -102,11 +83,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             if pack.is_none() && rng.u8(..12) == 0 {
                 write!(body, "unsigned bits{field} : {}; ", rng.u8(1..20))?;
             }
-            leaves.extend(
-                inner
-                    .iter()
-                    .map(|leaf| format!(".f{field}{}{leaf}", brackets(1))),
-            );
+            leaves.extend(inner.iter().map(|leaf| format!(".f{field}{}{leaf}", brackets(1))));
             bytes += size * lengths.iter().product::<usize>();
             fields.push(format!("f{field}"));
         }
@@ -114,18 +91,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let align = align.map_or_else(String::new, |bytes| format!("alignas({bytes}) "));
         let definition = format!("struct {align}S{index} {{ {body}}};");
         match pack {
-            Some(bytes) => writeln!(
-                cuda,
-                "#pragma pack(push, {bytes})\n{definition}\n#pragma pack(pop)"
-            )?,
+            Some(bytes) => {
+                writeln!(cuda, "#pragma pack(push, {bytes})\n{definition}\n#pragma pack(pop)")?
+            }
             None => writeln!(cuda, "{definition}")?,
         }
-        let offsets = fields
-            .iter()
-            .map(|field| format!("*facts++ = (char *)&all->{field} - (char *)all; "));
-        let steps = leaves
-            .iter()
-            .map(|leaf| format!("all[1]{leaf} = one{leaf} + all[1]{leaf}; "));
+        let offsets =
+            fields.iter().map(|field| format!("*facts++ = (char *)&all->{field} - (char *)all; "));
+        let steps = leaves.iter().map(|leaf| format!("all[1]{leaf} = one{leaf} + all[1]{leaf}; "));
         writeln!(
             cuda,
             "__global__ void step{index}(S{index} one, S{index} *all, size_t *facts) {{ \
@@ -145,10 +118,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let rust = format!(
         "cuda_kernel! {{ #![allow(warnings)] r#\"{cuda}\"# }}\nfn check_all(device: &Device) {{\n{checks}}}\n"
     );
-    std::fs::write(
-        std::path::Path::new(&std::env::var("OUT_DIR")?).join("layouts.rs"),
-        rust,
-    )?;
+    std::fs::write(std::path::Path::new(&std::env::var("OUT_DIR")?).join("layouts.rs"), rust)?;
     println!("cargo::rerun-if-changed=tests/binding/generate.rs");
     Ok(())
 }

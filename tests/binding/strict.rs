@@ -51,8 +51,6 @@ fn a_generic_wrapper_calls_a_trusted_kernel() {
     let mut y = [1.0, 2.0];
     add_two(&device, InOut(&mut y), In(&[10.0, 20.0])).unwrap();
     assert_eq!(y.map(f32::to_bits), [11.0, 22.0].map(f32::to_bits));
-    let error = add_two(&device, InOut(&mut y), In(&[10.0]))
-        .unwrap_err()
-        .to_string();
+    let error = add_two(&device, InOut(&mut y), In(&[10.0])).unwrap_err().to_string();
     assert!(error.contains("threads <= x.len()"), "{error}");
 }

@@ -82,26 +82,14 @@ fn every_type_has_its_rust_counterpart() {
     // SAFETY: one thread, which writes one struct.
     unsafe { copy(device.launch(1, 1), Out(&mut to), 1, from) }.unwrap();
     assert_eq!(to, [Everything { letter: -5, ..from }]);
-    assert_eq!(
-        (Mode::On.0, Mode::Reverse.0, Wide::Top.0),
-        (5, -1i32, u64::MAX)
-    );
+    assert_eq!((Mode::On.0, Mode::Reverse.0, Wide::Top.0), (5, -1i32, u64::MAX));
 }
 
 #[test]
 fn values_arrive_at_their_alignment() {
     let device = Device::auto().unwrap();
-    let (mut out, word) = (
-        [0.0; 4],
-        Word {
-            bytes: 2.5f32.to_le_bytes(),
-        },
-    );
-    let (h, b, v) = (
-        f16::from_f32(1.5),
-        bf16::from_f32(-4.0),
-        [0.0, 0.0, 0.0, 6.0].into(),
-    );
+    let (mut out, word) = ([0.0; 4], Word { bytes: 2.5f32.to_le_bytes() });
+    let (h, b, v) = (f16::from_f32(1.5), bf16::from_f32(-4.0), [0.0, 0.0, 0.0, 6.0].into());
     // SAFETY: one thread, which writes four numbers.
     unsafe { convert(device.launch(1, 1), Out(&mut out), h, b, 1, v, word) }.unwrap();
     assert_eq!(out, [1.5, -4.0, 7.0, 2.5]);
@@ -110,17 +98,8 @@ fn values_arrive_at_their_alignment() {
 #[test]
 fn pointers_within_data_are_device_pointers() {
     let device = Device::auto().unwrap();
-    let tail = device
-        .upload(&[Node {
-            value: 20,
-            ..Node::default()
-        }])
-        .unwrap();
-    let head = [node_t {
-        value: 1,
-        next: tail.as_ptr(),
-        ..Node::default()
-    }];
+    let tail = device.upload(&[Node { value: 20, ..Node::default() }]).unwrap();
+    let head = [node_t { value: 1, next: tail.as_ptr(), ..Node::default() }];
     let row = device.upload(&[4, 5, 6]).unwrap();
     let (mut with, mut without) = ([0; 2], [0; 2]);
     // SAFETY: the list ends, its nodes and the row are alive, and the kernel checks for null.
@@ -154,9 +133,7 @@ fn a_void_pointer_takes_any_elements_and_bools_come_back_valid() {
 #[test]
 fn variables_are_read_and_written() {
     let device = Device::auto().unwrap();
-    weights::GLOBAL
-        .write(&device, &[[1.0, 2.0], [3.0, 4.0]])
-        .unwrap();
+    weights::GLOBAL.write(&device, &[[1.0, 2.0], [3.0, 4.0]]).unwrap();
     let mut rows = [[0.0; 2]; 2];
     // SAFETY: one thread, which writes to the second row.
     unsafe { weigh(device.launch(1, 1), Out(&mut rows), Mode::Reverse) }.unwrap();

@@ -42,20 +42,15 @@ impl Form {
 
 /// Every way to choose among the `<a/b/c>` in a pattern.
 pub fn expand(pattern: &str) -> Vec<String> {
-    let Some((head, (choices, tail))) = pattern
-        .split_once('<')
-        .and_then(|(head, rest)| Some((head, rest.split_once('>')?)))
+    let Some((head, (choices, tail))) =
+        pattern.split_once('<').and_then(|(head, rest)| Some((head, rest.split_once('>')?)))
     else {
         return vec![pattern.to_owned()];
     };
     let tails = expand(tail);
     choices
         .split('/')
-        .flat_map(|choice| {
-            tails
-                .iter()
-                .map(move |tail| format!("{head}{choice}{tail}"))
-        })
+        .flat_map(|choice| tails.iter().map(move |tail| format!("{head}{choice}{tail}")))
         .collect()
 }
 
@@ -65,17 +60,11 @@ pub fn forms(&(pattern, types, signature): &(&str, &str, &str)) -> Vec<Form> {
     let mut forms = Vec::new();
     for ty in types.split(' ') {
         let bits = format!("b{}", Type::parse(ty).register_bits());
-        let signature: Vec<_> = signature
-            .replace('$', ty)
-            .split(' ')
-            .map(Type::parse)
-            .collect();
+        let signature: Vec<_> = signature.replace('$', ty).split(' ').map(Type::parse).collect();
         for mut body in expand(&pattern.replace('$', ty).replace('#', &bits)) {
             if !body.contains(' ') {
-                body = format!(
-                    "{body} {};",
-                    ["d", "a", "b", "c", "e"][..signature.len()].join(", ")
-                );
+                body =
+                    format!("{body} {};", ["d", "a", "b", "c", "e"][..signature.len()].join(", "));
             }
             forms.push(Form {
                 body,

@@ -20,10 +20,7 @@ fn entry(symbol: &str, form: &Form) -> String {
             "{} ld.global.b64 w, [m+{offset}]; and.b64 w, w, 1; setp.ne.b64 {name}, w, 0;\n",
             declare(name, *ty)
         ),
-        bits => format!(
-            "{} ld.global.b{bits} {name}, [m+{offset}];\n",
-            declare(name, *ty)
-        ),
+        bits => format!("{} ld.global.b{bits} {name}, [m+{offset}];\n", declare(name, *ty)),
     };
     let loads: String = ["a", "b", "c", "e"]
         .into_iter()
@@ -53,25 +50,14 @@ fn entry(symbol: &str, form: &Form) -> String {
 }
 
 fn module(forms: &[Form]) -> String {
-    let entries: String = forms
-        .iter()
-        .enumerate()
-        .map(|(i, form)| entry(&format!("form{i}"), form))
-        .collect();
+    let entries: String =
+        forms.iter().enumerate().map(|(i, form)| entry(&format!("form{i}"), form)).collect();
     format!(".version 8.1\n.target sm_90\n.address_size 64\n{entries}")
 }
 
 const PARAMS: &[Param] = &[
-    Param::Pointer {
-        name: "operands",
-        element_size: 32,
-        is_const: false,
-    },
-    Param::Pointer {
-        name: "results",
-        element_size: 8,
-        is_const: false,
-    },
+    Param::Pointer { name: "operands", element_size: 32, is_const: false },
+    Param::Pointer { name: "results", element_size: 8, is_const: false },
 ];
 
 /// The result of each case of each form.
@@ -91,14 +77,10 @@ pub fn run(device: &Device, forms: &[Form]) -> Vec<Vec<u64>> {
             trusted: false,
         };
         let kernel = Box::leak(Box::new(kernel(module, signature)));
-        let operands = operands
-            .entry(form.inputs.clone())
-            .or_insert_with(|| cases(&form.inputs));
+        let operands = operands.entry(form.inputs.clone()).or_insert_with(|| cases(&form.inputs));
         let (mut operands, mut results) = (device.upload(operands).unwrap(), vec![0u64; CASES]);
-        let mut arguments = [
-            pointer::<[u64; 4], _>(&mut operands),
-            pointer::<u64, _>(Out(&mut results)),
-        ];
+        let mut arguments =
+            [pointer::<[u64; 4], _>(&mut operands), pointer::<u64, _>(Out(&mut results))];
         // SAFETY: each of the `CASES` threads touches only its own element of each buffer.
         unsafe { launch(device.launch(CASES / BLOCK, BLOCK), kernel, &mut arguments) }.unwrap();
         drop(arguments);

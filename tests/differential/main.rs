@@ -14,10 +14,7 @@ use kernel::run;
 
 /// A digest of the results that must be bit-equal.
 fn digest(forms: &[Form], results: &[Vec<u64>]) -> u64 {
-    let exact = forms
-        .iter()
-        .zip(results)
-        .filter(|(form, _)| form.bound.is_none());
+    let exact = forms.iter().zip(results).filter(|(form, _)| form.bound.is_none());
     let mix = |digest: u64, result: &u64| {
         (digest.rotate_left(23) ^ result).wrapping_mul(0x9e37_79b9_7f4a_7c15)
     };
@@ -42,27 +39,14 @@ fn the_simulator_gives_what_an_h100_gave() {
 /// Describes how a form's results differ, if they do.
 fn mismatch(form: &Form, simulated: &[u64], real: &[u64]) -> Option<String> {
     let cases = values::cases(&form.inputs);
-    let wrong: Vec<_> = (0..cases.len())
-        .filter(|&i| !form.agrees(cases[i], simulated[i], real[i]))
-        .collect();
-    let examples = wrong
-        .iter()
-        .step_by(wrong.len().div_ceil(4).max(1))
-        .map(|&i| {
-            let operands = &cases[i][..form.inputs.len()];
-            format!(
-                "\n    {operands:x?}: simulator {:x}, GPU {:x}",
-                simulated[i], real[i]
-            )
-        });
-    (!wrong.is_empty()).then(|| {
-        format!(
-            "{} ({} wrong){}",
-            form.body,
-            wrong.len(),
-            examples.collect::<String>()
-        )
-    })
+    let wrong: Vec<_> =
+        (0..cases.len()).filter(|&i| !form.agrees(cases[i], simulated[i], real[i])).collect();
+    let examples = wrong.iter().step_by(wrong.len().div_ceil(4).max(1)).map(|&i| {
+        let operands = &cases[i][..form.inputs.len()];
+        format!("\n    {operands:x?}: simulator {:x}, GPU {:x}", simulated[i], real[i])
+    });
+    (!wrong.is_empty())
+        .then(|| format!("{} ({} wrong){}", form.body, wrong.len(), examples.collect::<String>()))
 }
 
 #[test]
@@ -72,11 +56,7 @@ fn the_simulator_agrees_with_the_gpu() {
     let mut failures = 0;
     for table::Family { name, forms, .. } in table::families() {
         let (simulated, real) = (run(&simulator, &forms), run(&gpu, &forms));
-        println!(
-            "{name}: {} forms, digest {:#018x}",
-            forms.len(),
-            digest(&forms, &real)
-        );
+        println!("{name}: {} forms, digest {:#018x}", forms.len(), digest(&forms, &real));
         for report in (0..forms.len()).filter_map(|i| mismatch(&forms[i], &simulated[i], &real[i]))
         {
             println!("  {report}");

@@ -20,11 +20,7 @@ const BRAINS: &str = "bf16 bf16x2";
 
 pub fn families() -> Vec<Family> {
     let all = |rows: &[Row]| rows.iter().flat_map(forms).collect();
-    let family = |name, forms, h100_digest| Family {
-        name,
-        forms,
-        h100_digest,
-    };
+    let family = |name, forms, h100_digest| Family { name, forms, h100_digest };
     vec![
         family("integer", all(INTEGER), 0x3baa_1aef_a1ce_658f),
         family("bits", all(BITWISE), 0xff9e_612a_512e_3777),
@@ -178,21 +174,9 @@ fn conversions() -> Vec<Form> {
                 ("s", "u") => Type::parse(source).bits < bits,
                 _ => Type::parse(source).bits <= bits,
             };
-            add(
-                if always_fits {
-                    "cvt.@.$"
-                } else {
-                    "cvt</.sat>.@.$"
-                },
-                source,
-                "@ $",
-            );
+            add(if always_fits { "cvt.@.$" } else { "cvt</.sat>.@.$" }, source, "@ $");
         }
-        let floats = if bits == 8 {
-            "f16 f32 f64"
-        } else {
-            "f16 bf16 f32 f64"
-        };
+        let floats = if bits == 8 { "f16 f32 f64" } else { "f16 bf16 f32 f64" };
         add("cvt.<rni/rzi/rmi/rpi>.@.$", floats, "@ $");
         add("cvt.<rni/rpi>.<ftz/sat>.@.$", "f32", "@ $");
         add("cvt.<rn/rz/rm/rp>.$.@", floats, "$ @");
@@ -263,14 +247,9 @@ fn approximations() -> Vec<Form> {
         (("rsqrt.approx.$", "f64", "$ $"), -52.0, NONE, all),
     ];
     let bounded = |&(row, relative, absolute, domain): &(Row, f64, f64, f64)| {
-        forms(&row).into_iter().map(move |form| Form {
-            bound: Some(Bound {
-                relative,
-                absolute,
-                domain,
-            }),
-            ..form
-        })
+        forms(&row)
+            .into_iter()
+            .map(move |form| Form { bound: Some(Bound { relative, absolute, domain }), ..form })
     };
     rows.iter().flat_map(bounded).collect()
 }

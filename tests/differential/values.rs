@@ -37,20 +37,12 @@ impl Type {
             "e5m2" => (8, Kind::Float { fraction: 2 }),
             _ => (element[1..].parse().unwrap(), Kind::Integer),
         };
-        Type {
-            bits,
-            is_pair: element != name,
-            kind,
-        }
+        Type { bits, is_pair: element != name, kind }
     }
 
     /// The width of its register. Bytes live in 16 bits, with noise above them.
     pub fn register_bits(self) -> u32 {
-        if self.bits == 1 {
-            1
-        } else {
-            (self.bits << u32::from(self.is_pair)).max(16)
-        }
+        if self.bits == 1 { 1 } else { (self.bits << u32::from(self.is_pair)).max(16) }
     }
 
     fn mask(self) -> u64 {
@@ -134,13 +126,11 @@ impl Type {
             }
         };
         let opposite = |value: u64| {
-            if self.kind == Kind::Integer {
-                !value
-            } else {
-                value | sign
-            }
+            if self.kind == Kind::Integer { !value } else { value | sign }
         };
-        std::array::from_fn(|i| if i % 2 == 0 { half[i / 2] } else { opposite(half[i / 2]) } & self.mask())
+        std::array::from_fn(
+            |i| if i % 2 == 0 { half[i / 2] } else { opposite(half[i / 2]) } & self.mask(),
+        )
     }
 
     /// A random element, sometimes close to the operand `before` it.
@@ -161,9 +151,8 @@ impl Type {
                 }
                 (Kind::Float { fraction }, _) => {
                     // Exponents near 1, and at the limits of the narrower formats and the integers.
-                    let limits = [
-                        -149, -133, -126, -24, -14, -9, 7, 8, 15, 16, 31, 32, 63, 64, 127,
-                    ];
+                    let limits =
+                        [-149, -133, -126, -24, -14, -9, 7, 8, 15, 16, 31, 32, 63, 64, 127];
                     let exponent = if choice < 6 {
                         random.below(12) as i64 - 4
                     } else {
@@ -207,12 +196,9 @@ pub fn cases(types: &[Type]) -> Vec<[u64; 4]> {
     let mut case = |index: usize| {
         let (mut operands, mut before) = ([0; 4], 0);
         for (position, ty) in types.iter().enumerate() {
-            let edge = [
-                index / EDGES,
-                index % EDGES,
-                random.below(EDGES as u64) as usize,
-                index % 29,
-            ][position];
+            let edge =
+                [index / EDGES, index % EDGES, random.below(EDGES as u64) as usize, index % 29]
+                    [position];
             let low = if index < EDGES * EDGES {
                 edges[position][edge]
             } else {

@@ -56,11 +56,8 @@ fn scratch(name: &str, dependencies: &[String], source: &str, nvcc_release: &str
     );
     fs::write(folder.join("Cargo.toml"), manifest).unwrap();
     fs::write(folder.join("src/lib.rs"), source).unwrap();
-    fs::copy(
-        concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.lock"),
-        folder.join("Cargo.lock"),
-    )
-    .unwrap();
+    fs::copy(concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.lock"), folder.join("Cargo.lock"))
+        .unwrap();
 
     // cudarc reads the fourth line.
     let nvcc = format!(
@@ -69,22 +66,13 @@ fn scratch(name: &str, dependencies: &[String], source: &str, nvcc_release: &str
     fs::write(folder.join("nvcc"), nvcc).unwrap();
     fs::set_permissions(folder.join("nvcc"), fs::Permissions::from_mode(0o755)).unwrap();
     let path = std::env::var_os("PATH").unwrap_or_default();
-    let path = std::env::join_paths(
-        [folder.clone()]
-            .into_iter()
-            .chain(std::env::split_paths(&path)),
-    )
-    .unwrap();
+    let path =
+        std::env::join_paths([folder.clone()].into_iter().chain(std::env::split_paths(&path)))
+            .unwrap();
 
     let mut cargo = Command::new(env!("CARGO"));
-    cargo
-        .arg("check")
-        .current_dir(folder)
-        .env("PATH", path)
-        .env_remove("CUDARC_CUDA_VERSION");
-    cargo
-        .env("CARGO_TARGET_DIR", shared.join("target"))
-        .env("CARGO_INCREMENTAL", "0");
+    cargo.arg("check").current_dir(folder).env("PATH", path).env_remove("CUDARC_CUDA_VERSION");
+    cargo.env("CARGO_TARGET_DIR", shared.join("target")).env("CARGO_INCREMENTAL", "0");
     cargo.env("CUDA_KERNEL_TOOLKIT", "none");
     cargo
 }
@@ -92,11 +80,7 @@ fn scratch(name: &str, dependencies: &[String], source: &str, nvcc_release: &str
 #[track_caller]
 fn builds(cargo: &mut Command) {
     let output = cargo.output().unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }
 
 #[track_caller]
@@ -109,12 +93,7 @@ fn fails(cargo: &mut Command, message: &str) {
 #[test]
 #[ignore = "slow: builds a crate"]
 fn alone_with_an_unknown_nvcc() {
-    builds(&mut scratch(
-        "alone",
-        &[standalone()],
-        OURS_ALONE,
-        UNKNOWN_NVCC,
-    ));
+    builds(&mut scratch("alone", &[standalone()], OURS_ALONE, UNKNOWN_NVCC));
 }
 
 #[test]
@@ -150,23 +129,14 @@ fn beside_the_newest_bindings() {
 fn beside_another_release_of_cudarc() {
     let older = r#"cudarc = { version = "0.17", default-features = false, features = ["std", "driver", "nvrtc", "cuda-13000", "dynamic-linking"] }"#;
     let source = format!("{OURS_ALONE} pub use cudarc::driver::CudaContext;");
-    builds(&mut scratch(
-        "older",
-        &[standalone(), older.into()],
-        &source,
-        UNKNOWN_NVCC,
-    ));
+    builds(&mut scratch("older", &[standalone(), older.into()], &source, UNKNOWN_NVCC));
 }
 
 #[test]
 #[ignore = "slow: builds a crate"]
 fn with_no_version_feature_an_unknown_nvcc_needs_cudarcs_variable() {
-    let mut cargo = scratch(
-        "unpinned",
-        &beside_cudarc(r#""fallback-dynamic-loading""#),
-        SHARED,
-        UNKNOWN_NVCC,
-    );
+    let mut cargo =
+        scratch("unpinned", &beside_cudarc(r#""fallback-dynamic-loading""#), SHARED, UNKNOWN_NVCC);
     fails(&mut cargo, "Unsupported cuda toolkit version");
     builds(cargo.env("CUDARC_CUDA_VERSION", "12060"));
 }
@@ -176,8 +146,5 @@ fn with_no_version_feature_an_unknown_nvcc_needs_cudarcs_variable() {
 fn standalone_beside_a_version_feature_gives_the_error_that_the_docs_quote() {
     let [_, cudarc] = beside_cudarc(r#""cuda-13000""#);
     let mut cargo = scratch("both", &[standalone(), cudarc], OURS_ALONE, KNOWN_NVCC);
-    fails(
-        &mut cargo,
-        "the name `CUDA_VERSION` is defined multiple times",
-    );
+    fails(&mut cargo, "the name `CUDA_VERSION` is defined multiple times");
 }

@@ -92,13 +92,7 @@ fn buffers_views_and_slices_mix() -> Result<()> {
     let device = device();
     let mut buffer = device.upload(&[1.0, 2.0, 3.0, 4.0, 5.0, 6.0])?;
     let (front, mut back) = buffer.split_at_mut(3);
-    multiply(
-        device.threads(2),
-        back.slice_mut(1..),
-        front.slice(..2),
-        In(&[10.0, 100.0]),
-        2,
-    )?;
+    multiply(device.threads(2), back.slice_mut(1..), front.slice(..2), In(&[10.0, 100.0]), 2)?;
     assert_eq!(buffer.to_vec()?, [1.0, 2.0, 3.0, 4.0, 10.0, 200.0]);
     let mut squares = [0.0; 6];
     multiply(device.threads(6), Out(&mut squares), &buffer, &buffer, 6)?;
@@ -136,17 +130,7 @@ fn every_scalar_type_arrives_by_value_and_by_pointer() -> Result<()> {
     let mut out = [0; 5];
     let (long, unsigned_long): (c_long, c_ulong) = (-4, 5);
     // SAFETY: one thread writes five elements.
-    unsafe {
-        put_words(
-            device.launch(1, 1),
-            Out(&mut out),
-            1,
-            1 << 40,
-            -3,
-            long,
-            unsigned_long,
-        )
-    }?;
+    unsafe { put_words(device.launch(1, 1), Out(&mut out), 1, 1 << 40, -3, long, unsigned_long) }?;
     assert_eq!(out, [1, 1 << 40, -3, -4, 5]);
     Ok(())
 }
@@ -159,10 +143,7 @@ fn null_none_and_empty_are_null_pointers() -> Result<()> {
         // SAFETY: one thread reads at most one element and writes one.
         unsafe { first_or(device.launch(1, 1), Out(&mut out), maybe, -1) }.map(|()| out[0])
     };
-    assert_eq!(
-        [first(Some(In(&[5])))?, first(None)?, first(Some(In(&[])))?],
-        [5, -1, -1]
-    );
+    assert_eq!([first(Some(In(&[5])))?, first(None)?, first(Some(In(&[])))?], [5, -1, -1]);
 
     let (empty, mut out) = (device.zeros::<i32>(0)?, device.zeros(2)?);
     // SAFETY: as above.
@@ -198,19 +179,13 @@ fn a_bool_from_the_device_is_0_or_1() -> Result<()> {
 
     let mut flags = [[false; 2]; 2];
     fill(&device, Out(&mut flags), 3)?;
-    assert_eq!(
-        flags.as_flattened().iter().map(byte).collect::<Vec<_>>(),
-        [1, 1, 1, 0]
-    );
+    assert_eq!(flags.as_flattened().iter().map(byte).collect::<Vec<_>>(), [1, 1, 1, 0]);
 
     let (mut items, mut pinned) = (device.zeros::<Flagged>(2)?, device.pinned::<Flagged>(2)?);
     fill(&device, &mut items, 8)?;
     device.copy(&items, &mut pinned)?;
     for copy in [&items.to_vec()?[..], &pinned] {
-        assert_eq!(
-            (byte(&copy[0].flag), copy[0].number, byte(&copy[1].flag)),
-            (1, 0x4242_4242, 0)
-        );
+        assert_eq!((byte(&copy[0].flag), copy[0].number, byte(&copy[1].flag)), (1, 0x4242_4242, 0));
     }
     fill(&device, Out(&mut pinned), 16)?;
     assert_eq!(byte(&pinned[1].flag), 1);
@@ -222,10 +197,7 @@ fn a_bool_from_the_device_is_0_or_1() -> Result<()> {
             device.launch(1, 1),
             Out(&mut count),
             In(&pinned),
-            Flagged {
-                flag: true,
-                number: 10,
-            },
+            Flagged { flag: true, number: 10 },
         )
     }?;
     assert_eq!(count, [13]);
@@ -242,12 +214,7 @@ fn over_aligned_elements_are_aligned_everywhere() -> Result<()> {
     // SAFETY: one thread uses one element of each.
     unsafe {
         misalignment(device.launch(1, 1), Out(staged), In(&[0]), In(&page))?;
-        misalignment(
-            device.launch(1, 1),
-            Out(resident),
-            In(&[0]),
-            &device.upload(&page)?,
-        )?;
+        misalignment(device.launch(1, 1), Out(resident), In(&[0]), &device.upload(&page)?)?;
     }
     assert_eq!(out, [7, 7]);
     assert!(device.pinned::<Page>(3)?.as_ptr().is_aligned());

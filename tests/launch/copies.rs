@@ -18,11 +18,7 @@ fn views_read_and_write_their_own_part() -> Result<()> {
     let (view, mut two) = (buffer.slice(1..).slice(2..4), [0; 2]);
     view.copy_to_slice(&mut two)?;
     assert_eq!(
-        (
-            two,
-            view.len(),
-            view.as_ptr().address() - buffer.as_ptr().address()
-        ),
+        (two, view.len(), view.as_ptr().address() - buffer.as_ptr().address()),
         ([30, 40], 2, 6)
     );
     assert!(buffer.slice(8..).to_vec()?.is_empty());
@@ -34,16 +30,10 @@ fn a_range_out_of_bounds_is_refused() -> Result<()> {
     let mut buffer = device().zeros::<u64>(4)?;
     refusal(buffer.try_slice(2..5), &["2..5", "4 elements"]);
     refusal(buffer.try_slice(5..), &["5..4"]);
-    refusal(
-        buffer.try_slice_mut(..=usize::MAX),
-        &["18446744073709551616"],
-    );
+    refusal(buffer.try_slice_mut(..=usize::MAX), &["18446744073709551616"]);
     assert!(
-        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| buffer
-            .split_at_mut(5)
-            .0
-            .len()))
-        .is_err()
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| buffer.split_at_mut(5).0.len()))
+            .is_err()
     );
     Ok(())
 }
@@ -53,19 +43,9 @@ fn a_length_mismatch_is_an_error_that_changes_nothing() -> Result<()> {
     let device = device();
     let (mut buffer, mut long) = (device.upload(&[1, 2])?, [7; 3]);
     let error = refusal(buffer.copy_to_slice(&mut long), &["2 elements into 3"]);
-    assert!(matches!(
-        error,
-        Error::LengthMismatch {
-            source: 2,
-            target: 3,
-            ..
-        }
-    ));
+    assert!(matches!(error, Error::LengthMismatch { source: 2, target: 3, .. }));
     refusal(buffer.copy_from_slice(&long), &["3 elements into 2"]);
-    refusal(
-        device.copy(&device.pinned(1)?, &mut buffer),
-        &["1 elements into 2"],
-    );
+    refusal(device.copy(&device.pinned(1)?, &mut buffer), &["1 elements into 2"]);
     assert_eq!((buffer.to_vec()?, long), (vec![1, 2], [7; 3]));
     Ok(())
 }
@@ -75,15 +55,10 @@ fn sizes_never_overflow() -> Result<()> {
     let device = device();
     for len in [usize::MAX, usize::MAX / 8 + 2, 1 << 50] {
         let bytes = len as u128 * 8;
-        let error = refusal(
-            device.zeros::<u64>(len),
-            &["out of device memory", &bytes.to_string()],
-        );
+        let error =
+            refusal(device.zeros::<u64>(len), &["out of device memory", &bytes.to_string()]);
         assert!(matches!(error, Error::OutOfMemory { requested, .. } if requested == bytes));
-        assert!(matches!(
-            device.pinned::<u64>(len),
-            Err(Error::OutOfHostMemory { .. })
-        ));
+        assert!(matches!(device.pinned::<u64>(len), Err(Error::OutOfHostMemory { .. })));
     }
     assert_eq!(device.zeros::<u64>(1)?.to_vec()?, [0]);
     Ok(())
@@ -100,10 +75,7 @@ fn pinned_memory_starts_as_zeros_and_goes_both_ways() -> Result<()> {
     device.copy(&there, &mut buffer)?;
     device.copy(&buffer, &mut back)?;
     assert_eq!(*back, [1, -2, 3]);
-    refusal(
-        device.copy(&there, &mut back),
-        &["on the host", "copy_from_slice"],
-    );
+    refusal(device.copy(&there, &mut back), &["on the host", "copy_from_slice"]);
     refusal(device.zero(&mut back), &["on the host", "fill"]);
     assert!(device.pinned::<u8>(0)?.iter().next().is_none());
     Ok(())
@@ -144,14 +116,8 @@ fn a_copy_between_devices_works_from_either_side() -> Result<()> {
     assert_eq!(back.to_vec()?, [6, 0]);
 
     let third = Device::simulator();
-    refusal(
-        third.copy(target.slice(..2), &mut back),
-        &["the target of the copy belongs to"],
-    );
-    refusal(
-        first.copy(&third.pinned(2)?, &mut back),
-        &["the source of the copy belongs to"],
-    );
+    refusal(third.copy(target.slice(..2), &mut back), &["the target of the copy belongs to"]);
+    refusal(first.copy(&third.pinned(2)?, &mut back), &["the source of the copy belongs to"]);
     refusal(third.zero(&mut back), &["belongs to"]);
     Ok(())
 }

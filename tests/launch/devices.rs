@@ -44,10 +44,7 @@ fn without_a_gpu_asking_for_one_is_a_clear_error() {
         },
     );
     assert_eq!(ended.code, Some(1), "{ended:?}");
-    assert!(
-        ended.stderr.contains("NVIDIA driver") && ended.stderr.contains("help: "),
-        "{ended:?}"
-    );
+    assert!(ended.stderr.contains("NVIDIA driver") && ended.stderr.contains("help: "), "{ended:?}");
     assert_eq!(ended.stderr.lines().count(), 2, "{ended:?}");
 }
 
@@ -61,11 +58,7 @@ fn without_a_gpu_auto_is_the_simulator_and_says_so_once() {
             Ok(())
         },
     );
-    assert_eq!(
-        (ended.code, ended.stderr.lines().count()),
-        (Some(0), 1),
-        "{ended:?}"
-    );
+    assert_eq!((ended.code, ended.stderr.lines().count()), (Some(0), 1), "{ended:?}");
     assert!(ended.stderr.contains("simulator"), "{ended:?}");
 }
 
@@ -91,21 +84,11 @@ fn the_simulator_can_be_asked_for() {
 fn an_attribute_that_is_missing_spoils_no_other() -> Result<()> {
     let device = device();
     let (attributes, memory) = (device.attributes(), device.memory()?);
-    assert_eq!(
-        (attributes.warp_size, attributes.max_threads_per_block),
-        (Some(32), Some(1024))
-    );
+    assert_eq!((attributes.warp_size, attributes.max_threads_per_block), (Some(32), Some(1024)));
     assert!(attributes.compute_capability >= Some((5, 0)) && !device.name().is_empty());
-    assert!(
-        attributes
-            .iter()
-            .any(|attribute| attribute == ("warp_size", Some(32)))
-    );
+    assert!(attributes.iter().any(|attribute| attribute == ("warp_size", Some(32))));
     assert_eq!(attributes.clock_rate.is_none(), device.is_simulator());
-    assert_eq!(
-        (device.raw_attribute(100_000), device.raw_attribute(10)),
-        (None, Some(32))
-    );
+    assert_eq!((device.raw_attribute(100_000), device.raw_attribute(10)), (None, Some(32)));
     assert!(
         0 < memory.free
             && memory.free <= memory.total
@@ -119,11 +102,7 @@ fn a_kernel_reports_its_resources() -> Result<()> {
     let device = device();
     let attributes = tiled::KERNEL.attributes(&device)?;
     assert_eq!(
-        (
-            attributes.static_shared_bytes,
-            attributes.max_threads_per_block,
-            attributes.block_size
-        ),
+        (attributes.static_shared_bytes, attributes.max_threads_per_block, attributes.block_size),
         (4096, 128, 128)
     );
     assert!(
@@ -134,19 +113,9 @@ fn a_kernel_reports_its_resources() -> Result<()> {
 
     let resident = |threads, shared| tiled::KERNEL.resident_blocks(&device, threads, shared);
     let multiprocessors = device.attributes().multiprocessor_count.unwrap() as usize;
-    assert_eq!(
-        resident(128, attributes.max_dynamic_shared_bytes)?,
-        multiprocessors
-    );
+    assert_eq!(resident(128, attributes.max_dynamic_shared_bytes)?, multiprocessors);
     assert!(resident(128, 0)? > multiprocessors);
-    assert_eq!(
-        [
-            resident(129, 0)?,
-            resident(0, 0)?,
-            resident(128, usize::MAX)?
-        ],
-        [0; 3]
-    );
+    assert_eq!([resident(129, 0)?, resident(0, 0)?, resident(128, usize::MAX)?], [0; 3]);
     assert!(tiled::KERNEL.name() == "tiled" && tiled::KERNEL.ptx().contains(".entry"));
     Ok(())
 }
@@ -174,19 +143,12 @@ fn each_driver_call_is_logged_at_trace_level() {
         }
         fn flush(&self) {}
     }
-    let ended = child::run(
-        "devices::each_driver_call_is_logged_at_trace_level",
-        &[],
-        || {
-            log::set_logger(&Printer).unwrap();
-            log::set_max_level(log::LevelFilter::Trace);
-            Device::gpu(0)?.zeros::<u8>(1234).map(drop)
-        },
-    );
-    assert!(
-        ended.stdout.contains("TRACE cuInit(flags: 0) = 0"),
-        "{ended:?}"
-    );
+    let ended = child::run("devices::each_driver_call_is_logged_at_trace_level", &[], || {
+        log::set_logger(&Printer).unwrap();
+        log::set_max_level(log::LevelFilter::Trace);
+        Device::gpu(0)?.zeros::<u8>(1234).map(drop)
+    });
+    assert!(ended.stdout.contains("TRACE cuInit(flags: 0) = 0"), "{ended:?}");
     assert!(
         ended
             .stdout

@@ -48,17 +48,11 @@ fn one_error(
         let event = side.record()?;
         event.synchronize()?;
 
-        let first = provoke(&device)
-            .and_then(|()| device.synchronize())
-            .unwrap_err();
-        let Error::Fault { kind, launches, .. } = &first else {
-            panic!("{first}")
-        };
+        let first = provoke(&device).and_then(|()| device.synchronize()).unwrap_err();
+        let Error::Fault { kind, launches, .. } = &first else { panic!("{first}") };
         assert_eq!(*kind, expected, "{first}");
         assert!(
-            launches
-                .iter()
-                .any(|site| site.kernel == kernel && site.location.file() == file!()),
+            launches.iter().any(|site| site.kernel == kernel && site.location.file() == file!()),
             "{first}"
         );
 
@@ -73,18 +67,11 @@ fn one_error(
             unsafe { side.replay(&graph) },
             Device::auto()?.memory().map(drop),
         ];
-        assert!(
-            later.iter().all(|result| result.as_ref() == Err(&first)),
-            "{later:?}"
-        );
+        assert!(later.iter().all(|result| result.as_ref() == Err(&first)), "{later:?}");
         assert_eq!(*pinned, [0; 4]);
         Err(first)
     });
-    assert_eq!(
-        (ended.code, ended.stderr.matches("Error: ").count()),
-        (Some(1), 1),
-        "{ended:?}"
-    );
+    assert_eq!((ended.code, ended.stderr.matches("Error: ").count()), (Some(1), 1), "{ended:?}");
     assert!(
         ended.stderr.contains(&format!("`{kernel}`")) && ended.stderr.contains("faults.rs:"),
         "{ended:?}"
@@ -108,10 +95,7 @@ fn an_illegal_access_leaves_host_slices_unchanged() {
             result
         },
     );
-    assert!(
-        stderr.contains("simulator") || stderr.contains("to find the line"),
-        "{stderr}"
-    );
+    assert!(stderr.contains("simulator") || stderr.contains("to find the line"), "{stderr}");
 }
 
 #[test]
@@ -147,15 +131,10 @@ fn a_fault_among_launches_in_flight_names_them() {
 
 #[test]
 fn a_misaligned_access() {
-    one_error(
-        "a_misaligned_access",
-        FaultKind::MisalignedAddress,
-        "store",
-        |stream| {
-            // SAFETY: as above.
-            unsafe { store(stream.launch(1, 1), &mut stream.zeros(4)?, 1) }
-        },
-    );
+    one_error("a_misaligned_access", FaultKind::MisalignedAddress, "store", |stream| {
+        // SAFETY: as above.
+        unsafe { store(stream.launch(1, 1), &mut stream.zeros(4)?, 1) }
+    });
 }
 
 #[test]
@@ -169,18 +148,13 @@ fn a_failed_assert() {
 
 #[test]
 fn a_trap_inside_a_graph() {
-    one_error(
-        "a_trap_inside_a_graph",
-        FaultKind::Trap,
-        "give_up",
-        |stream| {
-            let mut buffer = stream.zeros(1)?;
-            // SAFETY: one thread writes one element.
-            unsafe {
-                stream.replay(&stream.capture(|stream| give_up(stream.launch(1, 1), &mut buffer))?)
-            }
-        },
-    );
+    one_error("a_trap_inside_a_graph", FaultKind::Trap, "give_up", |stream| {
+        let mut buffer = stream.zeros(1)?;
+        // SAFETY: one thread writes one element.
+        unsafe {
+            stream.replay(&stream.capture(|stream| give_up(stream.launch(1, 1), &mut buffer))?)
+        }
+    });
 }
 
 #[test]
@@ -198,27 +172,12 @@ fn the_simulators_checks_can_be_set() -> Result<()> {
         }
     };
     race(false)?;
-    assert!(matches!(
-        race(true),
-        Err(Error::Fault {
-            kind: FaultKind::DataRace,
-            ..
-        })
-    ));
+    assert!(matches!(race(true), Err(Error::Fault { kind: FaultKind::DataRace, .. })));
 
     let device = Device::simulator();
     device.set_step_limit(1000);
     // SAFETY: the simulator stops it.
-    let error = refusal(
-        unsafe { wait_for(device.launch(1, 1), In(&[0])) },
-        &["wait_for"],
-    );
-    assert!(matches!(
-        error,
-        Error::Fault {
-            kind: FaultKind::Timeout | FaultKind::Deadlock,
-            ..
-        }
-    ));
+    let error = refusal(unsafe { wait_for(device.launch(1, 1), In(&[0])) }, &["wait_for"]);
+    assert!(matches!(error, Error::Fault { kind: FaultKind::Timeout | FaultKind::Deadlock, .. }));
     Ok(())
 }

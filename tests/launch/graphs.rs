@@ -58,10 +58,7 @@ fn a_blocking_call_is_an_error_inside_a_capture() -> Result<()> {
         let refused = [
             (stream.synchronize(), "`synchronize`"),
             (stream.upload(&[1]).map(drop), "`upload`"),
-            (
-                affine(stream.threads(1), InOut(&mut [1]), 1, 1, 1),
-                "`InOut`",
-            ),
+            (affine(stream.threads(1), InOut(&mut [1]), 1, 1, 1), "`InOut`"),
             (stream.record().map(drop), "`record`"),
             (stream.wait(&event), "`wait`"),
             (stream.capture(|_| Ok(())).map(drop), "`capture`"),
@@ -69,10 +66,7 @@ fn a_blocking_call_is_an_error_inside_a_capture() -> Result<()> {
             (unsafe { stream.replay(&empty) }, "`replay`"),
         ];
         for (result, call) in refused {
-            assert!(matches!(
-                refusal(result, &[call, "graph"]),
-                Error::Capture { .. }
-            ));
+            assert!(matches!(refusal(result, &[call, "graph"]), Error::Capture { .. }));
         }
         affine(stream.threads(1), &mut x, 1, 1, 1)
     })?;
@@ -80,10 +74,7 @@ fn a_blocking_call_is_an_error_inside_a_capture() -> Result<()> {
     unsafe {
         device.replay(&empty)?;
         device.replay(&graph)?;
-        refusal(
-            Device::simulator().replay(&graph),
-            &["the graph belongs to"],
-        );
+        refusal(Device::simulator().replay(&graph), &["the graph belongs to"]);
     }
     assert_eq!(x.to_vec()?, [2]);
     Ok(())

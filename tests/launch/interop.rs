@@ -11,10 +11,7 @@ fn the_simulator_has_nothing_for_cudarc() -> Result<()> {
     refusal(device.to_cudarc(), &["simulator"]);
     refusal(device.lend(&device.zeros::<f32>(1)?), &["simulator"]);
     // SAFETY: it is refused before any use.
-    refusal(
-        unsafe { device.stream_from_raw(std::ptr::null_mut()) },
-        &["simulator"],
-    );
+    refusal(unsafe { device.stream_from_raw(std::ptr::null_mut()) }, &["simulator"]);
     Ok(())
 }
 
@@ -22,11 +19,8 @@ fn the_simulator_has_nothing_for_cudarc() -> Result<()> {
 #[ignore = "needs a GPU"]
 fn cudarcs_slices_are_arguments_on_any_stream() {
     // cudarc's first stream synchronises the whole context, which would spoil other tests' captures.
-    let ended = child::run(
-        "interop::cudarcs_slices_are_arguments_on_any_stream",
-        &[],
-        launch_on_slices,
-    );
+    let ended =
+        child::run("interop::cudarcs_slices_are_arguments_on_any_stream", &[], launch_on_slices);
     assert_eq!(ended.code, Some(0), "{ended:?}");
 }
 
@@ -44,20 +38,14 @@ fn launch_on_slices() -> Result<()> {
             mix(ours.threads(1), slice.slice_mut(1..2), other.slice(1..), 1)?;
             affine(ours.threads(4), &mut slice, 1, 1, 4)?;
             assert_eq!(theirs.clone_dtoh(&slice).unwrap(), [8, 83, 104, 145]);
-            refusal(
-                affine(ours.threads(5), &mut slice, 1, 1, 5),
-                &["x.len() = 4"],
-            );
+            refusal(affine(ours.threads(5), &mut slice, 1, 1, 5), &["x.len() = 4"]);
             refusal(
                 affine(Device::simulator().threads(4), &mut slice, 1, 1, 4),
                 &["cudarc slice for `x`", "GPU 0"],
             );
         }
     }
-    refusal(
-        Stream::from_cudarc(&context.per_thread_stream()),
-        &["per-thread"],
-    );
+    refusal(Stream::from_cudarc(&context.per_thread_stream()), &["per-thread"]);
     Ok(())
 }
 
@@ -70,9 +58,7 @@ fn lent_buffers_keep_their_order_even_if_the_loan_is_forgotten() -> Result<()> {
     let (mut source, mut target) = (device.zeros(1)?, device.zeros(1)?);
     for (value, copier) in [(1, &theirs), (2, &unrelated)] {
         slow_fill(side.launch(1, 1), &mut source, value, delay(&device))?;
-        copier
-            .memcpy_dtod(&stream.lend(&source)?, &mut stream.lend_mut(&mut target)?)
-            .unwrap();
+        copier.memcpy_dtod(&stream.lend(&source)?, &mut stream.lend_mut(&mut target)?).unwrap();
         device.zero(&mut source)?;
         assert_eq!(target.to_vec()?, [value]);
     }
@@ -83,9 +69,7 @@ fn lent_buffers_keep_their_order_even_if_the_loan_is_forgotten() -> Result<()> {
     let mut loan = stream.lend_mut(&mut alias)?;
     stream.synchronize()?;
     slow_fill(stream.launch(1, 1), &mut source, 3, delay(&device))?;
-    theirs
-        .memcpy_dtod(&stream.lend(&source)?, &mut loan)
-        .unwrap();
+    theirs.memcpy_dtod(&stream.lend(&source)?, &mut loan).unwrap();
     std::mem::forget(loan);
     assert_eq!(alias.to_vec()?, [3]);
     Ok(())

@@ -37,60 +37,22 @@ fn run(launch: Launch<'_>) -> Result<()> {
 #[test]
 fn a_block_too_large() -> Result<()> {
     let device = device();
-    let error = refusal(
-        run(device.launch(1, (33, 32))),
-        &["`nothing`", "1056", "1024"],
-    );
-    assert!(matches!(
-        error,
-        Error::BlockTooLarge {
-            threads: 1056,
-            limit: 1024,
-            ..
-        }
-    ));
+    let error = refusal(run(device.launch(1, (33, 32))), &["`nothing`", "1056", "1024"]);
+    assert!(matches!(error, Error::BlockTooLarge { threads: 1056, limit: 1024, .. }));
     let error = refusal(run(device.launch(1, (1, 1, 65))), &["block.z is 65", "64"]);
-    assert!(matches!(
-        error,
-        Error::BlockAxisTooLarge {
-            axis: 'z',
-            size: 65,
-            limit: 64,
-            ..
-        }
-    ));
+    assert!(matches!(error, Error::BlockAxisTooLarge { axis: 'z', size: 65, limit: 64, .. }));
     let most = usize::MAX;
-    assert!(matches!(
-        run(device.launch(1, (most, most, most))),
-        Err(Error::BlockTooLarge { .. })
-    ));
+    assert!(matches!(run(device.launch(1, (most, most, most))), Err(Error::BlockTooLarge { .. })));
     run(device.launch(1, (4, 4, 64)))
 }
 
 #[test]
 fn a_grid_too_large_is_never_truncated() {
     let device = device();
-    let error = refusal(
-        run(device.launch((1, 65536), 1)),
-        &["grid.y is 65536", "65535"],
-    );
-    assert!(matches!(
-        error,
-        Error::GridTooLarge {
-            axis: 'y',
-            size: 65536,
-            limit: 65535,
-            ..
-        }
-    ));
-    refusal(
-        run(device.launch((1usize << 32) + 1, 1)),
-        &["grid.x is 4294967297", "2147483647"],
-    );
-    refusal(
-        run(device.threads(usize::MAX)),
-        &["grid.x is 72057594037927936"],
-    );
+    let error = refusal(run(device.launch((1, 65536), 1)), &["grid.y is 65536", "65535"]);
+    assert!(matches!(error, Error::GridTooLarge { axis: 'y', size: 65536, limit: 65535, .. }));
+    refusal(run(device.launch((1usize << 32) + 1, 1)), &["grid.x is 4294967297", "2147483647"]);
+    refusal(run(device.threads(usize::MAX)), &["grid.x is 72057594037927936"]);
 }
 
 #[test]
@@ -109,18 +71,8 @@ fn a_block_against_the_launch_bounds() -> Result<()> {
     let device = device();
     // SAFETY: the kernel does nothing.
     let run = |launch| unsafe { bounded(launch) };
-    let error = refusal(
-        run(device.launch(1, 65)),
-        &["65", "`__launch_bounds__` of 64"],
-    );
-    assert!(matches!(
-        error,
-        Error::LaunchBounds {
-            threads: 65,
-            limit: 64,
-            ..
-        }
-    ));
+    let error = refusal(run(device.launch(1, 65)), &["65", "`__launch_bounds__` of 64"]);
+    assert!(matches!(error, Error::LaunchBounds { threads: 65, limit: 64, .. }));
     run(device.threads(1000))
 }
 
@@ -143,16 +95,11 @@ fn too_many_registers_for_the_block() -> Result<()> {
 #[test]
 fn too_much_shared_memory() -> Result<()> {
     let device = device();
-    let most = device
-        .attributes()
-        .max_shared_memory_per_block_optin
-        .unwrap() as usize;
+    let most = device.attributes().max_shared_memory_per_block_optin.unwrap() as usize;
     // SAFETY: one thread, which reads no pointer.
     let run = |bytes| unsafe { with_static(device.launch(1, 1).shared_bytes(bytes), Null) };
-    let error = refusal(
-        run(most - 1023),
-        &[&most.to_string(), &format!("at most {}", most - 1024)],
-    );
+    let error =
+        refusal(run(most - 1023), &[&most.to_string(), &format!("at most {}", most - 1024)]);
     assert!(
         matches!(error, Error::TooMuchSharedMemory { static_bytes: 1024, limit, .. } if limit == most as u64)
     );

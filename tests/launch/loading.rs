@@ -24,11 +24,7 @@ cuda_kernel! {
 }
 
 fn arch(device: &Device) -> u32 {
-    device
-        .attributes()
-        .compute_capability
-        .map(|(major, minor)| major * 10 + minor)
-        .unwrap()
+    device.attributes().compute_capability.map(|(major, minor)| major * 10 + minor).unwrap()
 }
 
 #[test]
@@ -37,10 +33,7 @@ fn ptx_is_the_fallback_on_a_newer_device() -> Result<()> {
     // SAFETY: one thread writes one element.
     unsafe { oldest(device.launch(1, 1), Out(&mut out)) }?;
     let attributes = oldest::KERNEL.attributes(&device)?;
-    assert_eq!(
-        (out, attributes.arch, attributes.from_ptx),
-        ([750], "sm_75", arch(&device) > 75)
-    );
+    assert_eq!((out, attributes.arch, attributes.from_ptx), ([750], "sm_75", arch(&device) > 75));
     Ok(())
 }
 
@@ -51,9 +44,7 @@ fn the_nearest_architecture_wins() -> Result<()> {
     unsafe { nearest(device.launch(1, 1), Out(&mut out)) }?;
     assert_eq!(
         Some(out[0]),
-        [900, 800, 750]
-            .into_iter()
-            .find(|&image| image <= arch(&device) as i32 * 10)
+        [900, 800, 750].into_iter().find(|&image| image <= arch(&device) as i32 * 10)
     );
     assert_eq!(
         nearest::KERNEL.attributes(&device)?.from_ptx,
@@ -67,10 +58,7 @@ fn a_kernel_that_the_architecture_hides_says_where_it_exists() -> Result<()> {
     let device = Device::simulator();
     // SAFETY: the kernels do nothing.
     unsafe {
-        refusal(
-            hidden(device.launch(1, 1)),
-            &["`hidden`", "__CUDA_ARCH__", "exists for sm_120a"],
-        );
+        refusal(hidden(device.launch(1, 1)), &["`hidden`", "__CUDA_ARCH__", "exists for sm_120a"]);
         everywhere(device.launch(1, 1))
     }
 }
@@ -103,21 +91,12 @@ fn with_no_suitable_image_the_error_names_both_sides_and_the_fix() {
 #[ignore = "needs a GPU"]
 fn a_refused_image_shows_the_drivers_log() -> Result<()> {
     let device = Device::gpu(0)?;
-    let kernel = handmade!(Image::ptx(
-        "sm_75",
-        ".version 99.1\n.target sm_75\n.address_size 64\n"
-    ));
+    let kernel = handmade!(Image::ptx("sm_75", ".version 99.1\n.target sm_75\n.address_size 64\n"));
     let (major, minor) = device.attributes().cuda_version.unwrap();
     let driver = format!("driver for CUDA {major}.{minor}");
     let error = refusal(
         kernel.attributes(&device),
-        &[
-            device.name(),
-            &driver,
-            "sm_75 PTX: CUDA_ERROR_",
-            ".version 99.1",
-            "update the driver",
-        ],
+        &[device.name(), &driver, "sm_75 PTX: CUDA_ERROR_", ".version 99.1", "update the driver"],
     );
     println!("{error}");
     device.synchronize()

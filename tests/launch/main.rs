@@ -70,9 +70,7 @@ fn delay(device: &Device) -> u32 {
 /// Checks that a call failed with a message that holds each of `parts`, and returns the error.
 #[track_caller]
 fn refusal<T>(result: Result<T>, parts: &[&str]) -> cuda_runtime::Error {
-    let Err(error) = result else {
-        panic!("it succeeded, but should have said {parts:?}")
-    };
+    let Err(error) = result else { panic!("it succeeded, but should have said {parts:?}") };
     let message = error.to_string();
     assert_eq!(message, format!("{error:?}"));
     for part in parts {

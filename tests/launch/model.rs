@@ -21,9 +21,7 @@ struct World {
 }
 
 fn mixed(to: &mut [u32], from: &[u32]) {
-    to.iter_mut()
-        .zip(from)
-        .for_each(|(to, from)| *to = to.wrapping_mul(31).wrapping_add(*from));
+    to.iter_mut().zip(from).for_each(|(to, from)| *to = to.wrapping_mul(31).wrapping_add(*from));
 }
 
 impl World {
@@ -35,11 +33,7 @@ impl World {
     fn step(&mut self) -> Result<()> {
         let pick = self.random.usize(..self.streams.len());
         let stream = self.streams[pick].clone();
-        let len = if self.random.bool() {
-            LEN
-        } else {
-            self.random.usize(1..LEN / 4)
-        };
+        let len = if self.random.bool() { LEN } else { self.random.usize(1..LEN / 4) };
         let (here, there, value) = (self.range(len), self.range(len), self.random.u32(..));
         let first = self.random.usize(..BUFFERS);
         let pair = [first, (first + self.random.usize(1..BUFFERS)) % BUFFERS];
@@ -50,26 +44,14 @@ impl World {
         match self.random.u8(..40) {
             0..=5 => {
                 affine(launch, to.slice_mut(here.clone()), 3, value, n)?;
-                to_model[here]
-                    .iter_mut()
-                    .for_each(|x| *x = x.wrapping_mul(3).wrapping_add(value));
+                to_model[here].iter_mut().for_each(|x| *x = x.wrapping_mul(3).wrapping_add(value));
             }
             6..=16 => {
-                mix(
-                    launch,
-                    to.slice_mut(here.clone()),
-                    from.slice(there.clone()),
-                    n,
-                )?;
+                mix(launch, to.slice_mut(here.clone()), from.slice(there.clone()), n)?;
                 mixed(&mut to_model[here], &from_model[there]);
             }
             17..=19 => {
-                slow_fill(
-                    launch,
-                    to.slice_mut(here.clone()),
-                    value,
-                    delay(&self.device) / 100,
-                )?;
+                slow_fill(launch, to.slice_mut(here.clone()), value, delay(&self.device) / 100)?;
                 to_model[here].fill(value);
             }
             20..=22 => {
@@ -93,8 +75,7 @@ impl World {
             30 => assert_eq!(from.slice(there.clone()).to_vec()?, from_model[there]),
             31 => {
                 to_model[here.clone()].fill(value);
-                to.slice_mut(here.clone())
-                    .copy_from_slice(&to_model[here])?;
+                to.slice_mut(here.clone()).copy_from_slice(&to_model[here])?;
             }
             32 => {
                 let (mut host, mut expected) = (vec![value; len], vec![value; len]);

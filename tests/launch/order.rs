@@ -103,11 +103,8 @@ fn readers_disjoint_views_and_pipeline_stages_do_not_wait_for_each_other() -> Re
     second.synchronize()?;
     assert!(!untouched.is_done()?);
 
-    let (input, mut early, mut late) = (
-        device.pinned::<u32>(1)?,
-        device.upload(&[1])?,
-        device.upload(&[1])?,
-    );
+    let (input, mut early, mut late) =
+        (device.pinned::<u32>(1)?, device.upload(&[1])?, device.upload(&[1])?);
     first.copy(&input, &mut early)?;
     let between = first.record()?;
     first.copy(&input, &mut late)?;
@@ -139,9 +136,6 @@ fn another_devices_event_can_be_awaited_but_not_compared() -> Result<()> {
     let (device, foreign) = (device(), lazy_simulator().record()?);
     device.wait(&foreign)?;
     assert!(foreign.is_done()?);
-    refusal(
-        device.record()?.elapsed_since(&foreign),
-        &["the earlier event belongs to simulator"],
-    );
+    refusal(device.record()?.elapsed_since(&foreign), &["the earlier event belongs to simulator"]);
     Ok(())
 }

@@ -45,15 +45,9 @@ cuda_kernel! {
 #[test]
 fn threads_cover_every_cell_once() -> Result<()> {
     let device = device();
-    for (x, y, z) in [
-        (1, 1, 1),
-        (255, 1, 1),
-        (257, 1, 1),
-        (70, 19, 1),
-        (1, 600, 1),
-        (3, 5, 70),
-        (1, 1, 300),
-    ] {
+    for (x, y, z) in
+        [(1, 1, 1), (255, 1, 1), (257, 1, 1), (70, 19, 1), (1, 600, 1), (3, 5, 70), (1, 1, 300)]
+    {
         let mut cells = vec![-1; (x * y * z) as usize];
         // SAFETY: the kernel checks its index against the sizes of `cells`.
         unsafe { visit(device.threads((x, y, z)), Out(&mut cells), x, y, z) }?;
@@ -85,11 +79,7 @@ fn dynamic_shared_memory_over_48_kib_works_unasked() -> Result<()> {
         let mut cells = [100, 1, 2, 3];
         // SAFETY: four threads, each with a quarter of the shared memory.
         unsafe {
-            reverse(
-                device.launch(1, 4).shared_bytes(kib << 10),
-                InOut(&mut cells),
-                kib as i32 * 64,
-            )
+            reverse(device.launch(1, 4).shared_bytes(kib << 10), InOut(&mut cells), kib as i32 * 64)
         }?;
         assert_eq!(cells, [103, 102, 101, 200]);
     }
@@ -110,37 +100,21 @@ fn blocks_form_clusters_from_sm_90_on() -> Result<()> {
     let (device, mut out) = (device(), [9; 8]);
     // SAFETY: one thread for each element.
     let mut run = |fixed: bool, launch| unsafe {
-        if fixed {
-            pairs(launch, Out(&mut out))
-        } else {
-            ranks(launch, Out(&mut out))
-        }
-        .map(|()| out)
+        if fixed { pairs(launch, Out(&mut out)) } else { ranks(launch, Out(&mut out)) }
+            .map(|()| out)
     };
     let eight = device.launch(8, 1);
     if device.attributes().compute_capability < Some((9, 0)) {
-        assert!(matches!(
-            run(false, eight.cluster(4)),
-            Err(Error::Load { .. })
-        ));
+        assert!(matches!(run(false, eight.cluster(4)), Err(Error::Load { .. })));
         return Ok(());
     }
     assert_eq!(run(false, eight.cluster(4))?, [0, 1, 2, 3, 0, 1, 2, 3]);
     assert_eq!(run(true, eight)?, [0, 1, 0, 1, 0, 1, 0, 1]);
     assert_eq!(run(true, eight.cluster(2))?, [0, 1, 0, 1, 0, 1, 0, 1]);
-    refusal(
-        run(false, eight.cluster(3)),
-        &["grid.x is 8", "cluster.x of 3"],
-    );
+    refusal(run(false, eight.cluster(3)), &["grid.x is 8", "cluster.x of 3"]);
     refusal(run(false, eight.cluster(0)), &["a cluster of 0 blocks"]);
-    refusal(
-        run(false, eight.cluster((8, 8))),
-        &["a cluster of 64 blocks"],
-    );
-    refusal(
-        run(true, device.launch(7, 1)),
-        &["grid.x is 7", "cluster.x of 2"],
-    );
+    refusal(run(false, eight.cluster((8, 8))), &["a cluster of 64 blocks"]);
+    refusal(run(true, device.launch(7, 1)), &["grid.x is 7", "cluster.x of 2"]);
     refusal(run(true, eight.cluster(4)), &["__cluster_dims__"]);
     Ok(())
 }

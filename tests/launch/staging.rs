@@ -101,11 +101,8 @@ fn more_callers_than_lanes_stay_correct() {
     let device = device();
     std::thread::scope(|scope| {
         for thread in 0..32 {
-            let stream = if thread % 2 == 0 {
-                device.new_stream().unwrap()
-            } else {
-                (*device).clone()
-            };
+            let stream =
+                if thread % 2 == 0 { device.new_stream().unwrap() } else { (*device).clone() };
             scope.spawn(move || {
                 for round in 0..4 {
                     let len = [300, 200_000, 1_500_000][(thread + round) % 3];

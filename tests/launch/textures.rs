@@ -18,12 +18,7 @@ cuda_kernel! {
 fn a_1d_texture_sees_earlier_writes() -> Result<()> {
     let device = Device::gpu(0)?;
     let (mut buffer, mut out) = (device.upload(&[1, 2, 3])?, [0; 3]);
-    slow_fill(
-        device.new_stream()?.launch(1, 1),
-        &mut buffer,
-        u32::MAX,
-        delay(&device),
-    )?;
+    slow_fill(device.new_stream()?.launch(1, 1), &mut buffer, u32::MAX, delay(&device))?;
     let texture = buffer.texture()?;
     // SAFETY: three threads, and the texture lives on.
     unsafe { fetch(device.launch(1, 3), Out(&mut out), texture.handle()) }?;
@@ -43,40 +38,17 @@ fn a_2d_texture_filters_wraps_and_normalises() -> Result<()> {
         unsafe { sample(device.launch(1, 1), Out(&mut out), texture.handle(), x, y) }
             .map(|()| out[0])
     };
-    let (plain, image) = (Sampling::default(), |sampling| {
-        floats.texture_2d(4, 2, 32, sampling)
-    });
+    let (plain, image) = (Sampling::default(), |sampling| floats.texture_2d(4, 2, 32, sampling));
     assert_eq!(read(image(plain)?, 2.5, 1.5)?, 34.0);
     assert_eq!(read(image(plain)?, 9.5, 0.5)?, 3.0);
-    assert_eq!(
-        read(image(plain.address_mode(AddressMode::Border))?, 9.5, 1.5)?,
-        0.0
-    );
+    assert_eq!(read(image(plain.address_mode(AddressMode::Border))?, 9.5, 1.5)?, 0.0);
     assert_eq!(read(image(plain.linear())?, 1.0, 1.0)?, 16.5);
     assert_eq!(
-        read(
-            image(
-                plain
-                    .normalized_coordinates()
-                    .address_mode(AddressMode::Wrap)
-            )?,
-            1.375,
-            0.25
-        )?,
+        read(image(plain.normalized_coordinates().address_mode(AddressMode::Wrap))?, 1.375, 0.25)?,
         1.0
     );
-    assert_eq!(
-        read(
-            bytes.texture_2d(4, 2, 32, plain.normalized_values())?,
-            0.5,
-            0.5
-        )?,
-        1.0
-    );
-    refusal(
-        floats.texture_2d(4, 2, 5, plain),
-        &["pitch in bytes is 20", "pad the rows"],
-    );
+    assert_eq!(read(bytes.texture_2d(4, 2, 32, plain.normalized_values())?, 0.5, 0.5)?, 1.0);
+    refusal(floats.texture_2d(4, 2, 5, plain), &["pitch in bytes is 20", "pad the rows"]);
     refusal(floats.slice(1..).texture(), &["its address"]);
     Ok(())
 }
@@ -91,22 +63,14 @@ fn a_texture_that_makes_no_sense_is_refused() -> Result<()> {
     refusal(buffer.texture_2d(33, 1, 32, plain), &["do not fit"]);
     refusal(buffer.texture_2d(1, 1, usize::MAX, plain), &["its pitch"]);
     refusal(buffer.texture_2d(0, 1, 32, plain), &["its width is 0"]);
-    refusal(
-        buffer.texture_2d(4, 2, 32, plain.linear()),
-        &["cannot be interpolated"],
-    );
-    refusal(
-        buffer.texture_2d(4, 2, 32, plain.normalized_values()),
-        &["8-bit and 16-bit"],
-    );
+    refusal(buffer.texture_2d(4, 2, 32, plain.linear()), &["cannot be interpolated"]);
+    refusal(buffer.texture_2d(4, 2, 32, plain.normalized_values()), &["8-bit and 16-bit"]);
     refusal(
         buffer.texture_2d(4, 2, 32, plain.address_mode(AddressMode::Mirror)),
         &["normalized_coordinates"],
     );
-    let error = refusal(
-        Device::simulator().zeros::<f32>(4)?.texture(),
-        &["the simulator has no textures"],
-    );
+    let error =
+        refusal(Device::simulator().zeros::<f32>(4)?.texture(), &["the simulator has no textures"]);
     assert!(matches!(error, Error::Unsupported { .. }));
     Ok(())
 }

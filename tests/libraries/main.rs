@@ -76,10 +76,8 @@ fn one_cublas_call_mixes_our_buffers_with_cudarcs() -> Result<()> {
     let blas = CudaBlas::new(theirs.clone()).unwrap();
     let matrix = device.upload(&[1.0, 2.0, 3.0, 4.0])?;
     for _ in 0..3 {
-        let (mut x, mut y) = (
-            theirs.clone_htod(&[0.0, 1.0]).unwrap(),
-            theirs.alloc_zeros(2).unwrap(),
-        );
+        let (mut x, mut y) =
+            (theirs.clone_htod(&[0.0, 1.0]).unwrap(), theirs.alloc_zeros(2).unwrap());
         slow_add(side.launch(1, 2), &mut x, 10.0)?;
         gemv(&blas, &stream.lend(&matrix)?, &x, &mut y);
         slow_add(side.launch(1, 2), &mut y, 0.5)?;
@@ -93,9 +91,7 @@ fn one_cublas_call_mixes_our_buffers_with_cudarcs() -> Result<()> {
 fn nccl_takes_its_turn_on_our_buffers() -> Result<()> {
     let device = Device::gpu(0)?;
     let (stream, side) = (device.new_stream()?, device.new_stream()?);
-    let comm = Comm::from_devices(vec![stream.to_cudarc()?])
-        .unwrap()
-        .remove(0);
+    let comm = Comm::from_devices(vec![stream.to_cudarc()?]).unwrap().remove(0);
     for _ in 0..3 {
         let (mut mine, mut sum) = (device.upload(&[1.0, 2.0])?, device.zeros(3)?);
         slow_add(side.launch(1, 2), &mut mine, 10.0)?;

@@ -89,10 +89,7 @@ fn threads_must_not_go_around_a_barrier() {
     };
     run(&device(), 64).unwrap();
     for takers in [16, 32] {
-        reports(
-            |device| run(device, takers),
-            &["not all threads", at!("some"), at!("after some")],
-        );
+        reports(|device| run(device, takers), &["not all threads", at!("some"), at!("after some")]);
     }
 }
 
@@ -116,10 +113,7 @@ fn threads_must_pass_a_barrier_equally_often() {
     // SAFETY: only the one element is touched.
     let run = |device: &Device, n| unsafe { strided(device.launch(1, 64), Out(&mut [0]), n) };
     run(&device(), 128).unwrap();
-    reports(
-        |device| run(device, 100),
-        &["not all threads", at!("strided")],
-    );
+    reports(|device| run(device, 100), &["not all threads", at!("strided")]);
 }
 
 #[test]
@@ -129,10 +123,7 @@ fn idle_threads_of_a_reduction_must_sync_too() {
     let mut run = |device: &Device, all_sync| unsafe {
         tree_sum(device.launch(1, 64), Out(&mut out), all_sync)
     };
-    reports(
-        |device| run(device, false),
-        &["not all threads", at!("tree")],
-    );
+    reports(|device| run(device, false), &["not all threads", at!("tree")]);
     run(&device(), true).unwrap();
     assert_eq!(out, [63 * 64 / 2]);
 }
@@ -160,10 +151,7 @@ fn a_named_barrier_orders_the_warps_that_it_counts() {
     let mut run = |device: &Device, threads| unsafe {
         hand_over(device.launch(1, 128), Out(&mut out), threads)
     };
-    reports(
-        |device| run(device, 96),
-        &["deadlock at a barrier", at!("named")],
-    );
+    reports(|device| run(device, 96), &["deadlock at a barrier", at!("named")]);
     run(&device(), 64).unwrap();
     assert_eq!(out, std::array::from_fn(|lane| 62 - 2 * lane as i32));
 }
@@ -176,19 +164,9 @@ fn a_mask_names_exactly_the_lanes_that_come() {
         |device: &Device, mask| unsafe { half_shuffle(device.launch(1, 32), Out(&mut out), mask) };
     reports(
         |device| run(device, !0),
-        &[
-            "deadlock at a warp operation",
-            at!("half"),
-            at!("after half"),
-        ],
+        &["deadlock at a warp operation", at!("half"), at!("after half")],
     );
-    reports(
-        |device| run(device, 0xff),
-        &["lane 8", "0x000000ff leaves it out", at!("half")],
-    );
+    reports(|device| run(device, 0xff), &["lane 8", "0x000000ff leaves it out", at!("half")]);
     run(&device(), 0xffff).unwrap();
-    assert_eq!(
-        out,
-        std::array::from_fn(|t| (t ^ usize::from(t < 16)) as i32)
-    );
+    assert_eq!(out, std::array::from_fn(|t| (t ^ usize::from(t < 16)) as i32));
 }

@@ -92,21 +92,10 @@ fn copy_64(device: &Device, from: i32, to: i32) -> cuda_runtime::Result<()> {
 fn an_index_outside_a_buffer_names_the_parameter() {
     copy_64(&device(), 0, 0).unwrap();
     let thread = "block (1, 0, 0), thread (31, 0, 0)";
-    let read = [
-        "read of `x[64]`, of 64",
-        "`shifted_copy`",
-        thread,
-        at!("shifted read"),
-    ];
+    let read = ["read of `x[64]`, of 64", "`shifted_copy`", thread, at!("shifted read")];
     reports(|device| copy_64(device, 1, 0), &read);
-    reports(
-        |device| copy_64(device, 0, -1),
-        &["write of `y[-1]`, of 64", at!("shifted write")],
-    );
-    reports(
-        |device| copy_64(device, 1 << 30, 0),
-        &["`x[1073741824]`, of 64"],
-    );
+    reports(|device| copy_64(device, 0, -1), &["write of `y[-1]`, of 64", at!("shifted write")]);
+    reports(|device| copy_64(device, 1 << 30, 0), &["`x[1073741824]`, of 64"]);
 }
 
 #[test]
@@ -128,35 +117,18 @@ fn a_view_holds_where_the_code_hides_the_parameter() {
         // SAFETY: in bounds below 8, and otherwise on the simulator.
         unsafe { through_call(device.launch(1, 1), buffer.slice_mut(8..16), called) }?;
         // SAFETY: as above.
-        unsafe {
-            either(
-                device.launch(1, 2),
-                buffer.slice_mut(8..16),
-                Out(&mut y),
-                chosen,
-            )
-        }
+        unsafe { either(device.launch(1, 2), buffer.slice_mut(8..16), Out(&mut y), chosen) }
     };
     hidden(&device(), [7, 7]).unwrap();
-    reports(
-        |device| hidden(device, [8, 0]),
-        &["`x[8]`, of 8", at!("callee")],
-    );
-    reports(
-        |device| hidden(device, [0, 9]),
-        &["`x[9]`, of 8", at!("either")],
-    );
+    reports(|device| hidden(device, [8, 0]), &["`x[8]`, of 8", at!("callee")]);
+    reports(|device| hidden(device, [0, 9]), &["`x[9]`, of 8", at!("either")]);
 }
 
 #[test]
 fn a_raw_pointer_reaches_past_a_view_until_its_buffer_is_dropped() {
     let chase = |device: &Device, drops| {
         let (mut buffer, other) = (device.upload(&[41, 0])?, device.upload(&[0])?);
-        let pointers = [if drops {
-            other.as_ptr()
-        } else {
-            buffer.slice(1..).as_ptr()
-        }];
+        let pointers = [if drops { other.as_ptr() } else { buffer.slice(1..).as_ptr() }];
         drop(other);
         // SAFETY: the pointer is to a live element, or else the launch is on the simulator.
         unsafe { through_table(device.launch(1, 1), buffer.slice_mut(..1), In(&pointers)) }?;
@@ -175,10 +147,7 @@ fn variables_and_local_arrays_have_bounds() {
         from_variable(device.launch(1, 1), Out(&mut out), variable)?;
         squares(device.launch(1, 1), InOut(&mut out), local)
     };
-    reports(
-        |device| look_up(device, 4, 0),
-        &["byte 16 of `table`, of 16 bytes", at!("variable")],
-    );
+    reports(|device| look_up(device, 4, 0), &["byte 16 of `table`, of 16 bytes", at!("variable")]);
     reports(
         |device| look_up(device, 0, 16),
         &["byte 64 of the function's local memory", at!("local")],
@@ -195,10 +164,7 @@ fn one_shared_array_does_not_run_into_the_next() {
         |device: &Device, shift| unsafe { two_tiles(device.launch(1, 32), Out(&mut out), shift) };
     reports(
         |device| fill(device, 1),
-        &[
-            "byte 128 of the shared variable `first`, of 128",
-            at!("static tile"),
-        ],
+        &["byte 128 of the shared variable `first`, of 128", at!("static tile")],
     );
     fill(&device(), 0).unwrap();
     assert_eq!(out, [3; 32]);
@@ -209,11 +175,7 @@ fn dynamic_shared_memory_must_be_asked_for_and_written() {
     let mut x: Vec<i32> = (0..64).collect();
     // SAFETY: correct with 256 bytes and 64 writers, and otherwise on the simulator.
     let mut run = |device: &Device, bytes, writers| unsafe {
-        reverse(
-            device.launch(1, 64).shared_bytes(bytes),
-            InOut(&mut x),
-            writers,
-        )
+        reverse(device.launch(1, 64).shared_bytes(bytes), InOut(&mut x), writers)
     };
     reports(
         |device| run(device, 64, 64),
@@ -236,11 +198,7 @@ fn an_unwritten_value_may_be_computed_on_and_dropped() {
     };
     reports(
         |device| run(device, 4),
-        &[
-            "byte 12 of the shared variable `tile`",
-            "thread (3, 0, 0)",
-            at!("partial"),
-        ],
+        &["byte 12 of the shared variable `tile`", "thread (3, 0, 0)", at!("partial")],
     );
     run(&device(), 3).unwrap();
     assert_eq!(out, [0, 3, 6, 0]);
@@ -253,10 +211,7 @@ fn a_vector_load_must_be_aligned() {
     let mut sum = |device: &Device, offset| unsafe {
         wide_read(device.launch(1, 1), Out(&mut out), In(&[1.5; 8]), offset)
     };
-    reports(
-        |device| sum(device, 1),
-        &["misaligned read of 16 bytes at `x[1]`", at!("wide")],
-    );
+    reports(|device| sum(device, 1), &["misaligned read of 16 bytes at `x[1]`", at!("wide")]);
     sum(&device(), 4).unwrap();
     assert_eq!(out, [6.0]);
 }
@@ -268,10 +223,7 @@ fn null_must_be_tested_for() {
         optional(device.launch(1, 1), Out(&mut [0]), Null, checks)
     };
     run(&device(), true).unwrap();
-    reports(
-        |device| run(device, false),
-        &["`bias` is null", at!("null")],
-    );
+    reports(|device| run(device, false), &["`bias` is null", at!("null")]);
 }
 
 #[test]
@@ -280,10 +232,7 @@ fn const_and_borrowed_data_stay_unwritten() {
     let run =
         |device: &Device, writes| unsafe { scribble(device.launch(1, 4), In(&[0; 4]), writes) };
     run(&device(), false).unwrap();
-    reports(
-        |device| run(device, true),
-        &["write to `x[0]`", "points to const", at!("const")],
-    );
+    reports(|device| run(device, true), &["write to `x[0]`", "points to const", at!("const")]);
     // SAFETY: on the simulator.
     let lent = |device: &Device| unsafe { either(device.launch(1, 2), In(&[0]), Out(&mut [0]), 0) };
     reports(lent, &["`x` is lent for reading", at!("either")]);

@@ -109,28 +109,12 @@ fn scans_and_sorts() {
     sorted.sort_unstable();
     for variant in [false, true] {
         // SAFETY: both buffers hold `LEN` elements.
-        unsafe {
-            scan(
-                device().launch(1, 128),
-                Out(&mut out),
-                In(&x),
-                LEN as i32,
-                variant,
-            )
-        }
-        .unwrap();
+        unsafe { scan(device().launch(1, 128), Out(&mut out), In(&x), LEN as i32, variant) }
+            .unwrap();
         assert_eq!(out, running_sums(&x));
         // SAFETY: as above.
-        unsafe {
-            sort(
-                device().launch(1, 128),
-                Out(&mut out),
-                In(&x),
-                LEN as i32,
-                variant,
-            )
-        }
-        .unwrap();
+        unsafe { sort(device().launch(1, 128), Out(&mut out), In(&x), LEN as i32, variant) }
+            .unwrap();
         assert_eq!(out, sorted);
     }
 }

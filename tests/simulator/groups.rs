@@ -78,11 +78,7 @@ fn tiles_reduce_scan_and_partition() {
     for (t, row) in (0..).zip(out.chunks(4)) {
         let tile = |size: i32| t / size * size..(t / size + 1) * size;
         let alike = tile(32).filter(|other| other % 3 == t % 3).count() as i32;
-        assert_eq!(
-            row,
-            [tile(8).sum(), tile(64).sum(), t % 32 + 1, alike],
-            "thread {t}"
-        );
+        assert_eq!(row, [tile(8).sum(), tile(64).sum(), t % 32 + 1, alike], "thread {t}");
     }
 }
 
@@ -92,10 +88,7 @@ fn shift_three_times(launch: Launch<'_>, syncs: bool) -> Result<()> {
     let mut x = vec![0; GRID_THREADS as usize];
     // SAFETY: one element for each thread.
     unsafe { shift_around(launch, Out(&mut x), 3, syncs) }?;
-    assert!(
-        x.into_iter()
-            .eq((0..GRID_THREADS).map(|i| (i + 99) % GRID_THREADS))
-    );
+    assert!(x.into_iter().eq((0..GRID_THREADS).map(|i| (i + 99) % GRID_THREADS)));
     Ok(())
 }
 
@@ -115,10 +108,7 @@ fn a_block_reads_its_cluster_while_that_lives() {
     let mut run = |device: &Device, lingers| unsafe {
         neighbours(device.launch(8, 64).cluster(4), Out(&mut out), lingers)
     };
-    reports(
-        |device| run(device, false),
-        &["a block that has exited", at!("neighbour")],
-    );
+    reports(|device| run(device, false), &["a block that has exited", at!("neighbour")]);
     run(&device(), true).unwrap();
     assert_eq!(out, [10, 20, 30, 0, 50, 60, 70, 40]);
 }
@@ -131,10 +121,7 @@ fn asynchronous_copies_and_barrier_objects_order_memory() {
         staged(device.launch(1, 64), Out(&mut out), In(&x), waits)
     };
     let lines = [at!("before the barrier"), at!("after the barrier")];
-    reports(
-        |device| run(device, false),
-        &["data race", lines[0], lines[1]],
-    );
+    reports(|device| run(device, false), &["data race", lines[0], lines[1]]);
     run(&device(), true).unwrap();
     assert_eq!(out, std::array::from_fn(|t| 63 - (t as i32 ^ 32)));
 }
@@ -146,10 +133,7 @@ fn a_message_needs_a_release() {
     let mut run = |device: &Device, releases| unsafe {
         message(device.launch(2, 1), Out(&mut data), Out(&mut [0]), releases)
     };
-    reports(
-        |device| run(device, false),
-        &["data race", at!("send"), at!("receive")],
-    );
+    reports(|device| run(device, false), &["data race", at!("send"), at!("receive")]);
     run(&device(), true).unwrap();
     assert_eq!(data, [42, 42]);
 }

@@ -75,12 +75,7 @@ fn recursion_structs_virtual_calls_and_the_heap_work() {
 
 #[test]
 fn a_generic_address_reaches_every_space() {
-    let (mut out, row) = (
-        [40; 8],
-        Row {
-            items: [0, 100, 200, 300, 400, 500, 600, 700],
-        },
-    );
+    let (mut out, row) = ([40; 8], Row { items: [0, 100, 200, 300, 400, 500, 600, 700] });
     // SAFETY: one element for each thread.
     unsafe { spaces(device().launch(1, 8), InOut(&mut out), row) }.unwrap();
     assert_eq!(out, [710, 620, 507, 700, 340, 210, 120, 11]);
@@ -94,15 +89,8 @@ fn the_math_library_is_accurate_on_its_slow_paths_too() {
     // SAFETY: twelve results for each thread.
     unsafe { math(device().launch(1, 8), Out(&mut out), In(&x)) }.unwrap();
     for (x, row) in x.into_iter().zip(out.chunks(12)) {
-        let singles = [
-            x.sin(),
-            x.cos(),
-            x.tan(),
-            x.powf(0.3f32.into()),
-            x.ln(),
-            x % 3.0,
-        ]
-        .map(|value| (value, 1e-6));
+        let singles = [x.sin(), x.cos(), x.tan(), x.powf(0.3f32.into()), x.ln(), x % 3.0]
+            .map(|value| (value, 1e-6));
         let doubles =
             [x.sin(), x.cos(), x.powf(0.3), x.ln(), x.atan(), x.cbrt()].map(|value| (value, 1e-15));
         for (function, (found, (value, tolerance))) in
@@ -128,14 +116,7 @@ fn every_thread_of_a_three_dimensional_launch_runs_once() {
 fn a_failed_assertion_is_quoted() {
     // SAFETY: the kernel touches no buffer.
     let run = |device: &Device| unsafe { greet(device.launch(1, 2), 1) };
-    reports(
-        run,
-        &[
-            "assertion `threadIdx.x < n` failed",
-            "thread (1, 0, 0)",
-            at!("assert"),
-        ],
-    );
+    reports(run, &["assertion `threadIdx.x < n` failed", "thread (1, 0, 0)", at!("assert")]);
 }
 
 #[test]
@@ -147,17 +128,11 @@ fn printf_writes_to_standard_output() {
         return device().synchronize().unwrap();
     }
     let mut child = std::process::Command::new(std::env::current_exe().unwrap());
-    let output = child
-        .arg("printf_writes_to_standard_output")
-        .env(CHILD, "1")
-        .output()
-        .unwrap();
+    let output = child.arg("printf_writes_to_standard_output").env(CHILD, "1").output().unwrap();
     let text = String::from_utf8(output.stdout).unwrap();
     for thread in 0..2 {
         assert!(
-            text.contains(&format!(
-                "thread {thread} of greet:  0.33 0x10000000000 c\n"
-            )),
+            text.contains(&format!("thread {thread} of greet:  0.33 0x10000000000 c\n")),
             "{text}"
         );
     }
@@ -172,8 +147,5 @@ fn an_unsupported_instruction_stops_only_its_own_kernel_and_before_it_runs() {
         assert_eq!(out.to_vec()?, [0.0]);
         result
     };
-    reports(
-        run,
-        &["does not support the instruction `tex.1d", at!("texture")],
-    );
+    reports(run, &["does not support the instruction `tex.1d", at!("texture")]);
 }

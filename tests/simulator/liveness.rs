@@ -47,25 +47,14 @@ fn a_spinning_thread_lets_other_lanes_warps_and_blocks_run() {
 fn blocks_cannot_wait_for_more_blocks_than_a_gpu_holds() {
     // SAFETY: on the simulator.
     let run = |device: &Device| unsafe { relay(device.launch(5000, 1), Out(&mut [0]), 4999) };
-    reports(
-        run,
-        &["deadlock", "776 more blocks start only when others finish"],
-    );
+    reports(run, &["deadlock", "776 more blocks start only when others finish"]);
 }
 
 #[test]
 fn a_wait_that_gives_up_is_no_deadlock() {
     let mut tries = [0];
     // SAFETY: each pointer has its one element.
-    unsafe {
-        patient(
-            device().launch(1, 1),
-            Out(&mut tries),
-            Out(&mut [0]),
-            100_000,
-        )
-    }
-    .unwrap();
+    unsafe { patient(device().launch(1, 1), Out(&mut tries), Out(&mut [0]), 100_000) }.unwrap();
     assert_eq!(tries, [100_000]);
 }
 
@@ -79,14 +68,7 @@ fn an_endless_loop_meets_the_step_limit() {
         device.set_step_limit(100_000);
         run(device, 3)
     };
-    reports(
-        limited,
-        &[
-            "step limit of 100000",
-            "CUDA_KERNEL_SIM_STEPS",
-            at!("endless"),
-        ],
-    );
+    reports(limited, &["step limit of 100000", "CUDA_KERNEL_SIM_STEPS", at!("endless")]);
     run(&device(), 1).unwrap();
     assert_eq!(n, [111]);
 }
@@ -96,10 +78,7 @@ fn endless_recursion_overflows_the_stack() {
     // SAFETY: only the one element is touched. The endless recursion runs only on the simulator.
     let run =
         |device: &Device, limit: &mut [i32]| unsafe { descend(device.launch(1, 1), InOut(limit)) };
-    reports(
-        |device| run(device, &mut [-1]),
-        &["stack overflow", at!("recursion")],
-    );
+    reports(|device| run(device, &mut [-1]), &["stack overflow", at!("recursion")]);
     let mut limit = [3];
     run(&device(), &mut limit).unwrap();
     assert_eq!(limit, [13]);

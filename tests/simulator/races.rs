@@ -103,14 +103,7 @@ cuda_kernel! {
 fn rotate_twice(device: &Device, threads: i32, after_write: i32, after_read: i32) -> Result<()> {
     let mut x: Vec<i32> = (0..threads).collect();
     // SAFETY: one element for each of at most 64 threads.
-    unsafe {
-        rotate(
-            device.launch(1, threads),
-            InOut(&mut x),
-            after_write,
-            after_read,
-        )
-    }?;
+    unsafe { rotate(device.launch(1, threads), InOut(&mut x), after_write, after_read) }?;
     assert!(x.into_iter().eq((0..threads).map(|t| (t + 2) % threads)));
     Ok(())
 }
@@ -119,27 +112,15 @@ fn rotate_twice(device: &Device, threads: i32, after_write: i32, after_read: i32
 fn a_missing_barrier_is_reported_with_both_lines() {
     rotate_twice(&device(), 64, 2, 2).unwrap();
     let (write, read) = (at!("ring write"), at!("ring read"));
-    reports(
-        |device| rotate_twice(device, 64, 0, 2),
-        &["data race", "`ring`", write, read],
-    );
-    reports(
-        |device| rotate_twice(device, 64, 2, 0),
-        &["data race", read, at!("ring rewrite")],
-    );
+    reports(|device| rotate_twice(device, 64, 0, 2), &["data race", "`ring`", write, read]);
+    reports(|device| rotate_twice(device, 64, 2, 0), &["data race", read, at!("ring rewrite")]);
 }
 
 #[test]
 fn a_warp_barrier_orders_only_its_warp() {
     rotate_twice(&device(), 32, 1, 1).unwrap();
-    reports(
-        |device| rotate_twice(device, 32, 0, 1),
-        &["data race", "__syncwarp"],
-    );
-    reports(
-        |device| rotate_twice(device, 64, 1, 2),
-        &["data race", "put `__syncthreads()`"],
-    );
+    reports(|device| rotate_twice(device, 32, 0, 1), &["data race", "__syncwarp"]);
+    reports(|device| rotate_twice(device, 64, 1, 2), &["data race", "put `__syncthreads()`"]);
 }
 
 #[test]
@@ -149,13 +130,7 @@ fn blocks_race_unless_they_use_atomics_or_the_check_is_off() {
     let mut run = |device: &Device, is_atomic| unsafe {
         count(device.launch(4, 1), InOut(&mut total), is_atomic)
     };
-    let parts = [
-        "data race",
-        "`total[0]`",
-        "block (0, 0, 0)",
-        "block (1, 0, 0)",
-        at!("count"),
-    ];
+    let parts = ["data race", "`total[0]`", "block (0, 0, 0)", "block (1, 0, 0)", at!("count")];
     reports(|device| run(device, false), &parts);
     run(&device(), true).unwrap();
     let unchecked = Device::simulator();
@@ -171,14 +146,8 @@ fn atomics_race_with_plain_accesses() {
     let mut run = |device: &Device, after_clear, after_add| unsafe {
         histogram(device.launch(3, 64), Out(&mut bins), after_clear, after_add)
     };
-    reports(
-        |device| run(device, 0, 2),
-        &["data race", at!("clear"), at!("add")],
-    );
-    reports(
-        |device| run(device, 2, 0),
-        &["data race", at!("add"), at!("flush")],
-    );
+    reports(|device| run(device, 0, 2), &["data race", at!("clear"), at!("add")]);
+    reports(|device| run(device, 2, 0), &["data race", at!("add"), at!("flush")]);
     run(&device(), 2, 2).unwrap();
     assert_eq!(bins, [48; 4]);
 }
@@ -190,10 +159,7 @@ fn threads_may_write_the_same_value_and_read_it_back() {
     let mut run = |device: &Device, step| unsafe {
         flag(device.launch(1, 64), Out(&mut [0]), Out(&mut out), step)
     };
-    reports(
-        |device| run(device, 1),
-        &["data race on a write of `found[0]`", at!("flag")],
-    );
+    reports(|device| run(device, 1), &["data race on a write of `found[0]`", at!("flag")]);
     run(&device(), 0).unwrap();
     assert_eq!(out, [1; 64]);
 }
@@ -205,10 +171,7 @@ fn races_are_exact_to_the_byte() {
     let mut run = |device: &Device, word| unsafe {
         bytes_and_words(device.launch(1, 64), Out(&mut words), word)
     };
-    reports(
-        |device| run(device, 0),
-        &["data race", at!("byte"), at!("word")],
-    );
+    reports(|device| run(device, 0), &["data race", at!("byte"), at!("word")]);
     run(&device(), 1).unwrap();
     assert_eq!(words, [0x0403_0201, 9]);
 }
@@ -239,10 +202,7 @@ fn the_last_block_sees_what_the_others_fenced() {
         )
     };
     for fence in [0, 1] {
-        reports(
-            |device| run(device, fence),
-            &["__threadfence()", at!("part"), at!("gather")],
-        );
+        reports(|device| run(device, fence), &["__threadfence()", at!("part"), at!("gather")]);
     }
     run(&device(), 2).unwrap();
     assert_eq!(total, [500 * 64]);
@@ -253,12 +213,7 @@ fn the_last_thread_sees_what_its_own_warp_fenced() {
     let (mut total, mut parts, mut done) = ([0], [0; 64], [0]);
     // SAFETY: there is a part for each thread.
     unsafe {
-        last_thread_sums(
-            device().launch(1, 64),
-            Out(&mut total),
-            Out(&mut parts),
-            Out(&mut done),
-        )
+        last_thread_sums(device().launch(1, 64), Out(&mut total), Out(&mut parts), Out(&mut done))
     }
     .unwrap();
     assert_eq!(total, [128]);

@@ -49,12 +49,7 @@ fn lanes_meet_again_after_loops_of_different_lengths() {
     // SAFETY: one element for each thread.
     unsafe { reconverge(device.launch(1, 32), Out(&mut masks), Out(&mut sums)) }.unwrap();
     assert_eq!(masks, [u32::MAX; 32]);
-    let sum = |t: u32| {
-        (0..t)
-            .filter(|i| !(i + t).is_multiple_of(3))
-            .map(|i| i * i)
-            .sum::<u32>()
-    };
+    let sum = |t: u32| (0..t).filter(|i| !(i + t).is_multiple_of(3)).map(|i| i * i).sum::<u32>();
     assert_eq!(sums, std::array::from_fn(|t| sum(t as u32)));
 }
 
@@ -65,11 +60,7 @@ fn a_shuffle_joins_lanes_in_different_branches() {
     unsafe { from_both_branches(device().launch(1, 32), Out(&mut out)) }.unwrap();
     assert_eq!(
         out,
-        std::array::from_fn(|t| if t % 2 == 1 {
-            1 - t as i32
-        } else {
-            101 + t as i32
-        })
+        std::array::from_fn(|t| if t % 2 == 1 { 1 - t as i32 } else { 101 + t as i32 })
     );
 }
 

@@ -51,13 +51,7 @@ fn process_status(key: &str) -> i64 {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     status
         .lines()
-        .find_map(|line| {
-            line.strip_prefix(key)?
-                .split_whitespace()
-                .next()?
-                .parse()
-                .ok()
-        })
+        .find_map(|line| line.strip_prefix(key)?.split_whitespace().next()?.parse().ok())
         .unwrap_or(0)
 }
 
@@ -80,10 +74,7 @@ fn hammer(
         let on: &Stream = if random.u8(..8) == 0 { device } else { &stream };
         let mut temporary = None;
         if random.u8(..32) == 0 {
-            on.copy(
-                &*term.read().unwrap(),
-                &mut *temporary.insert(on.zeros(LEN)?),
-            )?;
+            on.copy(&*term.read().unwrap(), &mut *temporary.insert(on.zeros(LEN)?))?;
         }
         let shared = term.read().unwrap();
         add(
@@ -103,11 +94,7 @@ fn hammer(
             }
             2 => {
                 let mut host = [5; LEN];
-                add(
-                    stream.launch(1, LEN),
-                    InOut(&mut host),
-                    &*term.read().unwrap(),
-                )?;
+                add(stream.launch(1, LEN), InOut(&mut host), &*term.read().unwrap())?;
                 assert_eq!(host, [6; LEN]);
             }
             _ => {}
@@ -120,15 +107,10 @@ fn hammer(
 fn sixteen_threads_share_buffers_across_streams_and_nothing_grows() -> Result<()> {
     let _alone = alone();
     let device = Device::auto()?;
-    let launches = if device.is_simulator() {
-        16_000
-    } else {
-        1_000_000
-    };
+    let launches = if device.is_simulator() { 16_000 } else { 1_000_000 };
     let term = RwLock::new(device.upload(&[1; LEN])?);
-    let counters: Vec<_> = (0..8)
-        .map(|_| device.zeros(LEN).map(Mutex::new))
-        .collect::<Result<_>>()?;
+    let counters: Vec<_> =
+        (0..8).map(|_| device.zeros(LEN).map(Mutex::new)).collect::<Result<_>>()?;
     let mut expected = vec![0; counters.len()];
 
     let mut round = |seed: u64, launches: usize| -> Result<[i64; 3]> {
@@ -139,16 +121,13 @@ fn sixteen_threads_share_buffers_across_streams_and_nothing_grows() -> Result<()
                     hammer(device, seed + thread, launches / THREADS, term, counters)
                 })
             });
-            threads
-                .collect::<Vec<_>>()
-                .into_iter()
-                .try_for_each(|thread| {
-                    expected
-                        .iter_mut()
-                        .zip(thread.join().unwrap()?)
-                        .for_each(|(total, added)| *total += added);
-                    Ok::<_, Error>(())
-                })
+            threads.collect::<Vec<_>>().into_iter().try_for_each(|thread| {
+                expected
+                    .iter_mut()
+                    .zip(thread.join().unwrap()?)
+                    .for_each(|(total, added)| *total += added);
+                Ok::<_, Error>(())
+            })
         })?;
         for (counter, &total) in counters.iter().zip(&expected) {
             assert_eq!(counter.lock().unwrap().to_vec()?, [total; LEN]);
@@ -175,19 +154,12 @@ fn sixteen_threads_share_buffers_across_streams_and_nothing_grows() -> Result<()
 fn a_launch_with_buffers_allocates_nothing() -> Result<()> {
     let _alone = alone();
     let device = Device::gpu(0)?;
-    let (streams, from) = (
-        [device.new_stream()?, (*device).clone()],
-        device.upload(&[1; LEN])?,
-    );
+    let (streams, from) = ([device.new_stream()?, (*device).clone()], device.upload(&[1; LEN])?);
     let mut to = device.zeros(LEN)?;
     add(device.launch(1, LEN), &mut to, &from)?;
     let before = ALLOCATIONS.get();
     for index in 1..5000 {
-        add(
-            streams[index / 7 % 2].launch(1, LEN),
-            to.slice_mut(..),
-            &from,
-        )?;
+        add(streams[index / 7 % 2].launch(1, LEN), to.slice_mut(..), &from)?;
     }
     assert_eq!(ALLOCATIONS.get() - before, 0);
     assert_eq!(to.to_vec()?, [5000; LEN]);
@@ -249,9 +221,7 @@ fn staging_holds_at_most_64_mib_and_its_threads_sleep() -> Result<()> {
             let states = std::fs::read_dir("/proc/self/task")
                 .unwrap()
                 .filter_map(|task| std::fs::read_to_string(task.ok()?.path().join("stat")).ok());
-            states
-                .filter(|state| state.contains("(cuda-staging) R"))
-                .count()
+            states.filter(|state| state.contains("(cuda-staging) R")).count()
         };
         let asleep = (0..3000).any(|_| {
             std::thread::sleep(std::time::Duration::from_millis(10));

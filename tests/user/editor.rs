@@ -13,10 +13,9 @@ fn only_real_mistakes_are_errors() {
     user.write("src/main.rs", wrong);
     let program = std::env::var("RUST_ANALYZER").unwrap_or("rust-analyzer".into());
     let mut editor = in_folder(&program, user.path(""));
-    let report = editor.args(["diagnostics", "."]).fails(&[
-        "expected 5 arguments, found 0",
-        "expected 2 arguments, found 0",
-    ]);
+    let report = editor
+        .args(["diagnostics", "."])
+        .fails(&["expected 5 arguments, found 0", "expected 2 arguments, found 0"]);
     assert_eq!(
         report.matches("Error Rustc").count() + report.matches("Error Ra").count(),
         2,

@@ -22,20 +22,10 @@ fn repository() -> Crate {
             .arg("--git-dir")
             .arg(repository.path(".git"))
             .args(["--work-tree", CHECKOUT]);
-        git.args([
-            "-c",
-            "user.name=test",
-            "-c",
-            "user.email=",
-            "-c",
-            "commit.gpgsign=false",
-        ]);
+        git.args(["-c", "user.name=test", "-c", "user.email=", "-c", "commit.gpgsign=false"]);
         git.args(words).prints(&[]);
     };
-    Command::new("git")
-        .arg("init")
-        .arg(repository.path(""))
-        .prints(&[]);
+    Command::new("git").arg("init").arg(repository.path("")).prints(&[]);
     git(&["add", "--all"]);
     git(&["commit", "--message=all"]);
     repository
@@ -45,30 +35,19 @@ fn repository() -> Crate {
 fn from_a_git_url_the_build_installs_the_compiler_as_soon_as_it_can() {
     let repository = repository();
     let url = format!("file://{}", repository.path("").display()).replace(' ', "%20");
-    let user = Crate::new(
-        "from-git",
-        &format!("cuda-runtime = {{ git = {url:?}, {RUNTIME} }}"),
-    );
-    user.write(".cargo/config.toml", "")
-        .write("src/main.rs", readme_program());
+    let user = Crate::new("from-git", &format!("cuda-runtime = {{ git = {url:?}, {RUNTIME} }}"));
+    user.write(".cargo/config.toml", "").write("src/main.rs", readme_program());
     let run = || {
         let mut command = user.cargo(&["run"]);
-        command
-            .env_remove("CUDA_KERNEL_TOOLKIT")
-            .env("XDG_CACHE_HOME", user.path("cache"));
+        command.env_remove("CUDA_KERNEL_TOOLKIT").env("XDG_CACHE_HOME", user.path("cache"));
         command
     };
     let mut doctor = user.tool(&["doctor"]);
-    let doctor = doctor
-        .env_remove("CUDA_KERNEL_TOOLKIT")
-        .env("XDG_CACHE_HOME", user.path("cache"));
+    let doctor = doctor.env_remove("CUDA_KERNEL_TOOLKIT").env("XDG_CACHE_HOME", user.path("cache"));
     // Only a machine with no toolkit of its own has anything to install.
     if String::from_utf8_lossy(&doctor.output().unwrap().stdout).contains("toolkits: none") {
         let mut offline = run();
-        offline
-            .env("PIP_NO_INDEX", "1")
-            .env("UV_OFFLINE", "1")
-            .env_remove("PIP_FIND_LINKS");
+        offline.env("PIP_NO_INDEX", "1").env("UV_OFFLINE", "1").env_remove("PIP_FIND_LINKS");
         offline.fails(&[
             "no CUDA compiler was found",
             "`fetch-toolkit` is on, but installing",
@@ -83,17 +62,13 @@ fn from_a_git_url_the_build_installs_the_compiler_as_soon_as_it_can() {
 #[test]
 fn from_the_archives() {
     let user = Crate::new("from-archives", &format!("cuda-runtime = {{ {RUNTIME} }}"));
-    user.write("src/main.rs", readme_program())
-        .cargo(&["run"])
-        .prints(&["Running"]);
+    user.write("src/main.rs", readme_program()).cargo(&["run"]).prints(&["Running"]);
 }
 
 #[test]
 fn renamed_and_reexported() {
-    let facade = Crate::new(
-        "facade",
-        &format!("gpu = {{ package = \"cuda-runtime\", {RUNTIME} }}"),
-    );
+    let facade =
+        Crate::new("facade", &format!("gpu = {{ package = \"cuda-runtime\", {RUNTIME} }}"));
     let kernel = "struct Pair { float2 a; half b; }; enum Mode { A }; __device__ int total;
         __global__ void fill(int *out, Pair pair, Mode mode) { *out = 7 + pair.a.x + mode + total; }";
     let options = "#![requires(fill: out.len() >= 1, threads == 1)] #![unsafe(trust(fill))]\n#include <cuda_fp16.h>\n";
@@ -101,10 +76,7 @@ fn renamed_and_reexported() {
         "src/lib.rs",
         format!("pub use gpu as inner;\ngpu::cuda_kernel! {{ {options} {kernel} }}"),
     );
-    let user = Crate::new(
-        "through-facade",
-        &format!("facade.path = {:?}", facade.path("")),
-    );
+    let user = Crate::new("through-facade", &format!("facade.path = {:?}", facade.path("")));
     let program = "
         fn main() -> facade::inner::Result<()> {
             let (device, mut a, mut b) = (facade::inner::Device::auto()?, [0], [0]);

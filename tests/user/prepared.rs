@@ -8,21 +8,15 @@ use crate::release::{archive, unpack};
 use crate::scratch::{Crate, Expect, RUNTIME};
 
 fn library() -> Crate {
-    let library = Crate::new(
-        "library",
-        &format!("cuda-runtime = {{ {RUNTIME} }}\n[features]\nextra = []"),
-    );
+    let library =
+        Crate::new("library", &format!("cuda-runtime = {{ {RUNTIME} }}\n[features]\nextra = []"));
     library.copy("tests/user/library");
     library
 }
 
 fn stored(library: &Crate) -> BTreeMap<PathBuf, Vec<u8>> {
-    let entries = fs::read_dir(library.path(".cuda-kernels"))
-        .unwrap()
-        .map(Result::unwrap);
-    entries
-        .map(|it| (it.file_name().into(), fs::read(it.path()).unwrap()))
-        .collect()
+    let entries = fs::read_dir(library.path(".cuda-kernels")).unwrap().map(Result::unwrap);
+    entries.map(|it| (it.file_name().into(), fs::read(it.path()).unwrap())).collect()
 }
 
 #[test]
@@ -50,49 +44,28 @@ fn a_prepared_library_is_packaged_and_used_with_no_toolkit() {
     ]);
     author.edit("kernels/factor.cuh", "3", "2");
     author.write(".cuda-kernels/old.kernels", "");
-    author
-        .tool(&["prepare", "--check"])
-        .without_toolkit()
-        .fails(&["no call uses", "old.kernels"]);
+    author.tool(&["prepare", "--check"]).without_toolkit().fails(&["no call uses", "old.kernels"]);
     author.tool(&["prepare"]).prints(&[]);
-    assert!(
-        stored(&author) == files,
-        "preparing again gives the same bytes"
-    );
+    assert!(stored(&author) == files, "preparing again gives the same bytes");
 
-    author.edit(
-        "src/lib.rs",
-        "pub use",
-        &format!("{}pub use", "\n".repeat(100)),
-    );
+    author.edit("src/lib.rs", "pub use", &format!("{}pub use", "\n".repeat(100)));
     for name in ["src/lib.rs", "kernels/twice.cu"] {
         author.edit(name, "\n", "\r\n");
     }
-    author
-        .tool(&["prepare", "--check"])
-        .without_toolkit()
-        .prints(&["up to date"]);
-    author
-        .cargo(&["package", "--no-verify", "--exclude-lockfile"])
-        .prints(&[]);
+    author.tool(&["prepare", "--check"]).without_toolkit().prints(&["up to date"]);
+    author.cargo(&["package", "--no-verify", "--exclude-lockfile"]).prints(&[]);
 
     let user = Crate::new("consumer", "library.path = \"library\"");
     unpack(&archive("library", "1.0.0"), &user.path("library"));
     user.write("src/main.rs", include_str!("library/consumer.rs"));
-    user.cargo(&["run"])
-        .without_toolkit()
-        .prints(&["[13, 15, 17]"]);
+    user.cargo(&["run"]).without_toolkit().prints(&["[13, 15, 17]"]);
     let release = "--config=profile.dev.package.library.debug-assertions=false";
     user.cargo(&["run", release, "--features=library/extra", "overrun"])
         .without_toolkit()
         .fails(&["[103, 105, 107]", "out[3]", "src/lib.rs:118"]);
-    user.cargo(&["doc", "--no-deps", "--package=library"])
-        .without_toolkit()
-        .prints(&[]);
-    let page = fs::read_to_string(format!(
-        "{}/target/doc/library/fn.overrun.html",
-        crate::release::WORK
-    ));
+    user.cargo(&["doc", "--no-deps", "--package=library"]).without_toolkit().prints(&[]);
+    let page =
+        fs::read_to_string(format!("{}/target/doc/library/fn.overrun.html", crate::release::WORK));
     assert!(page.unwrap().contains("Writes one element too many"));
 }
 
@@ -107,20 +80,14 @@ fn a_crate_of_format_1_still_runs() {
             unsafe { format_1::scale_i32(device.launch(1, 2), Out(&mut out), In(&[1, 2])) }?;
             Ok(println!(\"{out:?}\"))
         }";
-    user.copy("cuda-build/tests/fixtures/format-1")
-        .write("src/main.rs", program);
-    user.cargo(&["run"])
-        .without_toolkit()
-        .prints(&["[113, 116]"]);
+    user.copy("cuda-build/tests/fixtures/format-1").write("src/main.rs", program);
+    user.cargo(&["run"]).without_toolkit().prints(&["[113, 116]"]);
 }
 
 #[test]
 fn inspect_shows_the_kernels_of_this_crate_alone() {
     let library = library();
-    let user = Crate::new(
-        "inspected",
-        &format!("library.path = {:?}", library.path("")),
-    );
+    let user = Crate::new("inspected", &format!("library.path = {:?}", library.path("")));
     let kernel = "library::cuda_runtime::cuda_kernel! {
         #![flags(\"-maxrregcount=24\")]
         namespace ns { __global__ void crowded(float *out, const float *x, int n) {
@@ -144,19 +111,9 @@ fn inspect_shows_the_kernels_of_this_crate_alone() {
     ]);
     assert!(!listing.contains("twice"), "{listing}");
     for arch in ["sm_75", "sm_90"] {
-        let row = listing
-            .lines()
-            .find_map(|line| line.trim().strip_prefix(arch))
-            .unwrap();
-        let numbers: Vec<u32> = row
-            .split(' ')
-            .filter_map(|word| word.parse().ok())
-            .collect();
-        assert!(
-            matches!(numbers[..], [1..=24, 1024, 1.., 1.., 1..]),
-            "{row}"
-        );
+        let row = listing.lines().find_map(|line| line.trim().strip_prefix(arch)).unwrap();
+        let numbers: Vec<u32> = row.split(' ').filter_map(|word| word.parse().ok()).collect();
+        assert!(matches!(numbers[..], [1..=24, 1024, 1.., 1.., 1..]), "{row}");
     }
-    user.tool(&["inspect", "--ptx", "crowded"])
-        .prints(&[".target sm_75", ".entry _ZN2ns7crowded"]);
+    user.tool(&["inspect", "--ptx", "crowded"]).prints(&[".target sm_75", ".entry _ZN2ns7crowded"]);
 }

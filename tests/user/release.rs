@@ -9,26 +9,15 @@ use crate::scratch::{Expect, cargo};
 
 pub const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
 pub const WORK: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/user");
-pub const CRATES: [&str; 6] = [
-    "cargo-cuda",
-    "cuda-build",
-    "cuda-macros",
-    "cuda-ptx",
-    "cuda-runtime",
-    "cuda-sim",
-];
+pub const CRATES: [&str; 6] =
+    ["cargo-cuda", "cuda-build", "cuda-macros", "cuda-ptx", "cuda-runtime", "cuda-sim"];
 
 /// Holds each archive unpacked, and a Cargo configuration that puts them in place of the registry's.
 pub static ARCHIVES: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = Path::new(WORK).join("archives");
     let packages = CRATES.map(|name| format!("--package={name}"));
     cargo(CHECKOUT)
-        .args([
-            "package",
-            "--no-verify",
-            "--allow-dirty",
-            "--exclude-lockfile",
-        ])
+        .args(["package", "--no-verify", "--allow-dirty", "--exclude-lockfile"])
         .args(packages)
         .prints(&[]);
     let mut patches = String::from("[patch.crates-io]\n");
@@ -89,17 +78,9 @@ fn each_archive_has_its_licences_and_a_readme() {
         }
         let manifest = read("Cargo.toml");
         let value = |key: &str| {
-            manifest
-                .lines()
-                .find_map(|line| line.strip_prefix(key)?.strip_prefix(" = "))
+            manifest.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(" = "))
         };
-        for key in [
-            "description",
-            "license",
-            "rust-version",
-            "keywords",
-            "categories",
-        ] {
+        for key in ["description", "license", "rust-version", "keywords", "categories"] {
             assert!(value(key).is_some(), "{name} has no {key}");
         }
         assert!(read(value("readme").unwrap().trim_matches('"')).contains("cuda"));

@@ -14,16 +14,8 @@ pub struct Crate(tempfile::TempDir);
 impl Crate {
     /// A folder in which the project's crates come from their archives.
     pub fn empty() -> Crate {
-        let folder = Crate(
-            tempfile::Builder::new()
-                .prefix("a user's crate")
-                .tempdir()
-                .unwrap(),
-        );
-        folder.write(
-            ".cargo/config.toml",
-            fs::read(ARCHIVES.join("config.toml")).unwrap(),
-        );
+        let folder = Crate(tempfile::Builder::new().prefix("a user's crate").tempdir().unwrap());
+        folder.write(".cargo/config.toml", fs::read(ARCHIVES.join("config.toml")).unwrap());
         folder
     }
 
@@ -34,10 +26,7 @@ impl Crate {
             format!("[package]\nname = \"{name}\"\nversion = \"1.0.0\"\nedition = \"2024\"\n");
         folder.write("Cargo.toml", format!("{head}\n[dependencies]\n{rest}\n"));
         // Every crate gets the same versions of its dependencies.
-        folder.write(
-            "Cargo.lock",
-            fs::read(Path::new(CHECKOUT).join("Cargo.lock")).unwrap(),
-        );
+        folder.write("Cargo.lock", fs::read(Path::new(CHECKOUT).join("Cargo.lock")).unwrap());
         folder
     }
 
@@ -60,11 +49,7 @@ impl Crate {
     /// Adds the contents of `folder`, which may be given from the checkout.
     pub fn copy(&self, folder: impl AsRef<Path>) -> &Crate {
         let contents = Path::new(CHECKOUT).join(folder).join(".");
-        Command::new("cp")
-            .arg("-R")
-            .arg(contents)
-            .arg(self.0.path())
-            .prints(&[]);
+        Command::new("cp").arg("-R").arg(contents).arg(self.0.path()).prints(&[]);
         self
     }
 
@@ -76,11 +61,7 @@ impl Crate {
 
     /// `cargo cuda`, found on `PATH`.
     pub fn tool(&self, words: &[&str]) -> Command {
-        let path = format!(
-            "{}:{}",
-            TOOL_FOLDER.display(),
-            std::env::var("PATH").unwrap()
-        );
+        let path = format!("{}:{}", TOOL_FOLDER.display(), std::env::var("PATH").unwrap());
         let mut command = self.cargo(&["cuda"]);
         command.args(words).env("PATH", path);
         command
@@ -93,15 +74,9 @@ pub fn cargo(folder: impl AsRef<Path>) -> Command {
 
 pub fn in_folder(program: &str, folder: impl AsRef<Path>) -> Command {
     let mut command = Command::new(program);
-    command
-        .current_dir(folder)
-        .env("CARGO_TARGET_DIR", Path::new(WORK).join("target"));
-    command
-        .env("CARGO_PROFILE_DEV_DEBUG", "false")
-        .env("CARGO_INCREMENTAL", "0");
-    command
-        .env("CARGO_TERM_COLOR", "never")
-        .env("CUDA_KERNEL_DEVICE", "sim");
+    command.current_dir(folder).env("CARGO_TARGET_DIR", Path::new(WORK).join("target"));
+    command.env("CARGO_PROFILE_DEV_DEBUG", "false").env("CARGO_INCREMENTAL", "0");
+    command.env("CARGO_TERM_COLOR", "never").env("CUDA_KERNEL_DEVICE", "sim");
     command
 }
 
@@ -125,9 +100,7 @@ pub trait Expect {
 
 impl Expect for Command {
     fn ends(&mut self, success: bool, parts: &[&str]) -> String {
-        let output = self
-            .output()
-            .unwrap_or_else(|error| panic!("{self:?}: {error}"));
+        let output = self.output().unwrap_or_else(|error| panic!("{self:?}: {error}"));
         let all = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
         let missing: Vec<_> = parts.iter().filter(|part| !all.contains(**part)).collect();
         assert!(

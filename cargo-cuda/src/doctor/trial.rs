@@ -69,7 +69,8 @@ fn embed(module: Module) -> &'static cuda_runtime::Kernel {
     let (mut images, mut named) = (Vec::new(), Vec::new());
     for image in &module.images {
         let arch: &'static str = image.arch.to_string().leak();
-        images.push(runtime::Image::cubin(arch, &image.cubin));
+        // SAFETY: the compiler has just made it.
+        images.push(unsafe { runtime::Image::cubin(arch, &image.cubin) });
         if !image.ptx.is_empty() {
             images.push(runtime::Image::ptx(arch, &image.ptx));
             named.push(arch);

@@ -27,13 +27,7 @@ struct Body<'a, 'p> {
 
 pub(super) fn parse<'a>(cursor: &mut Cursor<'a>, function: &mut Function<'a>) -> Result<(), Error> {
     let (scopes, blocks) = Default::default();
-    let mut body = Body {
-        cursor,
-        function,
-        scopes,
-        blocks,
-        location: None,
-    };
+    let mut body = Body { cursor, function, scopes, blocks, location: None };
     body.declare_variables(0);
     body.enter()?;
     while !body.blocks.is_empty() {
@@ -53,9 +47,7 @@ impl Body<'_, '_> {
     fn enter(&mut self) -> Result<(), Error> {
         self.cursor.expect(b'{')?;
         if self.blocks.len() == MAX_DEPTH {
-            return Err(self
-                .cursor
-                .error(format!("blocks nest more than {MAX_DEPTH} deep")));
+            return Err(self.cursor.error(format!("blocks nest more than {MAX_DEPTH} deep")));
         }
         self.scopes.enter();
         self.blocks.push(Block {
@@ -93,8 +85,7 @@ impl Body<'_, '_> {
 
     fn declare_variables(&mut self, first: usize) {
         for (index, variable) in self.function.variables.iter().enumerate().skip(first) {
-            self.scopes
-                .declare(variable.name, Name::Variable(index as u32));
+            self.scopes.declare(variable.name, Name::Variable(index as u32));
         }
     }
 
@@ -121,18 +112,11 @@ impl Body<'_, '_> {
     }
 
     fn position(&mut self) -> Result<[u32; 3], Error> {
-        Ok([
-            self.cursor.small_count()?,
-            self.cursor.small_count()?,
-            self.cursor.small_count()?,
-        ])
+        Ok([self.cursor.small_count()?, self.cursor.small_count()?, self.cursor.small_count()?])
     }
 
     fn location(&mut self) -> Result<(), Error> {
-        let mut location = Location {
-            position: self.position()?,
-            inlined_at: None,
-        };
+        let mut location = Location { position: self.position()?, inlined_at: None };
         while self.cursor.eat(b',') {
             if self.cursor.name()? == "inlined_at" {
                 location.inlined_at = Some(self.position()?);
@@ -175,9 +159,7 @@ impl Body<'_, '_> {
         let name = self.cursor.name()?;
         match self.scopes.resolve(name) {
             Name::Register(register) => Ok(Some(Guard { register, negated })),
-            _ => Err(self
-                .cursor
-                .error(format!("the predicate `{name}` is not declared"))),
+            _ => Err(self.cursor.error(format!("the predicate `{name}` is not declared"))),
         }
     }
 
@@ -197,13 +179,7 @@ impl Body<'_, '_> {
         }
         let operands = operand::list(self.cursor, &self.scopes)?;
         let location = self.location;
-        function.instructions.push(Instruction {
-            guard,
-            opcode,
-            mnemonic_len,
-            operands,
-            location,
-        });
+        function.instructions.push(Instruction { guard, opcode, mnemonic_len, operands, location });
         Ok(())
     }
 }

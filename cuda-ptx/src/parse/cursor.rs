@@ -14,29 +14,18 @@ pub(super) const END: u8 = 0;
 
 impl<'a> Cursor<'a> {
     pub fn new(text: &'a str) -> Self {
-        Cursor {
-            text,
-            bytes: text.as_bytes(),
-            at: 0,
-        }
+        Cursor { text, bytes: text.as_bytes(), at: 0 }
     }
 
     pub fn error(&self, message: impl Into<String>) -> Error {
         let breaks = self.bytes[..self.at].iter().filter(|&&byte| byte == b'\n');
-        Error {
-            line: breaks.count() + 1,
-            message: message.into(),
-        }
+        Error { line: breaks.count() + 1, message: message.into() }
     }
 
     pub fn expected(&mut self, what: &str) -> Error {
         self.peek();
         let rest = self.text.get(self.at..).unwrap_or_default();
-        let found: String = rest
-            .chars()
-            .take_while(|c| !c.is_whitespace())
-            .take(40)
-            .collect();
+        let found: String = rest.chars().take_while(|c| !c.is_whitespace()).take(40).collect();
         if found.is_empty() {
             return self.error(format!("expected {what}, found the end of the text"));
         }
@@ -68,11 +57,7 @@ impl<'a> Cursor<'a> {
     }
 
     fn byte(&self, ahead: usize) -> u8 {
-        if self.at + ahead < self.bytes.len() {
-            self.bytes[self.at + ahead]
-        } else {
-            END
-        }
+        if self.at + ahead < self.bytes.len() { self.bytes[self.at + ahead] } else { END }
     }
 
     pub fn skip_line(&mut self) {
@@ -89,11 +74,7 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn expect(&mut self, byte: u8) -> Result<(), Error> {
-        if self.eat(byte) {
-            Ok(())
-        } else {
-            Err(self.expected(&format!("`{}`", byte as char)))
-        }
+        if self.eat(byte) { Ok(()) } else { Err(self.expected(&format!("`{}`", byte as char))) }
     }
 
     fn since(&self, start: usize) -> &'a str {
@@ -206,9 +187,7 @@ impl<'a> Cursor<'a> {
                     self.at += 1;
                     self.skip_identifier();
                 }
-                Some(Operand::F64(
-                    self.since(start).parse::<f64>().ok()?.to_bits(),
-                ))
+                Some(Operand::F64(self.since(start).parse::<f64>().ok()?.to_bits()))
             }
             [b'0', ..] => integer(digits, 8),
             _ => integer(digits, 10),

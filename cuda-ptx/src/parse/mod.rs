@@ -74,10 +74,7 @@ pub fn parse(ptx: &str) -> Result<Module<'_>, Error> {
 
 /// A definition, or `None` for a declaration.
 fn function<'a>(cursor: &mut Cursor<'a>, is_kernel: bool) -> Result<Option<Function<'a>>, Error> {
-    let mut function = Function {
-        is_kernel,
-        ..Function::default()
-    };
+    let mut function = Function { is_kernel, ..Function::default() };
     if cursor.directive().is_some() {
         variable::skip_attribute(cursor)?;
     }

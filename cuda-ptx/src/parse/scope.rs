@@ -58,11 +58,7 @@ impl<'a> Scopes<'a> {
             return false;
         }
         match count {
-            Some(count) => self.ranges.push(Range {
-                prefix: name.as_bytes(),
-                count,
-                first,
-            }),
+            Some(count) => self.ranges.push(Range { prefix: name.as_bytes(), count, first }),
             None => self.declare(name, Name::Register(first)),
         }
         self.ranges.len() <= MAX_RANGES

@@ -34,10 +34,7 @@ pub(super) fn statement<'a>(
 ) -> Result<(), Error> {
     let ty = parse_type(cursor)?;
     loop {
-        variables.push(Variable {
-            is_extern,
-            ..declarator(cursor, space, &ty)?
-        });
+        variables.push(Variable { is_extern, ..declarator(cursor, space, &ty)? });
         if !cursor.eat(b',') {
             return cursor.expect(b';');
         }
@@ -81,10 +78,7 @@ pub(super) fn skip_attribute(cursor: &mut Cursor<'_>) -> Result<(), Error> {
 }
 
 fn parse_type(cursor: &mut Cursor<'_>) -> Result<Type, Error> {
-    let mut ty = Type {
-        lanes: 1,
-        ..Type::default()
-    };
+    let mut ty = Type { lanes: 1, ..Type::default() };
     let mut is_pointer = false;
     while let Some(word) = cursor.directive() {
         match word {
@@ -112,11 +106,7 @@ fn parse_type(cursor: &mut Cursor<'_>) -> Result<Type, Error> {
         }
         ty.is_float |= word == "f32" || word == "f64";
     }
-    if ty.scalar_size == 0 {
-        Err(cursor.expected("a type"))
-    } else {
-        Ok(ty)
-    }
+    if ty.scalar_size == 0 { Err(cursor.expected("a type")) } else { Ok(ty) }
 }
 
 fn declarator<'a>(cursor: &mut Cursor<'a>, space: Space, ty: &Type) -> Result<Variable<'a>, Error> {
@@ -125,15 +115,10 @@ fn declarator<'a>(cursor: &mut Cursor<'a>, space: Space, ty: &Type) -> Result<Va
     let align = ty.align.unwrap_or(size);
     let mut dimensions = 0;
     while cursor.eat(b'[') {
-        let len = if cursor.peek() == b']' {
-            0
-        } else {
-            cursor.count()?
-        };
+        let len = if cursor.peek() == b']' { 0 } else { cursor.count()? };
         cursor.expect(b']')?;
-        size = size
-            .checked_mul(len)
-            .ok_or_else(|| cursor.error(format!("`{name}` is too large")))?;
+        size =
+            size.checked_mul(len).ok_or_else(|| cursor.error(format!("`{name}` is too large")))?;
         dimensions += 1;
     }
     let mut initial = Vec::new();
@@ -205,11 +190,7 @@ fn address<'a>(cursor: &mut Cursor<'a>, shift: u8) -> Result<Initial<'a>, Error>
         cursor.expect(b')')?;
     }
     match offset(cursor) {
-        Some(offset) => Ok(Initial::Address {
-            symbol,
-            offset,
-            shift,
-        }),
+        Some(offset) => Ok(Initial::Address { symbol, offset, shift }),
         None => Err(cursor.expected("an offset")),
     }
 }

@@ -33,36 +33,18 @@ const SAMPLE: &str = r#"
 #[test]
 fn outlines_parameters_and_variables() {
     let outline = outline(SAMPLE).unwrap();
-    let params: Vec<_> = outline.kernels[0]
-        .params
-        .iter()
-        .map(|p| (p.size, p.align))
-        .collect();
+    let params: Vec<_> = outline.kernels[0].params.iter().map(|p| (p.size, p.align)).collect();
     assert_eq!(params, [(8, 8), (48, 16)]);
-    let variables: Vec<_> = outline
-        .variables
-        .iter()
-        .map(|v| (v.name.as_str(), v.size))
-        .collect();
+    let variables: Vec<_> = outline.variables.iter().map(|v| (v.name.as_str(), v.size)).collect();
     assert_eq!(variables, [("scale", 12), ("table", 16), ("packed", 2)]);
 }
 
 #[test]
 fn reads_initialisers_and_line_information() {
     let module = parse(SAMPLE).unwrap();
-    let address = |offset, shift| Initial::Address {
-        symbol: "scale",
-        offset,
-        shift,
-    };
-    assert_eq!(
-        module.variables[0].initial,
-        [0x3f80_0000, 0xc020_0000].map(Initial::Bits)
-    );
-    assert_eq!(
-        module.variables[1].initial,
-        [address(4, 0), Initial::Bits(7)]
-    );
+    let address = |offset, shift| Initial::Address { symbol: "scale", offset, shift };
+    assert_eq!(module.variables[0].initial, [0x3f80_0000, 0xc020_0000].map(Initial::Bits));
+    assert_eq!(module.variables[1].initial, [address(4, 0), Initial::Bits(7)]);
     assert_eq!(module.variables[2].initial, [address(0, 0), address(0, 8)]);
     assert_eq!(module.files, [(1, "src/café.rs".to_owned())]);
     assert_eq!(module.functions[0].locations[1].inlined_at, Some([1, 7, 3]));
@@ -80,19 +62,13 @@ fn resolves_names_in_their_own_block() {
     assert_eq!(operands(3), &[Operand::Name(Name::Label(1), 0)]);
     assert_eq!(operands(4)[0], Operand::Pair(Some(1), Some(5)));
     assert_eq!(operands(5)[1], Operand::Other);
-    assert_eq!(
-        operands(6)[1],
-        Operand::Address(Some(Name::Outer("dynamic")), -4)
-    );
+    assert_eq!(operands(6)[1], Operand::Address(Some(Name::Outer("dynamic")), -4));
 }
 
 #[test]
 fn an_error_names_its_line() {
     let error = parse(".version 8.0\n.entry k() {\n  ret;\n  ?\n}").unwrap_err();
-    assert_eq!(
-        error.to_string(),
-        "line 4 of the PTX: expected an instruction, found `?`"
-    );
+    assert_eq!(error.to_string(), "line 4 of the PTX: expected an instruction, found `?`");
 }
 
 #[test]

@@ -20,22 +20,13 @@ fn written(body: &str) -> String {
     );
     let outline = cuda_ptx::outline(&ptx).unwrap();
     let params = outline.kernels[0].params.iter().zip("abc".chars());
-    params
-        .filter(|(param, _)| param.written)
-        .map(|(_, letter)| letter)
-        .collect()
+    params.filter(|(param, _)| param.written).map(|(_, letter)| letter).collect()
 }
 
 #[test]
 fn stores_atomics_and_reductions_count() {
-    assert_eq!(
-        written("st.global.u32 [%rd4+4], 0; ld.global.u32 %r2, [%rd5];"),
-        "a"
-    );
-    assert_eq!(
-        written("atom.global.add.u32 %r2, [%rd5], 1; red.add.u32 [%rd3], 1;"),
-        "bc"
-    );
+    assert_eq!(written("st.global.u32 [%rd4+4], 0; ld.global.u32 %r2, [%rd5];"), "a");
+    assert_eq!(written("atom.global.add.u32 %r2, [%rd5], 1; red.add.u32 [%rd3], 1;"), "bc");
     assert_eq!(
         written("wmma.store.d.sync.aligned.row.m16n16k16.global.f32 [%rd4], {%r1}, 16;"),
         "a"
@@ -45,10 +36,7 @@ fn stores_atomics_and_reductions_count() {
 
 #[test]
 fn an_address_keeps_its_origin_through_indexing_and_loops() {
-    assert_eq!(
-        written("mad.wide.u32 %rd7, %r1, 4, %rd5; st.global.u32 [%rd7], 0;"),
-        "b"
-    );
+    assert_eq!(written("mad.wide.u32 %rd7, %r1, 4, %rd5; st.global.u32 [%rd7], 0;"), "b");
     assert_eq!(written("and.b64 %rd7, %rd1, -16; st.u32 [%rd7], 0;"), "a");
     let walk = "mov.u64 %rd7, %rd4; L: st.global.u32 [%rd7], 0; add.s64 %rd7, %rd7, 4; @%p1 bra L;";
     assert_eq!(written(walk), "a");
@@ -56,10 +44,7 @@ fn an_address_keeps_its_origin_through_indexing_and_loops() {
 
 #[test]
 fn an_integer_parameter_used_as_an_offset_is_not_the_base() {
-    assert_eq!(
-        written("add.s64 %rd7, %rd2, %rd4; st.global.u8 [%rd7], 0;"),
-        "a"
-    );
+    assert_eq!(written("add.s64 %rd7, %rd2, %rd4; st.global.u8 [%rd7], 0;"), "a");
     assert_eq!(written("add.s64 %rd7, %rd2, %rd1; st.u8 [%rd7], 0;"), "");
 }
 
@@ -71,14 +56,8 @@ fn a_pointer_loaded_from_a_parameter_is_not_that_parameter() {
 
 #[test]
 fn a_choice_between_addresses_proves_nothing() {
-    assert_eq!(
-        written("selp.b64 %rd7, %rd4, %rd5, %p1; st.global.u32 [%rd7], 0;"),
-        ""
-    );
-    assert_eq!(
-        written("mov.u64 %rd7, %rd1; @%p1 ld.u64 %rd7, [%rd2]; st.u32 [%rd7], 0;"),
-        ""
-    );
+    assert_eq!(written("selp.b64 %rd7, %rd4, %rd5, %p1; st.global.u32 [%rd7], 0;"), "");
+    assert_eq!(written("mov.u64 %rd7, %rd1; @%p1 ld.u64 %rd7, [%rd2]; st.u32 [%rd7], 0;"), "");
     assert_eq!(
         written("mov.u64 %rd7, %rd1; @%p1 cvta.shared.u64 %rd7, tile; st.u32 [%rd7], 0;"),
         ""
@@ -93,10 +72,7 @@ fn a_difference_of_pointers_is_an_index() {
     assert_eq!(written(&format!("sub.s64 %rd7, %rd2, %rd1; {store}")), "c");
     assert_eq!(written(&format!("sub.s64 %rd7, %rd2, %rd3; {store}")), "");
     assert_eq!(written(&format!("sub.s64 %rd7, %rd4, %rd5; {store}")), "");
-    assert_eq!(
-        written("sub.s64 %rd7, %rd3, %rd1; add.s64 %rd8, %rd7, %rd2; st.u8 [%rd8], 0;"),
-        ""
-    );
+    assert_eq!(written("sub.s64 %rd7, %rd3, %rd1; add.s64 %rd8, %rd7, %rd2; st.u8 [%rd8], 0;"), "");
 }
 
 #[test]

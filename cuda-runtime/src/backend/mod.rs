@@ -54,9 +54,7 @@ impl std::fmt::Display for Failure {
             Self::OutOfMemory => "out of memory",
             Self::Fault { report: text, .. }
             | Self::Unsupported(text)
-            | Self::Driver {
-                description: text, ..
-            } => text,
+            | Self::Driver { description: text, .. } => text,
         })
     }
 }

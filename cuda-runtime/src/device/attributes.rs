@@ -228,9 +228,7 @@ impl Limits {
     pub(super) fn read(backend: &dyn Backend) -> Self {
         use Attribute::*;
         let get = |attribute: Attribute| {
-            backend
-                .attribute(attribute as u32)
-                .map_or(0, |value| value.max(0) as u64)
+            backend.attribute(attribute as u32).map_or(0, |value| value.max(0) as u64)
         };
         let plain_shared_bytes = get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
         Self {

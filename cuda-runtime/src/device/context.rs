@@ -90,11 +90,7 @@ impl Context {
 
     #[cold]
     fn wrong_device(&self, owner: &Context, what: impl FnOnce() -> String) -> Error {
-        Error::WrongDevice {
-            what: what(),
-            owner: owner.to_string(),
-            used_on: self.to_string(),
-        }
+        Error::WrongDevice { what: what(), owner: owner.to_string(), used_on: self.to_string() }
     }
 
     pub fn adopt(&self, timeline: &Arc<Timeline>) {
@@ -114,10 +110,8 @@ impl Context {
     /// Waits for the work on all our streams. The driver's call for this would also wait for other
     /// libraries, and spoil any capture that is under way.
     pub fn wait_for_all(&self) -> Result<()> {
-        let waited = self
-            .timelines()
-            .iter()
-            .try_for_each(|timeline| timeline.wait(timeline.submitted()));
+        let waited =
+            self.timelines().iter().try_for_each(|timeline| timeline.wait(timeline.submitted()));
         waited.map_err(|failure| self.explain(failure))
     }
 
@@ -125,9 +119,7 @@ impl Context {
     /// on return the device is either done with the memory or has stopped.
     pub fn wait_for(&self, access: Access) -> Result<()> {
         let blockers = self.books().ledger.blockers(access);
-        let waited = blockers
-            .iter()
-            .try_for_each(|(timeline, ticket)| timeline.wait(*ticket));
+        let waited = blockers.iter().try_for_each(|(timeline, ticket)| timeline.wait(*ticket));
         waited.map_err(|failure| self.abandon(failure))
     }
 

@@ -25,10 +25,7 @@ extern "C" fn finish() {
     // A logger may panic this late, when its thread-locals are gone.
     let _ = std::panic::catch_unwind(|| {
         let Ok(gpus) = GPUS.try_lock() else { return };
-        for gpu in gpus
-            .iter()
-            .filter(|_| PROCESS.get() == Some(&std::process::id()))
-        {
+        for gpu in gpus.iter().filter(|_| PROCESS.get() == Some(&std::process::id())) {
             let context = gpu.context();
             // Kernels that print must finish, or their text is lost. Others need not hold up the exit.
             let watched = context.backend.description().checks_bounds;

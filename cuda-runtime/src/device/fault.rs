@@ -86,31 +86,17 @@ impl Context {
             Failure::Fault { kind, report } => {
                 // The simulator fails in the very launch that is at fault.
                 let exact = simulated && !submitting.is_empty();
-                let launches = if exact {
-                    submitting.to_vec()
-                } else {
-                    self.books().in_flight.unfinished()
-                };
+                let launches =
+                    if exact { submitting.to_vec() } else { self.books().in_flight.unfinished() };
                 self.fault
-                    .get_or_init(|| Error::Fault {
-                        kind,
-                        launches,
-                        report,
-                        simulated,
-                    })
+                    .get_or_init(|| Error::Fault { kind, launches, report, simulated })
                     .clone()
             }
             Failure::OutOfMemory => self.out_of_memory(0),
             Failure::Unsupported(reason) => Error::Unsupported { reason },
-            Failure::Driver {
-                call,
-                code,
-                description,
-            } => Error::Driver {
-                call,
-                code,
-                description,
-            },
+            Failure::Driver { call, code, description } => {
+                Error::Driver { call, code, description }
+            }
         }
     }
 
@@ -118,22 +104,13 @@ impl Context {
     pub fn abandon(&self, failure: Failure) -> Error {
         self.explain(match failure {
             Failure::Fault { .. } => failure,
-            _ => Failure::Fault {
-                kind: FaultKind::Other,
-                report: failure.to_string(),
-            },
+            _ => Failure::Fault { kind: FaultKind::Other, report: failure.to_string() },
         })
     }
 
     pub fn out_of_memory(&self, requested: u128) -> Error {
-        let (free, total) = (
-            self.backend.free_memory().unwrap_or(0),
-            self.backend.description().total_memory,
-        );
-        Error::OutOfMemory {
-            requested,
-            free,
-            total,
-        }
+        let (free, total) =
+            (self.backend.free_memory().unwrap_or(0), self.backend.description().total_memory);
+        Error::OutOfMemory { requested, free, total }
     }
 }

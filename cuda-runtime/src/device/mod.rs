@@ -43,9 +43,7 @@ pub struct MemoryInfo {
 
 impl Device {
     pub(crate) fn new(backend: Arc<dyn Backend>) -> Result<Self> {
-        Ok(Self {
-            stream: Stream::create(&Context::new(backend), None)?,
-        })
+        Ok(Self { stream: Stream::create(&Context::new(backend), None)? })
     }
 
     /// The product's name, such as `NVIDIA H100 80GB HBM3`.
@@ -76,10 +74,7 @@ impl Device {
     /// The free and the total memory.
     pub fn memory(&self) -> Result<MemoryInfo> {
         let free = self.context().call(|backend| backend.free_memory())?;
-        Ok(MemoryInfo {
-            free,
-            total: self.context().backend.description().total_memory,
-        })
+        Ok(MemoryInfo { free, total: self.context().backend.description().total_memory })
     }
 
     /// Whether copies between the two devices bypass the host. It turns that on where it can.
@@ -94,9 +89,7 @@ impl Device {
 
     /// The `CUcontext`, which is the GPU's primary one, or `None` on the simulator.
     pub fn raw_context(&self) -> Option<*mut c_void> {
-        self.context()
-            .gpu()
-            .map(|gpu| std::ptr::with_exposed_provenance_mut(gpu.context))
+        self.context().gpu().map(|gpu| std::ptr::with_exposed_provenance_mut(gpu.context))
     }
 
     /// Uses another library's `CUstream`, which stays its own. Null is CUDA's legacy stream.
@@ -119,9 +112,7 @@ impl Device {
                 false,
             ));
         };
-        Err(Error::Unsupported {
-            reason: reason.into(),
-        })
+        Err(Error::Unsupported { reason: reason.into() })
     }
 }
 

@@ -38,11 +38,7 @@ impl Device {
     ///
     /// `CUDA_KERNEL_DEVICE` (`gpu`, `gpu:1`, `sim`) overrides that choice.
     pub fn auto() -> Result<Device> {
-        match parse(
-            &std::env::var_os(VARIABLE)
-                .unwrap_or_default()
-                .to_string_lossy(),
-        )? {
+        match parse(&std::env::var_os(VARIABLE).unwrap_or_default().to_string_lossy())? {
             Choice::Gpu(index) => Self::gpu(index),
             Choice::Simulator => shared_simulator(None),
             Choice::Any => match Self::gpu(0) {

@@ -67,11 +67,8 @@ fn default_settings() -> Settings {
         let mut settings = Settings::default();
         let races = variable("CUDA_KERNEL_SIM_RACES", "0 or 1", |number| number <= 1);
         settings.check_races = races.map_or(settings.check_races, |number| number == 1);
-        let steps = variable(
-            "CUDA_KERNEL_SIM_STEPS",
-            "a positive whole number",
-            |number| number > 0,
-        );
+        let steps =
+            variable("CUDA_KERNEL_SIM_STEPS", "a positive whole number", |number| number > 0);
         settings.step_limit = steps.unwrap_or(settings.step_limit);
         settings
     })
@@ -80,15 +77,11 @@ fn default_settings() -> Settings {
 /// `Device::simulator` cannot fail, so a wrong value gets a warning and the checked default.
 fn variable(name: &str, expected: &str, valid: fn(u64) -> bool) -> Option<u64> {
     let value = std::env::var_os(name).filter(|value| !value.is_empty())?;
-    let number = value
-        .to_str()
-        .and_then(|text| text.trim().parse().ok())
-        .filter(|&number| valid(number));
+    let number =
+        value.to_str().and_then(|text| text.trim().parse().ok()).filter(|&number| valid(number));
     if number.is_none() {
-        let _ = writeln!(
-            std::io::stderr(),
-            "warning: ignoring {name}={value:?}: set it to {expected}"
-        );
+        let _ =
+            writeln!(std::io::stderr(), "warning: ignoring {name}={value:?}: set it to {expected}");
     }
     number
 }

@@ -34,9 +34,7 @@ macro_rules! numbers {
         unsafe impl Element for $number {}
     )*};
 }
-numbers!(
-    i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize
-);
+numbers!(i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize);
 numbers!(f32, f64, half::f16, half::bf16);
 
 // SAFETY: zero is `false`, and `normalize` leaves only 0 or 1.

@@ -24,10 +24,7 @@ impl<T> DevicePtr<T> {
 
     /// Wraps a `CUdeviceptr`.
     pub const fn from_address(address: u64) -> Self {
-        Self {
-            address,
-            element: PhantomData,
-        }
+        Self { address, element: PhantomData }
     }
 
     /// The `CUdeviceptr`.

@@ -35,71 +35,39 @@ impl Display for Error {
                  help: choose an index below {count}, or check CUDA_VISIBLE_DEVICES"
             ),
             Self::Load { name, report } => write!(f, "cannot load `{name}` {report}"),
-            Self::BlockTooLarge {
-                kernel,
-                threads,
-                limit,
-            } => write!(
+            Self::BlockTooLarge { kernel, threads, limit } => write!(
                 f,
                 "cannot launch `{kernel}`: a block of {threads} threads is over the device's limit of {limit}\n\
                  help: use more and smaller blocks; `threads(count)` picks them for you"
             ),
-            Self::BlockAxisTooLarge {
-                kernel,
-                axis,
-                size,
-                limit,
-            } => write!(
+            Self::BlockAxisTooLarge { kernel, axis, size, limit } => write!(
                 f,
                 "cannot launch `{kernel}`: block.{axis} is {size}, over the device's limit of {limit}\n\
                  help: move some of those threads to the grid"
             ),
-            Self::GridTooLarge {
-                kernel,
-                axis,
-                size,
-                limit,
-            } => write!(
+            Self::GridTooLarge { kernel, axis, size, limit } => write!(
                 f,
                 "cannot launch `{kernel}`: grid.{axis} is {size}, over the device's limit of {limit}\n\
                  help: use larger blocks, or let each thread loop over several elements"
             ),
-            Self::TooManyRegisters {
-                kernel,
-                registers,
-                threads,
-                limit,
-            } => write!(
+            Self::TooManyRegisters { kernel, registers, threads, limit } => write!(
                 f,
                 "cannot launch `{kernel}`: at {registers} registers a thread, a block holds {limit} threads, not {threads}\n\
                  help: use a smaller block, or give the kernel `__launch_bounds__({threads})`"
             ),
-            Self::LaunchBounds {
-                kernel,
-                threads,
-                limit,
-            } => write!(
+            Self::LaunchBounds { kernel, threads, limit } => write!(
                 f,
                 "cannot launch `{kernel}`: a block of {threads} threads is over its `__launch_bounds__` of {limit}\n\
                  help: use a smaller block, or raise the bound"
             ),
-            Self::TooMuchSharedMemory {
-                kernel,
-                static_bytes,
-                dynamic_bytes,
-                limit,
-            } => write!(
+            Self::TooMuchSharedMemory { kernel, static_bytes, dynamic_bytes, limit } => write!(
                 f,
                 "cannot launch `{kernel}`: {dynamic_bytes} bytes of dynamic and {static_bytes} of static shared memory \
                  are over the device's limit of {limit} for a block\n\
                  help: pass at most {} to `shared_bytes`",
                 limit.saturating_sub(*static_bytes)
             ),
-            Self::CooperativeGridTooLarge {
-                kernel,
-                blocks,
-                limit,
-            } => write!(
+            Self::CooperativeGridTooLarge { kernel, blocks, limit } => write!(
                 f,
                 "cannot launch `{kernel}`: a cooperative grid must fit on the device at once, \
                  which {limit} such blocks do and {blocks} do not\n\
@@ -108,32 +76,17 @@ impl Display for Error {
             Self::InvalidLaunch { kernel, reason } => {
                 write!(f, "cannot launch `{kernel}`: {reason}")
             }
-            Self::ConditionFailed {
-                kernel,
-                condition,
-                values,
-            } => {
-                write!(
-                    f,
-                    "cannot launch `{kernel}`: it requires `{condition}`, but {values}"
-                )
+            Self::ConditionFailed { kernel, condition, values } => {
+                write!(f, "cannot launch `{kernel}`: it requires `{condition}`, but {values}")
             }
-            Self::OutOfMemory {
-                requested: 0,
-                free,
-                total,
-            } => write!(
+            Self::OutOfMemory { requested: 0, free, total } => write!(
                 f,
                 "out of device memory: the driver needs more for itself than the {} free of {}\n\
                  help: drop buffers that are no longer needed; `nvidia-smi` lists other users of the GPU",
                 Bytes(*free as u128),
                 Bytes(*total as u128)
             ),
-            Self::OutOfMemory {
-                requested,
-                free,
-                total,
-            } => write!(
+            Self::OutOfMemory { requested, free, total } => write!(
                 f,
                 "out of device memory: cannot allocate {}, with {} free of {}\n\
                  help: drop buffers that are no longer needed, or work in pieces",
@@ -150,11 +103,7 @@ impl Display for Error {
                 f,
                 "cannot copy {source} elements into {target}\nhelp: slice the longer side"
             ),
-            Self::WrongDevice {
-                what,
-                owner,
-                used_on,
-            } => write!(
+            Self::WrongDevice { what, owner, used_on } => write!(
                 f,
                 "{what} belongs to {owner}, but is used on {used_on}\n\
                  help: make one on that device; `Stream::copy` moves a buffer's contents between devices"
@@ -165,28 +114,12 @@ impl Display for Error {
                  help: inside `capture`, use only launches on buffers, `copy` and `zero`"
             ),
             Self::InvalidValue { reason } | Self::Unsupported { reason } => f.write_str(reason),
-            Self::Fault {
-                launches,
-                report,
-                simulated: true,
-                ..
-            } => {
+            Self::Fault { launches, report, simulated: true, .. } => {
                 write!(f, "{report}")?;
-                launches
-                    .iter()
-                    .try_for_each(|site| write!(f, "\nnote: {site}"))
+                launches.iter().try_for_each(|site| write!(f, "\nnote: {site}"))
             }
-            Self::Fault {
-                kind,
-                launches,
-                report,
-                ..
-            } => gpu_fault(f, *kind, launches, report),
-            Self::Driver {
-                call,
-                code,
-                description,
-            } => write!(
+            Self::Fault { kind, launches, report, .. } => gpu_fault(f, *kind, launches, report),
+            Self::Driver { call, code, description } => write!(
                 f,
                 "the driver's {call} failed with {description} (code {code})\n\
                  help: `cargo cuda doctor` checks the driver and the GPU"
@@ -216,9 +149,7 @@ fn gpu_fault(
         }
         _ => {
             write!(f, "one of the kernels in flight {deed}:")?;
-            launches
-                .iter()
-                .try_for_each(|site| write!(f, "\n  {site}"))?;
+            launches.iter().try_for_each(|site| write!(f, "\n  {site}"))?;
         }
     }
     write!(
@@ -247,9 +178,7 @@ struct Bytes(u128);
 impl Display for Bytes {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         write!(f, "{} bytes", self.0)?;
-        match [(40, "TiB"), (30, "GiB"), (20, "MiB")]
-            .iter()
-            .find(|(shift, _)| self.0 >> shift > 0)
+        match [(40, "TiB"), (30, "GiB"), (20, "MiB")].iter().find(|(shift, _)| self.0 >> shift > 0)
         {
             Some((shift, unit)) => {
                 write!(f, " ({:.1} {unit})", self.0 as f64 / (1u64 << shift) as f64)

@@ -37,10 +37,7 @@ impl Stream {
     /// work. On any other stream, a call with it blocks until it is done.
     pub fn lend<'a, T: Element>(&self, buffer: impl CopySource<T> + 'a) -> Result<Lent<'a, T>> {
         refuse_bool::<T>();
-        Ok(Lent(
-            Loan::new(self, buffer.elements(), false)?,
-            PhantomData,
-        ))
+        Ok(Lent(Loan::new(self, buffer.elements(), false)?, PhantomData))
     }
 
     /// As [`lend`](Self::lend), to be written too.
@@ -49,31 +46,20 @@ impl Stream {
         buffer: impl CopyTarget<T> + 'a,
     ) -> Result<LentMut<'a, T>> {
         refuse_bool::<T>();
-        Ok(LentMut(
-            Loan::new(self, buffer.elements(), true)?,
-            PhantomData,
-        ))
+        Ok(LentMut(Loan::new(self, buffer.elements(), true)?, PhantomData))
     }
 }
 
 impl Loan {
     fn new(stream: &Stream, (region, len): (Region<'_>, usize), writes: bool) -> Result<Self> {
-        stream
-            .context()
-            .require_own(region.context(), || "the buffer to lend".into())?;
+        stream.context().require_own(region.context(), || "the buffer to lend".into())?;
         if region.is_pinned() {
             let reason = "pinned memory is on the host, and cannot be lent as a device slice\nhelp: pass its slice".into();
             return Err(Error::InvalidValue { reason });
         }
-        let (theirs, allocation, access) = (
-            stream.to_cudarc()?,
-            region.allocation().clone(),
-            region.access(writes),
-        );
-        stream.begin_open_ended(Use {
-            access,
-            owner: Some(&allocation),
-        })?;
+        let (theirs, allocation, access) =
+            (stream.to_cudarc()?, region.allocation().clone(), region.access(writes));
+        stream.begin_open_ended(Use { access, owner: Some(&allocation) })?;
         Ok(Self {
             stream: stream.clone(),
             theirs,
@@ -100,10 +86,7 @@ impl Loan {
 
 impl Drop for Loan {
     fn drop(&mut self) {
-        self.stream.end_open_ended(Use {
-            access: self.access,
-            owner: Some(&self.allocation),
-        });
+        self.stream.end_open_ended(Use { access: self.access, owner: Some(&self.allocation) });
     }
 }
 

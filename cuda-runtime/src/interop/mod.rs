@@ -34,14 +34,10 @@ impl Stream {
     /// Uses a cudarc stream as one of ours, and keeps it alive.
     pub fn from_cudarc(stream: &Arc<CudaStream>) -> Result<Stream> {
         let device = Device::from_cudarc(stream.context())?;
-        if stream
-            .capture_status()
-            .map_err(refused("cuStreamIsCapturing"))?
+        if stream.capture_status().map_err(refused("cuStreamIsCapturing"))?
             != CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE
         {
-            return Err(Error::Capture {
-                call: "`Stream::from_cudarc`",
-            });
+            return Err(Error::Capture { call: "`Stream::from_cudarc`" });
         }
         // SAFETY: the stream is of the primary context, and the result holds it from here on.
         let ours = unsafe { device.stream_from_raw(stream.cu_stream().cast()) }?;
@@ -75,19 +71,11 @@ impl Stream {
 fn tracking_context(index: usize) -> Result<Arc<CudaContext>> {
     static KEPT: Mutex<Vec<Arc<CudaStream>>> = Mutex::new(Vec::new());
     let mut kept = lock(&KEPT);
-    if let Some(stream) = kept
-        .iter()
-        .find(|stream| stream.context().ordinal() == index)
-    {
+    if let Some(stream) = kept.iter().find(|stream| stream.context().ordinal() == index) {
         return Ok(stream.context().clone());
     }
     let context = CudaContext::new(index).map_err(refused("cuDevicePrimaryCtxRetain"))?;
-    kept.push(
-        context
-            .per_thread_stream()
-            .fork()
-            .map_err(refused("cuStreamCreate"))?,
-    );
+    kept.push(context.per_thread_stream().fork().map_err(refused("cuStreamCreate"))?);
     Ok(context)
 }
 
@@ -114,17 +102,10 @@ fn require_context(
     theirs: &CudaContext,
     what: impl FnOnce() -> String,
 ) -> Result<()> {
-    if ours
-        .gpu()
-        .is_some_and(|gpu| gpu.context == theirs.cu_ctx().addr())
-    {
+    if ours.gpu().is_some_and(|gpu| gpu.context == theirs.cu_ctx().addr()) {
         return Ok(());
     }
-    let kind = if theirs.is_primary() {
-        ""
-    } else {
-        "a context of its own on "
-    };
+    let kind = if theirs.is_primary() { "" } else { "a context of its own on " };
     Err(Error::WrongDevice {
         what: what(),
         owner: format!("{kind}GPU {}", theirs.ordinal()),
@@ -133,19 +114,10 @@ fn require_context(
 }
 
 fn refused(call: &'static str) -> impl Fn(DriverError) -> Error {
-    move |error| Error::Driver {
-        call,
-        code: error.0 as u32,
-        description: format!("{:?}", error.0),
-    }
+    move |error| Error::Driver { call, code: error.0 as u32, description: format!("{:?}", error.0) }
 }
 
 /// cudarc's copies would make a Rust `bool` of whatever byte a kernel wrote.
 const fn refuse_bool<T: Element>() {
-    const {
-        assert!(
-            !T::HAS_BOOL,
-            "memory that is shared with cudarc cannot hold a `bool`: use `u8`"
-        )
-    }
+    const { assert!(!T::HAS_BOOL, "memory that is shared with cudarc cannot hold a `bool`: use `u8`") }
 }

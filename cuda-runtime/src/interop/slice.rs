@@ -36,14 +36,7 @@ fn foreign<'a, E: Element, S>(
     // SAFETY: a slice holds its stream in an `Arc` that never changes, and is borrowed for `'a`.
     let home = unsafe { &*home };
     let (address, _used) = borrow(slice, home);
-    Arg::new(
-        Source::Foreign(Foreign {
-            home,
-            bytes: len * size_of::<E>(),
-            _used,
-        }),
-        address,
-    )
+    Arg::new(Source::Foreign(Foreign { home, bytes: len * size_of::<E>(), _used }), address)
 }
 
 macro_rules! slices {
@@ -74,27 +67,17 @@ pub(crate) fn with_foreign(
 ) -> Result<()> {
     let context = stream.context();
     let homes = || {
-        args.iter()
-            .zip(signature.params)
-            .filter_map(|(arg, param)| match &arg.source {
-                Source::Foreign(foreign) => Some((foreign.home, param)),
-                _ => None,
-            })
+        args.iter().zip(signature.params).filter_map(|(arg, param)| match &arg.source {
+            Source::Foreign(foreign) => Some((foreign.home, param)),
+            _ => None,
+        })
     };
     for (home, param) in homes() {
         require_context(context, home.context(), || {
-            format!(
-                "the cudarc slice for `{}` of `{}`",
-                param.name(),
-                signature.name
-            )
+            format!("the cudarc slice for `{}` of `{}`", param.name(), signature.name)
         })?;
     }
-    let others = || {
-        homes()
-            .map(|(home, _)| id(home))
-            .filter(|&home| home != stream.id())
-    };
+    let others = || homes().map(|(home, _)| id(home)).filter(|&home| home != stream.id());
     // In a graph, the order against cudarc's streams is up to whoever replays it.
     if others().next().is_none() || stream.is_capturing() {
         return launch();
@@ -109,7 +92,5 @@ pub(crate) fn with_foreign(
     };
     others().try_for_each(|home| join(home, stream.id()))?;
     launch()?;
-    others()
-        .try_for_each(|home| join(stream.id(), home))
-        .or_else(|_| stream.synchronize())
+    others().try_for_each(|home| join(stream.id(), home)).or_else(|_| stream.synchronize())
 }

@@ -7,55 +7,34 @@
 pub(super) fn find<'p>(ptx: &'p str, symbol: &str) -> Option<&'p str> {
     let (_, rest) = ptx.split_once(&format!(".entry {symbol}("))?;
     // Inline assembly may close a scope in the first column too, so go on to the next function.
-    let end = [".entry ", ".func ", ".section"]
-        .iter()
-        .filter_map(|next| rest.find(next))
-        .min();
+    let end = [".entry ", ".func ", ".section"].iter().filter_map(|next| rest.find(next)).min();
     Some(&rest[..end.unwrap_or(rest.len())])
 }
 
 pub(super) fn launch_bounds(entry: &str) -> Option<u64> {
     let (head, _) = entry.split_once('{')?;
-    let sizes = head
-        .lines()
-        .find_map(|line| line.trim().strip_prefix(".maxntid"))?;
-    sizes.split(',').try_fold(1u64, |threads, size| {
-        threads.checked_mul(size.trim().parse().ok()?)
-    })
+    let sizes = head.lines().find_map(|line| line.trim().strip_prefix(".maxntid"))?;
+    sizes.split(',').try_fold(1u64, |threads, size| threads.checked_mul(size.trim().parse().ok()?))
 }
 
 /// Whether the kernel has no loop, no call, no atomic and no asynchronous or matrix access.
 pub(super) fn is_straight(entry: &str) -> bool {
-    const COSTLY: [&str; 8] = [
-        "atom",
-        "red",
-        "call",
-        "brx",
-        "cp",
-        "wmma",
-        "multimem",
-        "tensormap",
-    ];
+    const COSTLY: [&str; 8] = ["atom", "red", "call", "brx", "cp", "wmma", "multimem", "tensormap"];
     let mut labels = std::collections::HashSet::new();
-    entry
-        .lines()
-        .map(|line| line.split("//").next().unwrap_or_default())
-        .all(|line| {
-            let mut words = line
-                .split([' ', '\t', ';', '{', '}'])
-                .filter(|word| !word.is_empty());
-            while let Some(word) = words.next() {
-                let opcode = word.split('.').next().unwrap_or_default();
-                if let Some(label) = word.strip_suffix(':') {
-                    labels.insert(label);
-                } else if COSTLY.contains(&opcode)
-                    || opcode == "bra" && words.next().is_none_or(|to| labels.contains(to))
-                {
-                    return false;
-                }
+    entry.lines().map(|line| line.split("//").next().unwrap_or_default()).all(|line| {
+        let mut words = line.split([' ', '\t', ';', '{', '}']).filter(|word| !word.is_empty());
+        while let Some(word) = words.next() {
+            let opcode = word.split('.').next().unwrap_or_default();
+            if let Some(label) = word.strip_suffix(':') {
+                labels.insert(label);
+            } else if COSTLY.contains(&opcode)
+                || opcode == "bra" && words.next().is_none_or(|to| labels.contains(to))
+            {
+                return false;
             }
-            true
-        })
+        }
+        true
+    })
 }
 
 #[cfg(test)]

@@ -27,10 +27,7 @@ pub(crate) struct Function {
 impl Kernel {
     #[inline]
     pub(crate) fn function<'c>(&self, context: &'c Context) -> Result<&'c Function> {
-        context
-            .loaded
-            .functions
-            .get_or_make(&self.key, || self.load(context))
+        context.loaded.functions.get_or_make(&self.key, || self.load(context))
     }
 
     #[cold]

@@ -34,13 +34,7 @@ pub const unsafe fn global<T: Element>(
     symbol: &'static str,
     is_const: bool,
 ) -> Global<T> {
-    Global {
-        module,
-        name,
-        symbol,
-        is_const,
-        value: PhantomData,
-    }
+    Global { module, name, symbol, is_const, value: PhantomData }
 }
 
 impl<T: Element> Global<T> {
@@ -86,10 +80,7 @@ impl<T: Element> Global<T> {
             Some((address, bytes)) if bytes == size_of::<T>() => Ok(Span {
                 address,
                 bytes,
-                used: Some(Use {
-                    access: Access::whole(module.variables, true),
-                    owner: None,
-                }),
+                used: Some(Use { access: Access::whole(module.variables, true), owner: None }),
             }),
             _ => {
                 let problem = format!(

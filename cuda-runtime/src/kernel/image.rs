@@ -30,18 +30,12 @@ impl Image {
     ///
     /// The bytes are a cubin as a compiler made it: the driver believes the offsets in them.
     pub const unsafe fn cubin(arch: &'static str, bytes: &'static [u8]) -> Image {
-        Image {
-            arch,
-            code: Code::Cubin(bytes),
-        }
+        Image { arch, code: Code::Cubin(bytes) }
     }
 
     /// PTX, with no NUL at its end.
     pub const fn ptx(arch: &'static str, text: &'static str) -> Image {
-        Image {
-            arch,
-            code: Code::Ptx(text),
-        }
+        Image { arch, code: Code::Ptx(text) }
     }
 
     pub(crate) fn as_ptx(&self) -> Option<&'static str> {
@@ -62,39 +56,26 @@ impl Image {
     }
 
     fn runs_on(&self, device: u32) -> bool {
-        self.target()
-            .is_some_and(|(version, reach)| match (reach, self.code) {
-                (Reach::Exact, _) => version == device,
-                (Reach::Family, _) | (Reach::Onward, Code::Cubin(_)) => {
-                    version <= device && version / 10 == device / 10
-                }
-                (Reach::Onward, Code::Ptx(_)) => version <= device,
-            })
+        self.target().is_some_and(|(version, reach)| match (reach, self.code) {
+            (Reach::Exact, _) => version == device,
+            (Reach::Family, _) | (Reach::Onward, Code::Cubin(_)) => {
+                version <= device && version / 10 == device / 10
+            }
+            (Reach::Onward, Code::Ptx(_)) => version <= device,
+        })
     }
 }
 
 /// The images that suit `sm_<device>`, best first: machine code, then PTX, each from the newest.
 pub(super) fn candidates(images: &[Image], device: u32) -> Vec<&Image> {
-    let mut suitable: Vec<_> = images
-        .iter()
-        .filter(|image| image.runs_on(device))
-        .collect();
+    let mut suitable: Vec<_> = images.iter().filter(|image| image.runs_on(device)).collect();
     suitable.sort_by_key(|image| (image.as_ptx().is_some(), Reverse(image.target())));
     suitable
 }
 
 impl fmt::Display for Image {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{} {}",
-            self.arch,
-            if self.as_ptx().is_some() {
-                "PTX"
-            } else {
-                "machine code"
-            }
-        )
+        write!(f, "{} {}", self.arch, if self.as_ptx().is_some() { "PTX" } else { "machine code" })
     }
 }
 
@@ -104,22 +85,14 @@ mod tests {
 
     #[test]
     fn the_best_machine_code_comes_first_and_ptx_last() {
-        let archs = [
-            "sm_75", "sm_80", "sm_86", "sm_90", "sm_90a", "sm_100a", "sm_100f",
-        ];
+        let archs = ["sm_75", "sm_80", "sm_86", "sm_90", "sm_90a", "sm_100a", "sm_100f"];
         // SAFETY: none of them is loaded.
         let cubin = |arch| unsafe { Image::cubin(arch, b"") };
-        let images: Vec<_> = archs
-            .iter()
-            .flat_map(|arch| [Image::ptx(arch, ""), cubin(arch)])
-            .collect();
+        let images: Vec<_> =
+            archs.iter().flat_map(|arch| [Image::ptx(arch, ""), cubin(arch)]).collect();
         let order = |device| {
             let names = candidates(&images, device).into_iter().map(|image| {
-                format!(
-                    "{}{}",
-                    if image.as_ptx().is_some() { "ptx" } else { "" },
-                    &image.arch[3..]
-                )
+                format!("{}{}", if image.as_ptx().is_some() { "ptx" } else { "" }, &image.arch[3..])
             });
             names.collect::<Vec<_>>().join(" ")
         };
@@ -127,10 +100,7 @@ mod tests {
         assert_eq!(order(75), "75 ptx75");
         assert_eq!(order(89), "86 80 ptx86 ptx80 ptx75");
         assert_eq!(order(90), "90a 90 ptx90a ptx90 ptx86 ptx80 ptx75");
-        assert_eq!(
-            order(100),
-            "100a 100f ptx100a ptx100f ptx90 ptx86 ptx80 ptx75"
-        );
+        assert_eq!(order(100), "100a 100f ptx100a ptx100f ptx90 ptx86 ptx80 ptx75");
         assert_eq!(order(103), "100f ptx100f ptx90 ptx86 ptx80 ptx75");
         assert_eq!(order(120), "ptx90 ptx86 ptx80 ptx75");
     }

@@ -30,11 +30,7 @@ pub struct Kernel {
 
 /// Describes a kernel.
 pub const fn kernel(module: &'static Module, signature: Signature) -> Kernel {
-    Kernel {
-        module,
-        signature,
-        key: table::Key::new(),
-    }
+    Kernel { module, signature, key: table::Key::new() }
 }
 
 /// What a kernel takes on one device, from [`Kernel::attributes`].
@@ -72,17 +68,9 @@ impl Kernel {
     /// The PTX of its module, for the first named architecture that has this kernel.
     pub fn ptx(&self) -> &'static str {
         let of_arch = |arch: &&str| {
-            self.module
-                .images
-                .iter()
-                .filter(|image| image.arch == *arch)
-                .find_map(Image::as_ptx)
+            self.module.images.iter().filter(|image| image.arch == *arch).find_map(Image::as_ptx)
         };
-        self.signature
-            .archs
-            .iter()
-            .find_map(of_arch)
-            .unwrap_or_default()
+        self.signature.archs.iter().find_map(of_arch).unwrap_or_default()
     }
 
     /// Loads the kernel on `device`, and says what it takes there.
@@ -119,9 +107,8 @@ impl Kernel {
         shared_bytes: usize,
     ) -> Result<usize> {
         let context = device.context();
-        Ok(self
-            .function(context)?
-            .resident_blocks(context, threads.into(), shared_bytes as u64)? as usize)
+        Ok(self.function(context)?.resident_blocks(context, threads.into(), shared_bytes as u64)?
+            as usize)
     }
 }
 

@@ -46,12 +46,7 @@ impl Loaded {
 impl Module {
     /// `compiler` is for messages: `NVRTC 13.0`.
     pub const fn new(compiler: &'static str, images: &'static [Image]) -> Module {
-        Module {
-            compiler,
-            images,
-            has_device_variables: false,
-            key: Key::new(),
-        }
+        Module { compiler, images, has_device_variables: false, key: Key::new() }
     }
 
     /// Says that kernels may write the module's variables, which puts its launches in order.
@@ -69,10 +64,7 @@ impl Module {
         context.loaded.modules.get_or_make(&self.key, || {
             let mut images = candidates(self.images, context.limits.arch);
             images.retain(|image| context.gpu().is_some() || image.as_ptx().is_some());
-            let ptx = images
-                .iter()
-                .find_map(|image| image.as_ptx())
-                .unwrap_or_default();
+            let ptx = images.iter().find_map(|image| image.as_ptx()).unwrap_or_default();
             let prints = ptx.contains("vprintf");
             context.loaded.prints.fetch_or(prints, Ordering::Relaxed);
 
@@ -133,10 +125,7 @@ impl Module {
         fix: &str,
     ) -> Error {
         let driver = context.gpu().map_or(String::new(), |gpu| {
-            format!(
-                " with a driver for CUDA {}.{}",
-                gpu.cuda_version.0, gpu.cuda_version.1
-            )
+            format!(" with a driver for CUDA {}.{}", gpu.cuda_version.0, gpu.cuda_version.1)
         });
         let embedded: Vec<_> = self.images.iter().map(Image::to_string).collect();
         let report = format!(

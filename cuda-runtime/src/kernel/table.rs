@@ -31,10 +31,7 @@ pub(super) struct Table<T> {
 
 impl<T> Default for Table<T> {
     fn default() -> Self {
-        Self {
-            shelves: [const { OnceLock::new() }; _],
-            making: Mutex::new(()),
-        }
+        Self { shelves: [const { OnceLock::new() }; _], making: Mutex::new(()) }
     }
 }
 

@@ -35,21 +35,14 @@ impl<'a> Arg<'a> {
     #[inline]
     pub fn value<T: Element>(value: &'a T) -> Arg<'a> {
         Self::new(
-            Source::Value {
-                start: std::ptr::from_ref(value).cast(),
-                bytes: size_of::<T>(),
-            },
+            Source::Value { start: std::ptr::from_ref(value).cast(), bytes: size_of::<T>() },
             0,
         )
     }
 
     #[inline]
     pub(crate) fn new(source: Source<'a>, address: u64) -> Self {
-        Self {
-            source,
-            address,
-            borrow: PhantomData,
-        }
+        Self { source, address, borrow: PhantomData }
     }
 
     /// Where the parameter's bytes are, and how many. Padding among them is not initialised.

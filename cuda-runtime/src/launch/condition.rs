@@ -13,11 +13,7 @@ struct Scope<'a> {
 
 #[inline]
 pub(super) fn check(signature: &Signature, shape: &Shape, args: &[Arg<'_>]) -> Result<()> {
-    let scope = Scope {
-        signature,
-        shape,
-        args,
-    };
+    let scope = Scope { signature, shape, args };
     if signature.trusted {
         scope.trusted_shape()?;
     }
@@ -71,10 +67,7 @@ impl Scope<'_> {
         } else {
             return Ok(());
         };
-        Err(Error::InvalidLaunch {
-            kernel: self.signature.name,
-            reason,
-        })
+        Err(Error::InvalidLaunch { kernel: self.signature.name, reason })
     }
 
     /// `None` where the value has no exact answer.
@@ -153,9 +146,7 @@ impl Scope<'_> {
     fn failure(&self, condition: &Condition, remark: &str) -> Error {
         let mut values = Vec::new();
         any_leaf(&condition.expr, &mut |leaf| {
-            let value = self
-                .leaf(leaf)
-                .map_or("out of range".into(), |value| value.to_string());
+            let value = self.leaf(leaf).map_or("out of range".into(), |value| value.to_string());
             values.extend(
                 self.name(leaf)
                     .map(|name| format!("{name} = {value}"))
@@ -163,16 +154,9 @@ impl Scope<'_> {
             );
             false
         });
-        let values = if values.is_empty() {
-            "that never holds".into()
-        } else {
-            values.join(", ") + remark
-        };
-        Error::ConditionFailed {
-            kernel: self.signature.name,
-            condition: condition.text,
-            values,
-        }
+        let values =
+            if values.is_empty() { "that never holds".into() } else { values.join(", ") + remark };
+        Error::ConditionFailed { kernel: self.signature.name, condition: condition.text, values }
     }
 }
 

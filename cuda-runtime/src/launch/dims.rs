@@ -21,10 +21,7 @@ impl Sizes {
         let sizes = dims.axes();
         match (0..3).find(|&axis| sizes[axis] < 0) {
             None => Self::Valid(sizes.map(|size| size as u64)),
-            Some(axis) => Self::Negative {
-                axis,
-                size: sizes[axis] as i64,
-            },
+            Some(axis) => Self::Negative { axis, size: sizes[axis] as i64 },
         }
     }
 }

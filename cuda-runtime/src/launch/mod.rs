@@ -42,10 +42,7 @@ pub struct Launch<'a> {
 impl Stream {
     /// A launch of `grid` blocks of `block` threads each.
     pub fn launch(&self, grid: impl Dims, block: impl Dims) -> Launch<'_> {
-        Launch {
-            block: Some(Sizes::new(block)),
-            ..self.threads(grid)
-        }
+        Launch { block: Some(Sizes::new(block)), ..self.threads(grid) }
     }
 
     /// A launch of at least `count` threads along each axis, in blocks that suit the kernel.
@@ -66,26 +63,17 @@ impl Stream {
 impl Launch<'_> {
     /// Gives each block this much dynamic shared memory. More than 48 KiB needs no further step.
     pub fn shared_bytes(self, bytes: usize) -> Self {
-        Self {
-            shared_bytes: bytes,
-            ..self
-        }
+        Self { shared_bytes: bytes, ..self }
     }
 
     /// Runs all the blocks at once, so that the whole grid can synchronise.
     pub fn cooperative(self) -> Self {
-        Self {
-            cooperative: true,
-            ..self
-        }
+        Self { cooperative: true, ..self }
     }
 
     /// Groups the blocks into clusters of this size, on `sm_90` and later.
     pub fn cluster(self, blocks: impl Dims) -> Self {
-        Self {
-            cluster: Some(Sizes::new(blocks)),
-            ..self
-        }
+        Self { cluster: Some(Sizes::new(blocks)), ..self }
     }
 }
 
@@ -103,10 +91,7 @@ pub unsafe fn launch(
     args: &mut [Arg<'_>],
 ) -> Result<()> {
     let (stream, signature) = (launch.stream, &kernel.signature);
-    let site = LaunchSite {
-        kernel: signature.name,
-        location: Location::caller(),
-    };
+    let site = LaunchSite { kernel: signature.name, location: Location::caller() };
     let context = stream.context();
     context.check()?;
     let function = kernel.function(context)?;
@@ -127,21 +112,9 @@ pub unsafe fn launch(
             _ => is_plain = false,
         }
     }
-    let checked = Checked {
-        stream,
-        signature,
-        function,
-        shape,
-        site,
-    };
+    let checked = Checked { stream, signature, function, shape, site };
     // SAFETY: the caller vouches for the kernel, and the buffers are this device's.
-    unsafe {
-        if is_plain {
-            checked.enqueue(args)
-        } else {
-            checked.stage(args)
-        }
-    }
+    unsafe { if is_plain { checked.enqueue(args) } else { checked.stage(args) } }
 }
 
 /// A launch that has passed its checks.
@@ -159,32 +132,18 @@ impl Checked<'_> {
     /// As for `launch`. The buffers are this device's, and any other memory lasts long enough.
     #[inline]
     unsafe fn enqueue(&self, args: &[Arg<'_>]) -> Result<()> {
-        let Self {
-            stream,
-            signature,
-            function,
-            shape,
-            site,
-        } = *self;
+        let Self { stream, signature, function, shape, site } = *self;
         let buffers = args.iter().filter_map(|arg| match arg.source {
             Source::Device { region, writes } => region.used(writes),
             _ => None,
         });
-        let uses = buffers.chain([Use {
-            access: function.variables,
-            owner: None,
-        }]);
+        let uses = buffers.chain([Use { access: function.variables, owner: None }]);
         // SAFETY: the buffers are all among `uses`, and the caller vouches for the rest.
         unsafe {
             stream.enqueue(
                 uses,
                 &[site],
-                &[Command::Launch {
-                    function: function.id,
-                    shape,
-                    signature,
-                    args,
-                }],
+                &[Command::Launch { function: function.id, shape, signature, args }],
             )
         }
     }
@@ -208,8 +167,7 @@ impl Checked<'_> {
         if args.iter().all(|arg| arg.host_slice().is_none()) {
             return run(args);
         }
-        self.stream
-            .refuse_in_capture("a launch with `In`, `Out` or `InOut`")?;
+        self.stream.refuse_in_capture("a launch with `In`, `Out` or `InOut`")?;
         staging::launch(self.stream, self.function, self.shape, args, &run)
     }
 }

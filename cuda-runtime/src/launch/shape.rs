@@ -24,11 +24,7 @@ pub(crate) struct Shape {
 
 impl Shape {
     pub fn threads(&self) -> u128 {
-        self.grid
-            .iter()
-            .chain(&self.block)
-            .map(|&size| u128::from(size))
-            .product()
+        self.grid.iter().chain(&self.block).map(|&size| u128::from(size)).product()
     }
 }
 
@@ -46,21 +42,13 @@ pub(super) fn resolve(
     function: &Function,
 ) -> Result<Option<Shape>> {
     let context = &**launch.stream.context();
-    let checker = Checker {
-        kernel,
-        context,
-        function,
-    };
-    let cluster = launch
-        .cluster
-        .map(|cluster| checker.unsigned("cluster", cluster))
-        .transpose()?;
+    let checker = Checker { kernel, context, function };
+    let cluster = launch.cluster.map(|cluster| checker.unsigned("cluster", cluster)).transpose()?;
     let fixed_cluster = function.info.cluster.map(|cluster| cluster.map(u64::from));
     let (grid, block) = match launch.block {
-        Some(block) => (
-            checker.unsigned("grid", launch.extent)?,
-            checker.unsigned("block", block)?,
-        ),
+        Some(block) => {
+            (checker.unsigned("grid", launch.extent)?, checker.unsigned("block", block)?)
+        }
         None => {
             let count = checker.unsigned("threads", launch.extent)?;
             cover(
@@ -78,12 +66,7 @@ pub(super) fn resolve(
 
     let threads = checker.block(block)?;
     if let Some((axis, size, limit)) = excess(grid, context.limits.grid) {
-        return Err(Error::GridTooLarge {
-            kernel,
-            axis,
-            size,
-            limit,
-        });
+        return Err(Error::GridTooLarge { kernel, axis, size, limit });
     }
     let shared_bytes = launch.shared_bytes as u64;
     checker.shared_memory(shared_bytes)?;
@@ -115,22 +98,13 @@ fn cover(
     // x gets a warp first, so that neighbouring threads touch neighbouring elements.
     let warp = count[0].clamp(1, budget.min(32));
     let fit = |count: u64, room: u64| count.min(room).max(1);
-    let y = if count[1] > 1 {
-        fit(count[1], budget / warp)
-    } else {
-        1
-    };
-    let z = if count[2] > 1 {
-        fit(count[2], (budget / (warp * y)).min(limits.block[2]))
-    } else {
-        1
-    };
+    let y = if count[1] > 1 { fit(count[1], budget / warp) } else { 1 };
+    let z =
+        if count[2] > 1 { fit(count[2], (budget / (warp * y)).min(limits.block[2])) } else { 1 };
     let block = [fit(count[0], budget / (y * z)), y, z];
     let grid = std::array::from_fn(|axis| {
         let blocks = count[axis].div_ceil(block[axis]);
-        cluster
-            .and_then(|cluster| blocks.checked_next_multiple_of(cluster[axis]))
-            .unwrap_or(blocks)
+        cluster.and_then(|cluster| blocks.checked_next_multiple_of(cluster[axis])).unwrap_or(blocks)
     });
     (grid, block)
 }
@@ -149,10 +123,7 @@ fn volume(sizes: [u64; 3]) -> u64 {
 impl Checker<'_> {
     #[cold]
     fn invalid(&self, reason: String) -> Error {
-        Error::InvalidLaunch {
-            kernel: self.kernel,
-            reason,
-        }
+        Error::InvalidLaunch { kernel: self.kernel, reason }
     }
 
     #[inline(always)]
@@ -173,19 +144,10 @@ impl Checker<'_> {
         let (kernel, limits, info) = (self.kernel, &self.context.limits, &self.function.info);
         let threads = volume(block);
         if threads > limits.threads_per_block {
-            return Err(Error::BlockTooLarge {
-                kernel,
-                threads,
-                limit: limits.threads_per_block,
-            });
+            return Err(Error::BlockTooLarge { kernel, threads, limit: limits.threads_per_block });
         }
         if let Some((axis, size, limit)) = excess(block, limits.block) {
-            return Err(Error::BlockAxisTooLarge {
-                kernel,
-                axis,
-                size,
-                limit,
-            });
+            return Err(Error::BlockAxisTooLarge { kernel, axis, size, limit });
         }
         let limit = info.max_threads.into();
         if threads <= limit {
@@ -198,26 +160,15 @@ impl Checker<'_> {
     fn too_large_for_kernel(&self, threads: u64, limit: u64) -> Error {
         let (kernel, info) = (self.kernel, &self.function.info);
         match self.function.launch_bounds() {
-            Some(bound) if threads > bound => Error::LaunchBounds {
-                kernel,
-                threads,
-                limit: bound,
-            },
-            _ => Error::TooManyRegisters {
-                kernel,
-                registers: info.registers,
-                threads,
-                limit,
-            },
+            Some(bound) if threads > bound => Error::LaunchBounds { kernel, threads, limit: bound },
+            _ => Error::TooManyRegisters { kernel, registers: info.registers, threads, limit },
         }
     }
 
     #[inline]
     fn shared_memory(&self, dynamic_bytes: u64) -> Result<()> {
-        let (static_bytes, limit) = (
-            self.function.info.static_shared_bytes as u64,
-            self.context.limits.shared_bytes,
-        );
+        let (static_bytes, limit) =
+            (self.function.info.static_shared_bytes as u64, self.context.limits.shared_bytes);
         if static_bytes.saturating_add(dynamic_bytes) > limit {
             return Err(Error::TooMuchSharedMemory {
                 kernel: self.kernel,
@@ -245,11 +196,7 @@ impl Checker<'_> {
             )));
         }
         let blocks = volume(cluster);
-        let limit = if context.gpu().is_some() {
-            LARGEST_CLUSTER
-        } else {
-            PORTABLE_CLUSTER
-        };
+        let limit = if context.gpu().is_some() { LARGEST_CLUSTER } else { PORTABLE_CLUSTER };
         if !(1..=limit).contains(&blocks) {
             return Err(self.invalid(format!(
                 "a cluster of {blocks} blocks is not within 1 to {limit}\nhelp: up to {PORTABLE_CLUSTER} work on every GPU that has clusters"
@@ -277,15 +224,9 @@ impl Checker<'_> {
             );
             return Err(Error::Unsupported { reason });
         }
-        let limit = self
-            .function
-            .resident_blocks(context, threads, shared_bytes)?;
+        let limit = self.function.resident_blocks(context, threads, shared_bytes)?;
         if blocks > limit {
-            Err(Error::CooperativeGridTooLarge {
-                kernel,
-                blocks,
-                limit,
-            })
+            Err(Error::CooperativeGridTooLarge { kernel, blocks, limit })
         } else {
             Ok(())
         }

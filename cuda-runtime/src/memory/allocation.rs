@@ -29,21 +29,14 @@ impl DeviceBlock {
         }
         let bytes = padded as usize;
         match context.reclaiming(|backend| backend.allocate(stream.id(), bytes))? {
-            Ok(base) => Ok(Self {
-                base,
-                bytes,
-                address: base.next_multiple_of(align as u64),
-            }),
+            Ok(base) => Ok(Self { base, bytes, address: base.next_multiple_of(align as u64) }),
             Err(Failure::OutOfMemory) => Err(context.out_of_memory(requested)),
             Err(failure) => Err(context.explain(failure)),
         }
     }
 
     pub fn free_command(&self) -> Command<'static> {
-        Command::Free {
-            address: self.base,
-            bytes: self.bytes,
-        }
+        Command::Free { address: self.base, bytes: self.bytes }
     }
 
     /// # Safety
@@ -73,11 +66,7 @@ pub(crate) struct Allocation {
 impl Allocation {
     pub(super) fn new(stream: &Stream, backing: Backing) -> Arc<Self> {
         let account = stream.context().books().ledger.open();
-        Arc::new(Self {
-            home: stream.running().clone(),
-            account,
-            backing,
-        })
+        Arc::new(Self { home: stream.running().clone(), account, backing })
     }
 
     pub(super) fn pinned(&self) -> Option<&PinnedBlock> {
@@ -90,9 +79,7 @@ impl Allocation {
     /// Tells pinned memory that the host must wait before it next looks. Says whether it is pinned.
     #[inline]
     pub fn note_device_access(&self, writes: bool) -> bool {
-        self.pinned()
-            .inspect(|block| block.note_device_access(writes))
-            .is_some()
+        self.pinned().inspect(|block| block.note_device_access(writes)).is_some()
     }
 }
 
@@ -105,14 +92,7 @@ impl Drop for Allocation {
             Backing::Device(block) => {
                 // SAFETY: no handle is left, and the release is ordered after every use as a write.
                 let _ = unsafe {
-                    self.home.enqueue(
-                        [Use {
-                            access,
-                            owner: None,
-                        }],
-                        &[],
-                        &[block.free_command()],
-                    )
+                    self.home.enqueue([Use { access, owner: None }], &[], &[block.free_command()])
                 };
             }
             Backing::Borrowed(_) => drop(context.wait_for(access)),
@@ -176,28 +156,15 @@ impl<'a> Region<'a> {
     /// `None` if there are no bytes to use.
     #[inline]
     pub(crate) fn used(self, writes: bool) -> Option<Use<'a>> {
-        (self.bytes > 0).then(|| Use {
-            access: self.access(writes),
-            owner: Some(self.allocation),
-        })
+        (self.bytes > 0).then(|| Use { access: self.access(writes), owner: Some(self.allocation) })
     }
 
     pub(super) fn span(self, writes: bool) -> Span<'a> {
-        Span {
-            address: self.address(),
-            bytes: self.bytes,
-            used: self.used(writes),
-        }
+        Span { address: self.address(), bytes: self.bytes, used: self.used(writes) }
     }
 
     #[inline]
     pub(crate) fn into_arg(self, writes: bool) -> Arg<'a> {
-        Arg::new(
-            Source::Device {
-                region: self,
-                writes,
-            },
-            self.address(),
-        )
+        Arg::new(Source::Device { region: self, writes }, self.address())
     }
 }

@@ -21,11 +21,7 @@ pub struct Buffer<T> {
 impl<T> Buffer<T> {
     #[inline]
     pub(crate) fn region(&self) -> Region<'_> {
-        Region {
-            allocation: &self.allocation,
-            offset: 0,
-            bytes: self.len * size_of::<T>(),
-        }
+        Region { allocation: &self.allocation, offset: 0, bytes: self.len * size_of::<T>() }
     }
 }
 
@@ -71,9 +67,8 @@ impl Stream {
         len: usize,
     ) -> Result<Buffer<T>> {
         let address = pointer.address();
-        let end = len
-            .checked_mul(size_of::<T>())
-            .and_then(|bytes| address.checked_add(bytes as u64));
+        let end =
+            len.checked_mul(size_of::<T>()).and_then(|bytes| address.checked_add(bytes as u64));
         if end.is_none()
             || !address.is_multiple_of(align_of::<T>() as u64)
             || (address == 0 && len > 0)
@@ -98,17 +93,11 @@ impl Stream {
         self.context().check()?;
         let backing = match len as u128 * size_of::<T>() as u128 {
             0 => Backing::Empty,
-            bytes => Backing::Device(DeviceBlock::allocate(
-                self.running(),
-                bytes,
-                align_of::<T>(),
-            )?),
+            bytes => {
+                Backing::Device(DeviceBlock::allocate(self.running(), bytes, align_of::<T>())?)
+            }
         };
-        Ok(Buffer {
-            allocation: Allocation::new(self, backing),
-            len,
-            element: PhantomData,
-        })
+        Ok(Buffer { allocation: Allocation::new(self, backing), len, element: PhantomData })
     }
 }
 
@@ -116,9 +105,7 @@ impl<T> Buffer<T> {
     /// Makes other streams wait for the point on the home stream from which the memory exists.
     fn ready(self) -> Result<Self> {
         let region = self.region();
-        region
-            .used(true)
-            .map_or(Ok(()), |used| region.home().order(used))?;
+        region.used(true).map_or(Ok(()), |used| region.home().order(used))?;
         Ok(self)
     }
 }

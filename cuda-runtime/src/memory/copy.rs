@@ -42,11 +42,7 @@ sides!(CopyTarget: &mut Buffer<T> => region, ViewMut<'_, T> => region, &mut View
     &mut Pinned<T> => region);
 
 pub(super) fn same_length(source: usize, target: usize) -> Result<()> {
-    if source == target {
-        Ok(())
-    } else {
-        Err(Error::LengthMismatch { source, target })
-    }
+    if source == target { Ok(()) } else { Err(Error::LengthMismatch { source, target }) }
 }
 
 impl Stream {
@@ -71,21 +67,9 @@ impl Stream {
             (None, None) if !std::ptr::eq(from.context(), to.context()) => {
                 return self.copy_between_devices(from, to);
             }
-            (None, None) => Command::Copy {
-                to: to.address(),
-                from: from.address(),
-                bytes,
-            },
-            (Some(from), None) => Command::Upload {
-                to: to.address(),
-                from,
-                bytes,
-            },
-            (None, Some(to)) => Command::Download {
-                to,
-                from: from.address(),
-                bytes,
-            },
+            (None, None) => Command::Copy { to: to.address(), from: from.address(), bytes },
+            (Some(from), None) => Command::Upload { to: to.address(), from, bytes },
+            (None, Some(to)) => Command::Download { to, from: from.address(), bytes },
             (Some(_), Some(_)) => {
                 return Err(host_only("both sides of the copy are", "`copy_from_slice`"));
             }
@@ -94,20 +78,13 @@ impl Stream {
         context.require_own(to.context(), || "the target of the copy".into())?;
         // SAFETY: both sides are this device's and have `bytes` bytes, and the target is borrowed
         // exclusively, so it does not overlap the source.
-        unsafe {
-            self.enqueue(
-                from.used(false).into_iter().chain(to.used(true)),
-                &[],
-                &[command],
-            )
-        }
+        unsafe { self.enqueue(from.used(false).into_iter().chain(to.used(true)), &[], &[command]) }
     }
 
     /// Enqueues filling a buffer or a view with zeros.
     pub fn zero<T: Element>(&self, target: impl CopyTarget<T>) -> Result<()> {
         let (target, _) = target.elements();
-        self.context()
-            .require_own(target.context(), || "the buffer to zero".into())?;
+        self.context().require_own(target.context(), || "the buffer to zero".into())?;
         if target.is_pinned() {
             return Err(host_only("the memory to zero is", "`fill`"));
         }
@@ -119,10 +96,7 @@ impl Stream {
             self.enqueue(
                 [used],
                 &[],
-                &[Command::Zero {
-                    to: target.address(),
-                    bytes: target.bytes,
-                }],
+                &[Command::Zero { to: target.address(), bytes: target.bytes }],
             )
         }
     }
@@ -131,15 +105,10 @@ impl Stream {
         self.refuse_in_capture("a copy between devices")?;
         let is_ours = |region: Region<'_>| std::ptr::eq(region.context(), &**self.context());
         if !is_ours(from) {
-            self.context()
-                .require_own(to.context(), || "the target of the copy".into())?;
+            self.context().require_own(to.context(), || "the target of the copy".into())?;
         }
         // Each side is handled by a stream of its own device: this one, and the other's home.
-        let (reader, writer) = if is_ours(from) {
-            (self, to.home())
-        } else {
-            (from.home(), self)
-        };
+        let (reader, writer) = if is_ours(from) { (self, to.home()) } else { (from.home(), self) };
         match from.context().gpu() {
             Some(peer) if to.context().reaches(from.context()) => {
                 copy_directly(reader, from, writer, to, peer)
@@ -164,23 +133,15 @@ fn copy_directly(
     peer: Gpu,
 ) -> Result<()> {
     let (readable, copied) = (reader.new_event(false)?, writer.new_event(false)?);
-    let copy = Command::CopyFromPeer {
-        to: to.address(),
-        from: from.address(),
-        bytes: from.bytes,
-        peer,
-    };
+    let copy =
+        Command::CopyFromPeer { to: to.address(), from: from.address(), bytes: from.bytes, peer };
     // SAFETY: the source is borrowed until the last step has entered the end of the copy as its read.
     unsafe {
         reader.enqueue(from.used(false), &[], &[Command::Record(readable.id())])?;
         writer.enqueue(
             to.used(true),
             &[],
-            &[
-                Command::Wait(readable.id()),
-                copy,
-                Command::Record(copied.id()),
-            ],
+            &[Command::Wait(readable.id()), copy, Command::Record(copied.id())],
         )?;
         reader.enqueue(from.used(false), &[], &[Command::Wait(copied.id())])
     }

@@ -41,12 +41,7 @@ impl PinnedBlock {
     }
 
     pub fn note_device_access(&self, writes: bool) {
-        if writes {
-            &self.being_written
-        } else {
-            &self.being_read
-        }
-        .store(true, Ordering::Release);
+        if writes { &self.being_written } else { &self.being_read }.store(true, Ordering::Release);
     }
 
     /// # Safety
@@ -89,11 +84,7 @@ impl Stream {
                 settling: Mutex::new(()),
             })
         };
-        Ok(Pinned {
-            allocation: Allocation::new(self, backing),
-            len,
-            element: PhantomData,
-        })
+        Ok(Pinned { allocation: Allocation::new(self, backing), len, element: PhantomData })
     }
 }
 
@@ -109,11 +100,7 @@ impl<T: Element> Pinned<T> {
     }
 
     pub(super) fn region(&self) -> Region<'_> {
-        Region {
-            allocation: &self.allocation,
-            offset: 0,
-            bytes: self.len * size_of::<T>(),
-        }
+        Region { allocation: &self.allocation, offset: 0, bytes: self.len * size_of::<T>() }
     }
 
     /// The region for a copy to the device, which must not meet a deref that normalises.

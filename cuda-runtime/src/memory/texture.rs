@@ -52,34 +52,22 @@ pub enum AddressMode {
 impl Sampling {
     /// Sets what lies outside the edges.
     pub fn address_mode(self, address_mode: AddressMode) -> Self {
-        Self {
-            address_mode,
-            ..self
-        }
+        Self { address_mode, ..self }
     }
 
     /// Interpolates between texels. The values must be floats, or normalised.
     pub fn linear(self) -> Self {
-        Self {
-            linear: true,
-            ..self
-        }
+        Self { linear: true, ..self }
     }
 
     /// Takes coordinates from 0 to 1 instead of in texels.
     pub fn normalized_coordinates(self) -> Self {
-        Self {
-            normalized_coordinates: true,
-            ..self
-        }
+        Self { normalized_coordinates: true, ..self }
     }
 
     /// Gives 8-bit and 16-bit integers as floats from 0, or -1, to 1.
     pub fn normalized_values(self) -> Self {
-        Self {
-            normalized_values: true,
-            ..self
-        }
+        Self { normalized_values: true, ..self }
     }
 }
 
@@ -167,11 +155,8 @@ macro_rules! constructors {
                 pitch: usize,
                 sampling: Sampling,
             ) -> Result<Texture<'_>> {
-                let rows = Rows {
-                    width,
-                    height,
-                    pitch_bytes: pitch.saturating_mul(size_of::<T>()),
-                };
+                let rows =
+                    Rows { width, height, pitch_bytes: pitch.saturating_mul(size_of::<T>()) };
                 Texture::new::<T>(self.region(), Some(rows), sampling)
             }
         }
@@ -202,11 +187,7 @@ impl<'a> Texture<'a> {
         }
         context.wait_for(region.access(false))?;
         let handle = TextureObject(context.call(|backend| backend.create_texture(&layout))?);
-        Ok(Self {
-            context,
-            handle,
-            buffer: PhantomData,
-        })
+        Ok(Self { context, handle, buffer: PhantomData })
     }
 
     /// What a `cudaTextureObject_t` parameter takes. It is valid while this texture lives.
@@ -217,17 +198,10 @@ impl<'a> Texture<'a> {
 
 impl TextureLayout {
     fn sampling_problem(&self) -> Option<&'static str> {
-        let Sampling {
-            address_mode,
-            linear,
-            normalized_coordinates,
-            normalized_values,
-        } = self.sampling;
+        let Sampling { address_mode, linear, normalized_coordinates, normalized_values } =
+            self.sampling;
         if normalized_values
-            && !matches!(
-                self.channel,
-                Channel::U8 | Channel::U16 | Channel::I8 | Channel::I16
-            )
+            && !matches!(self.channel, Channel::U8 | Channel::U16 | Channel::I8 | Channel::I16)
         {
             Some(
                 "only 8-bit and 16-bit integers can be normalised\nhelp: leave `normalized_values` out",
@@ -248,10 +222,7 @@ impl TextureLayout {
     fn size_problem(&self, context: &Context, texel: usize) -> Option<String> {
         use Attribute::*;
         let attribute = |attribute: Attribute| {
-            context
-                .backend
-                .attribute(attribute as u32)
-                .map(|value| value as usize)
+            context.backend.attribute(attribute as u32).map(|value| value as usize)
         };
         let outside = |what: &str, value: usize, limit: Attribute| {
             let limit = attribute(limit).unwrap_or(i32::MAX as usize);
@@ -270,12 +241,7 @@ impl TextureLayout {
             CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT,
             "start the view at such a multiple",
         );
-        let Some(Rows {
-            width,
-            height,
-            pitch_bytes,
-        }) = self.rows
-        else {
+        let Some(Rows { width, height, pitch_bytes }) = self.rows else {
             return outside(
                 "its length",
                 self.bytes / texel,

@@ -52,35 +52,18 @@ impl<'a, T> View<'a, T> {
             Bound::Unbounded => self.len as u128,
         };
         if start > end || end > self.len as u128 {
-            let reason = format!(
-                "the range {start}..{end} is not within a buffer of {} elements",
-                self.len
-            );
+            let reason =
+                format!("the range {start}..{end} is not within a buffer of {} elements", self.len);
             return Err(Error::InvalidValue { reason });
         }
         let (start, len) = (start as usize, (end - start) as usize);
-        let (offset, bytes) = (
-            self.region.offset + start * size_of::<T>(),
-            len * size_of::<T>(),
-        );
-        Ok(Self {
-            region: Region {
-                offset,
-                bytes,
-                ..self.region
-            },
-            len,
-            element: PhantomData,
-        })
+        let (offset, bytes) = (self.region.offset + start * size_of::<T>(), len * size_of::<T>());
+        Ok(Self { region: Region { offset, bytes, ..self.region }, len, element: PhantomData })
     }
 
     /// Only for a caller that holds these elements exclusively for `'a`.
     fn exclusive(self) -> ViewMut<'a, T> {
-        ViewMut {
-            region: self.region,
-            len: self.len,
-            element: PhantomData,
-        }
+        ViewMut { region: self.region, len: self.len, element: PhantomData }
     }
 }
 
@@ -187,10 +170,7 @@ macro_rules! writing {
             /// If `middle` is greater than the length, as with a slice.
             #[track_caller]
             pub fn split_at_mut(&mut self, middle: usize) -> (ViewMut<'_, T>, ViewMut<'_, T>) {
-                (
-                    self.slice(..middle).exclusive(),
-                    self.slice(middle..).exclusive(),
-                )
+                (self.slice(..middle).exclusive(), self.slice(middle..).exclusive())
             }
 
             /// Overwrites it with a slice of the same length, and returns when that is done.
@@ -210,9 +190,7 @@ fn to_vec<T: Element>(region: Region<'_>, len: usize) -> Result<Vec<T>> {
     let mut values = Vec::<T>::new();
     values
         .try_reserve_exact(len)
-        .map_err(|_| Error::OutOfHostMemory {
-            requested: region.bytes as u128,
-        })?;
+        .map_err(|_| Error::OutOfHostMemory { requested: region.bytes as u128 })?;
     // SAFETY: there is room for `len` elements, and a download that succeeds leaves them all valid.
     unsafe {
         if T::HAS_BOOL {

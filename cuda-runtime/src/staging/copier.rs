@@ -35,10 +35,7 @@ static UNFINISHED: Apart<AtomicUsize> = Apart(AtomicUsize::new(0));
 /// How many helpers the latest job has work for. The others go to sleep.
 static WANTED: Apart<AtomicUsize> = Apart(AtomicUsize::new(0));
 /// Held by the caller whose job it is.
-static TURN: Mutex<Pace> = Mutex::new(Pace {
-    last: None,
-    streak: 0,
-});
+static TURN: Mutex<Pace> = Mutex::new(Pace { last: None, streak: 0 });
 static HELPERS: OnceLock<Vec<Helper>> = OnceLock::new();
 
 struct Helper {
@@ -60,11 +57,7 @@ impl Pace {
     /// Waking a helper takes longer than a small job does, so it pays only in a run of them.
     fn wants_help(&mut self, bytes: usize) -> bool {
         let follows = self.last.is_some_and(|last| last.elapsed() < linger());
-        self.streak = if follows {
-            self.streak.saturating_add(1)
-        } else {
-            0
-        };
+        self.streak = if follows { self.streak.saturating_add(1) } else { 0 };
         if bytes >= tune().wake_from {
             self.streak = STREAK;
         }
@@ -87,20 +80,14 @@ pub(super) unsafe fn fill<T>(stretches: &[Stretch], meanwhile: impl FnOnce() -> 
         })
         .flatten();
     let result = if turn.as_mut().is_some_and(|pace| pace.wants_help(bytes)) {
-        let helpers = HELPERS
-            .get_or_init(hire)
-            .len()
-            .min(bytes / tune().share - 1);
+        let helpers = HELPERS.get_or_init(hire).len().min(bytes / tune().share - 1);
         let block = (bytes / ((helpers + 1) * tune().split))
             .clamp(tune().min_block, tune().block)
             .next_multiple_of(4096);
         let job = Job {
             stretches,
             block,
-            blocks: stretches
-                .iter()
-                .map(|stretch| stretch.bytes.div_ceil(block))
-                .sum(),
+            blocks: stretches.iter().map(|stretch| stretch.bytes.div_ceil(block)).sum(),
         };
         JOB.store(std::ptr::from_ref(&job).cast_mut().cast(), Relaxed);
         UNFINISHED.0.store(job.blocks, Relaxed);
@@ -114,9 +101,7 @@ pub(super) unsafe fn fill<T>(stretches: &[Stretch], meanwhile: impl FnOnce() -> 
     } else {
         let result = meanwhile();
         // SAFETY: the caller vouches for each.
-        stretches
-            .iter()
-            .for_each(|stretch| unsafe { stretch.fill() });
+        stretches.iter().for_each(|stretch| unsafe { stretch.fill() });
         result
     };
     if let Some(pace) = &mut turn {
@@ -137,25 +122,14 @@ impl Drop for Finish {
 
 /// Does blocks of the current job until none is unclaimed.
 fn work() {
-    while let Ok(left) = UNCLAIMED
-        .0
-        .fetch_update(Acquire, Relaxed, |left| left.checked_sub(1))
-    {
+    while let Ok(left) = UNCLAIMED.0.fetch_update(Acquire, Relaxed, |left| left.checked_sub(1)) {
         // SAFETY: the job's caller waits until this block is finished.
-        let &Job {
-            stretches,
-            block,
-            blocks,
-        } = unsafe { &*JOB.load(Relaxed) };
+        let &Job { stretches, block, blocks } = unsafe { &*JOB.load(Relaxed) };
         let mut offset = (blocks - left) * block;
         for stretch in stretches {
             if offset < stretch.bytes {
                 // SAFETY: the block is this thread's alone, and the job's caller vouches for it.
-                unsafe {
-                    stretch
-                        .part(offset, block.min(stretch.bytes - offset))
-                        .fill()
-                };
+                unsafe { stretch.part(offset, block.min(stretch.bytes - offset)).fill() };
                 break;
             }
             offset -= stretch.bytes.next_multiple_of(block);
@@ -169,29 +143,18 @@ fn spin_until(mut done: impl FnMut() -> bool) {
     let mut spins = 0u32;
     while !done() {
         spins = spins.wrapping_add(1);
-        if spins.is_multiple_of(128) {
-            thread::yield_now()
-        } else {
-            std::hint::spin_loop()
-        }
+        if spins.is_multiple_of(128) { thread::yield_now() } else { std::hint::spin_loop() }
     }
 }
 
 /// A helper that cannot be started is done without.
 fn hire() -> Vec<Helper> {
     let cores = thread::available_parallelism().map_or(1, usize::from);
-    let start = |index| {
-        thread::Builder::new()
-            .name("cuda-staging".into())
-            .spawn(move || help(index))
-            .ok()
-    };
+    let start =
+        |index| thread::Builder::new().name("cuda-staging".into()).spawn(move || help(index)).ok();
     (0..cores.min(tune().threads) - 1)
         .map_while(start)
-        .map(|handle| Helper {
-            thread: handle.thread().clone(),
-            asleep: AtomicBool::new(false),
-        })
+        .map(|handle| Helper { thread: handle.thread().clone(), asleep: AtomicBool::new(false) })
         .collect()
 }
 
@@ -200,10 +163,8 @@ fn is_wanted(index: usize) -> bool {
 }
 
 fn wake(index: usize) {
-    if let Some(helper) = HELPERS
-        .wait()
-        .get(index)
-        .filter(|helper| is_wanted(index) && helper.asleep.load(SeqCst))
+    if let Some(helper) =
+        HELPERS.wait().get(index).filter(|helper| is_wanted(index) && helper.asleep.load(SeqCst))
     {
         helper.thread.unpark();
     }

@@ -50,11 +50,7 @@ pub(super) struct Lease<'a> {
 
 impl Staging {
     pub fn new(backend: Arc<dyn Backend>) -> Self {
-        Self {
-            backend,
-            classes: Mutex::default(),
-            pinned: Mutex::default(),
-        }
+        Self { backend, classes: Mutex::default(), pinned: Mutex::default() }
     }
 
     /// The smallest lane that holds `bytes`, or else the largest to be had. It never waits, since
@@ -63,13 +59,7 @@ impl Staging {
         let fitting = CLASSES.iter().take_while(|(size, _)| *size < bytes).count();
         (fitting..CLASSES.len())
             .chain((0..fitting).rev())
-            .find_map(|class| {
-                Some(Lease {
-                    staging: self,
-                    class,
-                    lane: Some(self.take(class)?),
-                })
-            })
+            .find_map(|class| Some(Lease { staging: self, class, lane: Some(self.take(class)?) }))
     }
 
     fn take(&self, class: usize) -> Option<Lane> {
@@ -86,11 +76,7 @@ impl Staging {
             .allocate_host(bytes)
             .inspect_err(|_| lock(&self.classes)[class].made -= 1)
             .ok()?;
-        Some(Lane {
-            block,
-            events: [None; SLOTS],
-            twin: None,
-        })
+        Some(Lane { block, events: [None; SLOTS], twin: None })
     }
 
     /// Frees the lanes that are idle.
@@ -101,12 +87,7 @@ impl Staging {
         };
         for class in lock(&self.classes).iter_mut() {
             class.made -= class.idle.len();
-            for Lane {
-                block,
-                events,
-                twin,
-            } in class.idle.drain(..)
-            {
+            for Lane { block, events, twin } in class.idle.drain(..) {
                 // SAFETY: nothing uses an idle lane.
                 unsafe {
                     events
@@ -172,24 +153,18 @@ impl Deref for Lease<'_> {
     type Target = Lane;
 
     fn deref(&self) -> &Lane {
-        self.lane
-            .as_ref()
-            .expect("a lease has its lane until it is dropped")
+        self.lane.as_ref().expect("a lease has its lane until it is dropped")
     }
 }
 
 impl DerefMut for Lease<'_> {
     fn deref_mut(&mut self) -> &mut Lane {
-        self.lane
-            .as_mut()
-            .expect("a lease has its lane until it is dropped")
+        self.lane.as_mut().expect("a lease has its lane until it is dropped")
     }
 }
 
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
-        lock(&self.staging.classes)[self.class]
-            .idle
-            .extend(self.lane.take());
+        lock(&self.staging.classes)[self.class].idle.extend(self.lane.take());
     }
 }

@@ -73,11 +73,7 @@ pub(crate) struct Span<'a> {
 
 impl Span<'_> {
     pub fn part(self, offset: usize, bytes: usize) -> Self {
-        Self {
-            address: self.address + offset as u64,
-            bytes,
-            ..self
-        }
+        Self { address: self.address + offset as u64, bytes, ..self }
     }
 }
 
@@ -143,9 +139,8 @@ pub(crate) fn launch(
         bytes <= tune().mapped_bytes && shape.threads() <= bytes as u128 && function.is_straight();
     let trial = has_choice.then(|| (function.routes.choose(bytes), Instant::now()));
     let mapped = matches!(trial, Some((Route::Mapped, _)));
-    let lease = (mapped || bytes <= tune().packed_bytes)
-        .then(|| context.staging.lease(bytes))
-        .flatten();
+    let lease =
+        (mapped || bytes <= tune().packed_bytes).then(|| context.staging.lease(bytes)).flatten();
     match lease {
         Some(lease) if lease.block.bytes >= bytes => {
             packed::launch(stream, lease, mapped, args, run)?
@@ -179,10 +174,7 @@ impl Drop for Scratch<'_> {
 /// Gives each slice an allocation of its own.
 fn launch_apart(stream: &Stream, args: &mut [Arg<'_>], run: Run<'_>) -> Result<()> {
     let slices: Vec<_> = slices(args).collect();
-    let mut scratch = Scratch {
-        stream,
-        blocks: Vec::with_capacity(slices.len()),
-    };
+    let mut scratch = Scratch { stream, blocks: Vec::with_capacity(slices.len()) };
     for &(index, slice) in &slices {
         let block = DeviceBlock::allocate(stream, slice.bytes as u128, slice.align)?;
         args[index].address = block.address;
@@ -190,33 +182,20 @@ fn launch_apart(stream: &Stream, args: &mut [Arg<'_>], run: Run<'_>) -> Result<(
     }
     let spans = || {
         slices.iter().map(|&(index, slice)| {
-            (
-                slice,
-                Span {
-                    address: args[index].address,
-                    bytes: slice.bytes,
-                    used: None,
-                },
-            )
+            (slice, Span { address: args[index].address, bytes: slice.bytes, used: None })
         })
     };
 
     let mut transfer = Transfer::begin(
         stream,
-        slices
-            .iter()
-            .map(|(_, slice)| slice.bytes)
-            .fold(0, usize::saturating_add),
+        slices.iter().map(|(_, slice)| slice.bytes).fold(0, usize::saturating_add),
     )?;
     // SAFETY: each span is a scratch block as long as its slice, which `args` borrows until after
     // the transfer has ended.
     unsafe {
         // Zeroing goes first, to run while the host fills the first piece.
         for (_, span) in spans().filter(|(slice, _)| !slice.copies_in) {
-            stream.enqueue_untracked(&[Command::Zero {
-                to: span.address,
-                bytes: span.bytes,
-            }])?;
+            stream.enqueue_untracked(&[Command::Zero { to: span.address, bytes: span.bytes }])?;
         }
         for (slice, span) in spans().filter(|(slice, _)| slice.copies_in) {
             transfer.upload(span, slice.start)?;

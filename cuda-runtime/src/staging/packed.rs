@@ -18,13 +18,7 @@ fn padded(slice: &HostSlice) -> usize {
 /// The bytes of lane that the slices need. No lane has enough for those of a stricter alignment.
 pub(super) fn size(args: &[Arg<'_>]) -> usize {
     slices(args)
-        .map(|(_, slice)| {
-            if slice.align > ALIGNMENT {
-                usize::MAX
-            } else {
-                padded(&slice)
-            }
-        })
+        .map(|(_, slice)| if slice.align > ALIGNMENT { usize::MAX } else { padded(&slice) })
         .fold(0, usize::saturating_add)
 }
 
@@ -74,10 +68,7 @@ pub(super) fn launch(
     // holds until the stream is drained. `args` borrows the slices.
     unsafe {
         if sent < out_end {
-            stream.enqueue_untracked(&[Command::Zero {
-                to: base + sent as u64,
-                bytes: zeros,
-            }])?;
+            stream.enqueue_untracked(&[Command::Zero { to: base + sent as u64, bytes: zeros }])?;
         }
         let inputs = slices(args).filter(|(_, slice)| slice.copies_in);
         stretches.extend(inputs.map(|(index, slice)| {
@@ -91,11 +82,7 @@ pub(super) fn launch(
         });
         copier::fill(&stretches, || ());
         if mapped.is_none() && sent > 0 {
-            stream.enqueue_untracked(&[Command::Upload {
-                to: base,
-                from: host,
-                bytes: sent,
-            }])?;
+            stream.enqueue_untracked(&[Command::Upload { to: base, from: host, bytes: sent }])?;
         }
         run(args)?;
         if mapped.is_none() && in_end < out_end {

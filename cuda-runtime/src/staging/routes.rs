@@ -76,11 +76,7 @@ mod tests {
             routes.report(
                 4096,
                 route,
-                Duration::from_micros(if route == Route::Mapped {
-                    mapped
-                } else {
-                    copied
-                }),
+                Duration::from_micros(if route == Route::Mapped { mapped } else { copied }),
             );
             route == Route::Mapped
         };

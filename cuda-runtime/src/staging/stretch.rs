@@ -16,22 +16,12 @@ pub(super) struct Stretch {
 impl Stretch {
     /// Part of `total` bytes that go to the device.
     pub fn into_lane(to: *mut u8, from: *const u8, bytes: usize, total: usize) -> Self {
-        Self {
-            to,
-            from: Some(from),
-            bytes,
-            uncached: total >= tune().nt_in,
-        }
+        Self { to, from: Some(from), bytes, uncached: total >= tune().nt_in }
     }
 
     /// Part of a result of `total` bytes.
     pub fn out_of_lane(to: *mut u8, from: *const u8, bytes: usize, total: usize) -> Self {
-        Self {
-            to,
-            from: Some(from),
-            bytes,
-            uncached: total >= tune().nt_out,
-        }
+        Self { to, from: Some(from), bytes, uncached: total >= tune().nt_out }
     }
 
     pub fn part(self, offset: usize, bytes: usize) -> Self {
@@ -123,8 +113,7 @@ unsafe fn copy_uncached(to: *mut u8, from: *const u8, bytes: usize) {
             offset += LINE;
         }
         _mm_sfence();
-        to.add(tail)
-            .copy_from_nonoverlapping(from.add(tail), bytes - tail);
+        to.add(tail).copy_from_nonoverlapping(from.add(tail), bytes - tail);
     }
 }
 
@@ -148,10 +137,7 @@ mod tests {
                 unsafe { stretch.fill() };
                 assert!(target[offset..][..bytes] == source[3..][..bytes]);
                 assert!(
-                    target[..offset]
-                        .iter()
-                        .chain(&target[offset + bytes..])
-                        .all(|&byte| byte == 0)
+                    target[..offset].iter().chain(&target[offset + bytes..]).all(|&byte| byte == 0)
                 );
             }
         }

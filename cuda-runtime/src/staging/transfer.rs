@@ -32,14 +32,7 @@ impl<'a> Transfer<'a> {
     /// `bytes` is the sum of all that will be uploaded, or more.
     pub fn begin(stream: &'a Stream, bytes: usize) -> Result<Self> {
         stream.context().check()?;
-        Ok(Self {
-            drain: Drain {
-                stream,
-                busy: false,
-            },
-            ring: None,
-            bytes,
-        })
+        Ok(Self { drain: Drain { stream, busy: false }, ring: None, bytes })
     }
 
     /// Says that the stream is getting other work, which `finish` must wait for.
@@ -60,9 +53,7 @@ impl<'a> Transfer<'a> {
             return Ok(false);
         }
         if self.ring.is_none() {
-            self.ring = staging
-                .lease(self.bytes)
-                .map(|lease| Ring::new(stream, lease, self.bytes));
+            self.ring = staging.lease(self.bytes).map(|lease| Ring::new(stream, lease, self.bytes));
         }
         if self.ring.is_none() {
             // The driver's own staging blocks, and should not do so while it holds the stream.
@@ -85,35 +76,16 @@ impl<'a> Transfer<'a> {
                 stream.enqueue(
                     to.used,
                     &[],
-                    &[Command::Upload {
-                        to: to.address,
-                        from,
-                        bytes: to.bytes,
-                    }],
+                    &[Command::Upload { to: to.address, from, bytes: to.bytes }],
                 )
             };
         };
         let send = |filled: Option<(Span<'_>, *mut u8, EventId)>| {
-            let Some((
-                Span {
-                    address,
-                    bytes,
-                    used,
-                },
-                slot,
-                event,
-            )) = filled
-            else {
+            let Some((Span { address, bytes, used }, slot, event)) = filled else {
                 return Ok(());
             };
-            let commands = [
-                Command::Upload {
-                    to: address,
-                    from: slot,
-                    bytes,
-                },
-                Command::Record(event),
-            ];
+            let commands =
+                [Command::Upload { to: address, from: slot, bytes }, Command::Record(event)];
             let is_only_piece = bytes == self.bytes;
             // SAFETY: the piece lies within the span, and its slot stays as it is until the event.
             unsafe { stream.enqueue(used, &[], &commands[..if is_only_piece { 1 } else { 2 }]) }
@@ -151,11 +123,7 @@ impl<'a> Transfer<'a> {
         let Some(ring) = self.ring.as_mut().filter(|_| staged) else {
             // A drain of its own, which ends before `_normalized` does.
             let mut drain = Drain { stream, busy: true };
-            let command = Command::Download {
-                to: to.start,
-                from: from.address,
-                bytes: from.bytes,
-            };
+            let command = Command::Download { to: to.start, from: from.address, bytes: from.bytes };
             // SAFETY: the caller vouches for both sides.
             unsafe { stream.enqueue(from.used, &[], &[command]) }?;
             return drain.wait().inspect(|()| self.drain.busy = false);
@@ -166,29 +134,12 @@ impl<'a> Transfer<'a> {
             if index >= count {
                 return Ok(());
             }
-            let (
-                Span {
-                    address,
-                    bytes,
-                    used,
-                },
-                (slot, event),
-            ) = (piece(index), ring.slot(index)?);
-            let commands = [
-                Command::Download {
-                    to: slot,
-                    from: address,
-                    bytes,
-                },
-                Command::Record(event),
-            ];
+            let (Span { address, bytes, used }, (slot, event)) = (piece(index), ring.slot(index)?);
+            let commands =
+                [Command::Download { to: slot, from: address, bytes }, Command::Record(event)];
             // SAFETY: the host has emptied the slot, and uploads from it come earlier on the stream.
             unsafe {
-                stream.enqueue(
-                    used,
-                    &[],
-                    &commands[..if index + 1 == count { 1 } else { 2 }],
-                )
+                stream.enqueue(used, &[], &commands[..if index + 1 == count { 1 } else { 2 }])
             }
         };
         // One slot is left for the piece that the host is emptying.
@@ -196,11 +147,7 @@ impl<'a> Transfer<'a> {
         (0..ahead).try_for_each(|index| request(ring, index))?;
         for index in 0..count {
             let (slot, event) = ring.slot(index)?;
-            if index + 1 == count {
-                self.drain.wait()
-            } else {
-                ring.wait(event)
-            }?;
+            if index + 1 == count { self.drain.wait() } else { ring.wait(event) }?;
             let stretch = Stretch::out_of_lane(
                 to.start.wrapping_add(index * size),
                 slot,
@@ -227,34 +174,19 @@ impl Drop for Normalized {
 impl<'a> Ring<'a> {
     fn new(stream: &'a Stream, lease: Lease<'a>, bytes: usize) -> Self {
         let lane = lease.block.bytes;
-        let largest = tune()
-            .max_piece
-            .min(if bytes <= lane { lane / 2 } else { lane / 4 });
+        let largest = tune().max_piece.min(if bytes <= lane { lane / 2 } else { lane / 4 });
         let piece = (bytes / tune().pieces).max(tune().min_piece).min(largest) / 4096 * 4096;
-        Self {
-            stream,
-            lease,
-            piece,
-            slots: (lane / piece).min(SLOTS),
-            uploaded: 0,
-        }
+        Self { stream, lease, piece, slots: (lane / piece).min(SLOTS), uploaded: 0 }
     }
 
     fn slot(&mut self, piece: usize) -> Result<(*mut u8, EventId)> {
         let slot = piece % self.slots;
-        let event = self
-            .lease
-            .event(slot)
-            .map_err(|failure| self.stream.context().explain(failure))?;
-        Ok((
-            self.lease.block.start.wrapping_add(slot * self.piece),
-            event,
-        ))
+        let event =
+            self.lease.event(slot).map_err(|failure| self.stream.context().explain(failure))?;
+        Ok((self.lease.block.start.wrapping_add(slot * self.piece), event))
     }
 
     fn wait(&self, event: EventId) -> Result<()> {
-        self.stream
-            .context()
-            .call(|backend| backend.synchronize_event(event))
+        self.stream.context().call(|backend| backend.synchronize_event(event))
     }
 }

@@ -48,20 +48,14 @@ impl Stream {
     pub(crate) fn new_event(&self, timed: bool) -> Result<Event> {
         let (context, timeline) = (self.context().clone(), self.0.timeline.clone());
         let id = context.call(|backend| backend.create_event(timed))?;
-        Ok(Event {
-            context,
-            id,
-            ticket: timeline.submitted(),
-            timeline,
-        })
+        Ok(Event { context, id, ticket: timeline.submitted(), timeline })
     }
 }
 
 impl Event {
     /// Blocks until the stream has reached this point.
     pub fn synchronize(&self) -> Result<()> {
-        self.context
-            .call(|backend| backend.synchronize_event(self.id))?;
+        self.context.call(|backend| backend.synchronize_event(self.id))?;
         self.timeline.mark_complete(self.ticket);
         Ok(())
     }
@@ -74,19 +68,15 @@ impl Event {
     /// Waits for both events, and gives the device's time from `earlier` to this one, or zero if
     /// this one came first.
     pub fn elapsed_since(&self, earlier: &Event) -> Result<Duration> {
-        self.context
-            .require_own(&earlier.context, || "the earlier event".into())?;
+        self.context.require_own(&earlier.context, || "the earlier event".into())?;
         earlier.synchronize()?;
         self.synchronize()?;
-        self.context
-            .call(|backend| backend.elapsed(earlier.id, self.id))
+        self.context.call(|backend| backend.elapsed(earlier.id, self.id))
     }
 
     /// The `CUevent`, valid while this event lives, or `None` on the simulator.
     pub fn as_raw(&self) -> Option<*mut c_void> {
-        self.context
-            .gpu()
-            .map(|_| std::ptr::with_exposed_provenance_mut(self.id.0))
+        self.context.gpu().map(|_| std::ptr::with_exposed_provenance_mut(self.id.0))
     }
 
     pub(crate) fn id(&self) -> EventId {

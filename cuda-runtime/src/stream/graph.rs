@@ -59,15 +59,9 @@ impl Capture {
             }));
         }
         let context = stream.context().clone();
-        let ended = context
-            .backend
-            .end_capture(stream.id())
-            .map_err(|failure| context.explain(failure));
-        Some(ended.map(|id| Graph {
-            context,
-            id: Mutex::new(id),
-            recording,
-        }))
+        let ended =
+            context.backend.end_capture(stream.id()).map_err(|failure| context.explain(failure));
+        Some(ended.map(|id| Graph { context, id: Mutex::new(id), recording }))
     }
 }
 
@@ -85,8 +79,7 @@ impl Stream {
     pub fn capture(&self, work: impl FnOnce(&Stream) -> Result<()>) -> Result<Graph> {
         self.refuse_in_capture("another `capture`")?;
         let private = Stream::create(self.context(), Some(self.clone()))?;
-        self.context()
-            .call(|backend| backend.begin_capture(private.id()))?;
+        self.context().call(|backend| backend.begin_capture(private.id()))?;
         lock(&private.0.queue).recording = Some(Recording::default());
         let capture = Capture(private);
         work(&capture.0)?;
@@ -115,13 +108,9 @@ impl Stream {
     ///   and what it reaches by a raw address, a texture or a cudarc slice must still be there.
     pub unsafe fn replay(&self, graph: &Graph) -> Result<()> {
         self.refuse_in_capture("`replay`")?;
-        self.context()
-            .require_own(&graph.context, || "the graph".into())?;
+        self.context().require_own(&graph.context, || "the graph".into())?;
         let Recording { uses, sites } = &graph.recording;
-        let uses = uses.iter().map(|(&access, owner)| Use {
-            access,
-            owner: owner.as_ref(),
-        });
+        let uses = uses.iter().map(|(&access, owner)| Use { access, owner: owner.as_ref() });
         let id = lock(&graph.id);
         // SAFETY: the graph holds its allocations, and the caller vouches for the rest.
         unsafe { self.enqueue(uses, sites, &[Command::Replay(*id)]) }

@@ -26,12 +26,7 @@ pub(crate) struct Access {
 
 impl Access {
     pub fn whole(account: Account, writes: bool) -> Self {
-        Self {
-            account,
-            start: 0,
-            end: usize::MAX,
-            writes,
-        }
+        Self { account, start: 0, end: usize::MAX, writes }
     }
 
     fn conflicts_with(&self, other: &Self) -> bool {
@@ -90,15 +85,7 @@ impl Ledger {
             {
                 last.ticket = ticket
             }
-            _ => append(
-                entries,
-                Entry {
-                    access,
-                    timeline: timeline.clone(),
-                    ticket,
-                },
-                depend,
-            ),
+            _ => append(entries, Entry { access, timeline: timeline.clone(), ticket }, depend),
         }
     }
 

@@ -75,8 +75,7 @@ impl Stream {
     pub fn synchronize(&self) -> Result<()> {
         self.refuse_in_capture("`synchronize`")?;
         let ticket = self.0.timeline.submitted();
-        self.context()
-            .call(|backend| backend.synchronize(self.id()))?;
+        self.context().call(|backend| backend.synchronize(self.id()))?;
         self.0.timeline.mark_complete(ticket);
         Ok(())
     }
@@ -86,9 +85,7 @@ impl Stream {
     /// Work that others put on it keeps its place in the stream, but is not ordered against this
     /// crate's work on other streams.
     pub fn as_raw(&self) -> Option<*mut c_void> {
-        self.context()
-            .gpu()
-            .map(|_| std::ptr::with_exposed_provenance_mut(self.id().0))
+        self.context().gpu().map(|_| std::ptr::with_exposed_provenance_mut(self.id().0))
     }
 
     pub(crate) fn context(&self) -> &Arc<Context> {
@@ -114,11 +111,7 @@ impl Stream {
     }
 
     pub(crate) fn refuse_in_capture(&self, call: &'static str) -> Result<()> {
-        if self.is_capturing() {
-            Err(Error::Capture { call })
-        } else {
-            Ok(())
-        }
+        if self.is_capturing() { Err(Error::Capture { call }) } else { Ok(()) }
     }
 }
 

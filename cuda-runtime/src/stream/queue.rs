@@ -70,14 +70,7 @@ impl Stream {
         sites: &[LaunchSite],
         commands: &[Command<'_>],
     ) -> Result<()> {
-        let StreamState {
-            context,
-            timeline,
-            id,
-            queue,
-            parent,
-            ..
-        } = &*self.0;
+        let StreamState { context, timeline, id, queue, parent, .. } = &*self.0;
         context.check()?;
         let submit = || {
             commands.iter().try_for_each(|&command| {
@@ -122,8 +115,7 @@ impl Stream {
         if !queue.waits.is_empty() {
             in_pipeline = true;
             // The ledger counts on these waits, so the device cannot go on without them.
-            self.await_dependencies(queue)
-                .map_err(|failure| context.abandon(failure))?;
+            self.await_dependencies(queue).map_err(|failure| context.abandon(failure))?;
         }
         submit()?;
         drop(claim);
@@ -142,9 +134,7 @@ impl Stream {
             {
                 // SAFETY: the command names no memory.
                 unsafe {
-                    self.context()
-                        .backend
-                        .submit(self.id(), Command::Wait(checkpoint.event))
+                    self.context().backend.submit(self.id(), Command::Wait(checkpoint.event))
                 }?;
                 queue.follows[other.id as usize % REMEMBERED] = (other.id, checkpoint.ticket);
             }
@@ -178,10 +168,7 @@ impl Stream {
             return self.order(used).inspect_err(|_| self.end_open_ended(used));
         }
         self.order(used)?;
-        self.context()
-            .books()
-            .ledger
-            .begin_open_ended(used.access, &self.0.timeline);
+        self.context().books().ledger.begin_open_ended(used.access, &self.0.timeline);
         Ok(())
     }
 
@@ -196,10 +183,7 @@ impl Stream {
         }
         // This fails only when the device has stopped.
         let _ = self.order(used);
-        self.context()
-            .books()
-            .ledger
-            .end_open_ended(used.access, &self.0.timeline);
+        self.context().books().ledger.end_open_ended(used.access, &self.0.timeline);
     }
 }
 

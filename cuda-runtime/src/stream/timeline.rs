@@ -45,10 +45,8 @@ pub(crate) struct Checkpoint {
 impl Timeline {
     pub fn new(backend: Arc<dyn Backend>, stream: StreamId) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        let events = Events {
-            stream: Some(stream),
-            checkpoints: VecDeque::with_capacity(CHECKPOINTS),
-        };
+        let events =
+            Events { stream: Some(stream), checkpoints: VecDeque::with_capacity(CHECKPOINTS) };
         Self {
             id: NEXT_ID.fetch_add(1, Relaxed),
             backend,
@@ -82,10 +80,7 @@ impl Timeline {
         }
         let mut events = lock(&self.events);
         match (
-            events
-                .checkpoints
-                .iter()
-                .find(|checkpoint| checkpoint.ticket >= ticket),
+            events.checkpoints.iter().find(|checkpoint| checkpoint.ticket >= ticket),
             events.stream,
         ) {
             (Some(&checkpoint), _) => Ok(Some(checkpoint)),
@@ -125,10 +120,7 @@ impl Timeline {
         // SAFETY: the command names no memory.
         let recorded = unsafe { self.backend.submit(stream, Command::Record(event)) };
         // An event that failed covers nothing, but another thread may still hold it.
-        let checkpoint = Checkpoint {
-            ticket: if recorded.is_ok() { ticket } else { 0 },
-            event,
-        };
+        let checkpoint = Checkpoint { ticket: if recorded.is_ok() { ticket } else { 0 }, event };
         checkpoints.push_back(checkpoint);
         recorded.map(|()| checkpoint)
     }
@@ -143,9 +135,9 @@ impl Timeline {
                 Ok(())
             }
             // A stream that was closed without an event has been waited for.
-            Err(_) => lock(&self.events)
-                .stream
-                .map_or(Ok(()), |stream| self.backend.synchronize(stream)),
+            Err(_) => {
+                lock(&self.events).stream.map_or(Ok(()), |stream| self.backend.synchronize(stream))
+            }
         }
     }
 

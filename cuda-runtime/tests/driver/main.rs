@@ -16,11 +16,7 @@ static KERNEL: Kernel = kernel(
         name: "touch",
         symbol: "touch",
         archs: &["sm_75"],
-        params: &[Param::Pointer {
-            name: "x",
-            element_size: 4,
-            is_const: false,
-        }],
+        params: &[Param::Pointer { name: "x", element_size: 4, is_const: false }],
         conditions: &[],
         trusted: false,
     },
@@ -43,14 +39,7 @@ impl log::Log for Recorder {
     }
 
     fn log(&self, record: &log::Record<'_>) {
-        CALLS.lock().unwrap().extend(
-            record
-                .args()
-                .to_string()
-                .split('(')
-                .next()
-                .map(String::from),
-        );
+        CALLS.lock().unwrap().extend(record.args().to_string().split('(').next().map(String::from));
     }
 
     fn flush(&self) {}
@@ -60,12 +49,7 @@ impl log::Log for Recorder {
 fn calls(work: impl FnOnce() -> Result<()>) -> Result<Vec<String>> {
     CALLS.lock().unwrap().clear();
     work()?;
-    Ok(CALLS
-        .lock()
-        .unwrap()
-        .drain(..)
-        .filter(|name| !name.ends_with("Current"))
-        .collect())
+    Ok(CALLS.lock().unwrap().drain(..).filter(|name| !name.ends_with("Current")).collect())
 }
 
 fn fake_folder() -> &'static Path {
@@ -102,84 +86,55 @@ fn with_fake(name: &str, settings: &[(&str, &str)], body: impl FnOnce() -> Resul
         .output()
         .unwrap();
     let stdout = String::from_utf8_lossy(&output.stdout);
-    assert!(
-        output.status.success() && stdout.contains("1 passed"),
-        "{stdout}"
-    );
+    assert!(output.status.success() && stdout.contains("1 passed"), "{stdout}");
 }
 
 #[test]
 fn a_driver_for_cuda_11_is_too_old() {
-    with_fake(
-        "a_driver_for_cuda_11_is_too_old",
-        &[("FAKE_VERSION", "11080")],
-        || {
-            let message = Device::gpu(0).unwrap_err().to_string();
-            assert!(
-                message.contains("only CUDA 11.8") && message.contains("525"),
-                "{message}"
-            );
-            Ok(())
-        },
-    );
+    with_fake("a_driver_for_cuda_11_is_too_old", &[("FAKE_VERSION", "11080")], || {
+        let message = Device::gpu(0).unwrap_err().to_string();
+        assert!(message.contains("only CUDA 11.8") && message.contains("525"), "{message}");
+        Ok(())
+    });
 }
 
 #[test]
 fn a_code_from_a_future_driver_is_reported() {
-    with_fake(
-        "a_code_from_a_future_driver_is_reported",
-        &[("FAKE_INIT", "12345")],
-        || {
-            assert!(
-                matches!(Device::all(), Err(Error::NoDriver { reason, .. }) if reason.contains("error 12345"))
-            );
-            Ok(())
-        },
-    );
+    with_fake("a_code_from_a_future_driver_is_reported", &[("FAKE_INIT", "12345")], || {
+        assert!(
+            matches!(Device::all(), Err(Error::NoDriver { reason, .. }) if reason.contains("error 12345"))
+        );
+        Ok(())
+    });
 }
 
 #[test]
 fn what_a_driver_lacks_is_done_without_or_named() {
-    with_fake(
-        "what_a_driver_lacks_is_done_without_or_named",
-        &[("FAKE_VERSION", "14010")],
-        || {
-            let device = Device::gpu(0)?;
-            let attributes = device.attributes();
-            assert_eq!(
-                (
-                    attributes.compute_capability,
-                    attributes.cuda_version,
-                    attributes.warp_size
-                ),
-                (Some((8, 6)), Some((14, 1)), None)
-            );
-            assert_eq!(device.upload(&[1, 2, 3])?.to_vec()?, [1, 2, 3]);
-            let message = device.capture(|_| Ok(())).unwrap_err().to_string();
-            assert!(
-                message.contains("has no cuStreamBeginCapture_v2"),
-                "{message}"
-            );
-            Ok(())
-        },
-    );
+    with_fake("what_a_driver_lacks_is_done_without_or_named", &[("FAKE_VERSION", "14010")], || {
+        let device = Device::gpu(0)?;
+        let attributes = device.attributes();
+        assert_eq!(
+            (attributes.compute_capability, attributes.cuda_version, attributes.warp_size),
+            (Some((8, 6)), Some((14, 1)), None)
+        );
+        assert_eq!(device.upload(&[1, 2, 3])?.to_vec()?, [1, 2, 3]);
+        let message = device.capture(|_| Ok(())).unwrap_err().to_string();
+        assert!(message.contains("has no cuStreamBeginCapture_v2"), "{message}");
+        Ok(())
+    });
 }
 
 #[test]
 fn a_launch_is_one_call_until_its_buffer_changes_stream() {
-    with_fake(
-        "a_launch_is_one_call_until_its_buffer_changes_stream",
-        &[],
-        || {
-            let device = Device::gpu(0)?;
-            let (side, mut x) = (device.new_stream()?, device.zeros(1)?);
-            touch(&device, &mut x)?;
-            assert_eq!(calls(|| touch(&device, &mut x))?, ["cuLaunchKernel"]);
-            assert!(calls(|| touch(&side, &mut x))?.contains(&"cuStreamWaitEvent".into()));
-            assert_eq!(calls(|| touch(&side, &mut x))?, ["cuLaunchKernel"]);
-            Ok(())
-        },
-    );
+    with_fake("a_launch_is_one_call_until_its_buffer_changes_stream", &[], || {
+        let device = Device::gpu(0)?;
+        let (side, mut x) = (device.new_stream()?, device.zeros(1)?);
+        touch(&device, &mut x)?;
+        assert_eq!(calls(|| touch(&device, &mut x))?, ["cuLaunchKernel"]);
+        assert!(calls(|| touch(&side, &mut x))?.contains(&"cuStreamWaitEvent".into()));
+        assert_eq!(calls(|| touch(&side, &mut x))?, ["cuLaunchKernel"]);
+        Ok(())
+    });
 }
 
 fn copy_between_gpus() -> Result<Vec<String>> {
@@ -192,40 +147,23 @@ fn copy_between_gpus() -> Result<Vec<String>> {
 
 #[test]
 fn gpus_with_peer_access_copy_directly() {
-    with_fake(
-        "gpus_with_peer_access_copy_directly",
-        &[("FAKE_PEER", "1")],
-        || {
-            let made = copy_between_gpus()?;
-            let count = |name: &str| made.iter().filter(|call| *call == name).count();
-            assert_eq!(
-                [
-                    "cuCtxEnablePeerAccess",
-                    "cuMemcpyPeerAsync",
-                    "cuStreamSynchronize"
-                ]
-                .map(count),
-                [2, 1, 0]
-            );
-            Ok(())
-        },
-    );
+    with_fake("gpus_with_peer_access_copy_directly", &[("FAKE_PEER", "1")], || {
+        let made = copy_between_gpus()?;
+        let count = |name: &str| made.iter().filter(|call| *call == name).count();
+        assert_eq!(
+            ["cuCtxEnablePeerAccess", "cuMemcpyPeerAsync", "cuStreamSynchronize"].map(count),
+            [2, 1, 0]
+        );
+        Ok(())
+    });
 }
 
 #[test]
 fn gpus_without_peer_access_copy_through_the_host() {
-    with_fake(
-        "gpus_without_peer_access_copy_through_the_host",
-        &[],
-        || {
-            assert!(
-                !copy_between_gpus()?
-                    .iter()
-                    .any(|call| call.starts_with("cuMemcpyPeer"))
-            );
-            Ok(())
-        },
-    );
+    with_fake("gpus_without_peer_access_copy_through_the_host", &[], || {
+        assert!(!copy_between_gpus()?.iter().any(|call| call.starts_with("cuMemcpyPeer")));
+        Ok(())
+    });
 }
 
 #[test]
@@ -244,9 +182,7 @@ fn a_fault_lists_the_launches_in_flight_and_spares_the_other_gpu() {
             );
             let message = error.to_string();
             assert_eq!(
-                message
-                    .matches(&format!("`touch` was launched at {}:", file!()))
-                    .count(),
+                message.matches(&format!("`touch` was launched at {}:", file!())).count(),
                 2,
                 "{message}"
             );

@@ -20,51 +20,26 @@ pub(super) struct Target {
 
 impl Target {
     pub fn emit(self, e: &mut Emitter<'_, '_>, action: Action, elements: Vec<Element>) {
-        let Target {
-            space,
-            address: (base, offset),
-            scalar,
-            strength,
-        } = self;
+        let Target { space, address: (base, offset), scalar, strength } = self;
         let writes = !matches!(action, Action::Load);
         let uses_result = elements.iter().any(|element| element.result != SINK)
-            && e.operands
-                .first()
-                .is_some_and(|result| e.idioms.is_read(result));
+            && e.operands.first().is_some_and(|result| e.idioms.is_read(result));
         let observes = strength != Strength::Plain && uses_result;
         let sites = &mut e.linker.program.sites;
-        sites.push(Site {
-            line: e.place.line,
-            strength,
-            writes,
-            observes,
-        });
+        sites.push(Site { line: e.place.line, strength, writes, observes });
         let site = sites.len() - 1;
         let origin = e.idioms.origin(e.index);
         let shows_work = e.syntax.is_kernel
             && (space == Space::Shared
                 || (writes && space != Space::Local && !e.idioms.may_be_merged(e.operands)));
-        let access = Access {
-            space,
-            base,
-            offset,
-            scalar,
-            action,
-            elements,
-            site,
-            origin,
-            shows_work,
-        };
+        let access =
+            Access { space, base, offset, scalar, action, elements, site, origin, shows_work };
         e.push(Kind::Access(Box::new(access)));
     }
 }
 
 pub(super) fn element(result: Register, value: Source) -> Element {
-    Element {
-        result,
-        value,
-        must_be_written: false,
-    }
+    Element { result, value, must_be_written: false }
 }
 
 /// The operands in `{ }`, or a lone one, if they are as many as `.v2` or `.v4` says.
@@ -89,23 +64,15 @@ pub(super) fn take_count(e: &mut Emitter<'_, '_>, scalar: Scalar) -> usize {
 }
 
 pub(super) fn take_scope(e: &mut Emitter<'_, '_>) -> Option<Scope> {
-    let word = e
-        .modifiers
-        .take_any(&["cta", "cluster", "gpu", "gl", "sys"])?;
-    Some(if word == "cta" {
-        Scope::Block
-    } else {
-        Scope::Device
-    })
+    let word = e.modifiers.take_any(&["cta", "cluster", "gpu", "gl", "sys"])?;
+    Some(if word == "cta" { Scope::Block } else { Scope::Device })
 }
 
 /// Takes the memory order, and says whether there was one. A release becomes a fence in front, and
 /// an acquire needs nothing, because the race check treats every strong read as one.
 pub(super) fn take_order(e: &mut Emitter<'_, '_>) -> bool {
     let scope = take_scope(e).unwrap_or(Scope::Device);
-    let order = e
-        .modifiers
-        .take_any(&["relaxed", "acquire", "release", "acq_rel"]);
+    let order = e.modifiers.take_any(&["relaxed", "acquire", "release", "acq_rel"]);
     if let Some("release" | "acq_rel") = order {
         e.push(Kind::Fence(scope));
     }
@@ -119,16 +86,9 @@ pub(super) fn without_hints<'m>(e: &mut Emitter<'_, 'm>) -> Option<&'m [Operand<
 }
 
 fn take_strength(e: &mut Emitter<'_, '_>) -> Strength {
-    while e
-        .modifiers
-        .take_any(&["weak", "nc", "ca", "cs", "lu", "wb", "mmio"])
-        .is_some()
-    {}
+    while e.modifiers.take_any(&["weak", "nc", "ca", "cs", "lu", "wb", "mmio"]).is_some() {}
     // Older lock-free code goes around the first-level cache in place of `volatile`.
-    let is_volatile = e
-        .modifiers
-        .take_any(&["volatile", "cg", "cv", "wt"])
-        .is_some();
+    let is_volatile = e.modifiers.take_any(&["volatile", "cg", "cv", "wt"]).is_some();
     match take_order(e) || e.idioms.is_guess(e.index) {
         true => Strength::Atomic,
         false if is_volatile => Strength::Volatile,
@@ -145,10 +105,7 @@ pub(super) fn transfer(e: &mut Emitter<'_, '_>, stores: bool) -> Option<()> {
     };
     let ty = e.modifiers.take_type()?;
     let (scalar, data) = (ty.scalar()?, vector(data, take_count(e, ty.scalar()?))?);
-    let is_param = e
-        .modifiers
-        .take_any(&["param", "param::entry", "param::func"])
-        .is_some();
+    let is_param = e.modifiers.take_any(&["param", "param::entry", "param::func"]).is_some();
     let home = match *address {
         Operand::Address(Some(Name::Variable(index)), offset) => {
             Some((e.homes[index as usize].clone(), offset))
@@ -162,15 +119,9 @@ pub(super) fn transfer(e: &mut Emitter<'_, '_>, stores: bool) -> Option<()> {
                 && offset as usize + scalar.bytes * data.len() <= range.len() =>
         {
             for (result, index) in data.iter().zip(0..) {
-                let (result, offset) = (
-                    e.result(result)?,
-                    range.start + offset as usize + index * scalar.bytes,
-                );
-                e.push(Kind::Param {
-                    result,
-                    offset,
-                    scalar,
-                });
+                let (result, offset) =
+                    (e.result(result)?, range.start + offset as usize + index * scalar.bytes);
+                e.push(Kind::Param { result, offset, scalar });
             }
             return Some(());
         }
@@ -182,12 +133,7 @@ pub(super) fn transfer(e: &mut Emitter<'_, '_>, stores: bool) -> Option<()> {
         _ if is_param => Space::Local,
         _ => space_of(e, address),
     };
-    let target = Target {
-        space,
-        strength: take_strength(e),
-        address: e.address(address)?,
-        scalar,
-    };
+    let target = Target { space, strength: take_strength(e), address: e.address(address)?, scalar };
     let mut elements = Vec::new();
     for operand in data {
         elements.push(if stores {
@@ -195,17 +141,10 @@ pub(super) fn transfer(e: &mut Emitter<'_, '_>, stores: bool) -> Option<()> {
         } else {
             // CUB passes the padding of partial tiles around on purpose.
             let must_be_written = !e.place.is_cub;
-            Element {
-                must_be_written,
-                ..element(e.result(operand)?, ZERO)
-            }
+            Element { must_be_written, ..element(e.result(operand)?, ZERO) }
         });
     }
-    target.emit(
-        e,
-        if stores { Action::Store } else { Action::Load },
-        elements,
-    );
+    target.emit(e, if stores { Action::Store } else { Action::Load }, elements);
     Some(())
 }
 
@@ -216,10 +155,7 @@ pub(super) fn space_of(e: &mut Emitter<'_, '_>, address: &Operand<'_>) -> Space 
             matches!(e.homes[index as usize], Home::Shared)
         }
         Operand::Address(Some(Name::Outer(name)), _) => {
-            matches!(
-                e.linker.module.symbols.get(name),
-                Some(crate::module::Symbol::Shared(_))
-            )
+            matches!(e.linker.module.symbols.get(name), Some(crate::module::Symbol::Shared(_)))
         }
         _ => false,
     };
@@ -232,10 +168,7 @@ pub(super) fn space_of(e: &mut Emitter<'_, '_>, address: &Operand<'_>) -> Space 
 /// `cp.async`, which here completes at once.
 pub(super) fn asynchronous_copy(e: &mut Emitter<'_, '_>) -> Option<()> {
     e.modifiers.require("async")?;
-    if e.modifiers
-        .take_any(&["commit_group", "wait_group", "wait_all"])
-        .is_some()
-    {
+    if e.modifiers.take_any(&["commit_group", "wait_group", "wait_all"]).is_some() {
         return Some(());
     }
     if e.modifiers.take("mbarrier") {
@@ -257,10 +190,7 @@ pub(super) fn asynchronous_copy(e: &mut Emitter<'_, '_>) -> Option<()> {
     let target = |space, (base, offset): (Source, i64), skipped: usize, bytes| Target {
         space,
         address: (base, offset.wrapping_add(skipped as i64)),
-        scalar: Scalar {
-            bytes,
-            is_signed: false,
-        },
+        scalar: Scalar { bytes, is_signed: false },
         strength: Strength::Plain,
     };
     let step = if available.is_some() { 1 } else { 4 };
@@ -278,10 +208,7 @@ pub(super) fn asynchronous_copy(e: &mut Emitter<'_, '_>) -> Option<()> {
         let elements = parts.iter().map(|&part| element(part, ZERO)).collect();
         target(Space::Global, from, 0, step).emit(e, Action::Load, elements);
     }
-    let elements = parts
-        .iter()
-        .map(|&part| element(SINK, Source::Register(part)))
-        .collect();
+    let elements = parts.iter().map(|&part| element(SINK, Source::Register(part))).collect();
     target(Space::Shared, to, 0, step).emit(e, Action::Store, elements);
     Some(())
 }

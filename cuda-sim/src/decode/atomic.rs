@@ -16,29 +16,19 @@ pub(super) fn atomic(e: &mut Emitter<'_, '_>, returns: bool) -> Option<()> {
     let (results, operands) = without_hints(e)?.split_at_checked(returns.into())?;
     let ty = e.modifiers.take_type()?;
     let count = take_count(e, ty.scalar()?);
-    let operation = e.modifiers.take_any(&[
-        "add", "min", "max", "and", "or", "xor", "inc", "dec", "exch", "cas",
-    ])?;
+    let operation = e
+        .modifiers
+        .take_any(&["add", "min", "max", "and", "or", "xor", "inc", "dec", "exch", "cas"])?;
     let (address, values, action) = match (operation, operands, ty.format()) {
-        ("cas", [address, expected, value], _) => (
-            address,
-            value,
-            Action::CompareAndSwap {
-                expected: e.source(expected, ty)?,
-            },
-        ),
-        (_, [address, values], None) => (
-            address,
-            values,
-            Action::Update(integer_update(operation, ty)?),
-        ),
+        ("cas", [address, expected, value], _) => {
+            (address, value, Action::CompareAndSwap { expected: e.source(expected, ty)? })
+        }
+        (_, [address, values], None) => {
+            (address, values, Action::Update(integer_update(operation, ty)?))
+        }
         (_, [address, values], Some(format)) => {
             e.modifiers.take("noftz");
-            (
-                address,
-                values,
-                Action::Update(float_update(operation, ty, format)?),
-            )
+            (address, values, Action::Update(float_update(operation, ty, format)?))
         }
         _ => return None,
     };
@@ -50,21 +40,12 @@ pub(super) fn atomic(e: &mut Emitter<'_, '_>, returns: bool) -> Option<()> {
         };
         // An exchange is a fair way to give shared memory its first value.
         let must_be_written = operation != "exch" && !e.place.is_cub;
-        elements.push(Element {
-            result,
-            value: e.source(value, ty)?,
-            must_be_written,
-        });
+        elements.push(Element { result, value: e.source(value, ty)?, must_be_written });
     }
     take_order(e);
     let (space, address) = (space_of(e, address), e.address(address)?);
-    Target {
-        space,
-        address,
-        scalar: ty.scalar()?,
-        strength: Strength::Atomic,
-    }
-    .emit(e, action, elements);
+    Target { space, address, scalar: ty.scalar()?, strength: Strength::Atomic }
+        .emit(e, action, elements);
     Some(())
 }
 
@@ -73,36 +54,22 @@ fn integer_update(operation: &str, ty: Type) -> Option<Update> {
         _ if ty.is_pair => return None,
         "add" => |_, old, value| old.wrapping_add(value),
         "min" => |ty, old, value| {
-            if ty.rank(value) < ty.rank(old) {
-                value
-            } else {
-                old
-            }
+            if ty.rank(value) < ty.rank(old) { value } else { old }
         },
         "max" => |ty, old, value| {
-            if ty.rank(value) > ty.rank(old) {
-                value
-            } else {
-                old
-            }
+            if ty.rank(value) > ty.rank(old) { value } else { old }
         },
         "and" => |_, old, value| old & value,
         "or" => |_, old, value| old | value,
         "xor" => |_, old, value| old ^ value,
         "inc" => |_, old, most| if old >= most { 0 } else { old + 1 },
         "dec" => |_, old, most| {
-            if old == 0 || old > most {
-                most
-            } else {
-                old - 1
-            }
+            if old == 0 || old > most { most } else { old - 1 }
         },
         "exch" => |_, _, value| value,
         _ => return None,
     };
-    Some(Box::new(move |old, value, _| {
-        update(ty, old, value & ty.mask())
-    }))
+    Some(Box::new(move |old, value, _| update(ty, old, value & ty.mask())))
 }
 
 fn float_update(operation: &str, ty: Type, format: Format) -> Option<Update> {
@@ -154,41 +121,16 @@ fn touch<'m>(
 ) -> Option<()> {
     e.modifiers.require("b64")?;
     let is_init = matches!(action, Action::Store);
-    let strength = if is_init {
-        Strength::Plain
-    } else {
-        Strength::Atomic
-    };
-    let scalar = Scalar {
-        bytes: 8,
-        is_signed: false,
-    };
-    let target = Target {
-        space: space_of(e, address),
-        address: e.address(address)?,
-        scalar,
-        strength,
-    };
-    target.emit(
-        e,
-        action,
-        vec![Element {
-            must_be_written: !is_init,
-            ..element(result, value)
-        }],
-    );
+    let strength = if is_init { Strength::Plain } else { Strength::Atomic };
+    let scalar = Scalar { bytes: 8, is_signed: false };
+    let target =
+        Target { space: space_of(e, address), address: e.address(address)?, scalar, strength };
+    target.emit(e, action, vec![Element { must_be_written: !is_init, ..element(result, value) }]);
     Some(())
 }
 
 pub(super) fn memory_barrier(e: &mut Emitter<'_, '_>) -> Option<()> {
-    let operations = [
-        "init",
-        "inval",
-        "arrive",
-        "arrive_drop",
-        "test_wait",
-        "try_wait",
-    ];
+    let operations = ["init", "inval", "arrive", "arrive_drop", "test_wait", "try_wait"];
     match (e.modifiers.take_any(&operations)?, e.operands) {
         ("init", [address, count]) => {
             let count = e.source(count, U32)?;
@@ -201,17 +143,9 @@ pub(super) fn memory_barrier(e: &mut Emitter<'_, '_>) -> Option<()> {
             if !take_order(e) {
                 e.push(Kind::Fence(Scope::Block));
             }
-            let (state, count) = (
-                e.result(state)?,
-                e.source(count.first().unwrap_or(&Operand::Int(1)), U32)?,
-            );
-            touch(
-                e,
-                address,
-                arrival(operation == "arrive_drop"),
-                state,
-                count,
-            )
+            let (state, count) =
+                (e.result(state)?, e.source(count.first().unwrap_or(&Operand::Int(1)), U32)?);
+            touch(e, address, arrival(operation == "arrive_drop"), state, count)
         }
         ("test_wait" | "try_wait", [_, address, awaited, ..]) => {
             take_order(e);

@@ -6,11 +6,7 @@ use crate::lanes::each;
 
 /// The low `count` bits.
 fn ones(count: u64) -> u64 {
-    if count < 64 {
-        (1 << count) - 1
-    } else {
-        u64::MAX
-    }
+    if count < 64 { (1 << count) - 1 } else { u64::MAX }
 }
 
 fn shift_left(value: u64, count: u64) -> u64 {
@@ -29,11 +25,7 @@ fn shift_right(ty: Type, value: u64, count: u64) -> u64 {
 
 /// A count that is clamped to 32, or else wraps there.
 fn limit(count: u64, clamps: bool) -> u64 {
-    if clamps {
-        U32.extend(count).min(32)
-    } else {
-        count % 32
-    }
+    if clamps { U32.extend(count).min(32) } else { count % 32 }
 }
 
 fn take_clamp(e: &mut Emitter<'_, '_>) -> Option<bool> {
@@ -57,24 +49,17 @@ pub(super) fn logic(e: &mut Emitter<'_, '_>, mnemonic: &str) -> Option<()> {
 fn look_up([a, b, c, table]: [u64; 4]) -> u64 {
     let literal = |value: u64, bit: u64| if bit == 0 { !value } else { value };
     let rows = (0..8).filter(|row| (table >> row) & 1 == 1);
-    rows.fold(0, |sum, row| {
-        sum | (literal(a, row & 4) & literal(b, row & 2) & literal(c, row & 1))
-    })
+    rows.fold(0, |sum, row| sum | (literal(a, row & 4) & literal(b, row & 2) & literal(c, row & 1)))
 }
 
 pub(super) fn shift(e: &mut Emitter<'_, '_>, mnemonic: &str) -> Option<()> {
     let ty = e.modifiers.take_integer()?;
     match mnemonic {
         "shl" => e.compute(&[ty, U32], each(|[a, b, ..]| shift_left(a, U32.extend(b)))),
-        "shr" => e.compute(
-            &[ty, U32],
-            each(move |[a, b, ..]| shift_right(ty, a, U32.extend(b))),
-        ),
+        "shr" => e.compute(&[ty, U32], each(move |[a, b, ..]| shift_right(ty, a, U32.extend(b)))),
         _ => {
-            let (is_left, clamps) = (
-                e.modifiers.choose(&[("l", true), ("r", false)])?,
-                take_clamp(e)?,
-            );
+            let (is_left, clamps) =
+                (e.modifiers.choose(&[("l", true), ("r", false)])?, take_clamp(e)?);
             let apply = each(move |[low, high, count, _]| {
                 let (funnel, count) = ((high << 32) | U32.extend(low), limit(count, clamps));
                 funnel >> if is_left { 32 - count } else { count }
@@ -93,13 +78,11 @@ pub(super) fn scan(e: &mut Emitter<'_, '_>, mnemonic: &str) -> Option<()> {
         "brev" => each(move |[a, ..]| a.reverse_bits() >> spare),
         "bfind" => {
             let from_top = e.modifiers.take("shiftamt");
-            each(
-                move |[a, ..]| match (ty.value(a).max(!ty.value(a))).checked_ilog2() {
-                    Some(bit) if from_top => (ty.bits - 1 - bit).into(),
-                    Some(bit) => bit.into(),
-                    None => u64::MAX,
-                },
-            )
+            each(move |[a, ..]| match (ty.value(a).max(!ty.value(a))).checked_ilog2() {
+                Some(bit) if from_top => (ty.bits - 1 - bit).into(),
+                Some(bit) => bit.into(),
+                None => u64::MAX,
+            })
         }
         _ => return e.compute(&[U32; 3], each(find_nth_set)),
     };
@@ -121,15 +104,7 @@ fn find_nth_set([mask, base, offset, _]: [u64; 4]) -> u64 {
 
 /// The low `len` bits, extended as the type says.
 fn extend_field(ty: Type, value: u64, len: u64) -> u64 {
-    if len == 0 {
-        0
-    } else {
-        Type {
-            bits: len.min(64) as u32,
-            ..ty
-        }
-        .extend(value)
-    }
+    if len == 0 { 0 } else { Type { bits: len.min(64) as u32, ..ty }.extend(value) }
 }
 
 pub(super) fn field(e: &mut Emitter<'_, '_>, mnemonic: &str) -> Option<()> {
@@ -157,10 +132,7 @@ pub(super) fn field(e: &mut Emitter<'_, '_>, mnemonic: &str) -> Option<()> {
         }
         _ => {
             let clamps = take_clamp(e)?;
-            e.compute(
-                &[U32; 2],
-                each(move |[a, len, ..]| extend_field(ty, a, limit(len, clamps))),
-            )
+            e.compute(&[U32; 2], each(move |[a, len, ..]| extend_field(ty, a, limit(len, clamps))))
         }
     }
 }
@@ -182,11 +154,7 @@ pub(super) fn permute(e: &mut Emitter<'_, '_>) -> Option<()> {
         let pick = |index: usize| {
             let selector = (selectors >> (4 * index)) as usize;
             let byte = bytes[selector % 8];
-            if selector & 8 == 0 {
-                byte
-            } else {
-                (byte as i8 >> 7) as u8
-            }
+            if selector & 8 == 0 { byte } else { (byte as i8 >> 7) as u8 }
         };
         u32::from_le_bytes(std::array::from_fn(pick)).into()
     });

@@ -39,11 +39,7 @@ fn outcome<T: Ord>(a: T, b: T) -> u8 {
 #[inline(always)]
 fn float_outcome(format: Format, flushes: bool, a: u64, b: u64) -> u8 {
     let rank = |bits| format.rank(if flushes { format.flush(bits) } else { bits });
-    if format.is_nan(a) || format.is_nan(b) {
-        UNORDERED
-    } else {
-        outcome(rank(a), rank(b))
-    }
+    if format.is_nan(a) || format.is_nan(b) { UNORDERED } else { outcome(rank(a), rank(b)) }
 }
 
 /// Compares the elements that start at bit `shift`.
@@ -59,15 +55,8 @@ fn test(ty: Type, holds: u8, flushes: bool, shift: u32) -> Apply {
 /// `setp`, or `set` unless it `gives_predicates`.
 pub(super) fn comparison(e: &mut Emitter<'_, '_>, gives_predicates: bool) -> Option<()> {
     let holds = e.modifiers.take_with(outcomes)?;
-    let result_type = if gives_predicates {
-        PREDICATE
-    } else {
-        e.modifiers.take_type()?
-    };
-    let ty = e
-        .modifiers
-        .take_type()
-        .filter(|ty| !ty.is_pair || ty.format().is_some())?;
+    let result_type = if gives_predicates { PREDICATE } else { e.modifiers.take_type()? };
+    let ty = e.modifiers.take_type().filter(|ty| !ty.is_pair || ty.format().is_some())?;
     let flushes = e.modifiers.take("ftz");
     let combine = e.modifiers.take_any(&["and", "or", "xor"]);
     let sources = e.sources(&[ty, ty, PREDICATE][..2 + usize::from(combine.is_some())])?;
@@ -117,19 +106,14 @@ fn combined(
 pub(super) fn select(e: &mut Emitter<'_, '_>, by_sign: bool) -> Option<()> {
     let ty = e.modifiers.take_type()?;
     if !by_sign {
-        e.compute(
-            &[ty, ty, PREDICATE],
-            each(|[a, b, c, _]| if c & 1 == 1 { a } else { b }),
-        )?;
+        e.compute(&[ty, ty, PREDICATE], each(|[a, b, c, _]| if c & 1 == 1 { a } else { b }))?;
         if let Kind::Compute { is_choice, .. } = &mut e.ops.last_mut()?.kind {
             *is_choice = true;
         }
         return Some(());
     }
-    let (chooser, flushes) = (
-        e.modifiers.take_type().filter(|ty| ty.bits == 32)?,
-        e.modifiers.take("ftz"),
-    );
+    let (chooser, flushes) =
+        (e.modifiers.take_type().filter(|ty| ty.bits == 32)?, e.modifiers.take("ftz"));
     let apply = each(move |[a, b, c, _]| {
         let sign = match chooser.format() {
             Some(_) => float_outcome(F32, flushes, c, 0),

@@ -12,9 +12,7 @@ fn jump(e: &mut Emitter<'_, '_>, label: &Operand<'_>) -> Option<()> {
     let Operand::Name(Name::Label(label), 0) = *label else {
         return None;
     };
-    e.push(Kind::Branch {
-        target: e.syntax.labels[label as usize] as u32,
-    });
+    e.push(Kind::Branch { target: e.syntax.labels[label as usize] as u32 });
     Some(())
 }
 
@@ -24,18 +22,10 @@ pub(super) fn branch(e: &mut Emitter<'_, '_>, is_indexed: bool) -> Option<()> {
     match e.operands {
         [label] if !is_indexed => jump(e, label),
         [index, Operand::Name(Name::Label(table), 0)] if is_indexed && e.modifiers.take("idx") => {
-            let (_, labels) = e
-                .syntax
-                .branch_tables
-                .iter()
-                .find(|(label, _)| label == table)?;
+            let (_, labels) = e.syntax.branch_tables.iter().find(|(label, _)| label == table)?;
             let (index, is_taken) = (e.source(index, U32)?, e.scratch());
             for (label, case) in labels.iter().zip(0..) {
-                e.assign(
-                    is_taken,
-                    &[index],
-                    each(move |[a, ..]| (a as u32 == case).into()),
-                );
+                e.assign(is_taken, &[index], each(move |[a, ..]| (a as u32 == case).into()));
                 jump(e, label)?;
                 e.guard_latest(Source::Register(is_taken));
             }
@@ -99,11 +89,7 @@ pub(super) fn call(e: &mut Emitter<'_, '_>) -> Option<()> {
             Callee::Pointer(e.integer(callee)?)
         }
     };
-    e.push(Kind::Call(Box::new(Call {
-        callee,
-        arguments,
-        results,
-    })));
+    e.push(Kind::Call(Box::new(Call { callee, arguments, results })));
     Some(())
 }
 

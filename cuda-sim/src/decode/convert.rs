@@ -40,16 +40,10 @@ fn to_integer(e: &mut Emitter<'_, '_>, to: Type, from: Format) -> Option<Apply> 
     let rounding = e.modifiers.take_rounding("i")?;
     let flushes = e.modifiers.take("ftz") && from == F32;
     // Where 64 bits are involved, a NaN gives the top bit alone.
-    let for_nan = if from == F64 || to.bits == 64 {
-        to.extend(1 << (to.bits - 1))
-    } else {
-        0
-    };
+    let for_nan = if from == F64 || to.bits == 64 { to.extend(1 << (to.bits - 1)) } else { 0 };
     Some(each(move |[a, ..]| {
         let value = from.unpack(if flushes { from.flush(a) } else { a });
-        value
-            .to_integer(rounding)
-            .map_or(for_nan, |value| to.clamp(value))
+        value.to_integer(rounding).map_or(for_nan, |value| to.clamp(value))
     }))
 }
 
@@ -57,17 +51,11 @@ fn from_integer(e: &mut Emitter<'_, '_>, to: Format, from: Type, saturates: bool
     let rounding = e.modifiers.take_rounding("").filter(|_| to != TF32)?;
     e.modifiers.take("ftz");
     if (to, rounding, saturates) == (F32, Rounding::NearestEven, false) && from.bits < 64 {
-        return Some(each(move |[a, ..]| {
-            (from.extend(a) as i64 as f32).to_bits().into()
-        }));
+        return Some(each(move |[a, ..]| (from.extend(a) as i64 as f32).to_bits().into()));
     }
     Some(each(move |[a, ..]| {
         let result = to.round(Exact::from_integer(from.value(a)), rounding);
-        if saturates {
-            to.saturate(result)
-        } else {
-            result
-        }
+        if saturates { to.saturate(result) } else { result }
     }))
 }
 
@@ -89,10 +77,7 @@ impl Conversion {
         Conversion {
             to,
             from,
-            rounding: e
-                .modifiers
-                .take_rounding("")
-                .unwrap_or(Rounding::NearestEven),
+            rounding: e.modifiers.take_rounding("").unwrap_or(Rounding::NearestEven),
             to_integral: e.modifiers.take_rounding("i"),
             flushes: e.modifiers.take("ftz"),
             saturates,
@@ -120,21 +105,13 @@ impl Conversion {
         if self.rectifies {
             result = to.relu(result);
         }
-        if to == TF32 {
-            result << (32 - TF32.bits())
-        } else {
-            result
-        }
+        if to == TF32 { result << (32 - TF32.bits()) } else { result }
     }
 
     /// The manual leaves the bits of a NaN open. These are an H100's.
     fn nan(self, bits: u64) -> u64 {
         const TF32_UNIT: u64 = 1 << (32 - TF32.bits());
-        let bits = if self.flushes && self.from == F32 {
-            F32.nan()
-        } else {
-            bits
-        };
+        let bits = if self.flushes && self.from == F32 { F32.nan() } else { bits };
         match (self.to, self.from) {
             (TF32, _) if self.rounding == Rounding::NearestAway => {
                 (bits / TF32_UNIT - u64::from(self.stays_finite)) * TF32_UNIT

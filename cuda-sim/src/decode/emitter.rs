@@ -121,28 +121,16 @@ impl<'l, 'm> Emitter<'l, 'm> {
                 MAX_OPS,
             )?;
             self.index = index;
-            self.place = instruction
-                .location
-                .map(|at| places[at as usize])
-                .unwrap_or_default();
+            self.place = instruction.location.map(|at| places[at as usize]).unwrap_or_default();
             if self.instruction(instruction).is_none() {
                 let opcode = format!("the instruction `{}`", instruction.opcode);
-                let line = self
-                    .place
-                    .line
-                    .map(|line| self.linker.lines.lines[line as usize].clone());
-                return Err(Error::Unsupported {
-                    what: self.culprit.unwrap_or(opcode),
-                    line,
-                });
+                let line =
+                    self.place.line.map(|line| self.linker.lines.lines[line as usize].clone());
+                return Err(Error::Unsupported { what: self.culprit.unwrap_or(opcode), line });
             }
         }
         first_ops.push(self.ops.len() as u32);
-        self.push(if self.syntax.is_kernel {
-            Kind::Exit
-        } else {
-            Kind::Return
-        });
+        self.push(if self.syntax.is_kernel { Kind::Exit } else { Kind::Return });
         for op in &mut self.ops {
             if let Kind::Branch { target } = &mut op.kind {
                 *target = first_ops[*target as usize];
@@ -162,28 +150,13 @@ impl<'l, 'm> Emitter<'l, 'm> {
         let first = self.ops.len();
         super::instruction(self, instruction.mnemonic())?;
         if let Some(cuda_ptx::Guard { register, negated }) = instruction.guard {
-            let guard = Guard {
-                register: self.register(register),
-                negated,
-            };
+            let guard = Guard { register: self.register(register), negated };
             match &mut self.ops[first..] {
                 [op] if op.kind.takes_guard() && op.guard.is_none() => op.guard = Some(guard),
                 _ => {
-                    let kind = Kind::Branch {
-                        target: self.index as u32 + 1,
-                    };
-                    let guard = Some(Guard {
-                        negated: !negated,
-                        ..guard
-                    });
-                    self.ops.insert(
-                        first,
-                        Op {
-                            guard,
-                            line: self.place.line,
-                            kind,
-                        },
-                    );
+                    let kind = Kind::Branch { target: self.index as u32 + 1 };
+                    let guard = Some(Guard { negated: !negated, ..guard });
+                    self.ops.insert(first, Op { guard, line: self.place.line, kind });
                 }
             }
         }
@@ -192,20 +165,13 @@ impl<'l, 'm> Emitter<'l, 'm> {
     }
 
     pub fn push(&mut self, kind: Kind) {
-        self.ops.push(Op {
-            guard: None,
-            line: self.place.line,
-            kind,
-        });
+        self.ops.push(Op { guard: None, line: self.place.line, kind });
     }
 
     /// Makes the latest operation run only where `predicate` holds.
     pub fn guard_latest(&mut self, predicate: Source) {
         if let (Some(op), Source::Register(register)) = (self.ops.last_mut(), predicate) {
-            op.guard = Some(Guard {
-                register,
-                negated: false,
-            });
+            op.guard = Some(Guard { register, negated: false });
         }
     }
 
@@ -288,22 +254,18 @@ impl<'l, 'm> Emitter<'l, 'm> {
                     let next_slot = LOCAL_SLOTS.address(1) - LOCAL_SLOTS.address(0);
                     (self.special(Special::Frame), next_slot + range.start as u64)
                 }
-                Home::Shared => (
-                    ZERO,
-                    self.linker
-                        .shared_address(&self.syntax.variables[index as usize]),
-                ),
+                Home::Shared => {
+                    (ZERO, self.linker.shared_address(&self.syntax.variables[index as usize]))
+                }
                 Home::Unsupported => return None,
             },
             Name::Label(_) => return None,
             Name::Outer(name) => match self.linker.module.symbols.get(name) {
                 Some(&Symbol::Global { address, .. }) => (ZERO, address),
                 Some(&Symbol::Function(index)) => (ZERO, self.linker.function_address(index)),
-                Some(&Symbol::Shared(index)) => (
-                    ZERO,
-                    self.linker
-                        .shared_address(&self.linker.module.syntax.variables[index]),
-                ),
+                Some(&Symbol::Shared(index)) => {
+                    (ZERO, self.linker.shared_address(&self.linker.module.syntax.variables[index]))
+                }
                 None => {
                     let source = special::register(self, name);
                     self.culprit = source.is_none().then(|| format!("the name `{name}`"));
@@ -323,12 +285,7 @@ impl<'l, 'm> Emitter<'l, 'm> {
     /// Emits a computation from up to four sources.
     pub fn assign(&mut self, result: Register, sources: &[Source], apply: Apply) {
         let sources = std::array::from_fn(|index| sources.get(index).copied().unwrap_or(ZERO));
-        self.push(Kind::Compute {
-            result,
-            sources,
-            apply,
-            is_choice: false,
-        });
+        self.push(Kind::Compute { result, sources, apply, is_choice: false });
     }
 
     pub fn copy(&mut self, result: Register, source: Source) {
@@ -343,15 +300,8 @@ impl<'l, 'm> Emitter<'l, 'm> {
 
     /// The operands after the first, which must be as many as `types`.
     pub fn sources(&mut self, types: &[Type]) -> Option<Vec<Source>> {
-        let operands = self
-            .operands
-            .get(1..)
-            .filter(|operands| operands.len() == types.len())?;
-        operands
-            .iter()
-            .zip(types)
-            .map(|(operand, ty)| self.source(operand, *ty))
-            .collect()
+        let operands = self.operands.get(1..).filter(|operands| operands.len() == types.len())?;
+        operands.iter().zip(types).map(|(operand, ty)| self.source(operand, *ty)).collect()
     }
 
     /// Emits an instruction of the usual shape: a result, then sources of these types.
@@ -371,9 +321,9 @@ impl<'l, 'm> Emitter<'l, 'm> {
     pub fn address(&mut self, operand: &Operand<'m>) -> Option<(Source, i64)> {
         match *operand {
             Operand::Address(None, address) => Some((ZERO, address)),
-            Operand::Address(Some(name), offset) => self
-                .named(name)
-                .map(|(base, fixed)| (base, fixed.wrapping_add(offset))),
+            Operand::Address(Some(name), offset) => {
+                self.named(name).map(|(base, fixed)| (base, fixed.wrapping_add(offset)))
+            }
             _ => None,
         }
     }

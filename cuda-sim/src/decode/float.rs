@@ -20,23 +20,11 @@ impl Mode {
         let (ty, format) = e.modifiers.take_float()?;
         let [flushes, saturates, rectifies] =
             ["ftz", "sat", "relu"].map(|word| e.modifiers.take(word));
-        Some(Mode {
-            ty,
-            format,
-            flushes,
-            saturates,
-            rectifies,
-        })
+        Some(Mode { ty, format, flushes, saturates, rectifies })
     }
 
     fn around(self, operation: impl Fn([u64; 4]) -> u64 + Send + Sync + 'static) -> Apply {
-        let Mode {
-            ty,
-            format,
-            flushes,
-            saturates,
-            rectifies,
-        } = self;
+        let Mode { ty, format, flushes, saturates, rectifies } = self;
         let flush = move |bits| if flushes { format.flush(bits) } else { bits };
         let element = move |sources: [u64; 4]| match flush(operation(sources.map(flush))) {
             result if saturates => format.saturate(result),
@@ -49,10 +37,7 @@ impl Mode {
 
 /// The NaN that an operation on these sources yields. Only doubles keep a payload.
 fn nan_from(format: Format, sources: &[u64]) -> u64 {
-    match sources
-        .iter()
-        .find(|&&source| format == F64 && format.is_nan(source))
-    {
+    match sources.iter().find(|&&source| format == F64 && format.is_nan(source)) {
         Some(source) => source | format.quiet(),
         None => format.nan(),
     }
@@ -143,18 +128,13 @@ pub(super) fn arithmetic(e: &mut Emitter<'_, '_>, mnemonic: &str) -> Option<()> 
         _ => (Operation::MultiplyAdd, 3),
     };
     let mode = Mode::take(e)?;
-    let apply = match (
-        mode.format,
-        e.modifiers
-            .take_rounding("")
-            .unwrap_or(Rounding::NearestEven),
-    ) {
-        (F32, Rounding::NearestEven) => on_host!(f32, F32, operation, mode),
-        (F64, Rounding::NearestEven) => on_host!(f64, F64, operation, mode),
-        (format, rounding) => {
-            mode.around(move |sources| operation.rounded(format, rounding, mode.flushes, sources))
-        }
-    };
+    let apply =
+        match (mode.format, e.modifiers.take_rounding("").unwrap_or(Rounding::NearestEven)) {
+            (F32, Rounding::NearestEven) => on_host!(f32, F32, operation, mode),
+            (F64, Rounding::NearestEven) => on_host!(f64, F64, operation, mode),
+            (format, rounding) => mode
+                .around(move |sources| operation.rounded(format, rounding, mode.flushes, sources)),
+        };
     e.compute(&[mode.ty; 3][..arity], apply)
 }
 
@@ -165,11 +145,7 @@ pub(super) fn approximation(e: &mut Emitter<'_, '_>, mnemonic: &str) -> Option<(
         "div" if is_full => |a, b| a / b,
         // It multiplies by a reciprocal, which underflows for the largest divisors.
         "div" => |a, b| {
-            if b.abs() * f64::from(f32::MIN_POSITIVE) > 1.0 {
-                a * 0f64.copysign(b)
-            } else {
-                a / b
-            }
+            if b.abs() * f64::from(f32::MIN_POSITIVE) > 1.0 { a * 0f64.copysign(b) } else { a / b }
         },
         "rcp" => |a, _| 1.0 / a,
         "sqrt" => |a, _| a.sqrt(),
@@ -185,29 +161,25 @@ pub(super) fn approximation(e: &mut Emitter<'_, '_>, mnemonic: &str) -> Option<(
     let is_coarse = format == F64 && mode.flushes;
     let kept = if is_coarse { !0 << 32 } else { !0 };
     let apply =
-        mode.around(
-            move |[a, b, ..]| match function(format.to_f64(a & kept), format.to_f64(b)) {
-                result if !result.is_nan() => {
-                    format.round_or_flush(
-                        F64.unpack(result.to_bits()),
-                        Rounding::NearestEven,
-                        mode.flushes,
-                    ) & kept
-                }
-                _ if is_coarse => F32.nan() << 32,
-                _ => nan_from(format, &[a]),
-            },
-        );
+        mode.around(move |[a, b, ..]| match function(format.to_f64(a & kept), format.to_f64(b)) {
+            result if !result.is_nan() => {
+                format.round_or_flush(
+                    F64.unpack(result.to_bits()),
+                    Rounding::NearestEven,
+                    mode.flushes,
+                ) & kept
+            }
+            _ if is_coarse => F32.nan() << 32,
+            _ => nan_from(format, &[a]),
+        });
     e.compute(&[mode.ty; 2][..1 + usize::from(mnemonic == "div")], apply)
 }
 
 pub(super) fn sign(e: &mut Emitter<'_, '_>, mnemonic: &str) -> Option<()> {
     let mode @ Mode { ty, format, .. } = Mode::take(e)?;
     if mnemonic == "copysign" {
-        return e.compute(
-            &[ty; 2],
-            each(move |[a, b, ..]| (a & format.sign()) | format.magnitude(b)),
-        );
+        return e
+            .compute(&[ty; 2], each(move |[a, b, ..]| (a & format.sign()) | format.magnitude(b)));
     }
     let negates = mnemonic == "neg";
     let apply = mode.around(move |[a, ..]| match a {

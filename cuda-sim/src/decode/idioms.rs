@@ -26,10 +26,8 @@ impl Idioms {
         let mut usages = vec![Usage::default(); function.register_count as usize];
         for instruction in &function.instructions {
             let (results, inputs) = split(instruction);
-            let is_constant = matches!(
-                inputs,
-                [Operand::Int(_) | Operand::F32(_) | Operand::F64(_)]
-            );
+            let is_constant =
+                matches!(inputs, [Operand::Int(_) | Operand::F32(_) | Operand::F64(_)]);
             for result in named(results) {
                 let usage = &mut usages[result];
                 usage.is_predicate |=
@@ -39,16 +37,9 @@ impl Idioms {
             }
             named(inputs).for_each(|input| usages[input].is_read = true);
         }
-        let origins = if function.is_kernel {
-            cuda_ptx::access_origins(function)
-        } else {
-            Vec::new()
-        };
-        Idioms {
-            origins,
-            usages,
-            guesses: guesses(function),
-        }
+        let origins =
+            if function.is_kernel { cuda_ptx::access_origins(function) } else { Vec::new() };
+        Idioms { origins, usages, guesses: guesses(function) }
     }
 
     pub fn origin(&self, instruction: usize) -> Option<usize> {
@@ -70,9 +61,7 @@ impl Idioms {
     /// Whether an operand is a constant on one path only. An optimiser leaves such an operand when
     /// it merges the store of `{ out[i] = 0; return; }` with the kernel's last store.
     pub fn may_be_merged(&self, operands: &[Operand<'_>]) -> bool {
-        self.any(operands, |usage| {
-            usage.is_set_to_constant && usage.is_computed
-        })
+        self.any(operands, |usage| usage.is_set_to_constant && usage.is_computed)
     }
 
     /// Whether a plain load is like the first line of `old = *p; do { atomicCAS(p, old, ..) } ..`,
@@ -101,10 +90,7 @@ fn guesses(function: &Function<'_>) -> HashSet<usize> {
             "mov" | "cvt" => copied(inputs),
             "atom" | "red" => {
                 let is = |operation| instruction.opcode.split('.').any(|word| word == operation);
-                if ["cas", "min", "max", "and", "or", "exch"]
-                    .into_iter()
-                    .any(is)
-                {
+                if ["cas", "min", "max", "and", "or", "exch"].into_iter().any(is) {
                     guesses.extend(by_address.get(&address));
                 }
                 guesses.extend(inputs.get(1..2).filter(|_| is("cas")).and_then(copied));

@@ -10,10 +10,7 @@ pub(super) fn arithmetic(e: &mut Emitter<'_, '_>, mnemonic: &str) -> Option<()> 
     let (arity, apply) = match (mnemonic, ty.is_pair) {
         ("add" | "sub", false) if e.modifiers.take("sat") => {
             let sign = if mnemonic == "add" { 1 } else { -1 };
-            (
-                2,
-                each(move |[a, b, ..]| ty.clamp(ty.value(a) + sign * ty.value(b))),
-            )
+            (2, each(move |[a, b, ..]| ty.clamp(ty.value(a) + sign * ty.value(b))))
         }
         ("add", false) => (2, each(|[a, b, ..]| a.wrapping_add(b))),
         ("add", true) => (2, each(move |sources| ty.map(sources, |[a, b, ..]| a + b))),
@@ -22,16 +19,11 @@ pub(super) fn arithmetic(e: &mut Emitter<'_, '_>, mnemonic: &str) -> Option<()> 
         ("abs", false) => (1, each(move |[a, ..]| ty.value(a).unsigned_abs() as u64)),
         ("div", false) => (2, each(move |[a, b, ..]| divide(ty, a, b).0)),
         ("rem", false) => (2, each(move |[a, b, ..]| divide(ty, a, b).1)),
-        ("sad", false) => (
-            3,
-            each(move |[a, b, c, _]| c.wrapping_add(ty.rank(a).abs_diff(ty.rank(b)))),
-        ),
+        ("sad", false) => {
+            (3, each(move |[a, b, c, _]| c.wrapping_add(ty.rank(a).abs_diff(ty.rank(b)))))
+        }
         ("min" | "max", _) => {
-            let floor = if e.modifiers.take("relu") {
-                ty.rank(0)
-            } else {
-                0
-            };
+            let floor = if e.modifiers.take("relu") { ty.rank(0) } else { 0 };
             let is_max = mnemonic == "max";
             let pick = move |[a, b, ..]: [u64; 4]| {
                 let (a, b) = (ty.rank(a), ty.rank(b));
@@ -88,42 +80,27 @@ pub(super) fn multiply24(e: &mut Emitter<'_, '_>, adds: bool) -> Option<()> {
 /// The forms of `add`, `sub` and `mad` that read or write the carry flag.
 pub(super) fn carrying(e: &mut Emitter<'_, '_>, operation: &str, reads_carry: bool) -> Option<()> {
     let ty = e.modifiers.take_integer()?;
-    let (a, b) = match (
-        operation,
-        e.sources(&[ty; 3][..2 + usize::from(operation == "mad")])?
-            .as_slice(),
-    ) {
-        ("mad", &[a, b, c]) => {
-            let product = match e.modifiers.take_any(&["lo", "hi"])? {
-                "lo" => each(|[a, b, ..]| a.wrapping_mul(b)),
-                _ => each(move |[a, b, ..]| high_half(ty, a, b)),
-            };
-            (e.temporary(&[a, b], product), c)
-        }
-        (_, &[a, b]) => (a, b),
-        _ => return None,
-    };
+    let (a, b) =
+        match (operation, e.sources(&[ty; 3][..2 + usize::from(operation == "mad")])?.as_slice()) {
+            ("mad", &[a, b, c]) => {
+                let product = match e.modifiers.take_any(&["lo", "hi"])? {
+                    "lo" => each(|[a, b, ..]| a.wrapping_mul(b)),
+                    _ => each(move |[a, b, ..]| high_half(ty, a, b)),
+                };
+                (e.temporary(&[a, b], product), c)
+            }
+            (_, &[a, b]) => (a, b),
+            _ => return None,
+        };
     let carry = e.carry();
-    let sources = [
-        a,
-        b,
-        if reads_carry {
-            Source::Register(carry)
-        } else {
-            ZERO
-        },
-    ];
+    let sources = [a, b, if reads_carry { Source::Register(carry) } else { ZERO }];
     let sign = if operation == "sub" { -1 } else { 1 };
     let total = move |[a, b, carry, _]: [u64; 4]| {
         i128::from(a & ty.mask()) + sign * (i128::from(b & ty.mask()) + i128::from(carry & 1))
     };
     // The result may overwrite a source, so the new flag is worked out first.
-    let flag = (e.modifiers.take("cc")).then(|| {
-        e.temporary(
-            &sources,
-            each(move |sources| (total(sources) >> ty.bits) as u64),
-        )
-    });
+    let flag = (e.modifiers.take("cc"))
+        .then(|| e.temporary(&sources, each(move |sources| (total(sources) >> ty.bits) as u64)));
     e.finish(&sources, each(move |sources| total(sources) as u64))?;
     if let Some(flag) = flag {
         e.copy(carry, flag);
@@ -133,23 +110,12 @@ pub(super) fn carrying(e: &mut Emitter<'_, '_>, operation: &str, reads_carry: bo
 
 /// `dp4a`, or `dp2a` if the first source has `halves`.
 pub(super) fn dot_product(e: &mut Emitter<'_, '_>, halves: bool) -> Option<()> {
-    let left = Type {
-        bits: if halves { 16 } else { 8 },
-        ..e.modifiers.take_integer()?
-    };
-    let right = Type {
-        bits: 8,
-        ..e.modifiers.take_integer()?
-    };
-    let skipped = if halves {
-        e.modifiers.choose(&[("lo", 0), ("hi", 16)])?
-    } else {
-        0
-    };
+    let left = Type { bits: if halves { 16 } else { 8 }, ..e.modifiers.take_integer()? };
+    let right = Type { bits: 8, ..e.modifiers.take_integer()? };
+    let skipped = if halves { e.modifiers.choose(&[("lo", 0), ("hi", 16)])? } else { 0 };
     let apply = each(move |[a, b, c, _]| {
         let term = |i| {
-            left.extend(a >> (left.bits * i))
-                .wrapping_mul(right.extend(b >> (skipped + 8 * i)))
+            left.extend(a >> (left.bits * i)).wrapping_mul(right.extend(b >> (skipped + 8 * i)))
         };
         (0..32 / left.bits).map(term).fold(c, u64::wrapping_add)
     });
@@ -158,12 +124,7 @@ pub(super) fn dot_product(e: &mut Emitter<'_, '_>, halves: bool) -> Option<()> {
 
 /// `vabsdiff2` and `vabsdiff4`, the video instructions behind `__vsadu4` and its kin.
 pub(super) fn packed_distance(e: &mut Emitter<'_, '_>, bits: u32) -> Option<()> {
-    let mut element = || {
-        Some(Type {
-            bits,
-            ..e.modifiers.take_integer()?
-        })
-    };
+    let mut element = || Some(Type { bits, ..e.modifiers.take_integer()? });
     let (result, left, right) = (element()?, element()?, element()?);
     let (sums, saturates) = (e.modifiers.take("add"), e.modifiers.take("sat"));
     let apply = each(move |[a, b, c, _]| {
@@ -172,10 +133,7 @@ pub(super) fn packed_distance(e: &mut Emitter<'_, '_>, bits: u32) -> Option<()> 
             distance if saturates => result.clamp(distance) << shift,
             distance => (distance as u64 & result.mask()) << shift,
         };
-        (0..32)
-            .step_by(bits as usize)
-            .map(part)
-            .fold(if sums { c } else { 0 }, u64::wrapping_add)
+        (0..32).step_by(bits as usize).map(part).fold(if sums { c } else { 0 }, u64::wrapping_add)
     });
     e.compute(&[U32; 3], apply)
 }

@@ -49,29 +49,19 @@ pub(super) fn append(ops: Vec<Op>, program: &mut Vec<Op>) {
             Item::Block(block) => {
                 let block = &blocks[block];
                 program.extend(ops[block.ops.clone()].iter_mut().filter_map(Option::take));
-                if let (
-                    Some(to),
-                    Some(Op {
-                        kind: Kind::Branch { target },
-                        ..
-                    }),
-                ) = (block.target, program.last_mut())
+                if let (Some(to), Some(Op { kind: Kind::Branch { target }, .. })) =
+                    (block.target, program.last_mut())
                 {
                     *target = destination(index, to) as u32;
                 }
-                block
-                    .next
-                    .map(|next| destination(index, next))
-                    .filter(|&next| next != index + 1)
+                block.next.map(|next| destination(index, next)).filter(|&next| next != index + 1)
             }
         };
         let line = program.last().and_then(|op| op.line);
         program.extend(next.map(|next| Op {
             guard: None,
             line,
-            kind: Kind::Branch {
-                target: next as u32,
-            },
+            kind: Kind::Branch { target: next as u32 },
         }));
     }
     for op in &mut program[first..] {
@@ -94,11 +84,7 @@ fn split(ops: &[Op]) -> Vec<Block> {
     let block = |(index, bounds): (usize, &[usize])| {
         let (target, continues) = ops[bounds[1] - 1].successors();
         let target = target.and_then(|target| starts.binary_search(&target).ok());
-        Block {
-            ops: bounds[0]..bounds[1],
-            next: continues.then_some(index + 1),
-            target,
-        }
+        Block { ops: bounds[0]..bounds[1], next: continues.then_some(index + 1), target }
     };
     starts.windows(2).enumerate().map(block).collect()
 }
@@ -108,15 +94,9 @@ fn order(blocks: &[Block]) -> Vec<Item> {
         Component(Vec<usize>, usize),
         Latch(usize),
     }
-    let mut search = Search {
-        blocks,
-        marks: vec![Mark::Unseen; blocks.len()],
-    };
+    let mut search = Search { blocks, marks: vec![Mark::Unseen; blocks.len()] };
     let components = search.components([Some(0), None]);
-    let mut tasks: Vec<_> = components
-        .into_iter()
-        .map(|found| Task::Component(found, 0))
-        .collect();
+    let mut tasks: Vec<_> = components.into_iter().map(|found| Task::Component(found, 0)).collect();
     let mut items = Vec::new();
     while let Some(task) = tasks.pop() {
         match task {
@@ -130,9 +110,7 @@ fn order(blocks: &[Block]) -> Vec<Item> {
                 items.push(Item::Block(header));
                 if members.len() > 1 || edges.contains(&Some(header)) {
                     tasks.push(Task::Latch(header));
-                    members[1..]
-                        .iter()
-                        .for_each(|&member| search.marks[member] = Mark::Unseen);
+                    members[1..].iter().for_each(|&member| search.marks[member] = Mark::Unseen);
                     let inner = search.components(edges).into_iter();
                     tasks.extend(inner.map(|found| Task::Component(found, depth + 1)));
                 }
@@ -184,9 +162,7 @@ impl Search<'_> {
                 Step::Leave(position) => {
                     if boundaries.pop_if(|last| *last == position).is_some() {
                         let members = open.split_off(position);
-                        members
-                            .iter()
-                            .for_each(|&member| self.marks[member] = Mark::Done);
+                        members.iter().for_each(|&member| self.marks[member] = Mark::Done);
                         found.push(members);
                     }
                 }

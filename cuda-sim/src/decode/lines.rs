@@ -23,15 +23,8 @@ pub(super) struct Lines<'m> {
 
 impl<'m> Lines<'m> {
     pub fn new(files: &'m [(u32, String)]) -> Self {
-        let files = files
-            .iter()
-            .map(|(number, name)| (*number, name.as_str()))
-            .collect();
-        Lines {
-            files,
-            indices: HashMap::new(),
-            lines: Vec::new(),
-        }
+        let files = files.iter().map(|(number, name)| (*number, name.as_str())).collect();
+        Lines { files, indices: HashMap::new(), lines: Vec::new() }
     }
 
     /// The place of each directive of a function.
@@ -55,21 +48,12 @@ impl<'m> Lines<'m> {
     fn place(&mut self, [file, line, _]: [u32; 3], caller: Place) -> Place {
         let name = self.files.get(&file).copied().unwrap_or(TOOLKIT);
         if name.starts_with(TOOLKIT) || line == 0 {
-            return Place {
-                is_cub: caller.is_cub || name.contains("/cub/"),
-                ..caller
-            };
+            return Place { is_cub: caller.is_cub || name.contains("/cub/"), ..caller };
         }
         let index = self.indices.entry((file, line)).or_insert_with(|| {
-            self.lines.push(SourceLine {
-                file: name.to_owned(),
-                line,
-            });
+            self.lines.push(SourceLine { file: name.to_owned(), line });
             self.lines.len() as u32 - 1
         });
-        Place {
-            line: Some(*index),
-            is_cub: name.contains("/cub/"),
-        }
+        Place { line: Some(*index), is_cub: name.contains("/cub/") }
     }
 }

@@ -31,17 +31,11 @@ pub(super) struct Linker<'m> {
 
 impl<'m> Linker<'m> {
     pub fn new(module: &'m Module<'m>) -> Self {
-        let variable = |name: &str, bytes| SharedVariable {
-            name: name.to_owned(),
-            bytes,
-        };
+        let variable = |name: &str, bytes| SharedVariable { name: name.to_owned(), bytes };
         let program = Program {
             constants: vec![[0; 32]],
             register_count: SINK as usize + 1,
-            shared: vec![
-                variable("", 0),
-                variable("reserved", RESERVED_SHARED_BYTES as usize),
-            ],
+            shared: vec![variable("", 0), variable("reserved", RESERVED_SHARED_BYTES as usize)],
             ..Program::default()
         };
         Linker {
@@ -61,12 +55,7 @@ impl<'m> Linker<'m> {
         let (syntax, mut end) = (&functions[kernel], 0);
         let params = syntax.variables[syntax.params.clone()].iter();
         self.program.params = params.map(|param| place(param, &mut end)).collect();
-        check(
-            syntax.name,
-            "bytes of parameters",
-            end,
-            LIMITS.parameter_bytes as usize,
-        )?;
+        check(syntax.name, "bytes of parameters", end, LIMITS.parameter_bytes as usize)?;
         self.function(kernel);
         while let Some(&next) = self.queue.get(self.program.functions.len()) {
             let function = Emitter::new(&mut self, &functions[next])?.decode()?;
@@ -80,33 +69,19 @@ impl<'m> Linker<'m> {
             self.program.facts.shared_bytes as usize,
             most,
         )?;
-        check(
-            syntax.name,
-            "shared variables",
-            shared.len(),
-            SHARED_SLOTS.count,
-        )?;
+        check(syntax.name, "shared variables", shared.len(), SHARED_SLOTS.count)?;
         check(syntax.name, "memory accesses", sites.len(), MAX_SITES)?;
         let bounds = syntax.bounds;
         let facts = Facts {
             shared_bytes: self.program.facts.shared_bytes,
             local_bytes: self.program.functions[0].local_bytes as u32,
-            max_threads: bounds
-                .max_block
-                .map(|block| volume(block).min(u32::MAX.into()) as u32),
+            max_threads: bounds.max_block.map(|block| volume(block).min(u32::MAX.into()) as u32),
             required_block: bounds.required_block,
             required_cluster: bounds.required_cluster,
         };
-        let max_cluster_blocks = bounds
-            .max_cluster_blocks
-            .unwrap_or(u32::MAX)
-            .min(LIMITS.blocks_per_cluster);
-        Ok(Program {
-            facts,
-            max_cluster_blocks,
-            lines: self.lines.lines,
-            ..self.program
-        })
+        let max_cluster_blocks =
+            bounds.max_cluster_blocks.unwrap_or(u32::MAX).min(LIMITS.blocks_per_cluster);
+        Ok(Program { facts, max_cluster_blocks, lines: self.lines.lines, ..self.program })
     }
 
     /// The program's index for a function of the module.
@@ -121,9 +96,7 @@ impl<'m> Linker<'m> {
     pub fn function_address(&mut self, index: usize) -> u64 {
         if !self.module.syntax.functions[index].is_kernel {
             let function = self.function(index);
-            self.program
-                .function_at
-                .insert(address::of_function(index), function);
+            self.program.function_at.insert(address::of_function(index), function);
         }
         address::of_function(index)
     }
@@ -150,10 +123,7 @@ impl<'m> Linker<'m> {
         SHARED_SLOTS.address(*self.shared_slots.entry(variable).or_insert_with(|| {
             let bytes = u32::try_from(variable.size).unwrap_or(u32::MAX);
             facts.shared_bytes = facts.shared_bytes.saturating_add(bytes);
-            shared.push(SharedVariable {
-                name,
-                bytes: bytes as usize,
-            });
+            shared.push(SharedVariable { name, bytes: bytes as usize });
             shared.len() - 1
         }))
     }
@@ -161,18 +131,14 @@ impl<'m> Linker<'m> {
 
 /// Places a variable after `end`, and moves `end` past it. Absurd sizes saturate.
 pub(super) fn place(variable: &Variable<'_>, end: &mut usize) -> Range<usize> {
-    let start = end
-        .checked_next_multiple_of(variable.align as usize)
-        .unwrap_or(usize::MAX);
+    let start = end.checked_next_multiple_of(variable.align as usize).unwrap_or(usize::MAX);
     *end = start.saturating_add(variable.size as usize);
     start..*end
 }
 
 pub(super) fn check(function: &str, what: &str, count: usize, most: usize) -> Result<(), Error> {
     if count > most {
-        return Err(Error::BadPtx(format!(
-            "`{function}` has {count} {what}; the limit is {most}"
-        )));
+        return Err(Error::BadPtx(format!("`{function}` has {count} {what}; the limit is {most}")));
     }
     Ok(())
 }

@@ -26,17 +26,11 @@ pub(super) const U64: Type = Type::unsigned(64);
 
 impl Type {
     const fn unsigned(bits: u32) -> Type {
-        Type {
-            class: Class::Unsigned,
-            bits,
-            is_pair: false,
-        }
+        Type { class: Class::Unsigned, bits, is_pair: false }
     }
 
     fn parse(word: &str) -> Option<Type> {
-        let (word, is_pair) = word
-            .strip_suffix("x2")
-            .map_or((word, false), |word| (word, true));
+        let (word, is_pair) = word.strip_suffix("x2").map_or((word, false), |word| (word, true));
         let float = |format: Format| (Class::Float(format), format.bits());
         let (class, bits) = match (word, is_pair) {
             ("pred", false) => return Some(PREDICATE),
@@ -57,19 +51,11 @@ impl Type {
             ("e5m2", true) => float(E5M2),
             _ => return None,
         };
-        Some(Type {
-            class,
-            bits,
-            is_pair,
-        })
+        Some(Type { class, bits, is_pair })
     }
 
     pub fn format(self) -> Option<Format> {
-        if let Class::Float(format) = self.class {
-            Some(format)
-        } else {
-            None
-        }
+        if let Class::Float(format) = self.class { Some(format) } else { None }
     }
 
     pub fn is_signed(self) -> bool {
@@ -106,11 +92,7 @@ impl Type {
 
     /// The nearest value of this integer type.
     pub fn clamp(self, value: i128) -> u64 {
-        let least = if self.is_signed() {
-            -1 << (self.bits - 1)
-        } else {
-            0
-        };
+        let least = if self.is_signed() { -1 << (self.bits - 1) } else { 0 };
         value.clamp(least, least + i128::from(self.mask())) as u64
     }
 
@@ -127,10 +109,7 @@ impl Type {
 
     pub fn scalar(self) -> Option<Scalar> {
         let bytes = (self.bits as usize / 8) << u32::from(self.is_pair);
-        (bytes > 0).then_some(Scalar {
-            bytes,
-            is_signed: self.is_signed(),
-        })
+        (bytes > 0).then_some(Scalar { bytes, is_signed: self.is_signed() })
     }
 }
 
@@ -155,10 +134,7 @@ impl<'a> Modifiers<'a> {
     }
 
     pub fn ends_in_float(&self) -> bool {
-        self.words
-            .last()
-            .and_then(|word| Type::parse(word)?.format())
-            .is_some()
+        self.words.last().and_then(|word| Type::parse(word)?.format()).is_some()
     }
 
     pub fn is_approximate(&self) -> bool {
@@ -195,18 +171,13 @@ impl<'a> Modifiers<'a> {
 
     /// A type that is a single integer or a predicate.
     pub fn take_integer(&mut self) -> Option<Type> {
-        self.take_type()
-            .filter(|ty| ty.format().is_none() && !ty.is_pair)
+        self.take_type().filter(|ty| ty.format().is_none() && !ty.is_pair)
     }
 
     /// A type that arithmetic is defined on, and its format.
     pub fn take_float(&mut self) -> Option<(Type, Format)> {
         let ty = self.take_type()?;
-        Some((
-            ty,
-            ty.format()
-                .filter(|format| [F64, F32, F16, BF16].contains(format))?,
-        ))
+        Some((ty, ty.format().filter(|format| [F64, F32, F16, BF16].contains(format))?))
     }
 
     /// `.rn`, `.rz`, `.rm` or `.rp`, followed by `suffix`.
@@ -235,8 +206,7 @@ impl<'a> Modifiers<'a> {
     /// Drops the advice for caches, and says whether an operand comes with it.
     pub fn take_cache_hints(&mut self) -> bool {
         let has_operand = self.take("L2::cache_hint");
-        self.words
-            .retain(|word| !word.starts_with("L1::") && !word.starts_with("L2::"));
+        self.words.retain(|word| !word.starts_with("L1::") && !word.starts_with("L2::"));
         has_operand
     }
 }

@@ -12,10 +12,8 @@ use cuda_ptx::Operand;
 pub(super) fn copy(e: &mut Emitter<'_, '_>) -> Option<()> {
     let ty = e.modifiers.take_type()?;
     let part = |count| {
-        matches!(count, 1 | 2 | 4 if ty.bits >= 16).then(|| Type {
-            bits: ty.bits / count as u32,
-            ..U64
-        })
+        matches!(count, 1 | 2 | 4 if ty.bits >= 16)
+            .then(|| Type { bits: ty.bits / count as u32, ..U64 })
     };
     match e.operands {
         [Operand::List(results), whole] => {
@@ -28,31 +26,18 @@ pub(super) fn copy(e: &mut Emitter<'_, '_>) -> Option<()> {
         }
         [_, Operand::List(parts)] => {
             let (count, part) = (parts.len(), part(parts.len())?);
-            let sources: Option<Vec<_>> = parts
-                .iter()
-                .map(|operand| e.source(operand, part))
-                .collect();
+            let sources: Option<Vec<_>> =
+                parts.iter().map(|operand| e.source(operand, part)).collect();
             let place =
                 move |parts: [u64; 4], i: usize| part.extend(parts[i]) << (part.bits * i as u32);
-            e.finish(
-                &sources?,
-                each(move |parts| (0..count).map(|i| place(parts, i)).sum()),
-            )
+            e.finish(&sources?, each(move |parts| (0..count).map(|i| place(parts, i)).sum()))
         }
         [result, source] => {
             let first = e.ops.len();
             let (result, source) = (e.result(result)?, e.source(source, ty)?);
             match &mut e.ops[first..] {
                 // A special register need not pass through a scratch register.
-                [
-                    Op {
-                        kind:
-                            Kind::Special {
-                                result: scratch, ..
-                            },
-                        ..
-                    },
-                ] => *scratch = result,
+                [Op { kind: Kind::Special { result: scratch, .. }, .. }] => *scratch = result,
                 _ => e.copy(result, source),
             }
             Some(())
@@ -68,9 +53,7 @@ fn rank_field(rank: u64) -> u64 {
 
 /// The rank of the block that a shared address is in.
 fn rank_of(address: u64, own: u64) -> u64 {
-    ((address & LOW_HALF) >> RANK_SHIFT)
-        .checked_sub(1)
-        .unwrap_or(own)
+    ((address & LOW_HALF) >> RANK_SHIFT).checked_sub(1).unwrap_or(own)
 }
 
 fn generic_shared(address: u64, rank: u64) -> u64 {
@@ -79,12 +62,7 @@ fn generic_shared(address: u64, rank: u64) -> u64 {
 
 /// A shared address in the form that the thread's own variables have, if it is one of them.
 fn plain_shared(address: u64, rank: u64, own: u64) -> u64 {
-    (address & WITHIN_BLOCK)
-        | if U32.extend(rank) == own {
-            0
-        } else {
-            rank_field(rank)
-        }
+    (address & WITHIN_BLOCK) | if U32.extend(rank) == own { 0 } else { rank_field(rank) }
 }
 
 /// The sources of an instruction, then the thread's rank in its cluster.

@@ -27,10 +27,7 @@ pub(super) fn named<'i>(operands: &'i [Operand<'_>]) -> impl Iterator<Item = usi
 pub(super) fn split<'i, 'a>(
     instruction: &'i Instruction<'a>,
 ) -> (&'i [Operand<'a>], &'i [Operand<'a>]) {
-    let has_result = !matches!(
-        instruction.operands.first(),
-        None | Some(Operand::Address(..))
-    );
+    let has_result = !matches!(instruction.operands.first(), None | Some(Operand::Address(..)));
     instruction.operands.split_at(has_result.into())
 }
 
@@ -61,9 +58,7 @@ impl Registers {
         for (last, instruction) in function.instructions.iter().enumerate() {
             let run = function.labels.partition_point(|&label| label <= last);
             let (results, inputs) = split(instruction);
-            let reads = named(inputs)
-                .chain(guard(instruction))
-                .map(|number| (number, false));
+            let reads = named(inputs).chain(guard(instruction)).map(|number| (number, false));
             for (number, sets) in
                 reads.chain(named(results).map(|number| (number, instruction.guard.is_none())))
             {
@@ -74,11 +69,7 @@ impl Registers {
                 };
             }
         }
-        Registers {
-            rows: vec![SINK; lives.len()],
-            lives,
-            free: Vec::new(),
-        }
+        Registers { rows: vec![SINK; lives.len()], lives, free: Vec::new() }
     }
 
     pub fn row(&mut self, number: u32, linker: &mut Linker<'_>) -> Register {
@@ -96,8 +87,7 @@ impl Registers {
             if matches!(self.lives[number], Life::Brief { last, .. } if last == index)
                 && self.rows[number] != SINK
             {
-                self.free
-                    .push(std::mem::replace(&mut self.rows[number], SINK));
+                self.free.push(std::mem::replace(&mut self.rows[number], SINK));
             }
         }
     }

@@ -25,11 +25,7 @@ pub(super) fn barrier(e: &mut Emitter<'_, '_>, is_bar: bool) -> Option<()> {
     if e.modifiers.take("cluster") {
         e.modifiers.take_any(&["release", "relaxed", "acquire"]);
         let waits = e.modifiers.choose(&[("wait", true), ("arrive", false)])?;
-        e.push(if waits {
-            Kind::ClusterWait
-        } else {
-            Kind::ClusterArrive
-        });
+        e.push(if waits { Kind::ClusterWait } else { Kind::ClusterArrive });
         return Some(());
     }
     e.modifiers.take("cta");
@@ -42,10 +38,7 @@ pub(super) fn barrier(e: &mut Emitter<'_, '_>, is_bar: bool) -> Option<()> {
                 ("or", Tally::Any),
             ])?;
             e.modifiers.take_integer()?;
-            (
-                Some((tally, e.source(predicate, PREDICATE)?, e.result(result)?)),
-                operands,
-            )
+            (Some((tally, e.source(predicate, PREDICATE)?, e.result(result)?)), operands)
         }
         ("red", _) => return None,
         (_, operands) => (None, operands),
@@ -56,13 +49,7 @@ pub(super) fn barrier(e: &mut Emitter<'_, '_>, is_bar: bool) -> Option<()> {
         _ => return None,
     };
     let waits = operation != "arrive";
-    e.push(Kind::Barrier(Box::new(Barrier {
-        id,
-        threads,
-        waits,
-        is_aligned,
-        tally,
-    })));
+    e.push(Kind::Barrier(Box::new(Barrier { id, threads, waits, is_aligned, tally })));
     Some(())
 }
 
@@ -74,8 +61,7 @@ pub(super) fn fence(e: &mut Emitter<'_, '_>) -> Option<()> {
         return Some(());
     }
     e.modifiers.take("mbarrier_init");
-    e.modifiers
-        .take_any(&["sc", "acq_rel", "acquire", "release"]);
+    e.modifiers.take_any(&["sc", "acq_rel", "acquire", "release"]);
     let scope = take_scope(e)?;
     e.push(Kind::Fence(scope));
     Some(())
@@ -84,20 +70,13 @@ pub(super) fn fence(e: &mut Emitter<'_, '_>) -> Option<()> {
 pub(super) fn active_mask(e: &mut Emitter<'_, '_>) -> Option<()> {
     e.modifiers.require("b32")?;
     let result = e.result(e.operands.first()?)?;
-    e.push(Kind::Special {
-        result,
-        which: Special::ActiveMask,
-    });
+    e.push(Kind::Special { result, which: Special::ActiveMask });
     Some(())
 }
 
 pub(super) fn collective(e: &mut Emitter<'_, '_>, mnemonic: &str) -> Option<()> {
     e.modifiers.require("sync")?;
-    let ty = if mnemonic == "elect" {
-        U32
-    } else {
-        e.modifiers.take_integer()?
-    };
+    let ty = if mnemonic == "elect" { U32 } else { e.modifiers.take_integer()? };
     let (bits, is_signed) = (ty.bits, ty.is_signed());
     let (exchange, types): (_, &[_]) = match mnemonic {
         "shfl" => {
@@ -119,10 +98,8 @@ pub(super) fn collective(e: &mut Emitter<'_, '_>, mnemonic: &str) -> Option<()> 
             (e.modifiers.choose(&modes)?, &[PREDICATE, U32])
         }
         "match" => {
-            let modes = [
-                ("any", Exchange::MatchAny { bits }),
-                ("all", Exchange::MatchAll { bits }),
-            ];
+            let modes =
+                [("any", Exchange::MatchAny { bits }), ("all", Exchange::MatchAll { bits })];
             (e.modifiers.choose(&modes)?, &[ty, U32])
         }
         "redux" => {
@@ -142,12 +119,6 @@ pub(super) fn collective(e: &mut Emitter<'_, '_>, mnemonic: &str) -> Option<()> 
     let mask = sources.pop()?;
     let sources = std::array::from_fn(|index| sources.get(index).copied().unwrap_or(ZERO));
     let [result, predicate] = e.result_pair(e.operands.first()?)?;
-    e.push(Kind::Collective(Box::new(Collective {
-        exchange,
-        mask,
-        sources,
-        result,
-        predicate,
-    })));
+    e.push(Kind::Collective(Box::new(Collective { exchange, mask, sources, result, predicate })));
     Some(())
 }

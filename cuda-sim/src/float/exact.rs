@@ -27,33 +27,18 @@ fn normalize(significand: u128, exponent: i32) -> (u128, i32) {
 }
 
 impl Exact {
-    pub const ONE: Exact = Finite {
-        negative: false,
-        significand: 1,
-        exponent: 0,
-    };
+    pub const ONE: Exact = Finite { negative: false, significand: 1, exponent: 0 };
 
     pub fn from_integer(value: i128) -> Exact {
-        Finite {
-            negative: value < 0,
-            significand: value.unsigned_abs(),
-            exponent: 0,
-        }
+        Finite { negative: value < 0, significand: value.unsigned_abs(), exponent: 0 }
     }
 
     fn zero(negative: bool) -> Exact {
-        Finite {
-            negative,
-            significand: 0,
-            exponent: 0,
-        }
+        Finite { negative, significand: 0, exponent: 0 }
     }
 
     fn is_negative(self) -> bool {
-        matches!(
-            self,
-            Infinite { negative: true } | Finite { negative: true, .. }
-        )
+        matches!(self, Infinite { negative: true } | Finite { negative: true, .. })
     }
 
     pub fn negated(mut self) -> Exact {
@@ -83,16 +68,8 @@ impl Exact {
             (Infinite { .. }, _) | (_, Finite { significand: 0, .. }) => return self,
             (_, Infinite { .. }) | (Finite { significand: 0, .. }, _) => return other,
             (
-                Finite {
-                    significand: a,
-                    exponent: x,
-                    ..
-                },
-                Finite {
-                    significand: b,
-                    exponent: y,
-                    ..
-                },
+                Finite { significand: a, exponent: x, .. },
+                Finite { significand: b, exponent: y, .. },
             ) => (normalize(a, x), normalize(b, y)),
         };
         let (negative, large, small, exponent) = if (a_exponent, a) >= (b_exponent, b) {
@@ -102,17 +79,9 @@ impl Exact {
         };
         let shift = a_exponent.abs_diff(b_exponent).min(127);
         let small = (small >> shift) | u128::from(small.trailing_zeros() < shift);
-        match if signs_differ {
-            large - small
-        } else {
-            large + small
-        } {
+        match if signs_differ { large - small } else { large + small } {
             0 => cancelled,
-            significand => Finite {
-                negative,
-                significand,
-                exponent,
-            },
+            significand => Finite { negative, significand, exponent },
         }
     }
 
@@ -121,21 +90,9 @@ impl Exact {
         let negative = self.is_negative() != other.is_negative();
         match (self, other) {
             (
-                Finite {
-                    significand: a,
-                    exponent: x,
-                    ..
-                },
-                Finite {
-                    significand: b,
-                    exponent: y,
-                    ..
-                },
-            ) => Finite {
-                negative,
-                significand: a * b,
-                exponent: x + y,
-            },
+                Finite { significand: a, exponent: x, .. },
+                Finite { significand: b, exponent: y, .. },
+            ) => Finite { negative, significand: a * b, exponent: x + y },
             (Nan | Finite { significand: 0, .. }, _) | (_, Nan | Finite { significand: 0, .. }) => {
                 Nan
             }
@@ -151,23 +108,11 @@ impl Exact {
             (Infinite { .. }, _) | (_, Finite { significand: 0, .. }) => Infinite { negative },
             (Finite { significand: 0, .. }, _) | (_, Infinite { .. }) => Exact::zero(negative),
             (
-                Finite {
-                    significand: a,
-                    exponent: x,
-                    ..
-                },
-                Finite {
-                    significand: b,
-                    exponent: y,
-                    ..
-                },
+                Finite { significand: a, exponent: x, .. },
+                Finite { significand: b, exponent: y, .. },
             ) => {
                 let (a, x) = normalize(a, x);
-                Finite {
-                    negative,
-                    significand: (a / b) | u128::from(a % b != 0),
-                    exponent: x - y,
-                }
+                Finite { negative, significand: (a / b) | u128::from(a % b != 0), exponent: x - y }
             }
         }
     }
@@ -175,20 +120,12 @@ impl Exact {
     pub fn sqrt(self) -> Exact {
         match self {
             Finite { significand: 0, .. } | Infinite { negative: false } => self,
-            Finite {
-                negative: false,
-                significand,
-                exponent,
-            } => {
+            Finite { negative: false, significand, exponent } => {
                 let (square, exponent) = normalize(significand, exponent);
                 let square = square << (exponent & 1);
                 let root = square.isqrt();
                 let significand = root | u128::from(root * root != square);
-                Finite {
-                    negative: false,
-                    significand,
-                    exponent: exponent >> 1,
-                }
+                Finite { negative: false, significand, exponent: exponent >> 1 }
             }
             _ => Nan,
         }
@@ -197,18 +134,10 @@ impl Exact {
     /// Rounds to a whole number.
     pub fn integral(self, rounding: Rounding) -> Exact {
         match self {
-            Finite {
-                negative,
-                significand,
-                exponent: exponent @ ..0,
-            } => {
+            Finite { negative, significand, exponent: exponent @ ..0 } => {
                 let significand =
                     rounding.shift_right(negative, significand, exponent.unsigned_abs());
-                Finite {
-                    negative,
-                    significand,
-                    exponent: 0,
-                }
+                Finite { negative, significand, exponent: 0 }
             }
             _ => self,
         }
@@ -219,16 +148,8 @@ impl Exact {
         let magnitude = match self.integral(rounding) {
             Nan => return None,
             Infinite { .. } => i128::MAX,
-            Finite {
-                significand,
-                exponent,
-                ..
-            } => (significand as i128) << exponent.min(64),
+            Finite { significand, exponent, .. } => (significand as i128) << exponent.min(64),
         };
-        Some(if self.is_negative() {
-            -magnitude
-        } else {
-            magnitude
-        })
+        Some(if self.is_negative() { -magnitude } else { magnitude })
     }
 }

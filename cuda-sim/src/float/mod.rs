@@ -55,10 +55,7 @@ pub(crate) const E4M3: Format = Format::new(4, 3);
 
 impl Format {
     const fn new(exponent_bits: u32, fraction_bits: u32) -> Format {
-        Format {
-            exponent_bits,
-            fraction_bits,
-        }
+        Format { exponent_bits, fraction_bits }
     }
 
     pub const fn bits(self) -> u32 {
@@ -95,20 +92,12 @@ impl Format {
     }
 
     pub fn largest(self) -> u64 {
-        if self == E4M3 {
-            self.sign() - 2
-        } else {
-            self.infinity() - 1
-        }
+        if self == E4M3 { self.sign() - 2 } else { self.infinity() - 1 }
     }
 
     /// The NaN that a GPU makes.
     pub fn nan(self) -> u64 {
-        if self == F64 {
-            self.sign() | self.infinity() | self.quiet()
-        } else {
-            self.sign() - 1
-        }
+        if self == F64 { self.sign() | self.infinity() | self.quiet() } else { self.sign() - 1 }
     }
 
     pub fn magnitude(self, bits: u64) -> u64 {
@@ -116,30 +105,17 @@ impl Format {
     }
 
     pub fn is_nan(self, bits: u64) -> bool {
-        self.magnitude(bits)
-            > if self == E4M3 {
-                self.largest()
-            } else {
-                self.infinity()
-            }
+        self.magnitude(bits) > if self == E4M3 { self.largest() } else { self.infinity() }
     }
 
     /// Turns a subnormal number into a zero of its sign.
     pub fn flush(self, bits: u64) -> u64 {
-        if bits & self.infinity() == 0 {
-            bits & self.sign()
-        } else {
-            bits
-        }
+        if bits & self.infinity() == 0 { bits & self.sign() } else { bits }
     }
 
     /// Clamps to 0 through 1. A NaN becomes 0.
     pub fn saturate(self, bits: u64) -> u64 {
-        if bits & self.sign() != 0 || self.is_nan(bits) {
-            0
-        } else {
-            bits.min(self.one())
-        }
+        if bits & self.sign() != 0 || self.is_nan(bits) { 0 } else { bits.min(self.one()) }
     }
 
     /// Turns a negative number into 0.
@@ -154,20 +130,12 @@ impl Format {
     /// An integer that orders numbers as their values do, with both zeros equal.
     pub fn rank(self, bits: u64) -> i64 {
         let magnitude = self.magnitude(bits) as i64;
-        if bits & self.sign() == 0 {
-            magnitude
-        } else {
-            -magnitude
-        }
+        if bits & self.sign() == 0 { magnitude } else { -magnitude }
     }
 
     /// The payload of a NaN, moved into a quiet NaN of another format.
     pub fn carry_nan(self, bits: u64, to: Format) -> u64 {
-        let sign = if bits & self.sign() == 0 {
-            0
-        } else {
-            to.sign()
-        };
+        let sign = if bits & self.sign() == 0 { 0 } else { to.sign() };
         sign | to.infinity()
             | to.quiet()
             | (bits << (64 - self.fraction_bits) >> (64 - to.fraction_bits))
@@ -176,11 +144,7 @@ impl Format {
     pub fn unpack(self, bits: u64) -> Exact {
         let (negative, magnitude) = (bits & self.sign() != 0, self.magnitude(bits));
         if magnitude > self.largest() {
-            return if self.is_nan(bits) {
-                Exact::Nan
-            } else {
-                Exact::Infinite { negative }
-            };
+            return if self.is_nan(bits) { Exact::Nan } else { Exact::Infinite { negative } };
         }
         // A subnormal number has the scale of the least normal one, and no leading 1.
         let scale = (magnitude >> self.fraction_bits).saturating_sub(1);
@@ -199,24 +163,12 @@ impl Format {
     /// The nearest number in the given direction. E4M3 overflows to its largest number.
     pub fn round(self, value: Exact, rounding: Rounding) -> u64 {
         let sign = |negative| if negative { self.sign() } else { 0 };
-        let infinity = if self == E4M3 {
-            self.largest()
-        } else {
-            self.infinity()
-        };
+        let infinity = if self == E4M3 { self.largest() } else { self.infinity() };
         let (negative, significand, exponent) = match value {
             Exact::Nan => return self.nan(),
             Exact::Infinite { negative } => return sign(negative) | infinity,
-            Exact::Finite {
-                negative,
-                significand: 0,
-                ..
-            } => return sign(negative),
-            Exact::Finite {
-                negative,
-                significand,
-                exponent,
-            } => (negative, significand, exponent),
+            Exact::Finite { negative, significand: 0, .. } => return sign(negative),
+            Exact::Finite { negative, significand, exponent } => (negative, significand, exponent),
         };
         let top = exponent + significand.ilog2() as i32;
         let last = (top - self.fraction_bits as i32).max(self.least_exponent());
@@ -241,11 +193,7 @@ impl Format {
     pub fn round_or_flush(self, value: Exact, rounding: Rounding, flushes: bool) -> u64 {
         let result = self.round(value, rounding);
         let doubled = || self.magnitude(self.round(value.doubled(), rounding));
-        if flushes && doubled() < 2 * self.least_normal() {
-            result & self.sign()
-        } else {
-            result
-        }
+        if flushes && doubled() < 2 * self.least_normal() { result & self.sign() } else { result }
     }
 
     /// The same number as an `f64`, which holds every value of every format.
@@ -270,9 +218,7 @@ mod tests {
     fn samples() -> impl Iterator<Item = [u64; 3]> {
         let mut state = 0x2545_f491_4f6c_dd1du64;
         let mut next = move || {
-            state = state
-                .wrapping_mul(6_364_136_223_846_793_005)
-                .wrapping_add(1);
+            state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
             state.rotate_left(29) ^ state
         };
         (0..100_000).map(move |_| {
@@ -296,36 +242,19 @@ mod tests {
                 (a.integral(Rounding::Down), x.floor()),
             ];
             for (case, (exact, host)) in cases.into_iter().enumerate() {
-                let expected = if host.is_nan() {
-                    F64.nan()
-                } else {
-                    host.to_bits()
-                };
-                assert_eq!(
-                    F64.round(exact, nearest),
-                    expected,
-                    "case {case} of {bits:x?}"
-                );
+                let expected = if host.is_nan() { F64.nan() } else { host.to_bits() };
+                assert_eq!(F64.round(exact, nearest), expected, "case {case} of {bits:x?}");
             }
-            assert!(
-                x.is_nan() || F32.nearest(x) == u64::from((x as f32).to_bits()),
-                "{x:e}"
-            );
+            assert!(x.is_nan() || F32.nearest(x) == u64::from((x as f32).to_bits()), "{x:e}");
         }
     }
 
     #[test]
     fn directed_roundings_are_the_neighbours_of_the_value() {
-        for value in samples()
-            .map(|bits| f64::from_bits(bits[0]))
-            .filter(|value| !value.is_nan())
-        {
+        for value in samples().map(|bits| f64::from_bits(bits[0])).filter(|value| !value.is_nan()) {
             let round = |mode| f32::from_bits(F32.round(F64.unpack(value.to_bits()), mode) as u32);
             let (down, up) = (round(Rounding::Down), round(Rounding::Up));
-            assert!(
-                f64::from(down) <= value && value <= f64::from(up),
-                "{value:e}"
-            );
+            assert!(f64::from(down) <= value && value <= f64::from(up), "{value:e}");
             assert!(down == up || down.next_up() == up, "{value:e}");
             assert_eq!(round(Rounding::Zero), if value < 0.0 { up } else { down });
         }

@@ -35,15 +35,9 @@ pub(crate) struct Slots {
 }
 
 /// One slot for each shared variable.
-pub(crate) const SHARED_SLOTS: Slots = Slots {
-    shift: 19,
-    count: 510,
-};
+pub(crate) const SHARED_SLOTS: Slots = Slots { shift: 19, count: 510 };
 /// Two slots for each call in progress: its local variables, then its parameters.
-pub(crate) const LOCAL_SLOTS: Slots = Slots {
-    shift: 20,
-    count: 2046,
-};
+pub(crate) const LOCAL_SLOTS: Slots = Slots { shift: 20, count: 2046 };
 
 impl Slots {
     pub fn address(self, slot: usize) -> u64 {

@@ -83,10 +83,7 @@ impl Memory {
 
     pub fn alloc(&mut self, bytes: u64, purpose: Purpose) -> Result<u64, Error> {
         let (&mut used, limit, charge) = self.budget(bytes, &purpose);
-        let full = Error::OutOfMemory {
-            requested: bytes,
-            free: limit - used,
-        };
+        let full = Error::OutOfMemory { requested: bytes, free: limit - used };
         // `vec!` gets zero pages lazily, but aborts if the host refuses them: ask first.
         if charge > limit - used || Vec::<u8>::new().try_reserve_exact(bytes as usize).is_err() {
             return Err(full);
@@ -97,11 +94,7 @@ impl Memory {
             self.allocations.push(Allocation::default());
             self.allocations.len() - 1
         });
-        self.allocations[index] = Allocation {
-            address,
-            bytes: vec![0; bytes as usize],
-            purpose,
-        };
+        self.allocations[index] = Allocation { address, bytes: vec![0; bytes as usize], purpose };
         self.by_address.insert(address, index);
         Ok(address)
     }
@@ -110,9 +103,7 @@ impl Memory {
         let end_of = |address: u64, bytes: u64| address + bytes.next_multiple_of(GAP) + GAP;
         for mut address in [self.next_address.max(GLOBAL.start), GLOBAL.start] {
             while end_of(address, bytes) <= GLOBAL.end {
-                let taken = self
-                    .at_or_below(end_of(address, bytes) - 1)
-                    .map(|(_, other)| other);
+                let taken = self.at_or_below(end_of(address, bytes) - 1).map(|(_, other)| other);
                 match taken.map(|other| end_of(other.address, other.bytes.len() as u64)) {
                     Some(end) if end > address => address = end,
                     _ => {
@@ -189,9 +180,7 @@ pub(crate) fn load(bytes: &[u8]) -> u64 {
         [a] => a.into(),
         [a, b] => u16::from_le_bytes([a, b]).into(),
         [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
-        _ => bytes
-            .first_chunk()
-            .map_or(0, |bytes| u64::from_le_bytes(*bytes)),
+        _ => bytes.first_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes)),
     }
 }
 

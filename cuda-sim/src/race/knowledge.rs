@@ -42,14 +42,10 @@ impl Version {
             }
             _ => None,
         });
-        ends.max_by_key(|end| end.number)
-            .map_or_else(Version::default, |end| {
-                end.latest.set(end.number + 1);
-                Version {
-                    latest: end.latest.clone(),
-                    number: end.number + 1,
-                }
-            })
+        ends.max_by_key(|end| end.number).map_or_else(Version::default, |end| {
+            end.latest.set(end.number + 1);
+            Version { latest: end.latest.clone(), number: end.number + 1 }
+        })
     }
 }
 
@@ -78,10 +74,7 @@ fn union(a: &Rc<Node>, b: &Rc<Node>) -> Rc<Node> {
         }
         _ => {
             let bit = 1 << (a.prefix ^ b.prefix).ilog2();
-            (
-                bit,
-                if a.prefix & bit == 0 { [a, b] } else { [b, a] }.map(Rc::clone),
-            )
+            (bit, if a.prefix & bit == 0 { [a, b] } else { [b, a] }.map(Rc::clone))
         }
     };
     let has_these_children = |node: &&Rc<Node>| match &node.content {
@@ -94,11 +87,7 @@ fn union(a: &Rc<Node>, b: &Rc<Node>) -> Rc<Node> {
         return node.clone();
     }
     let content = Content::Children(children, Version::after([a, b]));
-    Rc::new(Node {
-        prefix: a.prefix & above(bit),
-        bit,
-        content,
-    })
+    Rc::new(Node { prefix: a.prefix & above(bit), bit, content })
 }
 
 impl Knowledge {
@@ -147,9 +136,7 @@ mod tests {
         let mut clocks = vec![(Knowledge::default(), [0u64; 64]); 8];
         let mut state = 1u64;
         let mut next = |below: u64| {
-            state = state
-                .wrapping_mul(6_364_136_223_846_793_005)
-                .wrapping_add(1);
+            state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
             ((state >> 33) % below) as usize
         };
         let key = |index: usize| (index as u64).pow(6);

@@ -124,14 +124,9 @@ impl Order {
             past.raise(warp_key(first), now);
         } else {
             past.raise(warp_key(first), own.last_sync);
-            let mut times = own
-                .pairs
-                .as_ref()
-                .map_or([0; 32], |pairs| Self::joined(pairs, lanes));
+            let mut times = own.pairs.as_ref().map_or([0; 32], |pairs| Self::joined(pairs, lanes));
             members(lanes).for_each(|lane| times[lane] = now);
-            (first..)
-                .zip(times)
-                .for_each(|(thread, time)| past.raise(thread_key(thread), time));
+            (first..).zip(times).for_each(|(thread, time)| past.raise(thread_key(thread), time));
         }
         past.learn(&own.held.known);
         past.learn(&self.common.known);
@@ -178,15 +173,8 @@ impl Viewpoint<'_> {
     #[inline(never)]
     fn has_heard(&self, thread: u64, other: u64, time: u64) -> bool {
         let pairs = self.pairs.filter(|_| thread / 32 == other / 32);
-        let keys = [
-            block_key(other - other % self.threads),
-            warp_key(other),
-            thread_key(other),
-        ];
+        let keys = [block_key(other - other % self.threads), warp_key(other), thread_key(other)];
         pairs.is_some_and(|pairs| time < pairs[thread as usize % 32][other as usize % 32])
-            || self
-                .known
-                .iter()
-                .any(|known| keys.iter().any(|&key| time < known.time(key)))
+            || self.known.iter().any(|known| keys.iter().any(|&key| time < known.time(key)))
     }
 }

@@ -25,8 +25,8 @@ impl Spelled {
     fn set(&mut self, cell: usize, record: Record, base: Record) {
         self.lower[cell % 32] = record as u32;
         if self.upper.is_some() || upper(record) != upper(base) {
-            self.upper
-                .get_or_insert_with(|| Box::new([upper(base); 32]))[cell % 32] = upper(record);
+            self.upper.get_or_insert_with(|| Box::new([upper(base); 32]))[cell % 32] =
+                upper(record);
         }
     }
 }
@@ -40,10 +40,7 @@ impl Plane {
         let Some(spelled) = &self.spelled else {
             return Some(self.base.wrapping_add(cell as u64));
         };
-        let upper = spelled
-            .upper
-            .as_ref()
-            .map_or(upper(self.base), |halves| halves[cell % 32]);
+        let upper = spelled.upper.as_ref().map_or(upper(self.base), |halves| halves[cell % 32]);
         Some((u64::from(upper) << 32) | u64::from(spelled.lower[cell % 32]))
     }
 
@@ -60,10 +57,7 @@ impl Plane {
 
     #[inline(never)]
     fn spell_out(&mut self, cell: usize, record: Record) {
-        let mut spelled = Box::new(Spelled {
-            lower: [0; 32],
-            upper: None,
-        });
+        let mut spelled = Box::new(Spelled { lower: [0; 32], upper: None });
         for other in crate::lanes::members(self.present) {
             spelled.set(other, self.base.wrapping_add(other as u64), record);
         }

@@ -15,10 +15,7 @@ impl Packing {
     /// The launch's limits leave at least 8 bits for the time. A million threads leave about 32.
     pub fn new(threads: u64, sites: usize) -> Packing {
         let site_shift = threads.next_power_of_two().ilog2();
-        Packing {
-            site_shift,
-            time_shift: site_shift + sites.next_power_of_two().ilog2(),
-        }
+        Packing { site_shift, time_shift: site_shift + sites.next_power_of_two().ilog2() }
     }
 
     /// A time that does not fit reads as an earlier one, which errs towards order.

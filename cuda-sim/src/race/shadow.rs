@@ -68,18 +68,11 @@ impl Observer<'_> {
 
     #[inline(never)]
     fn check_unordered(&self, earlier: Record) -> Result<(), Record> {
-        let strengths = [
-            self.site.strength,
-            self.sites[self.packing.site(earlier)].strength,
-        ];
+        let strengths = [self.site.strength, self.sites[self.packing.site(earlier)].strength];
         // Older code has a warp's lanes talk through `volatile`, and not always on both sides.
         let is_in_step =
             self.distance(earlier, self.record) == 1 && strengths.contains(&Strength::Volatile);
-        if is_in_step || !strengths.contains(&Strength::Plain) {
-            Ok(())
-        } else {
-            Err(earlier)
-        }
+        if is_in_step || !strengths.contains(&Strength::Plain) { Ok(()) } else { Err(earlier) }
     }
 
     /// 1 within a warp, and more for threads that are further apart.
@@ -155,10 +148,7 @@ impl Chunk {
                     self.quiet |= bit;
                 }
             }
-            (true, false) => self
-                .strong_writes
-                .get_or_insert_default()
-                .remember(cell, by),
+            (true, false) => self.strong_writes.get_or_insert_default().remember(cell, by),
             // A strong write that changes nothing, like a failed compare-and-swap, is a read.
             (false, false) => {
                 by.check(if self.quiet & bit == 0 { write } else { None })?;
@@ -172,22 +162,14 @@ impl Chunk {
     fn inherit(&mut self, cell: usize, from: &Chunk, from_cell: usize) {
         let copy = |to: &mut [Plane], from: &[Plane]| {
             for (to, from) in to.iter_mut().zip(from) {
-                from.get(from_cell)
-                    .into_iter()
-                    .for_each(|record| to.set(cell, record));
+                from.get(from_cell).into_iter().for_each(|record| to.set(cell, record));
             }
         };
         self.quiet |= ((from.quiet >> from_cell) & 1) << cell;
-        copy(
-            std::slice::from_mut(&mut self.write),
-            std::slice::from_ref(&from.write),
-        );
+        copy(std::slice::from_mut(&mut self.write), std::slice::from_ref(&from.write));
         copy(&mut self.reads.0, &from.reads.0);
         if let Some(strong_writes) = &from.strong_writes {
-            copy(
-                &mut self.strong_writes.get_or_insert_default().0,
-                &strong_writes.0,
-            );
+            copy(&mut self.strong_writes.get_or_insert_default().0, &strong_writes.0);
         }
     }
 }
@@ -195,10 +177,7 @@ impl Chunk {
 impl Page {
     fn new(shift: u32) -> Page {
         let chunks = std::iter::repeat_with(Chunk::default).take((PAGE_BYTES >> shift) / 32);
-        Page {
-            shift,
-            chunks: chunks.collect(),
-        }
+        Page { shift, chunks: chunks.collect() }
     }
 
     /// The same records in narrower cells.
@@ -232,15 +211,11 @@ impl Shadow {
         if page.shift > shift {
             **page = page.refined(shift);
         }
-        let (first, cell_bytes) = (
-            (offset % PAGE_BYTES) >> page.shift,
-            u32::MAX >> (32 - (1 << page.shift)),
-        );
+        let (first, cell_bytes) =
+            ((offset % PAGE_BYTES) >> page.shift, u32::MAX >> (32 - (1 << page.shift)));
         for part in 0..len >> page.shift {
-            let (cell, changes) = (
-                first + part,
-                (changed >> (part << page.shift)) & cell_bytes != 0,
-            );
+            let (cell, changes) =
+                (first + part, (changed >> (part << page.shift)) & cell_bytes != 0);
             page.chunks[cell / 32].touch(cell % 32, changes, by)?;
         }
         Ok(())
@@ -255,16 +230,10 @@ impl Shadow {
         reads: bool,
         writes: bool,
     ) {
-        for (scope, block) in [
-            (Scope::Device, None),
-            (Scope::Block, Some(order.thread(0, 0))),
-        ] {
+        for (scope, block) in [(Scope::Device, None), (Scope::Block, Some(order.thread(0, 0)))] {
             for released in order.released(warp, scope) {
                 if writes && !released.is_empty() {
-                    self.published
-                        .entry((offset, block))
-                        .or_default()
-                        .learn(released);
+                    self.published.entry((offset, block)).or_default().learn(released);
                 }
             }
             // After publishing, so that the lanes of one atomic hear from each other.

@@ -27,16 +27,8 @@ impl Batch<'_> {
     }
 
     fn request(&self, lane: usize) -> Request {
-        let (writes, origin) = (
-            !matches!(self.access.action, Action::Load),
-            self.access.origin,
-        );
-        Request {
-            address: self.addresses[lane],
-            len: self.len,
-            writes,
-            origin,
-        }
+        let (writes, origin) = (!matches!(self.access.action, Action::Load), self.access.origin);
+        Request { address: self.addresses[lane], len: self.len, writes, origin }
     }
 
     /// The lanes, but of each run of neighbours with one address only the first `kept`.
@@ -110,10 +102,7 @@ impl Turn<'_, '_> {
         if members(lanes).all(|lane| fits(batch.addresses[lane])) {
             return lanes;
         }
-        members(lanes)
-            .filter(|&lane| fits(batch.addresses[lane]))
-            .map(|lane| 1 << lane)
-            .sum()
+        members(lanes).filter(|&lane| fits(batch.addresses[lane])).map(|lane| 1 << lane).sum()
     }
 
     pub fn bytes(&mut self, place: Place, lane: usize) -> &mut [u8] {
@@ -127,12 +116,7 @@ impl Turn<'_, '_> {
     }
 
     fn carry_out(&mut self, batch: &Batch<'_>) -> Outcome {
-        let Batch {
-            access,
-            lanes,
-            window,
-            ..
-        } = *batch;
+        let Batch { access, lanes, window, .. } = *batch;
         let site = self.program.sites[access.site];
         // For each lane, a bit for each byte that it changes.
         let mut changed = [0u32; 32];
@@ -152,17 +136,13 @@ impl Turn<'_, '_> {
                 _ => self.transfer::<8>(batch, index, &mut changed),
             };
             if !matches!(access.action, Action::Store) {
-                assign(
-                    &mut self.warp.registers[element.result as usize],
-                    lanes,
-                    |lane| access.scalar.extend(old[lane]),
-                );
+                assign(&mut self.warp.registers[element.result as usize], lanes, |lane| {
+                    access.scalar.extend(old[lane])
+                });
             }
             if site.strength != Strength::Plain {
                 members(lanes).for_each(|lane| {
-                    self.warp
-                        .polling
-                        .note(batch.addresses[lane].rotate_left(32) ^ old[lane])
+                    self.warp.polling.note(batch.addresses[lane].rotate_left(32) ^ old[lane])
                 });
             }
         }
@@ -192,10 +172,7 @@ impl Turn<'_, '_> {
             self.for_each_lane::<BYTES>(batch, index, |lane, bytes| old[lane] = load(bytes));
             return old;
         }
-        let (values, mask) = (
-            operand(access.elements[index].value),
-            u64::MAX >> (64 - 8 * BYTES),
-        );
+        let (values, mask) = (operand(access.elements[index].value), u64::MAX >> (64 - 8 * BYTES));
         let expected = if let Action::CompareAndSwap { expected } = access.action {
             Some(operand(expected))
         } else {
@@ -212,11 +189,7 @@ impl Turn<'_, '_> {
                 _ => values[lane],
             };
             store(bytes, new);
-            changed[lane] |= if new & mask == old[lane] {
-                0
-            } else {
-                own_bytes
-            };
+            changed[lane] |= if new & mask == old[lane] { 0 } else { own_bytes };
         });
         old
     }
@@ -228,9 +201,7 @@ impl Turn<'_, '_> {
         index: usize,
         mut visit: impl FnMut(usize, &mut [u8]),
     ) {
-        let (place, start) = (batch.window.place, |lane| {
-            batch.offset(lane) + index * BYTES
-        });
+        let (place, start) = (batch.window.place, |lane| batch.offset(lane) + index * BYTES);
         if place == Place::Local {
             members(batch.lanes)
                 .for_each(|lane| visit(lane, &mut self.bytes(place, lane)[start(lane)..][..BYTES]));
@@ -252,8 +223,7 @@ impl Turn<'_, '_> {
                 &mut self.shared[rank.map_or(self.block.rank, usize::from)].variables[slot].shadow
             }
             Place::Global(index) => {
-                grid.shadows
-                    .resize_with(grid.shadows.len().max(index + 1), Shadow::default);
+                grid.shadows.resize_with(grid.shadows.len().max(index + 1), Shadow::default);
                 &mut grid.shadows[index]
             }
             Place::Local => return Ok(()),
@@ -267,19 +237,10 @@ impl Turn<'_, '_> {
             }
         }
         let first_record = packing.pack(order.thread(warp, 0), batch.access.site, order.time());
-        let mut observer = Observer {
-            order: order.viewpoint(warp),
-            packing,
-            sites,
-            site,
-            record: 0,
-        };
+        let mut observer =
+            Observer { order: order.viewpoint(warp), packing, sites, site, record: 0 };
         // Of the lanes that read one address, two show all that the shadow could keep.
-        for lane in members(if site.writes {
-            batch.lanes
-        } else {
-            batch.without_repeats(2)
-        }) {
+        for lane in members(if site.writes { batch.lanes } else { batch.without_repeats(2) }) {
             observer.record = first_record + lane as u64;
             shadow
                 .touch(batch.offset(lane), batch.len, changed[lane], &observer)
@@ -291,10 +252,7 @@ impl Turn<'_, '_> {
     #[cold]
     fn race(&self, batch: &Batch<'_>, lane: usize, earlier: Record) -> Box<Fault> {
         let (request, packing) = (batch.request(lane), self.grid.packing);
-        let (other, site) = (
-            packing.thread(earlier),
-            self.program.sites[packing.site(earlier)],
-        );
+        let (other, site) = (packing.thread(earlier), self.program.sites[packing.site(earlier)]);
         let within_block = other.wrapping_sub(self.block.order.thread(0, 0)) / 32;
         let help = match within_block as usize {
             warp if warp == self.warp.index => {
@@ -310,14 +268,8 @@ impl Turn<'_, '_> {
             request.verb(),
             self.describe(batch.window, request)
         );
-        let role = format!(
-            "the other access is a {}",
-            Request {
-                writes: site.writes,
-                ..request
-            }
-            .verb()
-        );
+        let role =
+            format!("the other access is a {}", Request { writes: site.writes, ..request }.verb());
         self.fault(lane, FaultKind::Race, message)
             .with(role, other, site.line)
             .note(format!("help: {help}"))
@@ -332,10 +284,9 @@ impl Turn<'_, '_> {
             request.verb(),
             self.describe(batch.window, request)
         );
-        self.fault(lane, FaultKind::Misaligned, message)
-            .note(format!(
-                "help: the address must be a multiple of {len}, and is {} past one",
-                request.address % len as u64
-            ))
+        self.fault(lane, FaultKind::Misaligned, message).note(format!(
+            "help: the address must be a multiple of {len}, and is {} past one",
+            request.address % len as u64
+        ))
     }
 }

@@ -91,10 +91,8 @@ impl Block {
     /// A warp arrives once all its live lanes are parked at one barrier.
     fn arrive(&mut self, warp: &mut Warp, grid: &Grid<'_>) -> Outcome {
         let program = grid.program;
-        let Some((at, barrier)) = warp
-            .parked
-            .first()
-            .and_then(|&at| Some((at, barrier_at(program, at)?)))
+        let Some((at, barrier)) =
+            warp.parked.first().and_then(|&at| Some((at, barrier_at(program, at)?)))
         else {
             return Ok(());
         };
@@ -104,56 +102,29 @@ impl Block {
             barrier_at(program, **group).is_some_and(|b| value(b.id, **group) % 16 == id)
         };
         if warp.has_arrived
-            || warp
-                .parked
-                .iter()
-                .filter(is_here)
-                .map(|group| group.lanes)
-                .sum::<u32>()
-                != warp.live
+            || warp.parked.iter().filter(is_here).map(|group| group.lanes).sum::<u32>() != warp.live
         {
             return Ok(());
         }
         let (open, order) = (&mut self.barriers.open, &mut self.order);
-        let index = open
-            .iter()
-            .position(|gathering| gathering.id == id)
-            .unwrap_or_else(|| {
-                let needed = barrier
-                    .threads
-                    .map(|threads| value(threads, at).div_ceil(32));
-                let thread = order.thread(warp.index, first(at.lanes));
-                open.push(Gathering {
-                    id,
-                    needed,
-                    thread,
-                    at,
-                    ..Gathering::default()
-                });
-                open.len() - 1
-            });
+        let index = open.iter().position(|gathering| gathering.id == id).unwrap_or_else(|| {
+            let needed = barrier.threads.map(|threads| value(threads, at).div_ceil(32));
+            let thread = order.thread(warp.index, first(at.lanes));
+            open.push(Gathering { id, needed, thread, at, ..Gathering::default() });
+            open.len() - 1
+        });
         let gathering = &mut open[index];
-        for (group, barrier) in warp
-            .parked
-            .iter()
-            .filter_map(|&group| Some((group, barrier_at(program, group)?)))
+        for (group, barrier) in
+            warp.parked.iter().filter_map(|&group| Some((group, barrier_at(program, group)?)))
         {
             if barrier.is_aligned && gathering.needed.is_none() && group.pc != gathering.at.pc {
                 let line = |group: Group| program.ops[group.pc as usize].line;
                 let message = "not all threads of the block reach this barrier".to_owned();
                 let other = order.thread(warp.index, first(group.lanes));
-                let fault = fault::new(
-                    FaultKind::Barrier,
-                    gathering.thread,
-                    line(gathering.at),
-                    message,
-                );
+                let fault =
+                    fault::new(FaultKind::Barrier, gathering.thread, line(gathering.at), message);
                 return Err(fault
-                    .with(
-                        "another thread waits at a different one",
-                        other,
-                        line(group),
-                    )
+                    .with("another thread waits at a different one", other, line(group))
                     .note(HELP));
             }
             if let Some((_, predicate, _)) = barrier.tally {
@@ -164,9 +135,7 @@ impl Block {
         }
         gathering.arrivals += 1;
         if gathering.needed.is_some() && grid.launch.settings.check_races {
-            gathering
-                .past
-                .learn(&order.past(warp.index, warp.live, warp.live));
+            gathering.past.learn(&order.past(warp.index, warp.live, warp.live));
         }
         if barrier.waits {
             gathering.waiting |= 1 << warp.index;

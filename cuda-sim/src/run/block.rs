@@ -37,28 +37,20 @@ pub(super) struct SharedBytes {
 
 impl SharedMemory {
     pub fn new(grid: &Grid<'_>) -> SharedMemory {
-        let variables = grid
-            .program
-            .shared
-            .iter()
-            .enumerate()
-            .map(|(slot, variable)| {
-                let len = if slot == DYNAMIC_SLOT {
-                    grid.launch.shared_bytes as usize
-                } else {
-                    variable.bytes
-                };
-                SharedBytes {
-                    bytes: vec![0; len],
-                    written: vec![0; len],
-                    unwritten: 0,
-                    shadow: Shadow::default(),
-                }
-            });
-        SharedMemory {
-            variables: variables.collect(),
-            is_live: false,
-        }
+        let variables = grid.program.shared.iter().enumerate().map(|(slot, variable)| {
+            let len = if slot == DYNAMIC_SLOT {
+                grid.launch.shared_bytes as usize
+            } else {
+                variable.bytes
+            };
+            SharedBytes {
+                bytes: vec![0; len],
+                written: vec![0; len],
+                unwritten: 0,
+                shadow: Shadow::default(),
+            }
+        });
+        SharedMemory { variables: variables.collect(), is_live: false }
     }
 
     pub fn start(&mut self) {
@@ -66,11 +58,7 @@ impl SharedMemory {
         for (slot, variable) in self.variables.iter_mut().enumerate() {
             variable.bytes.fill(0);
             variable.written.fill(0);
-            variable.unwritten = if slot == RESERVED_SLOT {
-                0
-            } else {
-                variable.bytes.len()
-            };
+            variable.unwritten = if slot == RESERVED_SLOT { 0 } else { variable.bytes.len() };
             variable.shadow.clear();
         }
     }

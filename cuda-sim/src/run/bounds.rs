@@ -20,20 +20,15 @@ struct Extent {
 
 impl Extent {
     fn element(&self, address: u64) -> String {
-        let (offset, size) = (
-            address.wrapping_sub(self.range.start) as i64,
-            self.element_size as i64,
-        );
+        let (offset, size) =
+            (address.wrapping_sub(self.range.start) as i64, self.element_size as i64);
         format!("`{}[{}]`", self.name, offset.div_euclid(size))
     }
 
     /// Blames the first element that is not wholly inside.
     fn overrun(&self, request: Request) -> Refusal {
-        let first_outside = if self.range.contains(&request.address) {
-            self.range.end
-        } else {
-            request.address
-        };
+        let first_outside =
+            if self.range.contains(&request.address) { self.range.end } else { request.address };
         let len = (self.range.end - self.range.start) / self.element_size as u64;
         let (verb, element) = (request.verb(), self.element(first_outside));
         let plural = if len == 1 { "" } else { "s" };
@@ -54,11 +49,7 @@ struct Argument<'a> {
 impl Argument<'_> {
     fn extent(&self) -> Extent {
         let element_size = self.pointer.element_size.clamp(1, u32::MAX as usize);
-        Extent {
-            name: self.pointer.name.to_owned(),
-            range: self.range.clone(),
-            element_size,
-        }
+        Extent { name: self.pointer.name.to_owned(), range: self.range.clone(), element_size }
     }
 
     fn check_direction(&self, request: Request) -> Result<(), Refusal> {
@@ -70,10 +61,7 @@ impl Argument<'_> {
             _ => return Ok(()),
         };
         let (element, name) = (self.extent().element(request.address), self.pointer.name);
-        Err((
-            FaultKind::ReadOnly,
-            format!("write to {element}, but `{name}` {why}"),
-        ))
+        Err((FaultKind::ReadOnly, format!("write to {element}, but `{name}` {why}")))
     }
 
     fn admit(&self, request: Request, memory: &Memory) -> Result<Window, Refusal> {
@@ -102,41 +90,24 @@ pub(super) struct Bounds<'a> {
 impl<'a> Bounds<'a> {
     pub fn new(launch: &'a Launch<'a>, memory: &Memory) -> Result<Self, Error> {
         let argument = |pointer: &'a Pointer<'a>| {
-            let (address, bytes) = (
-                load(launch.params[pointer.param]),
-                pointer.bytes.unwrap_or(0),
-            );
-            let allocation = (bytes > 0)
-                .then(|| memory.locate(address, bytes))
-                .transpose()?;
+            let (address, bytes) = (load(launch.params[pointer.param]), pointer.bytes.unwrap_or(0));
+            let allocation = (bytes > 0).then(|| memory.locate(address, bytes)).transpose()?;
             Ok(Argument {
                 pointer,
                 range: address..address + bytes,
                 allocation: allocation.map(|found| found.0),
             })
         };
-        let arguments = launch
-            .pointers
-            .iter()
-            .map(argument)
-            .collect::<Result<_, _>>()?;
-        Ok(Bounds {
-            launch,
-            arguments,
-            is_exposed: HashMap::new(),
-        })
+        let arguments = launch.pointers.iter().map(argument).collect::<Result<_, _>>()?;
+        Ok(Bounds { launch, arguments, is_exposed: HashMap::new() })
     }
 
     /// Whether some word of the other parameters, or of memory, points into the allocation.
     fn is_exposed(&mut self, index: usize, memory: &Memory) -> bool {
         *self.is_exposed.entry(index).or_insert_with(|| {
             let range = memory.allocations[index].range();
-            let is_tracked = |param| {
-                self.launch
-                    .pointers
-                    .iter()
-                    .any(|p| p.param == param && p.bytes.is_some())
-            };
+            let is_tracked =
+                |param| self.launch.pointers.iter().any(|p| p.param == param && p.bytes.is_some());
             let params =
                 (self.launch.params.iter().enumerate()).filter(|(param, _)| !is_tracked(*param));
             let stored = memory
@@ -153,48 +124,30 @@ impl<'a> Bounds<'a> {
     }
 
     fn origin(&self, request: Request) -> Option<&Argument<'a>> {
-        self.arguments
-            .iter()
-            .find(|argument| Some(argument.pointer.param) == request.origin)
+        self.arguments.iter().find(|argument| Some(argument.pointer.param) == request.origin)
     }
 
     /// The argument with a length that the address is in or has strayed from.
     fn nearest(&self, request: Request) -> Option<&Argument<'a>> {
-        let tracked = self
-            .arguments
-            .iter()
-            .filter(|argument| argument.pointer.bytes.is_some());
+        let tracked = self.arguments.iter().filter(|argument| argument.pointer.bytes.is_some());
         let near = tracked.filter(|argument| request.distance(&argument.range) < GAP / 2);
         near.min_by_key(|argument| {
-            (
-                request.distance(&argument.range),
-                argument.check_direction(request).is_err(),
-            )
+            (request.distance(&argument.range), argument.check_direction(request).is_err())
         })
     }
 
     /// The element of an argument that an allowed access touches, such as `x[3]`.
     pub fn element(&self, request: Request) -> Option<String> {
-        let holder = || {
-            self.nearest(request)
-                .filter(|argument| request.is_within(&argument.range))
-        };
-        Some(
-            self.origin(request)
-                .or_else(holder)?
-                .extent()
-                .element(request.address),
-        )
+        let holder = || self.nearest(request).filter(|argument| request.is_within(&argument.range));
+        Some(self.origin(request).or_else(holder)?.extent().element(request.address))
     }
 
     pub fn resolve(&mut self, request: Request, memory: &Memory) -> Result<Window, Refusal> {
         let verb = request.verb();
         match self.origin(request) {
             Some(argument) if argument.range.start == 0 => {
-                let (element, name) = (
-                    argument.extent().element(request.address),
-                    argument.pointer.name,
-                );
+                let (element, name) =
+                    (argument.extent().element(request.address), argument.pointer.name);
                 return Err((
                     FaultKind::Null,
                     format!("{verb} of {element}, but `{name}` is null or empty"),
@@ -214,23 +167,16 @@ impl<'a> Bounds<'a> {
         }
         let found = memory.near(request.address);
         let inside = found.filter(|(_, allocation)| request.is_within(&allocation.range()));
-        if let Some(verdict) = self
-            .nearest(request)
-            .map(|argument| argument.admit(request, memory))
+        if let Some(verdict) = self.nearest(request).map(|argument| argument.admit(request, memory))
             && (verdict.is_ok() || !inside.is_some_and(|(index, _)| self.is_exposed(index, memory)))
         {
             return verdict;
         }
         match (found, inside) {
-            (None, _) => Err(stray(
-                request,
-                "which is in no allocation; it may have been freed",
-            )),
-            (Some((_, allocation)), None) => Err(byte_overrun(
-                request,
-                &allocation.range(),
-                &allocation.to_string(),
-            )),
+            (None, _) => Err(stray(request, "which is in no allocation; it may have been freed")),
+            (Some((_, allocation)), None) => {
+                Err(byte_overrun(request, &allocation.range(), &allocation.to_string()))
+            }
             (_, Some((index, allocation))) => match allocation.purpose {
                 Purpose::Params | Purpose::Variable { is_const: true, .. } if request.writes => {
                     Err((
@@ -238,11 +184,7 @@ impl<'a> Bounds<'a> {
                         format!("write to {}, which a kernel may only read", allocation),
                     ))
                 }
-                _ => Ok(Window::new(
-                    allocation.range(),
-                    allocation.address,
-                    Place::Global(index),
-                )),
+                _ => Ok(Window::new(allocation.range(), allocation.address, Place::Global(index))),
             },
         }
     }

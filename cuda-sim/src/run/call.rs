@@ -20,10 +20,7 @@ impl Frame {
 fn pass(bytes: &mut [u8], from: (usize, &[Range<usize>]), to: (usize, &[Range<usize>])) {
     for (source, target) in from.1.iter().zip(to.1) {
         let start = from.0 + source.start;
-        bytes.copy_within(
-            start..start + source.len().min(target.len()),
-            to.0 + target.start,
-        );
+        bytes.copy_within(start..start + source.len().min(target.len()), to.0 + target.start);
     }
 }
 
@@ -35,11 +32,7 @@ impl Turn<'_, '_> {
                 Callee::Pointer(pointer) => {
                     let address = self.warp.row(self.program, pointer)[lane];
                     let Some(&function) = self.program.function_at.get(&address) else {
-                        let kind = if address == 0 {
-                            FaultKind::Null
-                        } else {
-                            FaultKind::Trap
-                        };
+                        let kind = if address == 0 { FaultKind::Null } else { FaultKind::Trap };
                         let message = format!(
                             "call of {address:#x}, which is not the address of a function of this module"
                         );
@@ -52,19 +45,13 @@ impl Turn<'_, '_> {
                     self.at.advanced()
                 }
             };
-            self.warp.make_ready(Group {
-                lanes: 1 << lane,
-                ..next
-            });
+            self.warp.make_ready(Group { lanes: 1 << lane, ..next });
         }
         Ok(())
     }
 
     fn enter(&mut self, lane: usize, call: &Call, function: usize) -> Outcome<Group> {
-        let (callee, stack) = (
-            &self.program.functions[function],
-            &mut self.warp.stacks[lane],
-        );
+        let (callee, stack) = (&self.program.functions[function], &mut self.warp.stacks[lane]);
         let (base, depth) = (stack.bytes.len(), stack.frames.len());
         let end = base + callee.local_bytes + callee.param_bytes;
         if 2 * depth >= LOCAL_SLOTS.count
@@ -79,26 +66,15 @@ impl Turn<'_, '_> {
                 fault.note("help: end the recursion sooner; a GPU's stack is far smaller still")
             );
         }
-        let has_saved_registers = stack
-            .frames
-            .iter()
-            .rev()
-            .any(|frame| frame.function == function);
+        let has_saved_registers = stack.frames.iter().rev().any(|frame| frame.function == function);
         if has_saved_registers {
-            stack.saved.extend(
-                self.warp.registers[callee.registers.clone()]
-                    .iter()
-                    .map(|row| row[lane]),
-            );
+            stack
+                .saved
+                .extend(self.warp.registers[callee.registers.clone()].iter().map(|row| row[lane]));
         }
         let (caller, frame) = (
             stack.frames[depth - 1],
-            Frame {
-                function,
-                base,
-                call: self.at.pc,
-                has_saved_registers,
-            },
+            Frame { function, base, call: self.at.pc, has_saved_registers },
         );
         // A large frame is work too, or a loop of calls would take for ever to meet the step limit.
         self.grid.steps += ((end - base
@@ -111,11 +87,7 @@ impl Turn<'_, '_> {
             (caller.params(self.program), &call.arguments),
             (frame.params(self.program), &callee.params),
         );
-        Ok(Group {
-            pc: callee.entry,
-            depth: depth as u32,
-            lanes: 0,
-        })
+        Ok(Group { pc: callee.entry, depth: depth as u32, lanes: 0 })
     }
 
     pub fn return_from_call(&mut self) {
@@ -132,9 +104,7 @@ impl Turn<'_, '_> {
                 );
             }
             if frame.has_saved_registers {
-                let saved = stack
-                    .saved
-                    .drain(stack.saved.len() - callee.registers.len()..);
+                let saved = stack.saved.drain(stack.saved.len() - callee.registers.len()..);
                 self.warp.registers[callee.registers.clone()]
                     .iter_mut()
                     .zip(saved)

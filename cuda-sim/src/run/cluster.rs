@@ -33,27 +33,15 @@ pub(super) enum Pause {
 
 impl Cluster {
     pub fn new(grid: &Grid<'_>) -> Cluster {
-        let (ranks, threads) = (
-            0..volume(grid.cluster) as usize,
-            volume(grid.launch.block) as usize,
-        );
+        let (ranks, threads) =
+            (0..volume(grid.cluster) as usize, volume(grid.launch.block) as usize);
         let warps = || {
-            (0..grid.warps_per_block)
-                .map(|index| Warp::new(grid.program, index, threads))
-                .collect()
+            (0..grid.warps_per_block).map(|index| Warp::new(grid.program, index, threads)).collect()
         };
         Cluster {
             blocks: ranks
                 .clone()
-                .map(|rank| {
-                    (
-                        Block {
-                            rank,
-                            ..Block::default()
-                        },
-                        warps(),
-                    )
-                })
+                .map(|rank| (Block { rank, ..Block::default() }, warps()))
                 .collect(),
             shared: ranks.map(|_| SharedMemory::new(grid)).collect(),
             arrived: Knowledge::default(),
@@ -67,10 +55,9 @@ impl Cluster {
             block.index = [0, 1, 2].map(|axis| position[axis] * grid.cluster[axis] + within[axis]);
             let ([x, y, z], [width, height, _]) =
                 (block.index.map(u64::from), grid.launch.grid.map(u64::from));
-            block.order.reset(
-                ((z * height + y) * width + x) * 32 * warps.len() as u64,
-                warps.len(),
-            );
+            block
+                .order
+                .reset(((z * height + y) * width + x) * 32 * warps.len() as u64, warps.len());
             block.barriers.reset();
             warps.iter_mut().for_each(|warp| warp.start(grid.program));
         }
@@ -134,16 +121,11 @@ impl Cluster {
     }
 
     fn warps(&self) -> impl Iterator<Item = (&Block, &Warp)> {
-        self.blocks
-            .iter()
-            .flat_map(|(block, warps)| warps.iter().map(move |warp| (block, warp)))
+        self.blocks.iter().flat_map(|(block, warps)| warps.iter().map(move |warp| (block, warp)))
     }
 
     fn complete_cluster_barrier(&mut self, grid: &Grid<'_>) -> bool {
-        if self
-            .warps()
-            .any(|(_, warp)| warp.live & !warp.at_cluster_barrier != 0)
-        {
+        if self.warps().any(|(_, warp)| warp.live & !warp.at_cluster_barrier != 0) {
             return false;
         }
         let arrived = std::mem::take(&mut self.arrived);
@@ -152,13 +134,7 @@ impl Cluster {
                 let waits = |group: &&Group| {
                     matches!(grid.program.ops[group.pc as usize].kind, Kind::ClusterWait)
                 };
-                warp.unpark(
-                    warp.parked
-                        .iter()
-                        .filter(waits)
-                        .map(|group| group.lanes)
-                        .sum(),
-                );
+                warp.unpark(warp.parked.iter().filter(waits).map(|group| group.lanes).sum());
                 warp.at_cluster_barrier = 0;
                 block.order.acquire(warp.index, &arrived);
             }
@@ -170,10 +146,7 @@ impl Cluster {
     fn places(&self, groups: fn(&Warp) -> &Vec<Group>) -> impl Iterator<Item = (u64, usize)> {
         self.warps().flat_map(move |(block, warp)| {
             let place = |group: &Group| {
-                (
-                    block.order.thread(warp.index, first(group.lanes)),
-                    group.pc as usize,
-                )
+                (block.order.thread(warp.index, first(group.lanes)), group.pc as usize)
             };
             groups(warp).iter().map(place)
         })
@@ -187,10 +160,7 @@ impl Cluster {
             Kind::Collective(_) => "a warp operation",
             _ => "a barrier",
         };
-        let message = format!(
-            "deadlock at {} that not all of its threads can reach",
-            name(pc)
-        );
+        let message = format!("deadlock at {} that not all of its threads can reach", name(pc));
         let mut fault = fault::new(FaultKind::Barrier, thread, ops[pc].line, message);
         if let Some((other, other_pc)) =
             self.places(|warp| &warp.parked).find(|place| place.1 != pc)
@@ -207,9 +177,7 @@ impl Cluster {
     /// Threads spin on memory that nothing will change.
     pub fn deadlock(&self, grid: &Grid<'_>, unstarted: u64) -> Box<Fault> {
         let ops = &grid.program.ops;
-        let mut spinning = self
-            .places(|warp| &warp.resting)
-            .chain(self.places(|warp| &warp.ready));
+        let mut spinning = self.places(|warp| &warp.resting).chain(self.places(|warp| &warp.ready));
         let (thread, pc) = spinning.next().unwrap_or_default();
         let message =
             "deadlock: a loop waits for memory that no running thread will change".to_owned();
@@ -227,9 +195,7 @@ impl Cluster {
     }
 
     pub fn take_unwritten_read(&mut self) -> Option<Box<Fault>> {
-        self.blocks
-            .iter_mut()
-            .find_map(|(block, _)| block.unwritten_read.take())
+        self.blocks.iter_mut().find_map(|(block, _)| block.unwritten_read.take())
     }
 
     pub fn hash_state(&self, hasher: &mut impl Hasher) {

@@ -33,17 +33,14 @@ impl<'a> Turn<'_, 'a> {
     pub fn complete_collectives(&mut self) -> Outcome {
         let mut unexamined = self.collectives().map(|(lanes, _)| lanes).sum::<Lanes>();
         loop {
-            let Some((lanes, leader)) = self
-                .collectives()
-                .find(|(lanes, _)| lanes & unexamined != 0)
+            let Some((lanes, leader)) =
+                self.collectives().find(|(lanes, _)| lanes & unexamined != 0)
             else {
                 return Ok(());
             };
             let (lane, live) = (first(lanes & unexamined), self.warp.live);
             let mask = self.warp.row(self.program, leader.mask)[lane] as Lanes;
-            let alike = self
-                .collectives()
-                .filter(|(_, other)| other.exchange == leader.exchange);
+            let alike = self.collectives().filter(|(_, other)| other.exchange == leader.exchange);
             let present = alike.fold(0, |present, (lanes, other)| {
                 let masks = self.warp.row(self.program, other.mask);
                 present | those(lanes, |lane| (masks[lane] as Lanes ^ mask) & live == 0)
@@ -85,23 +82,13 @@ impl<'a> Turn<'_, 'a> {
         }
         let (values, predicates) = outcome(exchange, present, &inputs);
         for index in 0..self.warp.parked.len() {
-            if let Some((
-                lanes,
-                &Collective {
-                    result, predicate, ..
-                },
-            )) = self.parked_at(index)
-            {
+            if let Some((lanes, &Collective { result, predicate, .. })) = self.parked_at(index) {
                 let registers = &mut self.warp.registers;
-                assign(&mut registers[result as usize], lanes & present, |lane| {
-                    values[lane]
-                });
+                assign(&mut registers[result as usize], lanes & present, |lane| values[lane]);
                 if predicate != SINK {
-                    assign(
-                        &mut registers[predicate as usize],
-                        lanes & present,
-                        |lane| (predicates >> lane).into(),
-                    );
+                    assign(&mut registers[predicate as usize], lanes & present, |lane| {
+                        (predicates >> lane).into()
+                    });
                 }
             }
         }
@@ -116,9 +103,7 @@ fn outcome(
 ) -> (Row, Lanes) {
     let ayes = || those(present, |lane| values[lane] & 1 == 1);
     let matching = |lane: usize, bits: u32| {
-        those(present, |other| {
-            (values[lane] ^ values[other]) << (64 - bits) == 0
-        })
+        those(present, |other| (values[lane] ^ values[other]) << (64 - bits) == 0)
     };
     let (for_all, predicates) = match exchange {
         Exchange::Shuffle(mode) => {
@@ -141,10 +126,7 @@ fn outcome(
         Exchange::Elect => (first(present) as u32, 1 << first(present)),
         Exchange::Reduce(reduction) => {
             let values = members(present).map(|lane| values[lane] as u32);
-            (
-                values.reduce(|a, b| reduce(reduction, a, b)).unwrap_or(0),
-                0,
-            )
+            (values.reduce(|a, b| reduce(reduction, a, b)).unwrap_or(0), 0)
         }
     };
     ([for_all.into(); 32], predicates)

@@ -25,14 +25,7 @@ pub(super) struct Party {
 
 #[cold]
 pub(super) fn new(kind: FaultKind, thread: u64, line: Option<u32>, message: String) -> Box<Fault> {
-    Box::new(Fault {
-        kind,
-        thread,
-        line,
-        message,
-        other: None,
-        notes: Vec::new(),
-    })
+    Box::new(Fault { kind, thread, line, message, other: None, notes: Vec::new() })
 }
 
 impl Fault {
@@ -47,11 +40,7 @@ impl Fault {
         thread: u64,
         line: Option<u32>,
     ) -> Box<Self> {
-        self.other = Some(Party {
-            thread,
-            line,
-            role: role.into(),
-        });
+        self.other = Some(Party { thread, line, role: role.into() });
         self
     }
 }

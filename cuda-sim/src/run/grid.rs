@@ -58,13 +58,9 @@ impl<'a> Grid<'a> {
             params[place.clone()].copy_from_slice(bytes);
         }
         let params_address = memory.alloc(params.len() as u64, Purpose::Params)?;
-        memory
-            .bytes(params_address, params.len() as u64)?
-            .copy_from_slice(&params);
-        let barrier_address = launch
-            .cooperative
-            .then(|| memory.alloc(8, Purpose::GridBarrier))
-            .transpose()?;
+        memory.bytes(params_address, params.len() as u64)?.copy_from_slice(&params);
+        let barrier_address =
+            launch.cooperative.then(|| memory.alloc(8, Purpose::GridBarrier)).transpose()?;
         let warps_per_block = (volume(launch.block) as usize).div_ceil(32);
         let indices = |warp: usize| {
             let lanes: [_; 32] =
@@ -115,19 +111,12 @@ impl<'a> Grid<'a> {
 
     pub fn report(&self, mut fault: Fault) -> Error {
         let line = self.program.line(fault.line).cloned();
-        let other_line = self
-            .program
-            .line(fault.other.as_ref().and_then(|other| other.line));
+        let other_line = self.program.line(fault.other.as_ref().and_then(|other| other.line));
         if let Some(other) = &fault.other {
             let (block, thread) = self.locate(other.thread);
             fault.notes.insert(
                 0,
-                format!(
-                    "{}{}, {}",
-                    other.role,
-                    at(other_line),
-                    thread_name(block, thread)
-                ),
+                format!("{}{}, {}", other.role, at(other_line), thread_name(block, thread)),
             );
         }
         let (block, thread) = self.locate(fault.thread);

@@ -51,11 +51,7 @@ pub(crate) fn launch(
         // A read of unwritten memory is held back in case it proves to be a race. Anything else
         // that goes wrong in the meantime may well be its effect.
         let held_back = clusters.iter_mut().find_map(Cluster::take_unwritten_read);
-        grid.report(
-            *held_back
-                .filter(|_| fault.kind != FaultKind::Race)
-                .unwrap_or(fault),
-        )
+        grid.report(*held_back.filter(|_| fault.kind != FaultKind::Race).unwrap_or(fault))
     });
     grid.memory.free(grid.params_address, &Purpose::Params)?;
     if let Some(address) = grid.barrier_address {
@@ -74,9 +70,8 @@ fn schedule(grid: &mut Grid<'_>, running: &mut Vec<Cluster>, resident: usize) ->
         loop {
             let is_new = index == running.len();
             if is_new {
-                let Some(number) = (may_start && index < resident)
-                    .then(|| unstarted.next())
-                    .flatten()
+                let Some(number) =
+                    (may_start && index < resident).then(|| unstarted.next()).flatten()
                 else {
                     break;
                 };
@@ -126,9 +121,7 @@ impl Watch {
             return false;
         }
         let mut hasher = DefaultHasher::new();
-        running
-            .iter()
-            .for_each(|cluster| cluster.hash_state(&mut hasher));
+        running.iter().for_each(|cluster| cluster.hash_state(&mut hasher));
         if since == 0 {
             self.state = hasher.finish();
         }

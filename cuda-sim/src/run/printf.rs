@@ -34,9 +34,7 @@ fn take_number(rest: &mut &[u8], arguments: &mut impl Arguments) -> Outcome<i32>
         return Ok((arguments.next(4)? as i32).clamp(-most, most));
     }
     let digits = take_while(rest, b"0123456789").iter();
-    Ok(digits.fold(0, |number, digit| {
-        (10 * number + i32::from(digit - b'0')).min(most)
-    }))
+    Ok(digits.fold(0, |number, digit| (10 * number + i32::from(digit - b'0')).min(most)))
 }
 
 /// The text, and how many values went into it, which is what CUDA's `printf` returns.
@@ -46,16 +44,9 @@ pub(super) fn format(mut rest: &[u8], arguments: &mut impl Arguments) -> Outcome
         text.extend(&rest[..percent]);
         let whole = &rest[percent..];
         rest = &whole[1..];
-        let (flags, width) = (
-            take_while(&mut rest, b"-+ #0"),
-            take_number(&mut rest, arguments)?,
-        );
+        let (flags, width) = (take_while(&mut rest, b"-+ #0"), take_number(&mut rest, arguments)?);
         let has_precision = !take_while(&mut rest, b".").is_empty();
-        let precision = if has_precision {
-            take_number(&mut rest, arguments)?
-        } else {
-            -1
-        };
+        let precision = if has_precision { take_number(&mut rest, arguments)? } else { -1 };
         let bits = match take_while(&mut rest, b"hlzjt") {
             b"hh" => 8,
             b"h" => 16,
@@ -63,12 +54,7 @@ pub(super) fn format(mut rest: &[u8], arguments: &mut impl Arguments) -> Outcome
             b"l" => std::ffi::c_long::BITS,
             _ => 64,
         };
-        let spec = Spec {
-            flags,
-            width,
-            precision: precision.try_into().ok(),
-            bits,
-        };
+        let spec = Spec { flags, width, precision: precision.try_into().ok(), bits };
         let letter = rest.split_off_first().copied().unwrap_or(0);
         match spec.convert(letter, arguments)? {
             Some(field) => {
@@ -105,10 +91,9 @@ impl Spec<'_> {
             b'd' | b'i' | b'u' | b'o' | b'x' | b'X' => {
                 self.integer(letter, arguments.next(self.bits.max(32) as usize / 8)?)
             }
-            b'f' | b'F' | b'e' | b'E' | b'g' | b'G' | b'a' | b'A' => self.float(
-                letter.to_ascii_lowercase(),
-                f64::from_bits(arguments.next(8)?),
-            ),
+            b'f' | b'F' | b'e' | b'E' | b'g' | b'G' | b'a' | b'A' => {
+                self.float(letter.to_ascii_lowercase(), f64::from_bits(arguments.next(8)?))
+            }
             _ => return Ok(None),
         };
         if letter.is_ascii_uppercase() {
@@ -135,15 +120,8 @@ impl Spec<'_> {
     }
 
     fn sign(&self, is_negative: bool) -> &'static str {
-        let signs = [
-            (is_negative, "-"),
-            (self.has(b'+'), "+"),
-            (self.has(b' '), " "),
-        ];
-        signs
-            .into_iter()
-            .find(|sign| sign.0)
-            .map_or("", |sign| sign.1)
+        let signs = [(is_negative, "-"), (self.has(b'+'), "+"), (self.has(b' '), " ")];
+        signs.into_iter().find(|sign| sign.0).map_or("", |sign| sign.1)
     }
 
     fn integer(&self, letter: u8, bits: u64) -> Vec<u8> {
@@ -199,19 +177,9 @@ impl Spec<'_> {
 
 /// The digits and the exponent of `%a`.
 fn hexadecimal(magnitude: f64, precision: Option<usize>) -> (String, String) {
-    let (field, fraction) = (
-        (magnitude.to_bits() >> 52) as i32,
-        magnitude.to_bits() << 12 >> 12,
-    );
-    let exponent = if magnitude == 0.0 {
-        0
-    } else {
-        field.max(1) - 1023
-    };
-    let (width, significand) = (
-        precision.unwrap_or(13),
-        (u64::from(field > 0) << 52) | fraction,
-    );
+    let (field, fraction) = ((magnitude.to_bits() >> 52) as i32, magnitude.to_bits() << 12 >> 12);
+    let exponent = if magnitude == 0.0 { 0 } else { field.max(1) - 1023 };
+    let (width, significand) = (precision.unwrap_or(13), (u64::from(field > 0) << 52) | fraction);
     let kept = width.min(13);
     let rounded = crate::float::Rounding::NearestEven.shift_right(
         false,
@@ -219,10 +187,7 @@ fn hexadecimal(magnitude: f64, precision: Option<usize>) -> (String, String) {
         52 - 4 * kept as u32,
     );
     let digits = format!("{rounded:0len$x}", len = kept + 1);
-    (
-        format!("{}.{:0<width$}", &digits[..1], &digits[1..]),
-        format!("p{exponent:+}"),
-    )
+    (format!("{}.{:0<width$}", &digits[..1], &digits[1..]), format!("p{exponent:+}"))
 }
 
 #[cfg(test)]
@@ -240,13 +205,7 @@ mod tests {
     }
 
     fn formatted(text: &str, values: Vec<u64>) -> String {
-        String::from_utf8(
-            format(text.as_bytes(), &mut values.into_iter())
-                .ok()
-                .unwrap()
-                .0,
-        )
-        .unwrap()
+        String::from_utf8(format(text.as_bytes(), &mut values.into_iter()).ok().unwrap().0).unwrap()
     }
 
     #[test]
@@ -277,9 +236,6 @@ mod tests {
         );
         assert_eq!(all(0.0), "0.000000|0|  0.00e+00|0|0.00|0x0p+0|0x0.0p+0");
         assert_eq!(all(f64::INFINITY), "inf|inf|       inf|inf|INF|inf|inf");
-        assert_eq!(
-            formatted("%g|%g", vec![100f64.to_bits(), 1e-4f64.to_bits()]),
-            "100|0.0001"
-        );
+        assert_eq!(formatted("%g|%g", vec![100f64.to_bits(), 1e-4f64.to_bits()]), "100|0.0001");
     }
 }

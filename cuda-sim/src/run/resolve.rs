@@ -20,16 +20,12 @@ impl Turn<'_, '_> {
     }
 
     fn resolve_shared(&self, request: Request) -> Result<Window, Refusal> {
-        let rank = ((request.address & LOW_HALF) >> RANK_SHIFT)
-            .checked_sub(1)
-            .map(|rank| rank as u8);
-        let found = self
-            .shared
-            .get(rank.map_or(self.block.rank, usize::from))
-            .and_then(|shared| {
-                let (slot, offset) = SHARED_SLOTS.find(request.address & WITHIN_BLOCK)?;
-                Some((shared.is_live, slot, offset, shared.variables.get(slot)?))
-            });
+        let rank =
+            ((request.address & LOW_HALF) >> RANK_SHIFT).checked_sub(1).map(|rank| rank as u8);
+        let found = self.shared.get(rank.map_or(self.block.rank, usize::from)).and_then(|shared| {
+            let (slot, offset) = SHARED_SLOTS.find(request.address & WITHIN_BLOCK)?;
+            Some((shared.is_live, slot, offset, shared.variables.get(slot)?))
+        });
         let Some((is_live, slot, offset, variable)) = found else {
             return Err(stray(
                 request,
@@ -48,29 +44,17 @@ impl Turn<'_, '_> {
             return Ok(Window::new(range, start, Place::Shared { rank, slot }));
         }
         let (kind, message) = byte_overrun(request, &range, &self.shared_name(slot));
-        let help = if slot == DYNAMIC_SLOT {
-            "; its size is the launch's `shared_bytes`"
-        } else {
-            ""
-        };
+        let help =
+            if slot == DYNAMIC_SLOT { "; its size is the launch's `shared_bytes`" } else { "" };
         Err((kind, message + help))
     }
 
     fn resolve_local(&self, lane: usize, request: Request) -> Result<Window, Refusal> {
-        let found = LOCAL_SLOTS
-            .find(request.address & LOW_HALF)
-            .and_then(|(slot, offset)| {
-                Some((
-                    slot % 2 == 1,
-                    offset,
-                    self.warp.stacks.get(lane)?.frames.get(slot / 2)?,
-                ))
-            });
+        let found = LOCAL_SLOTS.find(request.address & LOW_HALF).and_then(|(slot, offset)| {
+            Some((slot % 2 == 1, offset, self.warp.stacks.get(lane)?.frames.get(slot / 2)?))
+        });
         let Some((is_param, offset, frame)) = found else {
-            return Err(stray(
-                request,
-                "which is in the local memory of no running function",
-            ));
+            return Err(stray(request, "which is in the local memory of no running function"));
         };
         let function = &self.program.functions[frame.function];
         let (on_stack, len) = match is_param {

@@ -21,24 +21,15 @@ struct Reader<'r, 't, 'a> {
 
 impl Reader<'_, '_, '_> {
     fn read(&mut self, address: u64, len: usize) -> Outcome<u64> {
-        let request = Request {
-            address,
-            len,
-            writes: false,
-            origin: None,
-        };
+        let request = Request { address, len, writes: false, origin: None };
         let window = self.turn.resolve(self.lane, Space::Generic, request)?;
-        Ok(load(
-            &self.turn.bytes(window.place, self.lane)[window.offset(address)..][..len],
-        ))
+        Ok(load(&self.turn.bytes(window.place, self.lane)[window.offset(address)..][..len]))
     }
 }
 
 impl Arguments for Reader<'_, '_, '_> {
     fn next(&mut self, bytes: usize) -> Outcome<u64> {
-        let address = self
-            .next
-            .wrapping_add(self.next.wrapping_neg() % bytes as u64);
+        let address = self.next.wrapping_add(self.next.wrapping_neg() % bytes as u64);
         self.next = address.wrapping_add(bytes as u64);
         self.read(address, bytes)
     }
@@ -62,16 +53,10 @@ impl Turn<'_, '_> {
         let stack = &self.warp.stacks[lane];
         let params = stack.frames[self.at.depth as usize].params(self.program);
         let argument = |index: usize| {
-            call.arguments
-                .get(index)
-                .map_or(0, |place| load(&stack.bytes[params..][place.clone()]))
+            call.arguments.get(index).map_or(0, |place| load(&stack.bytes[params..][place.clone()]))
         };
         let (first, second) = (argument(0), argument(1));
-        let mut reader = Reader {
-            turn: self,
-            lane,
-            next: second,
-        };
+        let mut reader = Reader { turn: self, lane, next: second };
         let result = match system {
             System::Printf if first == 0 => u64::MAX,
             System::Printf => {
@@ -90,10 +75,7 @@ impl Turn<'_, '_> {
             System::Free => self.free(lane, first).map(|()| 0)?,
         };
         if let Some(place) = call.results.first() {
-            store(
-                &mut self.warp.stacks[lane].bytes[params..][place.clone()],
-                result,
-            );
+            store(&mut self.warp.stacks[lane].bytes[params..][place.clone()], result);
         }
         Ok(())
     }

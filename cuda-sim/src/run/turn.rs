@@ -48,10 +48,8 @@ impl Turn<'_, '_> {
     /// Runs the current group until it meets another, or leaves straight-line code in some way.
     fn run_group(&mut self) -> Outcome<Rest> {
         let program = self.program;
-        let last_step = self
-            .grid
-            .steps_at_progress
-            .saturating_add(self.grid.launch.settings.step_limit);
+        let last_step =
+            self.grid.steps_at_progress.saturating_add(self.grid.launch.settings.step_limit);
         let mut meeting = self.warp.next_meeting(self.at.depth);
         let mut values = [0; 32];
         while self.at.pc < meeting {
@@ -69,35 +67,20 @@ impl Turn<'_, '_> {
             }
             match op.kind {
                 _ if lanes == 0 => {}
-                Kind::Compute {
-                    result,
-                    sources: [a, b, c, d],
-                    ref apply,
-                    ..
-                } => {
+                Kind::Compute { result, sources: [a, b, c, d], ref apply, .. } => {
                     let row = |source| self.warp.row(program, source);
                     apply([row(a), row(b), row(c), row(d)], lanes, &mut values);
-                    assign(&mut self.warp.registers[result as usize], lanes, |lane| {
-                        values[lane]
-                    });
+                    assign(&mut self.warp.registers[result as usize], lanes, |lane| values[lane]);
                 }
                 Kind::Special { result, which } => self.read_special(result, which),
-                Kind::Param {
-                    result,
-                    offset,
-                    scalar,
-                } => {
+                Kind::Param { result, offset, scalar } => {
                     let value =
                         scalar.extend(load(&self.grid.params[offset..offset + scalar.bytes]));
                     assign(&mut self.warp.registers[result as usize], lanes, |_| value);
                 }
                 Kind::Access(ref access) => self.access(access, lanes)?,
                 Kind::Branch { target } if lanes != self.at.lanes => {
-                    self.warp.make_ready(Group {
-                        pc: target,
-                        lanes,
-                        ..self.at
-                    });
+                    self.warp.make_ready(Group { pc: target, lanes, ..self.at });
                     self.at.lanes &= !lanes;
                     meeting = self.warp.next_meeting(self.at.depth);
                 }
@@ -115,9 +98,7 @@ impl Turn<'_, '_> {
                 Kind::Fence(scope) => {
                     self.warp.polling.note(0);
                     if self.grid.launch.settings.check_races {
-                        self.block
-                            .order
-                            .fence(self.warp.index, lanes, self.warp.live, scope);
+                        self.block.order.fence(self.warp.index, lanes, self.warp.live, scope);
                     }
                 }
                 Kind::ClusterArrive => {
@@ -164,8 +145,7 @@ impl Turn<'_, '_> {
             _ => {
                 self.warp.parked.push(self.at);
                 if let Kind::ClusterWait = kind {
-                    self.warp
-                        .unpark(self.at.lanes & !self.warp.at_cluster_barrier);
+                    self.warp.unpark(self.at.lanes & !self.warp.at_cluster_barrier);
                 }
                 Ok(())
             }
@@ -184,31 +164,18 @@ impl Turn<'_, '_> {
             return Rest::None;
         }
         polling.iterations = 0;
-        if is_repeat {
-            Rest::Spinning
-        } else {
-            Rest::Tired
-        }
+        if is_repeat { Rest::Spinning } else { Rest::Tired }
     }
 
     /// A fault of one lane of the running group. In code that is not the user's, the line is that
     /// of the nearest call that is.
     #[cold]
     pub fn fault(&self, lane: usize, kind: FaultKind, message: String) -> Box<Fault> {
-        let frames = self
-            .warp
-            .stacks
-            .get(lane)
-            .into_iter()
-            .flat_map(|stack| stack.frames[1..].iter().rev());
+        let frames =
+            self.warp.stacks.get(lane).into_iter().flat_map(|stack| stack.frames[1..].iter().rev());
         let mut places = std::iter::once(self.at.pc).chain(frames.map(|frame| frame.call));
         let line = places.find_map(|pc| self.program.ops[pc as usize].line);
-        fault::new(
-            kind,
-            self.block.order.thread(self.warp.index, lane),
-            line,
-            message,
-        )
+        fault::new(kind, self.block.order.thread(self.warp.index, lane), line, message)
     }
 
     #[cold]
@@ -220,20 +187,10 @@ impl Turn<'_, '_> {
     }
 
     fn trap(&self) -> Box<Fault> {
-        let fault = self.fault(
-            first(self.at.lanes),
-            FaultKind::Trap,
-            "the kernel trapped".to_owned(),
-        );
-        let uses_grid = |op: &Op| {
-            matches!(
-                op.kind,
-                Kind::Special {
-                    which: Special::GridBarrier,
-                    ..
-                }
-            )
-        };
+        let fault =
+            self.fault(first(self.at.lanes), FaultKind::Trap, "the kernel trapped".to_owned());
+        let uses_grid =
+            |op: &Op| matches!(op.kind, Kind::Special { which: Special::GridBarrier, .. });
         if !self.grid.launch.cooperative && self.program.ops.iter().any(uses_grid) {
             return fault.note("help: a grid-wide sync needs a launch with `.cooperative()`");
         }

@@ -18,11 +18,7 @@ fn taint(pc: u32, slot: usize, offset: usize) -> u64 {
 }
 
 fn read_of(taint: u64) -> (u32, usize, u64) {
-    (
-        (taint << 1 >> 33) as u32,
-        (taint as u32 >> 20) as usize,
-        taint % (1 << 20),
-    )
+    ((taint << 1 >> 33) as u32, (taint as u32 >> 20) as usize, taint % (1 << 20))
 }
 
 impl Turn<'_, '_> {
@@ -58,9 +54,7 @@ impl Turn<'_, '_> {
             }
             match taints {
                 Some(taints) if is_load => {
-                    self.warp
-                        .taints
-                        .resize(self.program.register_count, [0; 32]);
+                    self.warp.taints.resize(self.program.register_count, [0; 32]);
                     self.set_taints(element.result, batch.lanes, &taints);
                 }
                 Some(taints) => self.use_values(&taints, batch.lanes)?,
@@ -78,27 +72,17 @@ impl Turn<'_, '_> {
     }
 
     fn set_taints(&mut self, result: Register, lanes: Lanes, taints: &Row) {
-        assign(&mut self.warp.taints[result as usize], lanes, |lane| {
-            taints[lane]
-        });
+        assign(&mut self.warp.taints[result as usize], lanes, |lane| taints[lane]);
     }
 
     /// Does to the taints what `op` is about to do to the values.
     #[inline(never)]
     pub fn follow_taints(&mut self, op: &Op, lanes: Lanes) -> Outcome {
         if let Some(guard) = op.guard {
-            self.use_values(
-                &self.taints(Source::Register(guard.register)),
-                self.at.lanes,
-            )?;
+            self.use_values(&self.taints(Source::Register(guard.register)), self.at.lanes)?;
         }
         let (used, results) = match &op.kind {
-            &Kind::Compute {
-                result,
-                sources,
-                is_choice,
-                ..
-            } => {
+            &Kind::Compute { result, sources, is_choice, .. } => {
                 let [a, b, c, d] = sources.map(|source| self.taints(source));
                 let chooser = self.warp.row(self.program, sources[2]);
                 let taints = std::array::from_fn(|lane| match chooser[lane] & 1 {
@@ -116,22 +100,15 @@ impl Turn<'_, '_> {
                 let values = access.elements.iter().map(|element| element.value);
                 (
                     values.chain([access.base]).collect(),
-                    access
-                        .elements
-                        .iter()
-                        .map(|element| element.result)
-                        .collect(),
+                    access.elements.iter().map(|element| element.result).collect(),
                 )
             }
             Kind::Collective(op) => (op.sources.to_vec(), vec![op.result, op.predicate]),
             Kind::Barrier(barrier) => barrier.tally.iter().map(|tally| (tally.1, tally.2)).unzip(),
             _ => return Ok(()),
         };
-        used.into_iter()
-            .try_for_each(|source| self.use_values(&self.taints(source), lanes))?;
-        results
-            .into_iter()
-            .for_each(|result| self.set_taints(result, lanes, &[0; 32]));
+        used.into_iter().try_for_each(|source| self.use_values(&self.taints(source), lanes))?;
+        results.into_iter().for_each(|result| self.set_taints(result, lanes, &[0; 32]));
         Ok(())
     }
 
@@ -143,10 +120,8 @@ impl Turn<'_, '_> {
             return Ok(());
         };
         let (pc, slot, offset) = read_of(taints[lane]);
-        let message = format!(
-            "read of byte {offset} of {}, which nothing wrote",
-            self.shared_name(slot)
-        );
+        let message =
+            format!("read of byte {offset} of {}, which nothing wrote", self.shared_name(slot));
         let mut fault = self.fault(lane, FaultKind::Uninitialized, message);
         fault.line = self.program.ops[pc as usize].line.or(fault.line);
         let fault = fault

@@ -18,10 +18,7 @@ pub(super) struct Group {
 
 impl Group {
     pub fn advanced(self) -> Group {
-        Group {
-            pc: self.pc + 1,
-            ..self
-        }
+        Group { pc: self.pc + 1, ..self }
     }
 
     /// Lanes in a call, or further behind, run first, so that they catch up with the rest.
@@ -114,20 +111,14 @@ impl Warp {
     pub fn start(&mut self, program: &Program) {
         let kernel = &program.functions[0];
         for stack in &mut self.stacks {
-            stack
-                .bytes
-                .resize(kernel.local_bytes + kernel.param_bytes, 0);
+            stack.bytes.resize(kernel.local_bytes + kernel.param_bytes, 0);
             stack.frames.resize(1, Frame::default());
             stack.saved.clear();
         }
         (self.live, self.at_cluster_barrier) = (self.lanes, 0);
         (self.polling, self.last_work) = Default::default();
         self.taints.clear();
-        self.ready.push(Group {
-            pc: kernel.entry,
-            depth: 0,
-            lanes: self.lanes,
-        });
+        self.ready.push(Group { pc: kernel.entry, depth: 0, lanes: self.lanes });
     }
 
     #[inline]
@@ -145,10 +136,7 @@ impl Warp {
 
     /// Adds a group to the ready ones, merged with any at the same place.
     pub fn make_ready(&mut self, group: Group) {
-        match self
-            .ready
-            .binary_search_by_key(&group.urgency(), Group::urgency)
-        {
+        match self.ready.binary_search_by_key(&group.urgency(), Group::urgency) {
             _ if group.lanes == 0 => {}
             Ok(index) => self.ready[index].lanes |= group.lanes,
             Err(index) => self.ready.insert(index, group),
@@ -157,10 +145,7 @@ impl Warp {
 
     /// Where a running group at this depth has to let the next ready one catch up or join.
     pub fn next_meeting(&self, depth: u32) -> u32 {
-        self.ready
-            .last()
-            .filter(|next| next.depth == depth)
-            .map_or(u32::MAX, |next| next.pc)
+        self.ready.last().filter(|next| next.depth == depth).map_or(u32::MAX, |next| next.pc)
     }
 
     /// Ends all rests, and says whether anything can run.
@@ -176,10 +161,7 @@ impl Warp {
         for index in 0..self.parked.len() {
             let group = self.parked[index];
             self.parked[index].lanes &= !lanes;
-            self.make_ready(Group {
-                lanes: group.lanes & lanes,
-                ..group.advanced()
-            });
+            self.make_ready(Group { lanes: group.lanes & lanes, ..group.advanced() });
         }
         self.parked.retain(|group| group.lanes != 0);
     }

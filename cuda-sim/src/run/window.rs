@@ -52,12 +52,7 @@ pub(super) enum Place {
 }
 
 impl Window {
-    pub const NONE: Window = Window {
-        start: 0,
-        end: 0,
-        base: 0,
-        place: Place::Local,
-    };
+    pub const NONE: Window = Window { start: 0, end: 0, base: 0, place: Place::Local };
 
     #[inline]
     pub fn holds(&self, address: u64, len: usize) -> bool {
@@ -70,22 +65,15 @@ impl Window {
     }
 
     pub fn new(range: Range<u64>, base: u64, place: Place) -> Window {
-        Window {
-            start: range.start,
-            end: range.end,
-            base,
-            place,
-        }
+        Window { start: range.start, end: range.end, base, place }
     }
 }
 
 pub(super) type Refusal = (FaultKind, String);
 
 pub(super) fn byte_overrun(request: Request, range: &Range<u64>, what: &str) -> Refusal {
-    let (offset, size) = (
-        request.address.wrapping_sub(range.start) as i64,
-        range.end - range.start,
-    );
+    let (offset, size) =
+        (request.address.wrapping_sub(range.start) as i64, range.end - range.start);
     let (verb, len) = (request.verb(), request.len);
     (
         FaultKind::OutOfBounds,
@@ -96,10 +84,6 @@ pub(super) fn byte_overrun(request: Request, range: &Range<u64>, what: &str) -> 
 pub(super) fn stray(request: Request, memory: &str) -> Refusal {
     (
         FaultKind::OutOfBounds,
-        format!(
-            "out-of-bounds {} at {:#x}, {memory}",
-            request.verb(),
-            request.address
-        ),
+        format!("out-of-bounds {} at {:#x}, {memory}", request.verb(), request.address),
     )
 }

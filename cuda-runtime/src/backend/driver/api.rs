@@ -13,11 +13,7 @@ use libloading::Library;
 use crate::backend::{Failure, Outcome};
 use crate::error::{Error, FaultKind, Result};
 
-const LIBRARY: &str = if cfg!(windows) {
-    "nvcuda.dll"
-} else {
-    "libcuda.so.1"
-};
+const LIBRARY: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 
 macro_rules! functions {
     ($($(#[$unchecked:meta])? fn $name:ident($($arg:ident: $type:ty),*);)*) => {
@@ -143,25 +139,15 @@ pub(super) struct Driver {
 
 pub(super) fn driver() -> Result<&'static Driver> {
     static DRIVER: OnceLock<Result<Driver, String>> = OnceLock::new();
-    DRIVER
-        .get_or_init(start)
-        .as_ref()
-        .map_err(|reason| Error::NoDriver {
-            reason: reason.clone(),
-        })
+    DRIVER.get_or_init(start).as_ref().map_err(|reason| Error::NoDriver { reason: reason.clone() })
 }
 
 fn start() -> Result<Driver, String> {
     // SAFETY: the driver's initialisers are made to run in any process.
     let library = unsafe { Library::new(LIBRARY) }.map_err(|error| {
         // The system's own words are in the source, and on Unix they start with the name.
-        let cause = std::error::Error::source(&error)
-            .unwrap_or(&error)
-            .to_string();
-        format!(
-            "{LIBRARY}: {}",
-            cause.trim_start_matches(LIBRARY).trim_start_matches(": ")
-        )
+        let cause = std::error::Error::source(&error).unwrap_or(&error).to_string();
+        format!("{LIBRARY}: {}", cause.trim_start_matches(LIBRARY).trim_start_matches(": "))
     })?;
     let api = Api::resolve(library);
     let (mut version, mut count) = (0, 0);
@@ -177,11 +163,7 @@ fn start() -> Result<Driver, String> {
         Err(failure) if !is(&failure, CUresult::CUDA_ERROR_NO_DEVICE) => {
             Err(format!("{LIBRARY} does not start: {failure}"))
         }
-        _ => Ok(Driver {
-            api,
-            cuda_version,
-            gpu_count: count as usize,
-        }),
+        _ => Ok(Driver { api, cuda_version, gpu_count: count as usize }),
     }
 }
 
@@ -192,17 +174,12 @@ pub(super) fn is(failure: &Failure, expected: CUresult) -> bool {
 
 #[cold]
 fn missing(name: &str) -> Failure {
-    Failure::Unsupported(format!(
-        "the NVIDIA driver has no {name}\nhelp: update the driver"
-    ))
+    Failure::Unsupported(format!("the NVIDIA driver has no {name}\nhelp: update the driver"))
 }
 
 #[cold]
 fn trace(name: &str, args: &[(&str, &dyn std::fmt::Debug)], code: u32) {
-    let args: Vec<_> = args
-        .iter()
-        .map(|(name, value)| format!("{name}: {value:?}"))
-        .collect();
+    let args: Vec<_> = args.iter().map(|(name, value)| format!("{name}: {value:?}")).collect();
     log::trace!(target: "cuda_runtime::driver", "{name}({}) = {code}", args.join(", "));
 }
 
@@ -219,17 +196,10 @@ impl Api {
             702 => FaultKind::Timeout,
             214 | 220 | 226 | 721 | 810 | 911 => FaultKind::Other,
             _ => {
-                return Failure::Driver {
-                    call,
-                    code,
-                    description: self.describe(code),
-                };
+                return Failure::Driver { call, code, description: self.describe(code) };
             }
         };
-        Failure::Fault {
-            kind,
-            report: self.describe(code),
-        }
+        Failure::Fault { kind, report: self.describe(code) }
     }
 
     fn describe(&self, code: u32) -> String {

@@ -25,21 +25,13 @@ pub(super) fn load(api: &Api, code: Code) -> Outcome<CUmodule> {
     let mut image = vec![0u64; bytes.len() / 8 + 1];
     // SAFETY: `image` is longer than `bytes`.
     unsafe {
-        image
-            .as_mut_ptr()
-            .cast::<u8>()
-            .copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
+        image.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
     };
 
     let mut log = [0u8; 4096];
-    let mut options = [
-        CUjit_option::CU_JIT_ERROR_LOG_BUFFER,
-        CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
-    ];
-    let mut values = [
-        log.as_mut_ptr().cast(),
-        without_provenance_mut(log.len() - 1),
-    ];
+    let mut options =
+        [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+    let mut values = [log.as_mut_ptr().cast(), without_provenance_mut(log.len() - 1)];
     // SAFETY: the image ends where the driver expects, and there are two options and two values.
     let loaded = output(|module| unsafe {
         api.cuModuleLoadDataEx(
@@ -52,10 +44,8 @@ pub(super) fn load(api: &Api, code: Code) -> Outcome<CUmodule> {
     });
     loaded.map_err(|mut failure| {
         if let Failure::Driver { description, .. } = &mut failure {
-            for line in CStr::from_bytes_until_nul(&log)
-                .unwrap_or_default()
-                .to_string_lossy()
-                .lines()
+            for line in
+                CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy().lines()
             {
                 *description += "\n    ";
                 *description += line;
@@ -137,13 +127,8 @@ pub(super) unsafe fn launch(
         slot.write(arg.bytes().0);
     }
     let params = list.as_mut_ptr().cast::<*mut c_void>();
-    let Shape {
-        grid: [gx, gy, gz],
-        block: [bx, by, bz],
-        shared_bytes,
-        cooperative,
-        cluster,
-    } = *shape;
+    let Shape { grid: [gx, gy, gz], block: [bx, by, bz], shared_bytes, cooperative, cluster } =
+        *shape;
     if !cooperative && cluster.is_none() {
         // SAFETY: `params` has an entry for each parameter, which the driver copies before it returns.
         return unsafe {

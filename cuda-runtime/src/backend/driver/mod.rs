@@ -68,10 +68,7 @@ impl DriverBackend {
     pub(crate) fn open(index: usize) -> Result<Self> {
         let driver = api::driver()?;
         if index >= driver.gpu_count {
-            return Err(Error::NoDevice {
-                index,
-                count: driver.gpu_count,
-            });
+            return Err(Error::NoDevice { index, count: driver.gpu_count });
         }
         Self::start(driver, index).map_err(|failure| match failure {
             Failure::Driver { call, code, description } => Error::Driver { call, code, description },
@@ -92,24 +89,13 @@ impl DriverBackend {
             let context = output(|context| api.cuDevicePrimaryCtxRetain(context, device))?;
             (device, total, context.expose_provenance())
         };
-        let name = CStr::from_bytes_until_nul(&name)
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned();
-        let gpu = Some(Gpu {
-            index,
-            context,
-            cuda_version: driver.cuda_version,
-        });
+        let name =
+            CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned();
+        let gpu = Some(Gpu { index, context, cuda_version: driver.cuda_version });
         // compute-sanitizer talks to the process that it starts through such variables.
         let checks_bounds = std::env::vars_os()
             .any(|(key, _)| key.as_encoded_bytes().starts_with(b"NV_SANITIZER_"));
-        let description = Description {
-            name,
-            total_memory,
-            gpu,
-            checks_bounds,
-        };
+        let description = Description { name, total_memory, gpu, checks_bounds };
         let mut backend = Self {
             api,
             device,
@@ -195,21 +181,15 @@ impl Backend for DriverBackend {
         self.with(|api| unsafe {
             let start = output(|start| api.cuMemHostAlloc(start, bytes, flags))?;
             let mapped = output(|address| api.cuMemHostGetDevicePointer_v2(address, start, 0)).ok();
-            Ok(HostBlock {
-                start: start.cast(),
-                bytes,
-                mapped,
-            })
+            Ok(HostBlock { start: start.cast(), bytes, mapped })
         })
     }
 
     fn connect(&self, peer: &dyn Backend) -> bool {
-        (peer as &dyn Any)
-            .downcast_ref::<Self>()
-            .is_some_and(|peer| {
-                peer.device == self.device
-                    || matches!((self.reach(peer), peer.reach(self)), (Ok(true), Ok(true)))
-            })
+        (peer as &dyn Any).downcast_ref::<Self>().is_some_and(|peer| {
+            peer.device == self.device
+                || matches!((self.reach(peer), peer.reach(self)), (Ok(true), Ok(true)))
+        })
     }
 
     fn create_stream(&self) -> Outcome<StreamId> {
@@ -221,11 +201,7 @@ impl Backend for DriverBackend {
     }
 
     fn create_event(&self, timed: bool) -> Outcome<EventId> {
-        let flags = if timed {
-            0
-        } else {
-            sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32
-        };
+        let flags = if timed { 0 } else { sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32 };
         // SAFETY: live.
         let event = self.with(|api| output(|event| unsafe { api.cuEventCreate(event, flags) }))?;
         Ok(EventId(event.expose_provenance()))
@@ -250,12 +226,7 @@ impl Backend for DriverBackend {
 
     unsafe fn submit(&self, stream: StreamId, command: Command<'_>) -> Outcome {
         let stream = raw(stream.0);
-        if let Command::Launch {
-            function,
-            shape,
-            args,
-            ..
-        } = command
+        if let Command::Launch { function, shape, args, .. } = command
             && crate::staging::tune().optimistic == 1
         {
             // SAFETY: x
@@ -273,12 +244,7 @@ impl Backend for DriverBackend {
                 Command::Copy { to, from, bytes } => {
                     api.cuMemcpyDtoDAsync_v2(to, from, bytes, stream)
                 }
-                Command::CopyFromPeer {
-                    to,
-                    from,
-                    bytes,
-                    peer,
-                } => api.cuMemcpyPeerAsync(
+                Command::CopyFromPeer { to, from, bytes, peer } => api.cuMemcpyPeerAsync(
                     to,
                     raw(self.context),
                     from,
@@ -288,12 +254,9 @@ impl Backend for DriverBackend {
                 ),
                 Command::Zero { to, bytes } => api.cuMemsetD8Async(to, 0, bytes, stream),
                 Command::Free { address, bytes } => self.pool.free(api, stream, address, bytes),
-                Command::Launch {
-                    function,
-                    shape,
-                    args,
-                    ..
-                } => code::launch(api, stream, raw(function.0), shape, args),
+                Command::Launch { function, shape, args, .. } => {
+                    code::launch(api, stream, raw(function.0), shape, args)
+                }
                 Command::Replay(graph) => api.cuGraphLaunch(raw(graph.0), stream),
                 Command::Record(event) => api.cuEventRecord(raw(event.0), stream),
                 Command::Wait(event) => api.cuStreamWaitEvent(stream, raw(event.0), 0),
@@ -373,10 +336,9 @@ impl Backend for DriverBackend {
     fn permit(&self, function: FunctionId, permit: Permit) -> Outcome {
         use sys::CUfunction_attribute::*;
         let (attribute, value) = match permit {
-            Permit::DynamicSharedBytes(bytes) => (
-                CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                bytes as i32,
-            ),
+            Permit::DynamicSharedBytes(bytes) => {
+                (CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, bytes as i32)
+            }
             Permit::LargeClusters => (CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1),
         };
         // SAFETY: live.

@@ -32,11 +32,7 @@ struct Usage {
 impl Pool {
     /// Plain allocations, whose release waits for the device.
     pub(super) fn none() -> Self {
-        Self {
-            handle: None,
-            cache_limit: 0,
-            usage: Mutex::default(),
-        }
+        Self { handle: None, cache_limit: 0, usage: Mutex::default() }
     }
 
     pub(super) fn new(api: &Api, device: CUdevice, total_memory: usize) -> Self {
@@ -81,9 +77,7 @@ impl Pool {
         unsafe {
             match self.handle {
                 Some(_) => api.cuMemFreeAsync(address, stream),
-                None => api
-                    .cuStreamSynchronize(stream)
-                    .and_then(|()| api.cuMemFree_v2(address)),
+                None => api.cuStreamSynchronize(stream).and_then(|()| api.cuMemFree_v2(address)),
             }
         }
     }
@@ -121,8 +115,7 @@ impl Pool {
 
     pub(super) fn trim(&self, api: &Api) -> Outcome {
         // SAFETY: the pool is live, and only memory that is not in use goes.
-        self.handle
-            .map_or(Ok(()), |pool| unsafe { api.cuMemPoolTrimTo(raw(pool), 0) })
+        self.handle.map_or(Ok(()), |pool| unsafe { api.cuMemPoolTrimTo(raw(pool), 0) })
     }
 
     /// Peer access between contexts does not cover a pool, which has a list of its own.
@@ -132,9 +125,7 @@ impl Pool {
             flags: CUmemAccess_flags::CU_MEM_ACCESS_FLAGS_PROT_READWRITE,
         };
         // SAFETY: the pool is live, and the list has one entry.
-        self.handle.map_or(Ok(()), |pool| unsafe {
-            api.cuMemPoolSetAccess(raw(pool), &access, 1)
-        })
+        self.handle.map_or(Ok(()), |pool| unsafe { api.cuMemPoolSetAccess(raw(pool), &access, 1) })
     }
 }
 

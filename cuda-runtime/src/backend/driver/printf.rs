@@ -22,9 +22,7 @@ pub(super) struct Printf {
 
 impl Default for Printf {
     fn default() -> Self {
-        Self {
-            in_use: Once::new(),
-        }
+        Self { in_use: Once::new() }
     }
 }
 

@@ -49,9 +49,7 @@ impl State {
 }
 
 fn unsupported<T>(what: &str) -> Outcome<T> {
-    Err(Failure::Unsupported(format!(
-        "the simulator has no {what}\nhelp: run this on a GPU"
-    )))
+    Err(Failure::Unsupported(format!("the simulator has no {what}\nhelp: run this on a GPU")))
 }
 
 impl SimBackend {
@@ -94,12 +92,7 @@ impl SimBackend {
             Command::CopyFromPeer { .. } => return unsupported("peer access"),
             Command::Zero { to, bytes } => work(Work::Zero { to, bytes }),
             Command::Free { address, .. } => work(Work::Free(address)),
-            Command::Launch {
-                function,
-                shape,
-                signature,
-                args,
-            } => {
+            Command::Launch { function, shape, signature, args } => {
                 let kernel = state.kernels[function.0].clone();
                 work(Work::Launch(Call::new(
                     kernel,
@@ -111,20 +104,13 @@ impl SimBackend {
             }
             Command::Replay(graph) => state.graphs[&graph].clone(),
             Command::Record(event) => {
-                let signal = Arc::new(Signal {
-                    stream,
-                    at: OnceLock::new(),
-                });
+                let signal = Arc::new(Signal { stream, at: OnceLock::new() });
                 state.events.insert(event, signal.clone());
                 vec![Step::Record(signal)]
             }
-            Command::Wait(event) => state
-                .events
-                .get(&event)
-                .cloned()
-                .map(Step::Wait)
-                .into_iter()
-                .collect(),
+            Command::Wait(event) => {
+                state.events.get(&event).cloned().map(Step::Wait).into_iter().collect()
+            }
         };
         if let Some(capture) = state.captures.get_mut(&stream) {
             capture.extend(steps);
@@ -132,11 +118,7 @@ impl SimBackend {
         }
         steps.into_iter().try_for_each(|step| {
             state.schedule.push(stream, step);
-            if self.lazy {
-                Ok(())
-            } else {
-                state.schedule.run(&self.machine, stream, None)
-            }
+            if self.lazy { Ok(()) } else { state.schedule.run(&self.machine, stream, None) }
         })
     }
 }
@@ -149,45 +131,21 @@ impl Backend for SimBackend {
     fn attribute(&self, number: u32) -> Option<i32> {
         use Attribute::*;
         let known = [
-            (
-                CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
-                LIMITS.compute_capability.0,
-            ),
-            (
-                CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
-                LIMITS.compute_capability.1,
-            ),
-            (
-                CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
-                LIMITS.multiprocessors,
-            ),
+            (CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, LIMITS.compute_capability.0),
+            (CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, LIMITS.compute_capability.1),
+            (CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, LIMITS.multiprocessors),
             (CU_DEVICE_ATTRIBUTE_WARP_SIZE, LIMITS.warp_size),
-            (
-                CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
-                LIMITS.threads_per_block,
-            ),
-            (
-                CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR,
-                LIMITS.threads_per_multiprocessor,
-            ),
-            (
-                CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR,
-                LIMITS.blocks_per_multiprocessor,
-            ),
+            (CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, LIMITS.threads_per_block),
+            (CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, LIMITS.threads_per_multiprocessor),
+            (CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR, LIMITS.blocks_per_multiprocessor),
             (CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, LIMITS.block[0]),
             (CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, LIMITS.block[1]),
             (CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, LIMITS.block[2]),
             (CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, LIMITS.grid[0]),
             (CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, LIMITS.grid[1]),
             (CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, LIMITS.grid[2]),
-            (
-                CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK,
-                LIMITS.registers_per_block,
-            ),
-            (
-                CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK,
-                LIMITS.shared_bytes_per_block,
-            ),
+            (CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK, LIMITS.registers_per_block),
+            (CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, LIMITS.shared_bytes_per_block),
             (
                 CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
                 LIMITS.shared_bytes_per_block_optin,
@@ -196,10 +154,7 @@ impl Backend for SimBackend {
                 CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR,
                 LIMITS.shared_bytes_per_multiprocessor,
             ),
-            (
-                CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY,
-                LIMITS.constant_bytes,
-            ),
+            (CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY, LIMITS.constant_bytes),
             (CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH, 1),
             (CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH, 1),
         ];
@@ -226,11 +181,7 @@ impl Backend for SimBackend {
         if start.is_null() {
             Err(Failure::OutOfMemory)
         } else {
-            Ok(HostBlock {
-                start,
-                bytes,
-                mapped: None,
-            })
+            Ok(HostBlock { start, bytes, mapped: None })
         }
     }
 
@@ -270,22 +221,15 @@ impl Backend for SimBackend {
     }
 
     fn synchronize_event(&self, event: EventId) -> Outcome {
-        self.advance(
-            |State {
-                 events, schedule, ..
-             }| {
-                events.get(&event).map_or(Ok(()), |signal| {
-                    schedule.run(&self.machine, signal.stream, Some(signal))
-                })
-            },
-        )
+        self.advance(|State { events, schedule, .. }| {
+            events
+                .get(&event)
+                .map_or(Ok(()), |signal| schedule.run(&self.machine, signal.stream, Some(signal)))
+        })
     }
 
     fn has_happened(&self, event: EventId) -> Outcome<bool> {
-        Ok(lock(&self.state)
-            .events
-            .get(&event)
-            .is_none_or(|signal| signal.at.get().is_some()))
+        Ok(lock(&self.state).events.get(&event).is_none_or(|signal| signal.at.get().is_some()))
     }
 
     fn elapsed(&self, start: EventId, end: EventId) -> Outcome<Duration> {
@@ -293,9 +237,7 @@ impl Backend for SimBackend {
         let time = |event| state.events.get(&event)?.at.get().copied();
         Ok(time(start)
             .zip(time(end))
-            .map_or(Duration::ZERO, |(start, end)| {
-                end.saturating_duration_since(start)
-            }))
+            .map_or(Duration::ZERO, |(start, end)| end.saturating_duration_since(start)))
     }
 
     fn begin_capture(&self, stream: StreamId) -> Outcome {
@@ -306,9 +248,7 @@ impl Backend for SimBackend {
     fn end_capture(&self, stream: StreamId) -> Outcome<GraphId> {
         let state = &mut *lock(&self.state);
         let graph = GraphId(state.new_id());
-        state
-            .graphs
-            .insert(graph, state.captures.remove(&stream).unwrap_or_default());
+        state.graphs.insert(graph, state.captures.remove(&stream).unwrap_or_default());
         Ok(graph)
     }
 
@@ -336,10 +276,7 @@ impl Backend for SimBackend {
         let info = FunctionInfo {
             static_shared_bytes: facts.shared_bytes as usize,
             local_bytes: facts.local_bytes as usize,
-            max_threads: facts
-                .max_threads
-                .unwrap_or(u32::MAX)
-                .min(LIMITS.threads_per_block),
+            max_threads: facts.max_threads.unwrap_or(u32::MAX).min(LIMITS.threads_per_block),
             cluster: facts.required_cluster,
             ..FunctionInfo::default()
         };

@@ -11,25 +11,10 @@ use crate::launch::{Arg, Shape};
 const PIECE: usize = 1 << 20;
 
 pub(super) enum Work {
-    Upload {
-        to: u64,
-        from: *const u8,
-        bytes: usize,
-    },
-    Download {
-        to: *mut u8,
-        from: u64,
-        bytes: usize,
-    },
-    Copy {
-        to: u64,
-        from: u64,
-        bytes: usize,
-    },
-    Zero {
-        to: u64,
-        bytes: usize,
-    },
+    Upload { to: u64, from: *const u8, bytes: usize },
+    Download { to: *mut u8, from: u64, bytes: usize },
+    Copy { to: u64, from: u64, bytes: usize },
+    Zero { to: u64, bytes: usize },
     Free(u64),
     Launch(Call),
 }
@@ -63,41 +48,24 @@ impl Call {
             .map(|(start, bytes)| unsafe { frozen(start, bytes) })
             .collect();
         let pointers =
-            signature
-                .params
-                .iter()
-                .zip(args)
-                .enumerate()
-                .filter_map(|(param, (declared, arg))| {
-                    let &Param::Pointer {
-                        name,
-                        element_size,
-                        is_const,
-                    } = declared
-                    else {
-                        return None;
-                    };
-                    let access = match (is_const, arg.is_shared()) {
-                        (true, _) => Access::Const,
-                        (false, true) => Access::Lent,
-                        (false, false) => Access::Write,
-                    };
-                    Some(cuda_sim::Pointer {
-                        param,
-                        name,
-                        element_size,
-                        bytes: arg.extent().map(|bytes| bytes as u64),
-                        access,
-                    })
-                });
-        Self {
-            kernel,
-            name: signature.name,
-            shape,
-            params,
-            pointers: pointers.collect(),
-            settings,
-        }
+            signature.params.iter().zip(args).enumerate().filter_map(|(param, (declared, arg))| {
+                let &Param::Pointer { name, element_size, is_const } = declared else {
+                    return None;
+                };
+                let access = match (is_const, arg.is_shared()) {
+                    (true, _) => Access::Const,
+                    (false, true) => Access::Lent,
+                    (false, false) => Access::Write,
+                };
+                Some(cuda_sim::Pointer {
+                    param,
+                    name,
+                    element_size,
+                    bytes: arg.extent().map(|bytes| bytes as u64),
+                    access,
+                })
+            });
+        Self { kernel, name: signature.name, shape, params, pointers: pointers.collect(), settings }
     }
 
     fn run(
@@ -107,14 +75,7 @@ impl Call {
     ) -> Result<(), cuda_sim::Error> {
         let Self {
             name,
-            shape:
-                Shape {
-                    grid,
-                    block,
-                    shared_bytes,
-                    cooperative,
-                    cluster,
-                },
+            shape: Shape { grid, block, shared_bytes, cooperative, cluster },
             settings,
             ..
         } = *self;
@@ -195,8 +156,5 @@ pub(super) fn failure(error: cuda_sim::Error) -> Failure {
         },
         _ => return Failure::Unsupported(error.to_string()),
     };
-    Failure::Fault {
-        kind,
-        report: error.to_string(),
-    }
+    Failure::Fault { kind, report: error.to_string() }
 }
