@@ -103,25 +103,6 @@ fn compare(
 }
 
 pub fn sizes_between(bench: &Bench) -> Outcome {
-    if let Ok(s) = std::env::var("SWEEP") {
-        let mut line = String::new();
-        for n in s.split(',') {
-            let work = Workload::new(Kind::Multiply, n.parse()?);
-            let mut ours = work.poison();
-            let pause =
-                Duration::from_millis(std::env::var("PAUSE").map_or(0, |p| p.parse().unwrap()));
-            let [t] = medians(
-                pause,
-                [&mut || unsafe {
-                    work.launch(&bench.device, Out(&mut ours), In(&work.a), In(&work.b))
-                }],
-            )?;
-            check("x", &ours, &work.expected)?;
-            line += &format!(" {}={t:.1}", count(work.a.len()));
-        }
-        println!("SWEEP{line}");
-        return Ok(());
-    }
     compare(
         bench,
         Duration::ZERO,

@@ -11,8 +11,19 @@ use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use super::stretch::Stretch;
-use super::tune;
 
+/// The most threads on a job, its caller included. More would only compete for memory.
+const THREADS: usize = 14;
+/// The fewest bytes that are worth a thread.
+const SHARE: usize = 24 << 10;
+/// Each thread gets about this many blocks, of the bytes below, so that all end together.
+const BLOCKS_EACH: usize = 3;
+const MIN_BLOCK: usize = 16 << 10;
+const MAX_BLOCK: usize = 128 << 10;
+/// How long a helper spins after a job before it sleeps.
+const LINGER: Duration = Duration::from_micros(500);
+/// A job of this many bytes is worth waking the helpers for.
+const WAKE_BYTES: usize = 512 << 10;
 /// This many jobs in quick succession wake the helpers, however small they are.
 const STREAK: u32 = 8;
 
@@ -49,16 +60,12 @@ struct Pace {
     streak: u32,
 }
 
-fn linger() -> Duration {
-    Duration::from_micros(tune().linger_us as u64)
-}
-
 impl Pace {
     /// Waking a helper takes longer than a small job does, so it pays only in a run of them.
     fn wants_help(&mut self, bytes: usize) -> bool {
-        let follows = self.last.is_some_and(|last| last.elapsed() < linger());
+        let follows = self.last.is_some_and(|last| last.elapsed() < LINGER);
         self.streak = if follows { self.streak.saturating_add(1) } else { 0 };
-        if bytes >= tune().wake_from {
+        if bytes >= WAKE_BYTES {
             self.streak = STREAK;
         }
         self.streak >= STREAK
@@ -72,7 +79,7 @@ impl Pace {
 /// As for `Stretch::fill`, for each of them. No two of them write the same byte.
 pub(super) unsafe fn fill<T>(stretches: &[Stretch], meanwhile: impl FnOnce() -> T) -> T {
     let bytes: usize = stretches.iter().map(|stretch| stretch.bytes).sum();
-    let mut turn = (bytes >= 2 * tune().share)
+    let mut turn = (bytes >= 2 * SHARE)
         .then(|| match TURN.try_lock() {
             Ok(turn) => Some(turn),
             Err(TryLockError::Poisoned(turn)) => Some(turn.into_inner()),
@@ -80,9 +87,9 @@ pub(super) unsafe fn fill<T>(stretches: &[Stretch], meanwhile: impl FnOnce() -> 
         })
         .flatten();
     let result = if turn.as_mut().is_some_and(|pace| pace.wants_help(bytes)) {
-        let helpers = HELPERS.get_or_init(hire).len().min(bytes / tune().share - 1);
-        let block = (bytes / ((helpers + 1) * tune().split))
-            .clamp(tune().min_block, tune().block)
+        let helpers = HELPERS.get_or_init(hire).len().min(bytes / SHARE - 1);
+        let block = (bytes / ((helpers + 1) * BLOCKS_EACH))
+            .clamp(MIN_BLOCK, MAX_BLOCK)
             .next_multiple_of(4096);
         let job = Job {
             stretches,
@@ -152,7 +159,7 @@ fn hire() -> Vec<Helper> {
     let cores = thread::available_parallelism().map_or(1, usize::from);
     let start =
         |index| thread::Builder::new().name("cuda-staging".into()).spawn(move || help(index)).ok();
-    (0..cores.min(tune().threads) - 1)
+    (0..cores.min(THREADS) - 1)
         .map_while(start)
         .map(|handle| Helper { thread: handle.thread().clone(), asleep: AtomicBool::new(false) })
         .collect()
@@ -178,7 +185,7 @@ fn help(index: usize) {
         let mut found = false;
         spin_until(|| {
             found = has_work();
-            found || idle_since.elapsed() > linger()
+            found || idle_since.elapsed() > LINGER
         });
         if !found {
             asleep.store(true, SeqCst);

@@ -13,7 +13,6 @@ mod packed;
 mod routes;
 mod stretch;
 mod transfer;
-mod tune;
 
 use std::time::Instant;
 
@@ -28,7 +27,11 @@ pub(crate) use lanes::Staging;
 use routes::Route;
 pub(crate) use routes::Routes;
 use transfer::Transfer;
-pub(crate) use tune::tune;
+
+/// Above this many bytes, overlapping the host's copies with the device's beats one packed copy.
+const PACKED_BYTES: usize = 1 << 20;
+/// Above this many bytes, mapped memory has too little latency to save for a trial to pay.
+const MAPPED_BYTES: usize = 4 << 20;
 
 /// The slice of an `In`, an `Out` or an `InOut`. The `Arg` that holds one borrows it.
 #[derive(Clone, Copy)]
@@ -136,11 +139,10 @@ pub(crate) fn launch(
     }
     // Only a kernel that touches little more than its data once is even tried on mapped memory.
     let has_choice =
-        bytes <= tune().mapped_bytes && shape.threads() <= bytes as u128 && function.is_straight();
+        bytes <= MAPPED_BYTES && shape.threads() <= bytes as u128 && function.is_straight();
     let trial = has_choice.then(|| (function.routes.choose(bytes), Instant::now()));
     let mapped = matches!(trial, Some((Route::Mapped, _)));
-    let lease =
-        (mapped || bytes <= tune().packed_bytes).then(|| context.staging.lease(bytes)).flatten();
+    let lease = (mapped || bytes <= PACKED_BYTES).then(|| context.staging.lease(bytes)).flatten();
     match lease {
         Some(lease) if lease.block.bytes >= bytes => {
             packed::launch(stream, lease, mapped, args, run)?

@@ -5,11 +5,14 @@
 
 use super::lanes::Lease;
 use super::stretch::Stretch;
-use super::{Drain, HostSlice, Run, copier, slices, tune};
+use super::{Drain, HostSlice, Run, copier, slices};
 use crate::backend::{ALIGNMENT, Command};
 use crate::error::Result;
 use crate::launch::Arg;
 use crate::stream::Stream;
+
+/// Up to this many zeros ride along with the inputs, which is cheaper than a command of their own.
+const INLINE_ZEROS: usize = 16 << 10;
 
 fn padded(slice: &HostSlice) -> usize {
     slice.bytes.next_multiple_of(ALIGNMENT)
@@ -56,9 +59,8 @@ pub(super) fn launch(
     let args = &*args;
     let in_lane = |index: usize| host.wrapping_add((args[index].address - base) as usize);
 
-    // A few zeros ride along with the inputs, which is cheaper than a command of their own.
     let zeros = out_end - inout_end;
-    let sent = if mapped.is_some() || (zeros <= tune().inline_zeros && inout_end > 0) {
+    let sent = if mapped.is_some() || (zeros <= INLINE_ZEROS && inout_end > 0) {
         out_end
     } else {
         inout_end

@@ -36,11 +36,6 @@ fn class(bytes: usize) -> usize {
 
 impl Routes {
     pub(super) fn choose(&self, bytes: usize) -> Route {
-        match super::tune().force {
-            1 => return Route::Copied,
-            2 => return Route::Mapped,
-            _ => {}
-        }
         let Timings { calls, best } = lock(&self.0)[class(bytes)];
         let mapped = match best {
             _ if calls < TRIALS => false,

@@ -1,6 +1,10 @@
 //! One stretch of host memory to fill, and how one core fills it fastest.
 
-use super::tune;
+/// From this many bytes on, data for the device goes past the cache, where the device would have to
+/// fetch it from.
+const UNCACHED_IN: usize = 512 << 10;
+/// From this many bytes on, a result would not stay in a core's cache anyway.
+const UNCACHED_OUT: usize = 2 << 20;
 
 /// Bytes to copy, or to zero.
 #[derive(Clone, Copy)]
@@ -16,12 +20,12 @@ pub(super) struct Stretch {
 impl Stretch {
     /// Part of `total` bytes that go to the device.
     pub fn into_lane(to: *mut u8, from: *const u8, bytes: usize, total: usize) -> Self {
-        Self { to, from: Some(from), bytes, uncached: total >= tune().nt_in }
+        Self { to, from: Some(from), bytes, uncached: total >= UNCACHED_IN }
     }
 
     /// Part of a result of `total` bytes.
     pub fn out_of_lane(to: *mut u8, from: *const u8, bytes: usize, total: usize) -> Self {
-        Self { to, from: Some(from), bytes, uncached: total >= tune().nt_out }
+        Self { to, from: Some(from), bytes, uncached: total >= UNCACHED_OUT }
     }
 
     pub fn part(self, offset: usize, bytes: usize) -> Self {
@@ -57,9 +61,11 @@ impl Stretch {
 #[cfg(target_arch = "x86_64")]
 unsafe fn copy_uncached(to: *mut u8, from: *const u8, bytes: usize) {
     use std::arch::asm;
-    use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch, _mm_sfence};
+    use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch, _mm_sfence};
 
     const LINE: usize = 64;
+    /// The processor's own prefetching stops at the end of each page.
+    const AHEAD: usize = 2048;
     let head = (to.addr().wrapping_neg() % LINE).min(bytes);
     let tail = bytes - (bytes - head) % LINE;
     // SAFETY: the three parts make up the caller's bytes, and the lines of the middle one are
@@ -83,34 +89,11 @@ unsafe fn copy_uncached(to: *mut u8, from: *const u8, bytes: usize) {
             )
         };
         to.copy_from_nonoverlapping(from, head);
-        let (variant, ahead) = (tune().variant, tune().ahead);
-        let mut offset = head;
-        if variant >= 2 {
-            while offset + 16384 <= tail {
-                for o in (offset..offset + 4096).step_by(LINE) {
-                    for page in 0..4 {
-                        if variant == 2 {
-                            _mm_prefetch::<_MM_HINT_T0>(
-                                from.wrapping_add(o + page * 4096 + 256).cast(),
-                            );
-                        }
-                        if variant == 3 {
-                            _mm_prefetch::<_MM_HINT_T1>(
-                                from.wrapping_add(o + page * 4096 + 512).cast(),
-                            );
-                        }
-                        line(o + page * 4096);
-                    }
-                }
-                offset += 16384;
-            }
-        }
-        while offset < tail {
-            if variant == 1 && offset + ahead < tail {
-                _mm_prefetch::<_MM_HINT_T1>(from.wrapping_add(offset + ahead).cast());
+        for offset in (head..tail).step_by(LINE) {
+            if offset + AHEAD < tail {
+                _mm_prefetch::<_MM_HINT_T1>(from.wrapping_add(offset + AHEAD).cast());
             }
             line(offset);
-            offset += LINE;
         }
         _mm_sfence();
         to.add(tail).copy_from_nonoverlapping(from.add(tail), bytes - tail);

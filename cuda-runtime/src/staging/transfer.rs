@@ -5,10 +5,16 @@
 
 use super::lanes::{Lease, SLOTS};
 use super::stretch::Stretch;
-use super::{Drain, HostSlice, Span, copier, tune};
+use super::{Drain, HostSlice, Span, copier};
 use crate::backend::{Command, EventId};
 use crate::error::Result;
 use crate::stream::Stream;
+
+/// Nothing overlaps with the first piece or the last, while each piece costs a few driver calls. So
+/// a transfer aims for this many, within the bytes below.
+const PIECES: usize = 16;
+const MIN_PIECE: usize = 512 << 10;
+const MAX_PIECE: usize = 4 << 20;
 
 pub(super) struct Transfer<'a> {
     // Declared before the ring, so that the stream is drained before the lane goes back.
@@ -174,8 +180,8 @@ impl Drop for Normalized {
 impl<'a> Ring<'a> {
     fn new(stream: &'a Stream, lease: Lease<'a>, bytes: usize) -> Self {
         let lane = lease.block.bytes;
-        let largest = tune().max_piece.min(if bytes <= lane { lane / 2 } else { lane / 4 });
-        let piece = (bytes / tune().pieces).max(tune().min_piece).min(largest) / 4096 * 4096;
+        let largest = MAX_PIECE.min(if bytes <= lane { lane / 2 } else { lane / 4 });
+        let piece = (bytes / PIECES).max(MIN_PIECE).min(largest) / 4096 * 4096;
         Self { stream, lease, piece, slots: (lane / piece).min(SLOTS), uploaded: 0 }
     }
 

@@ -226,12 +226,6 @@ impl Backend for DriverBackend {
 
     unsafe fn submit(&self, stream: StreamId, command: Command<'_>) -> Outcome {
         let stream = raw(stream.0);
-        if let Command::Launch { function, shape, args, .. } = command
-            && crate::staging::tune().optimistic == 1
-        {
-            // SAFETY: x
-            return unsafe { code::launch(self.api, stream, raw(function.0), shape, args) };
-        }
         // SAFETY: the caller vouches for the command's memory and for a launch.
         self.with(|api| unsafe {
             match command {
