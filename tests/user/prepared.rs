@@ -113,7 +113,7 @@ fn inspect_shows_the_kernels_of_this_crate_alone() {
     for arch in ["sm_75", "sm_90"] {
         let row = listing.lines().find_map(|line| line.trim().strip_prefix(arch)).unwrap();
         let numbers: Vec<u32> = row.split(' ').filter_map(|word| word.parse().ok()).collect();
-        assert!(matches!(numbers[..], [1..=24, 1024, 1.., 1.., 1..]), "{row}");
+        assert!(matches!(numbers[..], [1..=24, 1024, (1..), (1..), (1..)]), "{row}");
     }
     user.tool(&["inspect", "--ptx", "crowded"]).prints(&[".target sm_75", ".entry _ZN2ns7crowded"]);
 }
