@@ -5,18 +5,20 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::PathBuf;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use cuda_build::__private::{FOLDER, prepared_files};
+use tempfile::NamedTempFile;
 use toml_edit::{Array, DocumentMut, value};
 
 use crate::package::{Package, cargo};
 
 /// Those of `files` that the package's archive would lack. None, if it can have no archive.
-pub(crate) fn left_out(package: &Package, files: &[PathBuf]) -> Vec<PathBuf> {
+pub(crate) fn left_out(package: &Package, files: &[PathBuf]) -> Result<Vec<PathBuf>> {
     if package.publish.as_ref().is_some_and(Vec::is_empty) {
-        return Vec::new();
+        return Ok(Vec::new());
     }
     let mut command = cargo();
     command.args([
@@ -27,24 +29,30 @@ pub(crate) fn left_out(package: &Package, files: &[PathBuf]) -> Vec<PathBuf> {
         &package.name,
         "--manifest-path",
     ]);
-    let listing = command.arg(&package.manifest_path).output().ok();
-    let Some(listing) = listing.filter(|it| it.status.success()) else { return Vec::new() };
+    let listing = command.arg(&package.manifest_path).output().context("cannot run Cargo")?;
+    ensure!(
+        listing.status.success(),
+        "cannot tell whether `cargo package` takes {FOLDER}, because it fails:\n{}\n\
+         help: mend that, or set `publish = false` if the crate is never packaged",
+        String::from_utf8_lossy(&listing.stderr).trim()
+    );
     let listing = String::from_utf8_lossy(&listing.stdout);
     let listed: BTreeSet<PathBuf> = listing
         .lines()
         .filter_map(|line| package.folder().join(line).canonicalize().ok())
         .collect();
-    files
-        .iter()
-        .filter(|it| it.canonicalize().is_ok_and(|it| !listed.contains(&it)))
-        .cloned()
-        .collect()
+    let is_missing = |file: &&PathBuf| file.canonicalize().is_ok_and(|it| !listed.contains(&it));
+    Ok(files.iter().filter(is_missing).cloned().collect())
 }
 
 /// Amends the manifest if that gets the folder in, and warns of whatever else would be missing.
 pub(crate) fn include(package: &Package, inputs: &[PathBuf]) -> Result<()> {
     let prepared = prepared_files(package.folder());
-    let missing = left_out(package, &[inputs, &prepared].concat());
+    // The kernels are stored by now, and serve a crate that cannot be packaged just as well.
+    let missing = left_out(package, &[inputs, &prepared].concat()).unwrap_or_else(|error| {
+        eprintln!("warning: {error:#}");
+        Vec::new()
+    });
     for input in missing.iter().filter(|it| inputs.contains(it)) {
         eprintln!(
             "warning: `cargo package` leaves out {}, without which the prepared kernels are not used",
@@ -56,12 +64,12 @@ pub(crate) fn include(package: &Package, inputs: &[PathBuf]) -> Result<()> {
     }
     let path = &package.manifest_path;
     let write = |text: &str| {
-        fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))
+        replace(path, text).with_context(|| format!("cannot write {}", path.display()))
     };
     let before = fs::read_to_string(path)?;
     if let Some((after, change)) = amended(&before) {
         write(&after)?;
-        if left_out(package, &prepared).is_empty() {
+        if left_out(package, &prepared).is_ok_and(|it| it.is_empty()) {
             eprintln!("  added {change} in Cargo.toml, so that `cargo package` takes the folder");
             return Ok(());
         }
@@ -74,11 +82,24 @@ pub(crate) fn include(package: &Package, inputs: &[PathBuf]) -> Result<()> {
     Ok(())
 }
 
+/// Changes a file in one step, so that a full disk or a kill leaves it whole. A link stays a link.
+fn replace(path: &Path, text: &str) -> io::Result<()> {
+    let path = path.canonicalize()?;
+    let mut new = NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+    new.write_all(text.as_bytes())?;
+    new.as_file().set_permissions(fs::metadata(&path)?.permissions())?;
+    new.as_file().sync_all()?;
+    new.persist(path)?;
+    Ok(())
+}
+
 /// The new manifest, and the change in words.
 fn amended(manifest: &str) -> Option<(String, String)> {
     let mut document: DocumentMut = manifest.parse().ok()?;
     let package = document.get_mut("package")?.as_table_mut()?;
-    let (key, pattern) = if package.contains_key("include") {
+    // To Cargo an empty list is no list, and an entry in it would drop every other file.
+    let include = package.get("include").filter(|it| !it.as_array().is_some_and(Array::is_empty));
+    let (key, pattern) = if include.is_some() {
         ("include", format!("/{FOLDER}"))
     } else {
         ("exclude", format!("!/{FOLDER}"))
@@ -102,6 +123,7 @@ mod tests {
         let expect = |lines: &str| Some(format!("[package] # mine\n{lines}\n[lib]\n"));
         assert_eq!(after("a = 1"), expect("a = 1\nexclude = [\"!/.cuda-kernels\"]"));
         assert_eq!(after("include = [\"src\"]"), expect("include = [\"src\", \"/.cuda-kernels\"]"));
+        assert_eq!(after("include = []"), expect("include = []\nexclude = [\"!/.cuda-kernels\"]"));
         assert_eq!(after("include.workspace = true"), None);
     }
 }

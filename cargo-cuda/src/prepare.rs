@@ -35,7 +35,7 @@ pub(crate) fn run(options: &Options) -> Result<ExitCode> {
         }
         any = true;
         if options.check {
-            fits &= check(package, &answers);
+            fits &= check(package, &answers)?;
         } else {
             store(package, &answers)?;
         }
@@ -53,7 +53,7 @@ fn unused(package: &Package, answers: &Answers) -> Vec<PathBuf> {
     files
 }
 
-fn check(package: &Package, answers: &Answers) -> bool {
+fn check(package: &Package, answers: &Answers) -> Result<bool> {
     let stale = answers.records.iter().filter_map(|record| {
         Some(format!("{}:{}: {}", record.place.0, record.place.1, record.problem.as_ref()?))
     });
@@ -64,7 +64,7 @@ fn check(package: &Package, answers: &Answers) -> bool {
     }
     problems.dedup();
     if problems.is_empty() {
-        let left_out = archive::left_out(package, &prepared_files(package.folder()));
+        let left_out = archive::left_out(package, &prepared_files(package.folder()))?;
         problems
             .extend((!left_out.is_empty()).then(|| format!("`cargo package` leaves out {FOLDER}")));
     }
@@ -76,7 +76,7 @@ fn check(package: &Package, answers: &Answers) -> bool {
     } else {
         eprintln!("help: run `cargo cuda prepare`");
     }
-    problems.is_empty()
+    Ok(problems.is_empty())
 }
 
 fn store(package: &Package, answers: &Answers) -> Result<()> {
