@@ -28,9 +28,11 @@ fn main() {
             }
             Err(reason) => {
                 println!("cargo::rustc-env=INSTALL_FAILURE={}", one_line(&reason));
-                // A file that does not exist makes the next build try again.
+                // A file that does not exist makes the next build try again. It cannot be in the
+                // package, because Cargo never looks at the files of one that it downloaded.
                 if toolkit.is_none() && cfg!(any(target_os = "linux", windows)) {
-                    println!("cargo::rerun-if-changed=the toolkit is missing");
+                    let out = std::env::var("OUT_DIR").unwrap_or_default();
+                    println!("cargo::rerun-if-changed={}/the toolkit is missing", one_line(&out));
                 }
             }
         }
