@@ -152,6 +152,12 @@ fn null_none_and_empty_are_null_pointers() -> Result<()> {
         first_or(device.launch(1, 1), out.slice_mut(1..), &empty, 4)?;
     }
     assert_eq!(out.to_vec()?, [3, 4]);
+    let full = device.upload(&[1, 2])?;
+    for at in 0..=2 {
+        // SAFETY: as above.
+        unsafe { first_or(device.launch(1, 1), &mut out, full.slice(at..at), 5) }?;
+        assert_eq!(out.to_vec()?, [5, 4]);
+    }
     assert!(empty.to_vec()?.is_empty() && device.upload::<f32>(&[])?.is_empty());
     multiply(device.threads(32), Out(&mut []), In(&[]), In(&[]), 0)
 }

@@ -53,3 +53,26 @@ fn launches_that_share_a_device_variable_keep_their_order() -> Result<()> {
     }
     Ok(())
 }
+
+cuda_kernel! {
+    __device__ unsigned large[200000];
+
+    __global__ void ends(unsigned *out) { out[0] = large[0]; out[1] = large[199999]; }
+}
+
+#[test]
+fn a_launch_never_sees_half_a_write_of_a_large_variable() -> Result<()> {
+    let device = device();
+    let write = |value| large::GLOBAL.write(&device, vec![value; 200_000][..].try_into().unwrap());
+    std::thread::scope(|scope| {
+        let writer = scope.spawn(|| (1..200).try_for_each(write));
+        let mut seen = device.zeros(2)?;
+        while !writer.is_finished() {
+            // SAFETY: one thread writes two elements.
+            unsafe { ends(device.launch(1, 1), &mut seen) }?;
+            let seen = seen.to_vec()?;
+            assert_eq!(seen[0], seen[1]);
+        }
+        writer.join().unwrap()
+    })
+}

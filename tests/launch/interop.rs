@@ -1,7 +1,7 @@
 //! Memory and streams that are shared with cudarc.
 
 use cuda_runtime::{Device, Result, Stream};
-use cudarc::driver::CudaContext;
+use cudarc::driver::{CudaContext, result, sys};
 
 use crate::{affine, child, delay, mix, refusal, slow_fill};
 
@@ -132,4 +132,44 @@ fn cudarcs_work_joins_a_graph_but_a_loan_cannot_leave_it() -> Result<()> {
     theirs.synchronize().unwrap();
     assert_eq!(target.to_vec()?, [2]);
     Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn our_work_stays_out_of_cudarcs_own_graphs() -> Result<()> {
+    let stream = Device::gpu(0)?.new_stream()?;
+    let (theirs, mut x) = (stream.to_cudarc()?, stream.upload(&[1])?);
+    theirs.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED).unwrap();
+    refusal(stream.zero(&mut x), &["cudarc has begun", "Stream::capture"]);
+    let flags = sys::CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
+    theirs.end_capture(flags).unwrap();
+    affine(stream.threads(1), &mut x, 2, 3, 1)?;
+    assert_eq!(x.to_vec()?, [5]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_launch_works_whichever_context_is_current() {
+    let ended = child::run("interop::a_launch_works_whichever_context_is_current", &[], || {
+        let device = Device::gpu(0)?;
+        let other = CudaContext::new_non_primary(0, 0).unwrap();
+        // SAFETY: the legacy stream is always there.
+        let legacy = unsafe { device.stream_from_raw(std::ptr::null_mut()) }?;
+        for stream in [&*device, &legacy] {
+            for context in [other.cu_ctx(), std::ptr::null_mut()] {
+                // SAFETY: both contexts are live.
+                unsafe { result::ctx::set_current(device.raw_context().unwrap().cast()) }.unwrap();
+                let mut x = stream.upload(&[1])?;
+                affine(stream.threads(1), &mut x, 2, 3, 1)?;
+                // SAFETY: as above.
+                unsafe { result::ctx::set_current(context) }.unwrap();
+                affine(stream.threads(1), &mut x, 2, 3, 1)?;
+                assert_eq!(x.to_vec()?, [13]);
+                assert!(context.is_null() || result::ctx::get_current() == Ok(Some(context)));
+            }
+        }
+        Ok(())
+    });
+    assert_eq!(ended.code, Some(0), "{ended:?}");
 }

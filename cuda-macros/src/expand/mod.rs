@@ -151,7 +151,11 @@ fn images(front: &Front, module: &Module) -> TokenStream {
         [Some(quote!(cubin(#arch, #cubin))), (!ptx.is_empty()).then(|| quote!(ptx(#arch, #ptx)))]
     });
     let images = images.flatten();
-    let variables = module.interface.device_variables.then(|| quote!(.with_device_variables()));
+    let variables = if module.interface.device_variables {
+        Some(quote!(.with_device_variables()))
+    } else {
+        module.interface.globals.is_empty().then(|| quote!(.without_variables()))
+    };
     quote! {
         static __MODULE: #runtime::__private::Module =
             #runtime::__private::Module::new(#compiler, &unsafe { [#(#runtime::__private::Image::#images),*] }) #variables;

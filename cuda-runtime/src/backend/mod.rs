@@ -197,6 +197,22 @@ pub(crate) trait Backend: Any + Send + Sync {
     /// The memory that the command names stays valid, and free of conflicting accesses, until the
     /// command has run or the device has faulted. A launch must be sound with its arguments.
     unsafe fn submit(&self, stream: StreamId, command: Command<'_>) -> Outcome;
+    /// Submits a launch, which a backend may have a shorter way for.
+    ///
+    /// # Safety
+    ///
+    /// As for `submit`.
+    unsafe fn launch(
+        &self,
+        stream: StreamId,
+        function: FunctionId,
+        shape: &Shape,
+        signature: &'static Signature,
+        args: &[Arg<'_>],
+    ) -> Outcome {
+        // SAFETY: the caller vouches for it.
+        unsafe { self.submit(stream, Command::Launch { function, shape, signature, args }) }
+    }
     fn synchronize(&self, stream: StreamId) -> Outcome;
     fn synchronize_event(&self, event: EventId) -> Outcome;
     fn has_happened(&self, event: EventId) -> Outcome<bool>;
@@ -206,6 +222,11 @@ pub(crate) trait Backend: Any + Send + Sync {
     /// Makes the stream collect commands instead of running them.
     fn begin_capture(&self, stream: StreamId) -> Outcome;
     fn end_capture(&self, stream: StreamId) -> Outcome<GraphId>;
+    /// Whether the stream collects commands, where someone else may have begun or ended that.
+    #[cfg(feature = "cudarc-0_19")]
+    fn is_capturing(&self, _stream: StreamId) -> Option<bool> {
+        None
+    }
 
     /// Loads code for the life of the backend. `prints` says whether it calls `printf`.
     fn load(&self, code: Code, prints: bool) -> Outcome<ModuleId>;

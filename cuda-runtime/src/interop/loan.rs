@@ -34,7 +34,8 @@ impl Stream {
     /// Lends a buffer or a view to cudarc, cuBLAS or NCCL, to be read on this stream.
     ///
     /// What they enqueue on [`to_cudarc`](Self::to_cudarc) during the loan is ordered like our own
-    /// work. On any other stream, a call with it blocks until it is done.
+    /// work. On any other stream of this GPU, a call with it blocks until it is done. cudarc does
+    /// not tell a slice of a copy to another context, so make that one with [`copy`](Self::copy).
     pub fn lend<'a, T: Element>(&self, buffer: impl CopySource<T> + 'a) -> Result<Lent<'a, T>> {
         refuse_bool::<T>();
         Ok(Lent(Loan::new(self, buffer.elements(), false)?, PhantomData))
@@ -78,7 +79,8 @@ impl Loan {
             // The waits that were put on the loan's stream have only been collected.
             let _ = self.stream.context().wait_for(self.access);
         } else {
-            stream.context().record_err(self.theirs.synchronize());
+            // Not cudarc's call, which skips the wait if it has an old error to report.
+            let _ = self.stream.synchronize();
         }
         (self.address, SyncOnDrop::sync_stream(stream))
     }

@@ -36,6 +36,7 @@ fn foreign<'a, E: Element, S>(
     // SAFETY: a slice holds its stream in an `Arc` that never changes, and is borrowed for `'a`.
     let home = unsafe { &*home };
     let (address, _used) = borrow(slice, home);
+    let address = if len == 0 { 0 } else { address };
     Arg::new(Source::Foreign(Foreign { home, bytes: len * size_of::<E>(), _used }), address)
 }
 

@@ -14,8 +14,8 @@ use crate::stream::Access;
 pub(crate) struct Function {
     pub id: FunctionId,
     pub info: FunctionInfo,
-    /// What each launch does to the module's variables.
-    pub variables: Access,
+    /// What each launch does to the module's variables, if it has any.
+    pub variables: Option<Access>,
     pub routes: Routes,
     pub(super) image: &'static Image,
     ptx: &'static str,
@@ -50,7 +50,10 @@ impl Kernel {
         Ok(Function {
             id,
             info,
-            variables: Access::whole(module.variables, self.module.has_device_variables),
+            variables: self
+                .module
+                .writes_variables
+                .map(|writes| Access::whole(module.variables, writes)),
             routes: Routes::default(),
             image: module.image,
             ptx: module.ptx,

@@ -81,6 +81,7 @@ impl<T: Element> Global<T> {
                 address,
                 bytes,
                 used: Some(Use { access: Access::whole(module.variables, true), owner: None }),
+                indivisible: true,
             }),
             _ => {
                 let problem = format!(

@@ -15,7 +15,8 @@ use crate::stream::Account;
 pub struct Module {
     compiler: &'static str,
     pub(super) images: &'static [Image],
-    pub(super) has_device_variables: bool,
+    /// Whether its kernels may write its variables. `None` if nothing can.
+    pub(super) writes_variables: Option<bool>,
     key: Key,
 }
 
@@ -46,12 +47,18 @@ impl Loaded {
 impl Module {
     /// `compiler` is for messages: `NVRTC 13.0`.
     pub const fn new(compiler: &'static str, images: &'static [Image]) -> Module {
-        Module { compiler, images, has_device_variables: false, key: Key::new() }
+        Module { compiler, images, writes_variables: Some(false), key: Key::new() }
     }
 
     /// Says that kernels may write the module's variables, which puts its launches in order.
     pub const fn with_device_variables(mut self) -> Module {
-        self.has_device_variables = true;
+        self.writes_variables = Some(true);
+        self
+    }
+
+    /// Says that no `Global` names a variable of it, and that its kernels write none.
+    pub const fn without_variables(mut self) -> Module {
+        self.writes_variables = None;
         self
     }
 

@@ -95,8 +95,12 @@ pub unsafe fn launch(
     let context = stream.context();
     context.check()?;
     let function = kernel.function(context)?;
-    let Some(shape) = &shape::resolve(&launch, signature.name, function)? else {
-        return Ok(());
+    let shape = &match shape::plain(&launch, &context.limits, function) {
+        Some(shape) => shape,
+        None => match shape::resolve(&launch, signature.name, function)? {
+            Some(shape) => shape,
+            None => return Ok(()),
+        },
     };
     condition::check(signature, shape, args)?;
 
@@ -137,7 +141,7 @@ impl Checked<'_> {
             Source::Device { region, writes } => region.used(writes),
             _ => None,
         });
-        let uses = buffers.chain([Use { access: function.variables, owner: None }]);
+        let uses = buffers.chain(function.variables.map(|access| Use { access, owner: None }));
         // SAFETY: the buffers are all among `uses`, and the caller vouches for the rest.
         unsafe {
             stream.enqueue(

@@ -34,8 +34,45 @@ struct Checker<'a> {
     function: &'a Function,
 }
 
-/// The launch's shape, or `None` if it has no threads.
-#[inline]
+/// The shape of a launch that is plainly fine, as most are. It is short and straight, because
+/// the driver's code has pushed ours out of the processor's caches by the time of the next launch.
+#[inline(always)]
+pub(super) fn plain(launch: &Launch<'_>, limits: &Limits, function: &Function) -> Option<Shape> {
+    let (Sizes::Valid(grid), Some(Sizes::Valid(block))) = (launch.extent, launch.block) else {
+        return None;
+    };
+    let within = |[x, y, z]: [u64; 3], limits: [u64; 3]| {
+        (x.wrapping_sub(1) < limits[0])
+            & (y.wrapping_sub(1) < limits[1])
+            & (z.wrapping_sub(1) < limits[2])
+    };
+    // A product that wraps has an axis that is not within its limit.
+    let threads = block[0].wrapping_mul(block[1]).wrapping_mul(block[2]);
+    let shared_bytes = launch.shared_bytes.saturating_add(function.info.static_shared_bytes);
+    let is_plain = within(grid, limits.grid)
+        & within(block, limits.block)
+        & (threads <= limits.threads_per_block.min(function.info.max_threads.into()))
+        & (shared_bytes as u64 <= limits.plain_shared_bytes)
+        & launch.cluster.is_none()
+        & function.info.cluster.is_none()
+        & !launch.cooperative;
+    is_plain.then(|| Shape {
+        grid: narrow(grid),
+        block: narrow(block),
+        shared_bytes: launch.shared_bytes as u32,
+        cooperative: false,
+        cluster: None,
+    })
+}
+
+/// For sizes within a limit that the driver gave as an `int`.
+#[inline(always)]
+fn narrow([x, y, z]: [u64; 3]) -> [u32; 3] {
+    [x as u32, y as u32, z as u32]
+}
+
+/// The shape of any launch, or `None` if it has no threads.
+#[inline(never)]
 pub(super) fn resolve(
     launch: &Launch<'_>,
     kernel: &'static str,
@@ -76,8 +113,6 @@ pub(super) fn resolve(
     if launch.cooperative {
         checker.cooperative(grid.iter().product(), threads, shared_bytes)?;
     }
-    // Each value is now within a limit that the driver gave as an `int`.
-    let narrow = |sizes: [u64; 3]| sizes.map(|size| size as u32);
     Ok(Some(Shape {
         grid: narrow(grid),
         block: narrow(block),

@@ -160,11 +160,19 @@ impl<'a> Region<'a> {
     }
 
     pub(super) fn span(self, writes: bool) -> Span<'a> {
-        Span { address: self.address(), bytes: self.bytes, used: self.used(writes) }
+        Span {
+            address: self.address(),
+            bytes: self.bytes,
+            used: self.used(writes),
+            indivisible: false,
+        }
     }
 
     #[inline]
     pub(crate) fn into_arg(self, writes: bool) -> Arg<'a> {
-        Arg::new(Source::Device { region: self, writes }, self.address())
+        Arg::new(
+            Source::Device { region: self, writes },
+            if self.bytes == 0 { 0 } else { self.address() },
+        )
     }
 }

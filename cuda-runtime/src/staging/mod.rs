@@ -72,6 +72,8 @@ pub(crate) struct Span<'a> {
     pub address: u64,
     pub bytes: usize,
     pub used: Option<Use<'a>>,
+    /// Whether other threads may use it meanwhile, and so must never see half a copy.
+    pub indivisible: bool,
 }
 
 impl Span<'_> {
@@ -184,7 +186,8 @@ fn launch_apart(stream: &Stream, args: &mut [Arg<'_>], run: Run<'_>) -> Result<(
     }
     let spans = || {
         slices.iter().map(|&(index, slice)| {
-            (slice, Span { address: args[index].address, bytes: slice.bytes, used: None })
+            let (address, bytes) = (args[index].address, slice.bytes);
+            (slice, Span { address, bytes, used: None, indivisible: false })
         })
     };
 

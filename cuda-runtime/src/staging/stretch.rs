@@ -2,9 +2,7 @@
 
 /// From this many bytes on, data for the device goes past the cache, where the device would have to
 /// fetch it from.
-const UNCACHED_IN: usize = 512 << 10;
-/// From this many bytes on, a result would not stay in a core's cache anyway.
-const UNCACHED_OUT: usize = 2 << 20;
+const UNCACHED_BYTES: usize = 512 << 10;
 
 /// Bytes to copy, or to zero.
 #[derive(Clone, Copy)]
@@ -20,12 +18,12 @@ pub(super) struct Stretch {
 impl Stretch {
     /// Part of `total` bytes that go to the device.
     pub fn into_lane(to: *mut u8, from: *const u8, bytes: usize, total: usize) -> Self {
-        Self { to, from: Some(from), bytes, uncached: total >= UNCACHED_IN }
+        Self { to, from: Some(from), bytes, uncached: total >= UNCACHED_BYTES }
     }
 
-    /// Part of a result of `total` bytes.
-    pub fn out_of_lane(to: *mut u8, from: *const u8, bytes: usize, total: usize) -> Self {
-        Self { to, from: Some(from), bytes, uncached: total >= UNCACHED_OUT }
+    /// Part of a result. Writing it past the cache is slower at any size.
+    pub fn out_of_lane(to: *mut u8, from: *const u8, bytes: usize) -> Self {
+        Self { to, from: Some(from), bytes, uncached: false }
     }
 
     pub fn part(self, offset: usize, bytes: usize) -> Self {

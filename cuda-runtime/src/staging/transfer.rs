@@ -1,7 +1,7 @@
 //! Copies of any size, in pieces that go round the slots of one lane.
 //!
 //! While the device moves one piece, the host fills or empties the next. Pinned slices skip the
-//! lane, and so does everything when no lane is free: the driver then stages it, more slowly.
+//! lane. So do variables, and everything when no lane is free: the driver stages those, more slowly.
 
 use super::lanes::{Lease, SLOTS};
 use super::stretch::Stretch;
@@ -51,14 +51,14 @@ impl<'a> Transfer<'a> {
     }
 
     /// Takes a lane if this slice needs one. Says whether the slice goes through it.
-    fn stage(&mut self, start: *const u8, bytes: usize) -> Result<bool> {
+    fn stage(&mut self, start: *const u8, span: Span<'_>) -> Result<bool> {
         let stream = self.drain.stream;
         let staging = &stream.context().staging;
         self.drain.busy = true;
-        if staging.is_pinned(start, bytes) {
+        if staging.is_pinned(start, span.bytes) {
             return Ok(false);
         }
-        if self.ring.is_none() {
+        if self.ring.is_none() && !span.indivisible {
             self.ring = staging.lease(self.bytes).map(|lease| Ring::new(stream, lease, self.bytes));
         }
         if self.ring.is_none() {
@@ -75,7 +75,7 @@ impl<'a> Transfer<'a> {
         if to.bytes == 0 {
             return Ok(());
         }
-        let (stream, staged) = (self.drain.stream, self.stage(from, to.bytes)?);
+        let (stream, staged) = (self.drain.stream, self.stage(from, to)?);
         let Some(ring) = self.ring.as_mut().filter(|_| staged) else {
             // SAFETY: the caller vouches for both sides.
             return unsafe {
@@ -87,7 +87,7 @@ impl<'a> Transfer<'a> {
             };
         };
         let send = |filled: Option<(Span<'_>, *mut u8, EventId)>| {
-            let Some((Span { address, bytes, used }, slot, event)) = filled else {
+            let Some((Span { address, bytes, used, .. }, slot, event)) = filled else {
                 return Ok(());
             };
             let commands =
@@ -125,7 +125,7 @@ impl<'a> Transfer<'a> {
             return Ok(());
         }
         let _normalized = Normalized(to);
-        let (stream, staged) = (self.drain.stream, self.stage(to.start, to.bytes)?);
+        let (stream, staged) = (self.drain.stream, self.stage(to.start, from)?);
         let Some(ring) = self.ring.as_mut().filter(|_| staged) else {
             // A drain of its own, which ends before `_normalized` does.
             let mut drain = Drain { stream, busy: true };
@@ -140,7 +140,8 @@ impl<'a> Transfer<'a> {
             if index >= count {
                 return Ok(());
             }
-            let (Span { address, bytes, used }, (slot, event)) = (piece(index), ring.slot(index)?);
+            let (Span { address, bytes, used, .. }, (slot, event)) =
+                (piece(index), ring.slot(index)?);
             let commands =
                 [Command::Download { to: slot, from: address, bytes }, Command::Record(event)];
             // SAFETY: the host has emptied the slot, and uploads from it come earlier on the stream.
@@ -154,12 +155,8 @@ impl<'a> Transfer<'a> {
         for index in 0..count {
             let (slot, event) = ring.slot(index)?;
             if index + 1 == count { self.drain.wait() } else { ring.wait(event) }?;
-            let stretch = Stretch::out_of_lane(
-                to.start.wrapping_add(index * size),
-                slot,
-                piece(index).bytes,
-                to.bytes,
-            );
+            let stretch =
+                Stretch::out_of_lane(to.start.wrapping_add(index * size), slot, piece(index).bytes);
             // SAFETY: the piece has arrived in its slot, and lies within the slice.
             unsafe { copier::fill(&[stretch], || request(ring, index + ahead)) }?;
         }

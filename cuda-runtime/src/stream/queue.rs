@@ -75,11 +75,22 @@ impl Stream {
         let submit = || {
             commands.iter().try_for_each(|&command| {
                 // SAFETY: the caller vouches for the command.
-                unsafe { context.backend.submit(*id, command) }
-                    .map_err(|failure| context.explain_launch(failure, sites))
+                unsafe {
+                    match command {
+                        Command::Launch { function, shape, signature, args } => {
+                            context.backend.launch(*id, function, shape, signature, args)
+                        }
+                        _ => context.backend.submit(*id, command),
+                    }
+                }
+                .map_err(|failure| context.explain_launch(failure, sites))
             })
         };
         let queue = &mut *lock(queue);
+        #[cfg(feature = "cudarc-0_19")]
+        if self.cudarc().get().is_some() {
+            self.refuse_foreign_capture()?;
+        }
         if parent.is_some() {
             let ended = Error::Capture {
                 call: "work on a capture's stream after its closure has returned",
@@ -100,14 +111,11 @@ impl Stream {
                     queue.waits.push((other.clone(), needed));
                 }
             };
-            uses.into_iter().for_each(
-                #[inline(always)]
-                |Use { access, owner }| {
-                    in_pipeline |= owner
-                        .is_some_and(|allocation| allocation.note_device_access(access.writes));
-                    books.ledger.enter(access, timeline, ticket, &mut depend);
-                },
-            );
+            for Use { access, owner } in uses {
+                in_pipeline |=
+                    owner.is_some_and(|allocation| allocation.note_device_access(access.writes));
+                books.ledger.enter(access, timeline, ticket, &mut depend);
+            }
             for &site in sites {
                 books.in_flight.add(site, timeline, ticket);
             }
@@ -161,6 +169,18 @@ impl Stream {
 
 #[cfg(feature = "cudarc-0_19")]
 impl Stream {
+    /// cudarc can begin or end a capture in safe code. Its graph would not keep our memory alive,
+    /// and the ledger would be wrong about what has run.
+    #[inline(never)]
+    fn refuse_foreign_capture(&self) -> Result<()> {
+        if self.context().backend.is_capturing(self.id()) != Some(!self.is_capturing()) {
+            return Ok(());
+        }
+        let reason = "cudarc has begun or ended a capture on this stream\n\
+                      help: use `Stream::capture`, in which cudarc's work is collected too";
+        Err(Error::Unsupported { reason: reason.into() })
+    }
+
     /// Orders an access that another library goes on making on this stream until `end_open_ended`.
     pub(crate) fn begin_open_ended(&self, used: Use<'_>) -> Result<()> {
         if self.is_capturing() {

@@ -60,7 +60,12 @@ succeed! {
     cuModuleLoadDataEx(module: *mut usize) { *module = handle() }
     cuModuleGetFunction(function: *mut usize) { *function = handle() }
     cuFuncGetAttribute(value: *mut u32, attribute: u32) { *value = if attribute == 0 { 1024 } else { 0 } }
-    cuLaunchKernel() {}
+}
+
+/// The tests launch only on the first GPU, and any other context is `CUDA_ERROR_INVALID_HANDLE`.
+#[unsafe(no_mangle)]
+extern "C" fn cuLaunchKernel() -> u32 {
+    if CURRENT.load(Relaxed) == 1 { 0 } else { 400 }
 }
 
 #[unsafe(no_mangle)]

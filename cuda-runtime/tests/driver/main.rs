@@ -40,6 +40,7 @@ impl log::Log for Recorder {
 
     fn log(&self, record: &log::Record<'_>) {
         CALLS.lock().unwrap().extend(record.args().to_string().split('(').next().map(String::from));
+        assert!(std::env::var_os("LOGGER_PANICS").is_none());
     }
 
     fn flush(&self) {}
@@ -133,6 +134,33 @@ fn a_launch_is_one_call_until_its_buffer_changes_stream() {
         assert_eq!(calls(|| touch(&device, &mut x))?, ["cuLaunchKernel"]);
         assert!(calls(|| touch(&side, &mut x))?.contains(&"cuStreamWaitEvent".into()));
         assert_eq!(calls(|| touch(&side, &mut x))?, ["cuLaunchKernel"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_launch_survives_another_librarys_change_of_context() {
+    with_fake("a_launch_survives_another_librarys_change_of_context", &[], || {
+        let device = Device::gpu(0)?;
+        let mut x = device.zeros(1)?;
+        touch(&device, &mut x)?;
+        // SAFETY: the fake has this function, and takes any number for a context.
+        unsafe {
+            let driver = libloading::Library::new("libcuda.so.1").unwrap();
+            driver.get::<extern "C" fn(usize) -> u32>("cuCtxSetCurrent").unwrap()(2);
+        }
+        assert_eq!(calls(|| touch(&device, &mut x))?, ["cuLaunchKernel"; 2]);
+        assert_eq!(calls(|| touch(&device, &mut x))?, ["cuLaunchKernel"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_panicking_logger_costs_no_wait() {
+    with_fake("a_panicking_logger_costs_no_wait", &[("LOGGER_PANICS", "1")], || {
+        let device = Device::gpu(0)?;
+        let (side, mut x) = (device.new_stream()?, device.zeros(1)?);
+        assert!(calls(|| touch(&side, &mut x))?.contains(&"cuStreamWaitEvent".into()));
         Ok(())
     });
 }

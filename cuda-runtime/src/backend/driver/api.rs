@@ -103,6 +103,7 @@ functions! {
     fn cuStreamSynchronize(stream: CUstream);
     fn cuStreamWaitEvent(stream: CUstream, event: CUevent, flags: c_uint);
     fn cuStreamBeginCapture_v2(stream: CUstream, mode: CUstreamCaptureMode);
+    #[cfg(false)] fn cuStreamIsCapturing(stream: CUstream, status: *mut u32);
     fn cuStreamEndCapture(stream: CUstream, graph: *mut CUgraph);
     fn cuEventCreate(event: *mut CUevent, flags: c_uint);
     fn cuEventDestroy_v2(event: CUevent);
@@ -180,7 +181,9 @@ fn missing(name: &str) -> Failure {
 #[cold]
 fn trace(name: &str, args: &[(&str, &dyn std::fmt::Debug)], code: u32) {
     let args: Vec<_> = args.iter().map(|(name, value)| format!("{name}: {value:?}")).collect();
-    log::trace!(target: "cuda_runtime::driver", "{name}({}) = {code}", args.join(", "));
+    let line = format!("{name}({}) = {code}", args.join(", "));
+    // A logger may panic, say at a closed pipe, and the ledger counts on the calls that follow.
+    let _ = std::panic::catch_unwind(|| log::trace!(target: "cuda_runtime::driver", "{line}"));
 }
 
 impl Api {

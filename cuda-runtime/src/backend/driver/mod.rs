@@ -7,6 +7,7 @@ mod printf;
 mod texture;
 
 use std::any::Any;
+use std::cell::Cell;
 use std::ffi::CStr;
 use std::ptr::with_exposed_provenance_mut;
 use std::time::Duration;
@@ -18,7 +19,8 @@ use super::{
     GraphId, HostBlock, ModuleId, Object, Outcome, Permit, StreamId,
 };
 use crate::error::{Error, Result};
-use crate::kernel::Code;
+use crate::kernel::{Code, Signature};
+use crate::launch::{Arg, Shape};
 use crate::memory::TextureLayout;
 use api::Api;
 use pool::Pool;
@@ -48,6 +50,14 @@ fn output<T: Default>(call: impl FnOnce(*mut T) -> Outcome) -> Outcome<T> {
     call(&mut value)?;
     Ok(value)
 }
+
+thread_local! {
+    /// The context that was current after this thread's latest call. Others may have changed it.
+    static LEFT_CURRENT: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Stream handles up to this one stand for a stream of whichever context is current.
+const LAST_SPECIAL_STREAM: usize = 2;
 
 /// Keeps our context current, and afterwards puts back any other that the thread had.
 struct Current<'a> {
@@ -118,6 +128,7 @@ impl DriverBackend {
         let (api, ours) = (self.api, raw(self.context));
         // SAFETY: the pointer is to a live value.
         let previous = output(|current| unsafe { api.cuCtxGetCurrent(current) })?;
+        LEFT_CURRENT.set(if previous.is_null() { self.context } else { previous.addr() });
         let _current = if previous == ours {
             None
         } else {
@@ -258,6 +269,27 @@ impl Backend for DriverBackend {
         })
     }
 
+    unsafe fn launch(
+        &self,
+        stream: StreamId,
+        function: FunctionId,
+        shape: &Shape,
+        signature: &'static Signature,
+        args: &[Arg<'_>],
+    ) -> Outcome {
+        // Asking for the current context would slow each launch. Under another one the driver
+        // takes the stream's, or refuses the launch, which is then made again.
+        if LEFT_CURRENT.get() == self.context && stream.0 > LAST_SPECIAL_STREAM {
+            // SAFETY: the caller vouches for the launch.
+            match unsafe { code::launch(self.api, raw(stream.0), raw(function.0), shape, args) } {
+                Err(Failure::Driver { .. }) => {}
+                outcome => return outcome,
+            }
+        }
+        // SAFETY: as above.
+        unsafe { self.submit(stream, Command::Launch { function, shape, signature, args }) }
+    }
+
     fn synchronize(&self, stream: StreamId) -> Outcome {
         // SAFETY: live.
         let outcome = self.with(|api| unsafe { api.cuStreamSynchronize(raw(stream.0)) });
@@ -293,6 +325,13 @@ impl Backend for DriverBackend {
         let mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
         // SAFETY: live.
         self.with(|api| unsafe { api.cuStreamBeginCapture_v2(raw(stream.0), mode) })
+    }
+
+    #[cfg(feature = "cudarc-0_19")]
+    fn is_capturing(&self, stream: StreamId) -> Option<bool> {
+        // SAFETY: live.
+        let ask = |api: &Api| output(|it| unsafe { api.cuStreamIsCapturing(raw(stream.0), it) });
+        self.with(ask).ok().map(|status| status != 0)
     }
 
     fn end_capture(&self, stream: StreamId) -> Outcome<GraphId> {
