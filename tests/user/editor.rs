@@ -1,6 +1,22 @@
 //! rust-analyzer, on calls with directives, from `macro_rules!` and in a function body.
 
+use std::env;
+use std::path::PathBuf;
+use std::process::Command;
+
 use crate::scratch::{Crate, Expect, RUNTIME, in_folder};
+
+/// The one on `PATH`, or that of the Rust installation in `EDITOR_RUST`. It works only with the
+/// Cargo and the compiler of its own version.
+fn rust_analyzer(user: &Crate) -> Command {
+    let mut editor = in_folder("rust-analyzer", user.path(""));
+    if let Some(rust) = env::var_os("EDITOR_RUST").map(PathBuf::from) {
+        let bin = rust.join("bin");
+        editor.env("PATH", format!("{}:{}", bin.display(), env::var("PATH").unwrap()));
+        editor.env("CARGO", bin.join("cargo")).env("RUSTUP_TOOLCHAIN", rust);
+    }
+    editor
+}
 
 #[test]
 #[ignore = "needs rust-analyzer and rust-src"]
@@ -11,14 +27,11 @@ fn only_real_mistakes_are_errors() {
     // The editor can count arguments only if it knows the launchers.
     let wrong = "unsafe fn main() { edited::squares(); edited::fill(); }";
     user.write("src/main.rs", wrong);
-    let program = std::env::var("RUST_ANALYZER").unwrap_or("rust-analyzer".into());
-    let mut editor = in_folder(&program, user.path(""));
+    let mut editor = rust_analyzer(&user);
     let report = editor
         .args(["diagnostics", "."])
         .fails(&["expected 5 arguments, found 0", "expected 2 arguments, found 0"]);
-    assert_eq!(
-        report.matches("Error Rustc").count() + report.matches("Error Ra").count(),
-        2,
-        "{report}"
-    );
+    // The report also covers the project's own crates.
+    let ours = report.split("at crate ").filter(|finding| finding.starts_with("edited,"));
+    assert_eq!(ours.filter(|finding| finding.contains(".rs: Error ")).count(), 2, "{report}");
 }
