@@ -154,12 +154,17 @@ fn spin_until(mut done: impl FnMut() -> bool) {
     }
 }
 
+/// How many threads a large job gets.
+pub(super) fn threads() -> usize {
+    static COUNT: OnceLock<usize> = OnceLock::new();
+    *COUNT.get_or_init(|| thread::available_parallelism().map_or(1, usize::from).min(THREADS))
+}
+
 /// A helper that cannot be started is done without.
 fn hire() -> Vec<Helper> {
-    let cores = thread::available_parallelism().map_or(1, usize::from);
     let start =
         |index| thread::Builder::new().name("cuda-staging".into()).spawn(move || help(index)).ok();
-    (0..cores.min(THREADS) - 1)
+    (0..threads() - 1)
         .map_while(start)
         .map(|handle| Helper { thread: handle.thread().clone(), asleep: AtomicBool::new(false) })
         .collect()

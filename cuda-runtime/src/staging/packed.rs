@@ -98,11 +98,9 @@ pub(super) fn launch(
         drain.wait()?;
         let outputs = || slices(args).filter(|(_, slice)| slice.copies_out);
         stretches.clear();
-        stretches.extend(
-            outputs().map(|(index, slice)| {
-                Stretch::out_of_lane(slice.start, in_lane(index), slice.bytes)
-            }),
-        );
+        stretches.extend(outputs().map(|(index, slice)| {
+            Stretch::out_of_lane(slice.start, in_lane(index), slice.bytes, slice.bytes)
+        }));
         copier::fill(&stretches, || ());
         outputs().for_each(|(_, slice)| (slice.normalize)(slice.start, slice.bytes));
     }

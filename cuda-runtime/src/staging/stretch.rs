@@ -2,7 +2,12 @@
 
 /// From this many bytes on, data for the device goes past the cache, where the device would have to
 /// fetch it from.
-const UNCACHED_BYTES: usize = 512 << 10;
+const UNCACHED_IN: usize = 512 << 10;
+/// From this many bytes on, a result would not stay in the cache anyway.
+const UNCACHED_OUT: usize = 8 << 20;
+/// Writing a result past the cache nearly doubles the speed of up to this many threads. With many,
+/// memory is the limit, and going through the cache is faster.
+const FEW_THREADS: usize = 7;
 
 /// Bytes to copy, or to zero.
 #[derive(Clone, Copy)]
@@ -18,12 +23,13 @@ pub(super) struct Stretch {
 impl Stretch {
     /// Part of `total` bytes that go to the device.
     pub fn into_lane(to: *mut u8, from: *const u8, bytes: usize, total: usize) -> Self {
-        Self { to, from: Some(from), bytes, uncached: total >= UNCACHED_BYTES }
+        Self { to, from: Some(from), bytes, uncached: total >= UNCACHED_IN }
     }
 
-    /// Part of a result. Writing it past the cache is slower at any size.
-    pub fn out_of_lane(to: *mut u8, from: *const u8, bytes: usize) -> Self {
-        Self { to, from: Some(from), bytes, uncached: false }
+    /// Part of a result of `total` bytes.
+    pub fn out_of_lane(to: *mut u8, from: *const u8, bytes: usize, total: usize) -> Self {
+        let uncached = total >= UNCACHED_OUT && super::copier::threads() <= FEW_THREADS;
+        Self { to, from: Some(from), bytes, uncached }
     }
 
     pub fn part(self, offset: usize, bytes: usize) -> Self {

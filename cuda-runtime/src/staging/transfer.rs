@@ -15,6 +15,9 @@ use crate::stream::Stream;
 const PIECES: usize = 16;
 const MIN_PIECE: usize = 512 << 10;
 const MAX_PIECE: usize = 4 << 20;
+/// Few threads fall behind the device, and pieces that wait for them drop out of the cache. So each
+/// thread allows this many bytes in a piece, and one piece in flight.
+const PIECE_EACH: usize = 1 << 20;
 
 pub(super) struct Transfer<'a> {
     // Declared before the ring, so that the stream is drained before the lane goes back.
@@ -155,8 +158,12 @@ impl<'a> Transfer<'a> {
         for index in 0..count {
             let (slot, event) = ring.slot(index)?;
             if index + 1 == count { self.drain.wait() } else { ring.wait(event) }?;
-            let stretch =
-                Stretch::out_of_lane(to.start.wrapping_add(index * size), slot, piece(index).bytes);
+            let stretch = Stretch::out_of_lane(
+                to.start.wrapping_add(index * size),
+                slot,
+                piece(index).bytes,
+                from.bytes,
+            );
             // SAFETY: the piece has arrived in its slot, and lies within the slice.
             unsafe { copier::fill(&[stretch], || request(ring, index + ahead)) }?;
         }
@@ -178,8 +185,16 @@ impl<'a> Ring<'a> {
     fn new(stream: &'a Stream, lease: Lease<'a>, bytes: usize) -> Self {
         let lane = lease.block.bytes;
         let largest = MAX_PIECE.min(if bytes <= lane { lane / 2 } else { lane / 4 });
-        let piece = (bytes / PIECES).max(MIN_PIECE).min(largest) / 4096 * 4096;
-        Self { stream, lease, piece, slots: (lane / piece).min(SLOTS), uploaded: 0 }
+        let threads = copier::threads();
+        let piece =
+            (bytes / PIECES).clamp(MIN_PIECE, threads * PIECE_EACH).min(largest) / 4096 * 4096;
+        Self {
+            stream,
+            lease,
+            piece,
+            slots: (lane / piece).min(threads + 1).min(SLOTS),
+            uploaded: 0,
+        }
     }
 
     fn slot(&mut self, piece: usize) -> Result<(*mut u8, EventId)> {
