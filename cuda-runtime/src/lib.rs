@@ -57,6 +57,7 @@ pub mod __private {
 }
 
 /// Locks past poisoning: no lock in this crate guards an invariant that a panic can break halfway.
+#[inline(always)]
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

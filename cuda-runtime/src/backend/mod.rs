@@ -197,21 +197,20 @@ pub(crate) trait Backend: Any + Send + Sync {
     /// The memory that the command names stays valid, and free of conflicting accesses, until the
     /// command has run or the device has faulted. A launch must be sound with its arguments.
     unsafe fn submit(&self, stream: StreamId, command: Command<'_>) -> Outcome;
-    /// Submits a launch, which a backend may have a shorter way for.
+    /// Submits a launch by a shorter way, or does nothing and returns `false`. `submit` then takes
+    /// it, or says what is wrong.
     ///
     /// # Safety
     ///
-    /// As for `submit`.
-    unsafe fn launch(
+    /// As for `submit`. `params` point to the bytes of the launch's arguments.
+    unsafe fn try_launch(
         &self,
-        stream: StreamId,
-        function: FunctionId,
-        shape: &Shape,
-        signature: &'static Signature,
-        args: &[Arg<'_>],
-    ) -> Outcome {
-        // SAFETY: the caller vouches for it.
-        unsafe { self.submit(stream, Command::Launch { function, shape, signature, args }) }
+        _: StreamId,
+        _: FunctionId,
+        _: &Shape,
+        _params: &mut [*const u8],
+    ) -> bool {
+        false
     }
     fn synchronize(&self, stream: StreamId) -> Outcome;
     fn synchronize_event(&self, event: EventId) -> Outcome;

@@ -55,6 +55,7 @@ impl Context {
         self.backend.description().gpu
     }
 
+    #[inline]
     pub fn books(&self) -> MutexGuard<'_, Books> {
         lock(&self.books)
     }

@@ -2,9 +2,11 @@
 
 use std::marker::PhantomData;
 
+use crate::device::Context;
 use crate::element::Element;
 use crate::memory::Region;
 use crate::staging::HostSlice;
+use crate::stream::Use;
 
 /// One argument of a launch. It borrows what it refers to.
 pub struct Arg<'a> {
@@ -51,6 +53,25 @@ impl<'a> Arg<'a> {
         match self.source {
             Source::Value { start, bytes } => (start, bytes),
             _ => (std::ptr::from_ref(&self.address).cast(), size_of::<u64>()),
+        }
+    }
+
+    /// Whether a kernel on this device can take it as it is.
+    #[inline]
+    pub(super) fn is_plain_on(&self, context: &Context) -> bool {
+        match self.source {
+            Source::Value { .. } | Source::Null | Source::Raw => true,
+            Source::Device { region, .. } => std::ptr::eq(region.context(), context),
+            _ => false,
+        }
+    }
+
+    /// What the ledger must hear about it.
+    #[inline]
+    pub(super) fn used(&self) -> Option<Use<'a>> {
+        match self.source {
+            Source::Device { region, writes } => region.used(writes),
+            _ => None,
         }
     }
 

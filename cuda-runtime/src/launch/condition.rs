@@ -11,7 +11,7 @@ struct Scope<'a> {
     args: &'a [Arg<'a>],
 }
 
-#[inline]
+#[inline(never)]
 pub(super) fn check(signature: &Signature, shape: &Shape, args: &[Arg<'_>]) -> Result<()> {
     let scope = Scope { signature, shape, args };
     if signature.trusted {

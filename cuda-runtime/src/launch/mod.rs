@@ -12,7 +12,7 @@ use crate::backend::Command;
 use crate::error::{LaunchSite, Result};
 use crate::kernel::{Function, Kernel, Signature};
 use crate::staging;
-use crate::stream::{Stream, Use};
+use crate::stream::Stream;
 pub use arg::Arg;
 pub(crate) use arg::Source;
 pub use dims::Dims;
@@ -79,46 +79,64 @@ impl Launch<'_> {
 
 /// Checks a launch and enqueues it. If it has host slices, also copies them and waits.
 ///
+/// The driver's code pushes ours out of the processor's caches between two launches, so each jump
+/// costs. Inlined into a launcher, where the kinds of the arguments are known, this is straight code.
+///
 /// # Safety
 ///
 /// `args` match the kernel's parameters in number and type. With them and this shape, provided
 /// that its conditions hold, the kernel stays within its memory, has no data race, and writes
 /// nothing that was lent only for reading.
 #[track_caller]
-pub unsafe fn launch(
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub unsafe fn launch<const N: usize>(
     launch: Launch<'_>,
     kernel: &'static Kernel,
-    args: &mut [Arg<'_>],
+    args: &mut [Arg<'_>; N],
 ) -> Result<()> {
     let (stream, signature) = (launch.stream, &kernel.signature);
     let site = LaunchSite { kernel: signature.name, location: Location::caller() };
-    let context = stream.context();
+    let context = &**stream.context();
+    // This comes before any call, after which the compiler no longer knows what `args` hold.
+    let (mut is_plain, mut uses, mut params) = (true, [None; N], [std::ptr::null(); N]);
+    for (index, arg) in args.iter().enumerate() {
+        is_plain &= arg.is_plain_on(context);
+        (uses[index], params[index]) = (arg.used(), arg.bytes().0);
+    }
+
     context.check()?;
     let function = kernel.function(context)?;
     let shape = &match shape::plain(&launch, &context.limits, function) {
         Some(shape) => shape,
-        None => match shape::resolve(&launch, signature.name, function)? {
+        None => match shape::resolve(launch, signature.name, function)? {
             Some(shape) => shape,
             None => return Ok(()),
         },
     };
-    condition::check(signature, shape, args)?;
-
-    let mut is_plain = true;
-    for (arg, param) in args.iter().zip(signature.params) {
-        match &arg.source {
-            Source::Value { .. } | Source::Null | Source::Raw => {}
-            Source::Device { region, .. } => {
-                context.require_own(region.context(), || {
-                    format!("the buffer for `{}` of `{}`", param.name(), signature.name)
-                })?;
-            }
-            _ => is_plain = false,
-        }
+    if signature.trusted || !signature.conditions.is_empty() {
+        condition::check(signature, shape, args)?;
     }
-    let checked = Checked { stream, signature, function, shape, site };
-    // SAFETY: the caller vouches for the kernel, and the buffers are this device's.
-    unsafe { if is_plain { checked.enqueue(args) } else { checked.stage(args) } }
+    let checked = || Checked { stream, signature, function, shape, site };
+    if !is_plain {
+        // SAFETY: the caller vouches for the kernel.
+        return unsafe { checked().stage(args) };
+    }
+    // SAFETY: the caller vouches for the kernel. `params` are those of `args`, whose buffers are
+    // this device's and all among `uses`.
+    unsafe {
+        stream.enqueue_with(
+            uses.iter().copied(),
+            function.variables,
+            &[site],
+            #[inline(always)]
+            || {
+                if context.backend.try_launch(stream.id(), function.id, shape, &mut params) {
+                    return Ok(());
+                }
+                checked().submit(args)
+            },
+        )
+    }
 }
 
 /// A launch that has passed its checks.
@@ -133,32 +151,42 @@ struct Checked<'a> {
 impl Checked<'_> {
     /// # Safety
     ///
-    /// As for `launch`. The buffers are this device's, and any other memory lasts long enough.
-    #[inline]
-    unsafe fn enqueue(&self, args: &[Arg<'_>]) -> Result<()> {
+    /// As for `Backend::submit`.
+    #[inline(never)]
+    unsafe fn submit(&self, args: &[Arg<'_>]) -> Result<()> {
         let Self { stream, signature, function, shape, site } = *self;
-        let buffers = args.iter().filter_map(|arg| match arg.source {
-            Source::Device { region, writes } => region.used(writes),
-            _ => None,
-        });
-        let uses = buffers.chain(function.variables.map(|access| Use { access, owner: None }));
+        let command = Command::Launch { function: function.id, shape, signature, args };
+        // SAFETY: the caller vouches for it.
+        unsafe { stream.submit(command, &[site]) }
+    }
+
+    /// # Safety
+    ///
+    /// As for `launch`. The buffers are this device's, and any other memory lasts long enough.
+    unsafe fn enqueue(&self, args: &[Arg<'_>]) -> Result<()> {
+        let uses = args.iter().map(Arg::used);
         // SAFETY: the buffers are all among `uses`, and the caller vouches for the rest.
         unsafe {
-            stream.enqueue(
-                uses,
-                &[site],
-                &[Command::Launch { function: function.id, shape, signature, args }],
-            )
+            self.stream
+                .enqueue_with(uses, self.function.variables, &[self.site], || self.submit(args))
         }
     }
 
-    /// Launches with arguments that the ledger does not follow: host slices, or cudarc's.
+    /// Launches with any arguments, also those that the ledger does not follow: host slices, and
+    /// cudarc's.
     ///
     /// # Safety
     ///
-    /// As for `launch`, and the buffers are this device's.
+    /// As for `launch`.
     #[inline(never)]
     unsafe fn stage(&self, args: &mut [Arg<'_>]) -> Result<()> {
+        for (arg, param) in args.iter().zip(self.signature.params) {
+            if let Source::Device { region, .. } = arg.source {
+                self.stream.context().require_own(region.context(), || {
+                    format!("the buffer for `{}` of `{}`", param.name(), self.signature.name)
+                })?;
+            }
+        }
         let run = |args: &[Arg<'_>]| {
             // SAFETY: staging keeps its memory until the stream is done, and cudarc frees its own
             // on a stream that is made to wait.

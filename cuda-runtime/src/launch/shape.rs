@@ -23,6 +23,11 @@ pub(crate) struct Shape {
 }
 
 impl Shape {
+    /// Whether it takes more than a grid, a block and shared memory to describe.
+    pub fn needs_attributes(&self) -> bool {
+        self.cooperative || self.cluster.is_some()
+    }
+
     pub fn threads(&self) -> u128 {
         self.grid.iter().chain(&self.block).map(|&size| u128::from(size)).product()
     }
@@ -34,8 +39,7 @@ struct Checker<'a> {
     function: &'a Function,
 }
 
-/// The shape of a launch that is plainly fine, as most are. It is short and straight, because
-/// the driver's code has pushed ours out of the processor's caches by the time of the next launch.
+/// The shape of a launch that is plainly fine, as most are.
 #[inline(always)]
 pub(super) fn plain(launch: &Launch<'_>, limits: &Limits, function: &Function) -> Option<Shape> {
     let (Sizes::Valid(grid), Some(Sizes::Valid(block))) = (launch.extent, launch.block) else {
@@ -74,7 +78,7 @@ fn narrow([x, y, z]: [u64; 3]) -> [u32; 3] {
 /// The shape of any launch, or `None` if it has no threads.
 #[inline(never)]
 pub(super) fn resolve(
-    launch: &Launch<'_>,
+    launch: Launch<'_>,
     kernel: &'static str,
     function: &Function,
 ) -> Result<Option<Shape>> {

@@ -61,12 +61,20 @@ pub(crate) struct Allocation {
     pub(super) home: Stream,
     pub(super) account: Account,
     pub(super) backing: Backing,
+    /// Where it starts on the device, unless it is empty or on the host.
+    address: Option<u64>,
 }
 
 impl Allocation {
     pub(super) fn new(stream: &Stream, backing: Backing) -> Arc<Self> {
         let account = stream.context().books().ledger.open();
-        Arc::new(Self { home: stream.running().clone(), account, backing })
+        let address = match backing {
+            Backing::Device(DeviceBlock { address, .. }) | Backing::Borrowed(address) => {
+                Some(address)
+            }
+            Backing::Empty | Backing::Pinned(_) => None,
+        };
+        Arc::new(Self { home: stream.running().clone(), account, backing, address })
     }
 
     pub(super) fn pinned(&self) -> Option<&PinnedBlock> {
@@ -127,12 +135,7 @@ impl<'a> Region<'a> {
     /// Its device address: null if the allocation is empty or on the host.
     #[inline]
     pub(crate) fn address(self) -> u64 {
-        match self.allocation.backing {
-            Backing::Device(DeviceBlock { address, .. }) | Backing::Borrowed(address) => {
-                address + self.offset as u64
-            }
-            Backing::Empty | Backing::Pinned(_) => 0,
-        }
+        self.allocation.address.map_or(0, |address| address + self.offset as u64)
     }
 
     #[cfg(feature = "cudarc-0_19")]

@@ -51,6 +51,7 @@ struct Claim<'a> {
 }
 
 impl Drop for Claim<'_> {
+    #[inline]
     fn drop(&mut self) {
         self.timeline.mark_submitted(self.ticket);
     }
@@ -63,40 +64,52 @@ impl Stream {
     ///
     /// As for `Backend::submit`, given that `uses` are ordered against other operations and that
     /// an allocation outlives its uses. All of `uses` belong to this stream's device.
-    #[inline]
     pub(crate) unsafe fn enqueue<'a>(
         &self,
         uses: impl IntoIterator<Item = Use<'a>>,
         sites: &[LaunchSite],
         commands: &[Command<'_>],
     ) -> Result<()> {
-        let StreamState { context, timeline, id, queue, parent, .. } = &*self.0;
+        // SAFETY: the caller vouches for the commands and their uses.
+        unsafe {
+            let submit = || commands.iter().try_for_each(|&command| self.submit(command, sites));
+            self.enqueue_with(uses.into_iter().map(Some), None, sites, submit)
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for `Backend::submit`, and only the closure of `enqueue_with` may call it.
+    pub(crate) unsafe fn submit(&self, command: Command<'_>, sites: &[LaunchSite]) -> Result<()> {
+        // SAFETY: the caller vouches for the command.
+        unsafe { self.context().backend.submit(self.id(), command) }
+            .map_err(|failure| self.context().explain_launch(failure, sites))
+    }
+
+    /// Enqueues what `submit` gives the backend as one operation. It also uses a module's
+    /// `variables`.
+    ///
+    /// # Safety
+    ///
+    /// As for `enqueue`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) unsafe fn enqueue_with<'a>(
+        &self,
+        uses: impl Iterator<Item = Option<Use<'a>>>,
+        variables: Option<Access>,
+        sites: &[LaunchSite],
+        submit: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let StreamState { context, timeline, queue, parent, .. } = &*self.0;
         context.check()?;
-        let submit = || {
-            commands.iter().try_for_each(|&command| {
-                // SAFETY: the caller vouches for the command.
-                unsafe {
-                    match command {
-                        Command::Launch { function, shape, signature, args } => {
-                            context.backend.launch(*id, function, shape, signature, args)
-                        }
-                        _ => context.backend.submit(*id, command),
-                    }
-                }
-                .map_err(|failure| context.explain_launch(failure, sites))
-            })
-        };
         let queue = &mut *lock(queue);
         #[cfg(feature = "cudarc-0_19")]
         if self.cudarc().get().is_some() {
             self.refuse_foreign_capture()?;
         }
         if parent.is_some() {
-            let ended = Error::Capture {
-                call: "work on a capture's stream after its closure has returned",
-            };
-            queue.recording.as_mut().ok_or(ended)?.add(uses, sites);
-            return submit();
+            let variables = variables.map(|access| Use { access, owner: None });
+            return record(queue, uses.flatten().chain(variables), sites, submit);
         }
 
         let ticket = timeline.submitted() + 1;
@@ -111,9 +124,13 @@ impl Stream {
                     queue.waits.push((other.clone(), needed));
                 }
             };
-            for Use { access, owner } in uses {
+            for used in uses {
+                let Some(Use { access, owner }) = used else { continue };
                 in_pipeline |=
                     owner.is_some_and(|allocation| allocation.note_device_access(access.writes));
+                books.ledger.enter(access, timeline, ticket, &mut depend);
+            }
+            if let Some(access) = variables {
                 books.ledger.enter(access, timeline, ticket, &mut depend);
             }
             for &site in sites {
@@ -205,6 +222,20 @@ impl Stream {
         let _ = self.order(used);
         self.context().books().ledger.end_open_ended(used.access, &self.0.timeline);
     }
+}
+
+/// Adds an operation to the graph that its stream collects.
+#[cold]
+fn record<'a>(
+    queue: &mut Queue,
+    uses: impl Iterator<Item = Use<'a>>,
+    sites: &[LaunchSite],
+    submit: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let ended =
+        Error::Capture { call: "work on a capture's stream after its closure has returned" };
+    queue.recording.as_mut().ok_or(ended)?.add(uses, sites);
+    submit()
 }
 
 fn follows(known: &[(u64, u64); REMEMBERED], other: &Timeline, needed: u64) -> bool {

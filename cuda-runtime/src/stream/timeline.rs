@@ -56,10 +56,12 @@ impl Timeline {
         }
     }
 
+    #[inline]
     pub fn submitted(&self) -> u64 {
         self.submitted.load(Acquire)
     }
 
+    #[inline]
     pub fn mark_submitted(&self, ticket: u64) {
         self.submitted.store(ticket, Release);
     }

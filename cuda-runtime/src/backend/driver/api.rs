@@ -35,7 +35,7 @@ macro_rules! functions {
             }
 
             $(
-                #[inline]
+                #[inline(always)]
                 pub(super) unsafe fn $name(&self, $($arg: $type),*) -> Outcome {
                     let name = stringify!($name);
                     let Some(function) = self.$name else { return Err(missing(name)) };

@@ -127,26 +127,12 @@ pub(super) unsafe fn launch(
         slot.write(arg.bytes().0);
     }
     let params = list.as_mut_ptr().cast::<*mut c_void>();
+    if !shape.needs_attributes() {
+        // SAFETY: `params` has an entry for each parameter, and the caller vouches for the rest.
+        return unsafe { launch_plain(api, stream, function, shape, params) };
+    }
     let Shape { grid: [gx, gy, gz], block: [bx, by, bz], shared_bytes, cooperative, cluster } =
         *shape;
-    if !cooperative && cluster.is_none() {
-        // SAFETY: `params` has an entry for each parameter, which the driver copies before it returns.
-        return unsafe {
-            api.cuLaunchKernel(
-                function,
-                gx,
-                gy,
-                gz,
-                bx,
-                by,
-                bz,
-                shared_bytes,
-                stream,
-                params,
-                null_mut(),
-            )
-        };
-    }
 
     // SAFETY: zero is the attribute that the driver ignores.
     let mut attributes: [CUlaunchAttribute; 2] = unsafe { std::mem::zeroed() };
@@ -177,4 +163,34 @@ pub(super) unsafe fn launch(
     };
     // SAFETY: as above, and the first `count` attributes are filled in.
     unsafe { api.cuLaunchKernelEx(&config, function, params, null_mut()) }
+}
+
+/// # Safety
+///
+/// As for `launch`, and the shape needs no attributes. `params` points to each argument's bytes,
+/// which the driver copies before it returns.
+#[inline(always)]
+pub(super) unsafe fn launch_plain(
+    api: &Api,
+    stream: CUstream,
+    function: CUfunction,
+    &Shape { grid: [gx, gy, gz], block: [bx, by, bz], shared_bytes, .. }: &Shape,
+    params: *mut *mut c_void,
+) -> Outcome {
+    // SAFETY: the caller vouches for it.
+    unsafe {
+        api.cuLaunchKernel(
+            function,
+            gx,
+            gy,
+            gz,
+            bx,
+            by,
+            bz,
+            shared_bytes,
+            stream,
+            params,
+            null_mut(),
+        )
+    }
 }

@@ -19,8 +19,8 @@ use super::{
     GraphId, HostBlock, ModuleId, Object, Outcome, Permit, StreamId,
 };
 use crate::error::{Error, Result};
-use crate::kernel::{Code, Signature};
-use crate::launch::{Arg, Shape};
+use crate::kernel::Code;
+use crate::launch::Shape;
 use crate::memory::TextureLayout;
 use api::Api;
 use pool::Pool;
@@ -269,25 +269,23 @@ impl Backend for DriverBackend {
         })
     }
 
-    unsafe fn launch(
+    unsafe fn try_launch(
         &self,
         stream: StreamId,
         function: FunctionId,
         shape: &Shape,
-        signature: &'static Signature,
-        args: &[Arg<'_>],
-    ) -> Outcome {
+        params: &mut [*const u8],
+    ) -> bool {
         // Asking for the current context would slow each launch. Under another one the driver
-        // takes the stream's, or refuses the launch, which is then made again.
-        if LEFT_CURRENT.get() == self.context && stream.0 > LAST_SPECIAL_STREAM {
-            // SAFETY: the caller vouches for the launch.
-            match unsafe { code::launch(self.api, raw(stream.0), raw(function.0), shape, args) } {
-                Err(Failure::Driver { .. }) => {}
-                outcome => return outcome,
-            }
+        // takes the stream's, or refuses the launch.
+        let is_direct = LEFT_CURRENT.get() == self.context && stream.0 > LAST_SPECIAL_STREAM;
+        let (stream, function, params) =
+            (raw(stream.0), raw(function.0), params.as_mut_ptr().cast());
+        if !is_direct || shape.needs_attributes() {
+            return false;
         }
-        // SAFETY: as above.
-        unsafe { self.submit(stream, Command::Launch { function, shape, signature, args }) }
+        // SAFETY: the caller vouches for the launch.
+        unsafe { code::launch_plain(self.api, stream, function, shape, params) }.is_ok()
     }
 
     fn synchronize(&self, stream: StreamId) -> Outcome {
