@@ -197,8 +197,7 @@ pub(crate) trait Backend: Any + Send + Sync {
     /// The memory that the command names stays valid, and free of conflicting accesses, until the
     /// command has run or the device has faulted. A launch must be sound with its arguments.
     unsafe fn submit(&self, stream: StreamId, command: Command<'_>) -> Outcome;
-    /// Submits a launch by a shorter way, or does nothing and returns `false`. `submit` then takes
-    /// it, or says what is wrong.
+    /// Submits a launch by a shorter way. With `None` nothing has happened, and `submit` must do it.
     ///
     /// # Safety
     ///
@@ -209,8 +208,8 @@ pub(crate) trait Backend: Any + Send + Sync {
         _: FunctionId,
         _: &Shape,
         _params: &mut [*const u8],
-    ) -> bool {
-        false
+    ) -> Option<Outcome> {
+        None
     }
     fn synchronize(&self, stream: StreamId) -> Outcome;
     fn synchronize_event(&self, event: EventId) -> Outcome;

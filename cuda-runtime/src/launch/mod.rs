@@ -129,11 +129,10 @@ pub unsafe fn launch<const N: usize>(
             function.variables,
             &[site],
             #[inline(always)]
-            || {
-                if context.backend.try_launch(stream.id(), function.id, shape, &mut params) {
-                    return Ok(());
-                }
-                checked().submit(args)
+            || match context.backend.try_launch(stream.id(), function.id, shape, &mut params) {
+                Some(Ok(())) => Ok(()),
+                Some(Err(failure)) => Err(context.explain_launch(failure, &[site])),
+                None => checked().submit(args),
             },
         )
     }

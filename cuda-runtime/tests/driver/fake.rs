@@ -65,7 +65,7 @@ succeed! {
 /// The tests launch only on the first GPU, and any other context is `CUDA_ERROR_INVALID_HANDLE`.
 #[unsafe(no_mangle)]
 extern "C" fn cuLaunchKernel() -> u32 {
-    if CURRENT.load(Relaxed) == 1 { 0 } else { 400 }
+    if CURRENT.load(Relaxed) == 1 { setting("LAUNCH", 0) } else { 400 }
 }
 
 #[unsafe(no_mangle)]

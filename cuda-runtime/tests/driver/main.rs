@@ -156,6 +156,20 @@ fn a_launch_survives_another_librarys_change_of_context() {
 }
 
 #[test]
+fn a_launch_that_meets_a_fault_is_not_made_again() {
+    with_fake("a_launch_that_meets_a_fault_is_not_made_again", &[("FAKE_LAUNCH", "700")], || {
+        let device = Device::gpu(0)?;
+        let mut x = device.zeros(1)?;
+        let made = calls(|| {
+            assert!(matches!(touch(&device, &mut x), Err(Error::Fault { .. })));
+            Ok(())
+        })?;
+        assert_eq!(made.iter().filter(|call| *call == "cuLaunchKernel").count(), 1);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_panicking_logger_costs_no_wait() {
     with_fake("a_panicking_logger_costs_no_wait", &[("LOGGER_PANICS", "1")], || {
         let device = Device::gpu(0)?;

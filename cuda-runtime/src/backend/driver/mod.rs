@@ -275,17 +275,21 @@ impl Backend for DriverBackend {
         function: FunctionId,
         shape: &Shape,
         params: &mut [*const u8],
-    ) -> bool {
+    ) -> Option<Outcome> {
         // Asking for the current context would slow each launch. Under another one the driver
-        // takes the stream's, or refuses the launch.
+        // takes the stream's, or refuses the launch, which is then made again.
         let is_direct = LEFT_CURRENT.get() == self.context && stream.0 > LAST_SPECIAL_STREAM;
         let (stream, function, params) =
             (raw(stream.0), raw(function.0), params.as_mut_ptr().cast());
         if !is_direct || shape.needs_attributes() {
-            return false;
+            return None;
         }
         // SAFETY: the caller vouches for the launch.
-        unsafe { code::launch_plain(self.api, stream, function, shape, params) }.is_ok()
+        match unsafe { code::launch_plain(self.api, stream, function, shape, params) } {
+            Ok(()) => Some(Ok(())),
+            Err(Failure::Driver { .. }) => None,
+            failed => Some(failed),
+        }
     }
 
     fn synchronize(&self, stream: StreamId) -> Outcome {
