@@ -17,6 +17,7 @@ pub(super) struct Stretch {
     pub from: Option<*const u8>,
     pub bytes: usize,
     /// Whether to write past the cache, which spares reading each line before it is overwritten.
+    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
     pub uncached: bool,
 }
 
