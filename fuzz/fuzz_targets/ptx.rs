@@ -59,7 +59,8 @@ fn launch(device: &Device, kernel: &Kernel, outline: &KernelOutline, variant: us
             });
         }
         let mut bytes = value.to_le_bytes().to_vec();
-        bytes.resize(param.size as usize, 0);
+        // The device has to refuse a launch whose parameter is larger still.
+        bytes.resize(param.size.min(1 << 16) as usize, 0);
         params.push(bytes);
     }
     let launch = Launch {
