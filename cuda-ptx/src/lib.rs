@@ -1,7 +1,7 @@
-//! The PTX parser behind `cuda_kernel!` and its simulator.
+//! The PTX parser behind `cuda_kernel!` and its simulator. It has no public interface.
 //!
-//! [`parse`] turns PTX into a [`Module`] whose registers, labels and variables are resolved.
-//! [`outline`] keeps only what a launcher needs: each kernel's parameters, and which of them it
+//! `parse` turns PTX into a `Module` whose registers, labels and variables are resolved.
+//! `outline` keeps only what a launcher needs: each kernel's parameters, and which of them it
 //! provably writes through.
 //!
 //! ```
@@ -12,8 +12,8 @@
 //!         ld.param.u64 %rd1, [data];
 //!         st.global.u32 [%rd1], 0;
 //!     }";
-//! assert!(cuda_ptx::outline(ptx)?.kernels[0].params[0].written);
-//! # Ok::<(), cuda_ptx::Error>(())
+//! assert!(cuda_ptx::__private::outline(ptx)?.kernels[0].params[0].written);
+//! # Ok::<(), cuda_ptx::__private::Error>(())
 //! ```
 //!
 //! Cargo builds a macro's dependencies without optimisation and real PTX runs to megabytes, so the
@@ -27,10 +27,17 @@ mod outline;
 mod parse;
 mod syntax;
 
-pub use error::Error;
-pub use origin::access_origins;
-pub use outline::{KernelOutline, Outline, ParamOutline, VariableOutline, outline};
-pub use parse::parse;
-pub use syntax::{
-    Bounds, Function, Guard, Initial, Instruction, Location, Module, Name, Operand, Space, Variable,
-};
+use __private::*;
+
+/// What the project's other crates call. It is no part of the public interface.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::error::Error;
+    pub use crate::origin::access_origins;
+    pub use crate::outline::{KernelOutline, Outline, ParamOutline, VariableOutline, outline};
+    pub use crate::parse::parse;
+    pub use crate::syntax::{
+        Bounds, Function, Guard, Initial, Instruction, Location, Module, Name, Operand, Space,
+        Variable,
+    };
+}

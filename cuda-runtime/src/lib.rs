@@ -47,13 +47,15 @@ pub use memory::{
 };
 pub use stream::{Event, Graph, Stream};
 
-/// What generated code calls. It is no part of the public interface.
+/// What generated code, `cargo cuda` and the tests call. It is no part of the public interface.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::device::has_peer_access;
     #[cfg(feature = "sim")]
     pub use crate::device::lazy_simulator;
     pub use crate::kernel::{Condition, Expr, Image, Module, Op, Param, Signature, global, kernel};
     pub use crate::launch::{Arg, Argument, RawInput, RawOutput, Tracked, launch, pointer};
+    pub use crate::stream::is_done;
 }
 
 /// Locks past poisoning: no lock in this crate guards an invariant that a panic can break halfway.

@@ -62,7 +62,8 @@ impl Device {
 
     /// Parses a module, and gives its variables their memory and their first values.
     pub fn load<'p>(&self, ptx: &'p str) -> Result<Module<'p>, Error> {
-        let syntax = cuda_ptx::parse(ptx).map_err(|error| Error::BadPtx(error.to_string()))?;
+        let syntax =
+            cuda_ptx::__private::parse(ptx).map_err(|error| Error::BadPtx(error.to_string()))?;
         Module::load(syntax, &mut self.memory())
     }
 

@@ -1,10 +1,10 @@
 //! Runs the PTX of `cuda_kernel!` on the CPU, with memory and race checks.
 //!
-//! Programs reach it through `cuda_runtime::Device::simulator`. The interface here resembles a
-//! driver's: allocate, load, launch.
+//! Programs reach it through `cuda_runtime::Device::simulator`. The interface here is not public,
+//! and resembles a driver's: allocate, load, launch.
 //!
 //! ```
-//! use cuda_sim::{Device, Launch, Settings};
+//! use cuda_sim::__private::{Device, Launch, Settings};
 //!
 //! let device = Device::new();
 //! let module = device.load(
@@ -30,7 +30,7 @@
 //! let mut byte = [0];
 //! device.read(out, &mut byte)?;
 //! assert_eq!(byte, [42]);
-//! # Ok::<(), cuda_sim::Error>(())
+//! # Ok::<(), cuda_sim::__private::Error>(())
 //! ```
 //!
 //! Inside, `decode` turns a kernel and its callees into a `program` of simple operations, and `run`
@@ -52,8 +52,14 @@ mod program;
 mod race;
 mod run;
 
-pub use device::Device;
-pub use error::{Error, FaultKind, Report, SourceLine};
-pub use launch::{Access, Launch, Pointer, Settings};
-pub use limits::{LIMITS, Limits, accepts};
-pub use module::{Facts, Kernel, Module};
+use __private::*;
+
+/// What the project's other crates call. It is no part of the public interface.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::device::Device;
+    pub use crate::error::{Error, FaultKind, Report, SourceLine};
+    pub use crate::launch::{Access, Launch, Pointer, Settings};
+    pub use crate::limits::{LIMITS, Limits, accepts};
+    pub use crate::module::{Facts, Kernel, Module};
+}

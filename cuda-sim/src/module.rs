@@ -4,14 +4,14 @@ use crate::limits::RESERVED_SHARED_BYTES;
 use crate::memory::{Memory, Purpose, address, store};
 use crate::program::Program;
 use crate::{Error, LIMITS, accepts, decode};
-use cuda_ptx::{Initial, Space, Variable};
+use cuda_ptx::__private::{Initial, Space, Variable};
 use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 use std::sync::Arc;
 
 /// Parsed PTX whose variables have memory on one device, for as long as that device lives.
 pub struct Module<'p> {
-    pub(crate) syntax: cuda_ptx::Module<'p>,
+    pub(crate) syntax: cuda_ptx::__private::Module<'p>,
     pub(crate) symbols: HashMap<&'p str, Symbol>,
     /// The functions whose address a variable holds, as a virtual table does.
     pub(crate) functions_in_tables: BTreeSet<usize>,
@@ -26,7 +26,10 @@ pub(crate) enum Symbol {
 }
 
 impl<'p> Module<'p> {
-    pub(crate) fn load(syntax: cuda_ptx::Module<'p>, memory: &mut Memory) -> Result<Self, Error> {
+    pub(crate) fn load(
+        syntax: cuda_ptx::__private::Module<'p>,
+        memory: &mut Memory,
+    ) -> Result<Self, Error> {
         if !syntax.target.is_empty() && !accepts(syntax.target) {
             let target = syntax.target;
             return Err(Error::BadPtx(format!("it is for {target}; add sm_90 or older to `arch`")));

@@ -1,6 +1,6 @@
 //! The device's own interface: memory, modules, limits and repeatability.
 
-use cuda_sim::{Device, Error, LIMITS, Launch, Settings, accepts};
+use cuda_sim::__private::{Device, Error, LIMITS, Launch, Settings, accepts};
 
 const PTX: &str = "
     .target sm_75

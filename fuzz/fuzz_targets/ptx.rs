@@ -3,15 +3,15 @@
 
 #![no_main]
 
-use cuda_ptx::KernelOutline;
-use cuda_sim::{Access, Device, Kernel, Launch, Pointer, Settings};
+use cuda_ptx::__private::KernelOutline;
+use cuda_sim::__private::{Access, Device, Kernel, Launch, Pointer, Settings};
 use libfuzzer_sys::{fuzz_crossover, fuzz_mutator, fuzz_target, fuzzer_mutate};
 
 const BUFFER_BYTES: u64 = 4096;
 
 fuzz_target!(|bytes: &[u8]| {
     let text = String::from_utf8_lossy(bytes);
-    let Ok(outline) = cuda_ptx::outline(&text) else {
+    let Ok(outline) = cuda_ptx::__private::outline(&text) else {
         return;
     };
     // The device would grant more, and libFuzzer would count that as a crash.

@@ -1,5 +1,6 @@
 //! Buffers, views, pinned memory and the copies between them.
 
+use cuda_runtime::__private::has_peer_access;
 use cuda_runtime::{Device, DevicePtr, Error, Result};
 
 use crate::{device, refusal};
@@ -103,7 +104,7 @@ fn raw_memory_becomes_a_buffer_that_does_not_free_it() -> Result<()> {
 #[test]
 fn a_copy_between_devices_works_from_either_side() -> Result<()> {
     let (first, second) = (device(), cuda_runtime::__private::lazy_simulator());
-    assert!(!first.has_peer_access(&second) && first.has_peer_access(&first));
+    assert!(!has_peer_access(&first, &second) && has_peer_access(&first, &first));
     // Longer than one piece of the relay.
     let values: Vec<u128> = (0..(1 << 20) + 5).collect();
     let (source, mut target) = (first.upload(&values)?, second.zeros(values.len())?);

@@ -11,6 +11,7 @@ use anyhow::Result;
 use cuda_build::__private::{
     CACHE, Compiler, CompilerKind, Context, Environment, Profile, Search, Toolkit,
 };
+use cuda_runtime::__private::has_peer_access;
 use cuda_runtime::Device;
 
 use report::{Check, Gpu, HostCompiler, Installation, Report, Verdict};
@@ -139,7 +140,7 @@ fn host_compiler(environment: &Environment) -> Option<HostCompiler> {
 fn describe(device: &Device, all: &[Device]) -> Gpu {
     let attributes = device.attributes();
     let (major, minor) = attributes.compute_capability.unwrap_or_default();
-    let peers = all.iter().filter(|other| *other != device && device.has_peer_access(other));
+    let peers = all.iter().filter(|other| *other != device && has_peer_access(device, other));
     Gpu {
         index: device.index().unwrap_or_default(),
         name: device.name().to_owned(),

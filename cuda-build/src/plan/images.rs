@@ -112,7 +112,7 @@ pub(super) fn compile(
                 .push(skipped(arch, errors.first().map_or("it does not compile", |it| &it.text)));
             continue;
         };
-        let outline = cuda_ptx::outline(&output.ptx).map_err(|error| {
+        let outline = cuda_ptx::__private::outline(&output.ptx).map_err(|error| {
             Diagnostic::new(
                 Place::Call,
                 format!("the PTX of {} cannot be read: {error}", compiler.name()),

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use cuda_ptx::{KernelOutline, Outline};
+use cuda_ptx::__private::{KernelOutline, Outline};
 use gimli::constants as dw;
 
 use super::Reading;

@@ -1,6 +1,6 @@
 //! What the parser makes of valid and of broken text.
 
-use cuda_ptx::{Initial, Name, Operand, outline, parse};
+use cuda_ptx::__private::{Initial, Name, Operand, outline, parse};
 
 const SAMPLE: &str = r#"
 .version 9.0

@@ -18,7 +18,7 @@ fn written(body: &str) -> String {
             {body}
         }}"
     );
-    let outline = cuda_ptx::outline(&ptx).unwrap();
+    let outline = cuda_ptx::__private::outline(&ptx).unwrap();
     let params = outline.kernels[0].params.iter().zip("abc".chars());
     params.filter(|(param, _)| param.written).map(|(_, letter)| letter).collect()
 }

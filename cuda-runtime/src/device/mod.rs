@@ -77,11 +77,6 @@ impl Device {
         Ok(MemoryInfo { free, total: self.context().backend.description().total_memory })
     }
 
-    /// Whether copies between the two devices bypass the host. It turns that on where it can.
-    pub fn has_peer_access(&self, other: &Device) -> bool {
-        self == other || self.context().reaches(other.context())
-    }
-
     /// A stream whose work may overlap that of the others.
     pub fn new_stream(&self) -> Result<Stream> {
         Stream::create(self.context(), None)
@@ -136,4 +131,9 @@ impl fmt::Debug for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Device({})", self.context())
     }
+}
+
+/// Whether copies between the two devices bypass the host. It turns that on where it can.
+pub fn has_peer_access(device: &Device, other: &Device) -> bool {
+    device == other || device.context().reaches(other.context())
 }

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::io::Write;
 use std::sync::{Arc, OnceLock};
 
-use cuda_sim::Settings;
+use cuda_sim::__private::Settings;
 
 use super::Device;
 use crate::backend::sim::SimBackend;

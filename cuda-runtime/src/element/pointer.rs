@@ -36,11 +36,6 @@ impl<T> DevicePtr<T> {
     pub const fn is_null(self) -> bool {
         self.address == 0
     }
-
-    /// The same address, with another element type.
-    pub const fn cast<U>(self) -> DevicePtr<U> {
-        DevicePtr::from_address(self.address)
-    }
 }
 
 // SAFETY: it is a `u64` that the host never dereferences.

@@ -38,11 +38,6 @@ pub const unsafe fn global<T: Element>(
 }
 
 impl<T: Element> Global<T> {
-    /// The variable's name in Rust.
-    pub fn name(&self) -> &'static str {
-        self.name
-    }
-
     /// Its value on `device`, after the launches made so far.
     pub fn read(&self, device: &Device) -> Result<T> {
         let mut value = MaybeUninit::<T>::zeroed();

@@ -173,7 +173,7 @@ mod tests {
     fn direct_copies_keep_their_order() -> crate::Result<()> {
         let first = Device::gpu(0)?;
         let second = Device::new(Arc::new(DriverBackend::open(0)?))?;
-        assert!(second.has_peer_access(&first));
+        assert!(crate::device::has_peer_access(&second, &first));
         let values: Vec<u32> = (1..=1 << 24).collect();
         let (original, side) = (first.upload(&values)?, first.new_stream()?);
         let (mut source, mut target) = (first.zeros(values.len())?, second.zeros(values.len())?);

@@ -60,11 +60,6 @@ impl Event {
         Ok(())
     }
 
-    /// Whether the stream has reached this point. It never blocks.
-    pub fn is_done(&self) -> Result<bool> {
-        self.context.call(|backend| backend.has_happened(self.id))
-    }
-
     /// Waits for both events, and gives the device's time from `earlier` to this one, or zero if
     /// this one came first.
     pub fn elapsed_since(&self, earlier: &Event) -> Result<Duration> {
@@ -95,4 +90,9 @@ impl fmt::Debug for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Event(on {})", self.context)
     }
+}
+
+/// Whether the stream has reached `event`. It never blocks, which lets tests see what overlaps.
+pub fn is_done(event: &Event) -> Result<bool> {
+    event.context.call(|backend| backend.has_happened(event.id))
 }

@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex};
 use crate::backend::{Object, StreamId};
 use crate::device::Context;
 use crate::error::{Error, Result};
-pub use event::Event;
+pub use event::{Event, is_done};
 pub use graph::Graph;
 pub(crate) use ledger::{Access, Account, Ledger};
 pub(crate) use queue::Use;

@@ -7,7 +7,7 @@ use crate::program::{
     Access, Action, Element, Kind, Register, SINK, Scalar, Scope, Site, Source, Space, Strength,
     ZERO,
 };
-use cuda_ptx::{Name, Operand};
+use cuda_ptx::__private::{Name, Operand};
 
 /// The memory that an instruction touches, and how.
 #[derive(Clone, Copy)]

@@ -9,7 +9,7 @@ use crate::lanes::each;
 use crate::program::{
     Action, Element, Kind, Register, SINK, Scalar, Scope, Source, Strength, Update, ZERO,
 };
-use cuda_ptx::Operand;
+use cuda_ptx::__private::Operand;
 
 /// `atom` if it `returns` the old value, or else `red`.
 pub(super) fn atomic(e: &mut Emitter<'_, '_>, returns: bool) -> Option<()> {

@@ -5,7 +5,7 @@ use super::modifiers::U32;
 use crate::lanes::each;
 use crate::module::Symbol;
 use crate::program::{Call, Callee, Kind, Source, System};
-use cuda_ptx::{Name, Operand};
+use cuda_ptx::__private::{Name, Operand};
 use std::ops::Range;
 
 fn jump(e: &mut Emitter<'_, '_>, label: &Operand<'_>) -> Option<()> {

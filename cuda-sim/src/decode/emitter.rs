@@ -12,7 +12,7 @@ use crate::memory::address::LOCAL_SLOTS;
 use crate::module::Symbol;
 use crate::program::{Function, Guard, Kind, Op, Register, SINK, Source, Special, ZERO};
 use crate::{Error, LIMITS};
-use cuda_ptx::{Instruction, Name, Operand, Space};
+use cuda_ptx::__private::{Instruction, Name, Operand, Space};
 use std::ops::Range;
 
 /// Far more than any real kernel has. Jump tables can make a short text decode to very many.
@@ -31,7 +31,7 @@ pub(super) enum Home {
 
 pub(super) struct Emitter<'l, 'm> {
     pub linker: &'l mut Linker<'m>,
-    pub syntax: &'m cuda_ptx::Function<'m>,
+    pub syntax: &'m cuda_ptx::__private::Function<'m>,
     pub homes: Vec<Home>,
     pub idioms: Idioms,
     frame: Function,
@@ -53,7 +53,7 @@ pub(super) struct Emitter<'l, 'm> {
 impl<'l, 'm> Emitter<'l, 'm> {
     pub fn new(
         linker: &'l mut Linker<'m>,
-        syntax: &'m cuda_ptx::Function<'m>,
+        syntax: &'m cuda_ptx::__private::Function<'m>,
     ) -> Result<Self, Error> {
         let mut frame = Function::default();
         let mut homes = Vec::new();
@@ -149,7 +149,7 @@ impl<'l, 'm> Emitter<'l, 'm> {
         self.scratch_used = 0;
         let first = self.ops.len();
         super::instruction(self, instruction.mnemonic())?;
-        if let Some(cuda_ptx::Guard { register, negated }) = instruction.guard {
+        if let Some(cuda_ptx::__private::Guard { register, negated }) = instruction.guard {
             let guard = Guard { register: self.register(register), negated };
             match &mut self.ops[first..] {
                 [op] if op.kind.takes_guard() && op.guard.is_none() => op.guard = Some(guard),

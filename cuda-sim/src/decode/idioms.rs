@@ -1,7 +1,7 @@
 //! Facts about a function's code that keep the checks from reporting correct programs.
 
 use super::registers::{named, split};
-use cuda_ptx::{Function, Operand};
+use cuda_ptx::__private::{Function, Operand};
 use std::collections::{HashMap, HashSet};
 
 pub(super) struct Idioms {
@@ -37,8 +37,11 @@ impl Idioms {
             }
             named(inputs).for_each(|input| usages[input].is_read = true);
         }
-        let origins =
-            if function.is_kernel { cuda_ptx::access_origins(function) } else { Vec::new() };
+        let origins = if function.is_kernel {
+            cuda_ptx::__private::access_origins(function)
+        } else {
+            Vec::new()
+        };
         Idioms { origins, usages, guesses: guesses(function) }
     }
 

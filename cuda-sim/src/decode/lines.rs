@@ -1,7 +1,7 @@
 //! From `.loc` directives to lines that the user wrote.
 
 use crate::SourceLine;
-use cuda_ptx::Location;
+use cuda_ptx::__private::Location;
 use std::collections::HashMap;
 
 /// The build gives this prefix to the names of the toolkit's headers.

@@ -8,7 +8,7 @@ use crate::memory::address::{self, SHARED_SLOTS};
 use crate::module::source_name;
 use crate::program::{DYNAMIC_SLOT, Program, Register, SINK, SharedVariable, Source};
 use crate::{Error, Facts, LIMITS, Module};
-use cuda_ptx::Variable;
+use cuda_ptx::__private::Variable;
 use std::collections::HashMap;
 use std::ops::Range;
 

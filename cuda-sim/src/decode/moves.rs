@@ -7,7 +7,7 @@ use crate::memory::address::{
     GLOBAL, LOCAL_WINDOW, LOW_HALF, RANK_SHIFT, SHARED_WINDOW, WITHIN_BLOCK,
 };
 use crate::program::{Kind, Op, Source, Space, Special};
-use cuda_ptx::Operand;
+use cuda_ptx::__private::Operand;
 
 pub(super) fn copy(e: &mut Emitter<'_, '_>) -> Option<()> {
     let ty = e.modifiers.take_type()?;

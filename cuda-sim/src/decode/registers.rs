@@ -5,7 +5,7 @@
 
 use super::link::Linker;
 use crate::program::{Register, SINK};
-use cuda_ptx::{Function, Instruction, Name, Operand};
+use cuda_ptx::__private::{Function, Instruction, Name, Operand};
 
 /// The registers that some operands name.
 pub(super) fn named<'i>(operands: &'i [Operand<'_>]) -> impl Iterator<Item = usize> + 'i {

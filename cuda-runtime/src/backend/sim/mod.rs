@@ -9,7 +9,7 @@ use std::io::Write;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
-use cuda_sim::{LIMITS, Settings};
+use cuda_sim::__private::{LIMITS, Settings};
 
 use super::{
     ALIGNMENT, Attribute, Backend, Command, Description, EventId, Failure, FunctionId,
@@ -22,7 +22,7 @@ use schedule::{Schedule, Signal, Step};
 use work::{Call, Work, failure};
 
 pub(crate) struct SimBackend {
-    machine: cuda_sim::Device,
+    machine: cuda_sim::__private::Device,
     description: Description,
     lazy: bool,
     pub settings: Mutex<Settings>,
@@ -37,8 +37,8 @@ struct State {
     events: HashMap<EventId, Arc<Signal>>,
     captures: HashMap<StreamId, Vec<Step>>,
     graphs: HashMap<GraphId, Vec<Step>>,
-    modules: Vec<cuda_sim::Module<'static>>,
-    kernels: Vec<cuda_sim::Kernel>,
+    modules: Vec<cuda_sim::__private::Module<'static>>,
+    kernels: Vec<cuda_sim::__private::Kernel>,
 }
 
 impl State {
@@ -61,7 +61,7 @@ impl SimBackend {
             checks_bounds: false,
         };
         Self {
-            machine: cuda_sim::Device::new(),
+            machine: cuda_sim::__private::Device::new(),
             description,
             lazy,
             settings: Mutex::new(settings),
@@ -269,7 +269,7 @@ impl Backend for SimBackend {
     ) -> Outcome<Option<(FunctionId, FunctionInfo)>> {
         let state = &mut *lock(&self.state);
         let kernel = match state.modules[module.0].kernel(symbol) {
-            Err(cuda_sim::Error::NoSuchKernel(_)) => return Ok(None),
+            Err(cuda_sim::__private::Error::NoSuchKernel(_)) => return Ok(None),
             kernel => kernel.map_err(failure)?,
         };
         let facts = kernel.facts();

@@ -41,7 +41,7 @@ impl Schedule {
     /// Runs the stream's steps up to `signal`, or all of them.
     pub fn run(
         &mut self,
-        machine: &cuda_sim::Device,
+        machine: &cuda_sim::__private::Device,
         stream: StreamId,
         signal: Option<&Signal>,
     ) -> Outcome {

@@ -1,6 +1,6 @@
 //! A command in a form that the simulator can keep and run later.
 
-use cuda_sim::{Access, Settings};
+use cuda_sim::__private::{Access, Settings};
 
 use crate::backend::{Failure, Outcome};
 use crate::error::FaultKind;
@@ -25,17 +25,17 @@ unsafe impl Send for Work {}
 unsafe impl Sync for Work {}
 
 pub(super) struct Call {
-    kernel: cuda_sim::Kernel,
+    kernel: cuda_sim::__private::Kernel,
     name: &'static str,
     shape: Shape,
     params: Vec<Vec<u8>>,
-    pointers: Vec<cuda_sim::Pointer<'static>>,
+    pointers: Vec<cuda_sim::__private::Pointer<'static>>,
     settings: Settings,
 }
 
 impl Call {
     pub fn new(
-        kernel: cuda_sim::Kernel,
+        kernel: cuda_sim::__private::Kernel,
         signature: &Signature,
         shape: Shape,
         args: &[Arg<'_>],
@@ -57,7 +57,7 @@ impl Call {
                     (false, true) => Access::Lent,
                     (false, false) => Access::Write,
                 };
-                Some(cuda_sim::Pointer {
+                Some(cuda_sim::__private::Pointer {
                     param,
                     name,
                     element_size,
@@ -70,9 +70,9 @@ impl Call {
 
     fn run(
         &self,
-        machine: &cuda_sim::Device,
+        machine: &cuda_sim::__private::Device,
         printed: &mut Vec<u8>,
-    ) -> Result<(), cuda_sim::Error> {
+    ) -> Result<(), cuda_sim::__private::Error> {
         let Self {
             name,
             shape: Shape { grid, block, shared_bytes, cooperative, cluster },
@@ -80,7 +80,7 @@ impl Call {
             ..
         } = *self;
         let params: Vec<&[u8]> = self.params.iter().map(Vec::as_slice).collect();
-        let launch = cuda_sim::Launch {
+        let launch = cuda_sim::__private::Launch {
             name,
             grid,
             block,
@@ -99,7 +99,11 @@ impl Work {
     /// # Safety
     ///
     /// The host memory that it names is valid, and nothing else is using it.
-    pub unsafe fn run(&self, machine: &cuda_sim::Device, printed: &mut Vec<u8>) -> Outcome {
+    pub unsafe fn run(
+        &self,
+        machine: &cuda_sim::__private::Device,
+        printed: &mut Vec<u8>,
+    ) -> Outcome {
         let outcome = match *self {
             Self::Upload { to, from, bytes } => (0..bytes).step_by(PIECE).try_for_each(|offset| {
                 // SAFETY: the piece lies within the caller's bytes.
@@ -138,12 +142,12 @@ unsafe fn frozen(start: *const u8, bytes: usize) -> Vec<u8> {
     copy
 }
 
-pub(super) fn failure(error: cuda_sim::Error) -> Failure {
-    use cuda_sim::FaultKind::*;
+pub(super) fn failure(error: cuda_sim::__private::Error) -> Failure {
+    use cuda_sim::__private::FaultKind::*;
     let kind = match &error {
-        cuda_sim::Error::OutOfMemory { .. } => return Failure::OutOfMemory,
-        cuda_sim::Error::BadRange { .. } => FaultKind::IllegalAddress,
-        cuda_sim::Error::Fault(report) => match report.kind {
+        cuda_sim::__private::Error::OutOfMemory { .. } => return Failure::OutOfMemory,
+        cuda_sim::__private::Error::BadRange { .. } => FaultKind::IllegalAddress,
+        cuda_sim::__private::Error::Fault(report) => match report.kind {
             OutOfBounds | Null | ReadOnly => FaultKind::IllegalAddress,
             Misaligned => FaultKind::MisalignedAddress,
             Uninitialized => FaultKind::UninitializedRead,
