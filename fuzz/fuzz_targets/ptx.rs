@@ -15,11 +15,7 @@ fuzz_target!(|bytes: &[u8]| {
         return;
     };
     // The device would grant more, and libFuzzer would count that as a crash.
-    if outline
-        .variables
-        .iter()
-        .any(|variable| variable.size > 1 << 20)
-    {
+    if outline.variables.iter().any(|variable| variable.size > 1 << 20) {
         return;
     }
     let device = Device::new();
@@ -40,23 +36,13 @@ fn launch(device: &Device, kernel: &Kernel, outline: &KernelOutline, variant: us
         let mut value = 1 + variant as u64 % 40;
         if param.size == 8 && index < 16 {
             value = device.alloc(BUFFER_BYTES).unwrap();
-            let data: Vec<_> = (0..BUFFER_BYTES / 4)
-                .flat_map(|i| (i as u32 % 37).to_le_bytes())
-                .collect();
+            let data: Vec<_> =
+                (0..BUFFER_BYTES / 4).flat_map(|i| (i as u32 % 37).to_le_bytes()).collect();
             device.write(value, &data).unwrap();
-            let access = if param.written || variant % 7 > 0 {
-                Access::Write
-            } else {
-                Access::Const
-            };
+            let access =
+                if param.written || variant % 7 > 0 { Access::Write } else { Access::Const };
             let bytes = (variant % 11 > 0).then_some(BUFFER_BYTES - 64);
-            pointers.push(Pointer {
-                param: index,
-                name: "p",
-                element_size: 4,
-                bytes,
-                access,
-            });
+            pointers.push(Pointer { param: index, name: "p", element_size: 4, bytes, access });
         }
         let mut bytes = value.to_le_bytes().to_vec();
         // The device has to refuse a launch whose parameter is larger still.
@@ -72,10 +58,7 @@ fn launch(device: &Device, kernel: &Kernel, outline: &KernelOutline, variant: us
         cooperative: variant % 5 > 0,
         params: &params.iter().map(Vec::as_slice).collect::<Vec<_>>(),
         pointers: &pointers,
-        settings: Settings {
-            check_races: variant % 13 > 2,
-            step_limit: 3000,
-        },
+        settings: Settings { check_races: variant % 13 > 2, step_limit: 3000 },
     };
     if let Err(error) = device.launch(kernel, &launch, &mut std::io::sink()) {
         assert!(!error.to_string().is_empty());
@@ -101,31 +84,19 @@ const NUMBERS: [&str; 12] = [
 fn graft(into: &[u8], from: &[u8], seed: u32) -> Option<Vec<u8>> {
     let mut state = u64::from(seed);
     let mut pick = |len: usize| {
-        state = state
-            .wrapping_mul(6_364_136_223_846_793_005)
-            .wrapping_add(1);
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
         (state >> 33) as usize % len.max(1)
     };
     let by_lines = pick(3) == 0;
     let ends_piece = |byte: &u8| {
-        if by_lines {
-            *byte == b'\n'
-        } else {
-            b" \t\n,;.[]{}()+<>".contains(byte)
-        }
+        if by_lines { *byte == b'\n' } else { b" \t\n,;.[]{}()+<>".contains(byte) }
     };
     let at = pick(into.len());
-    let start = into[..at]
-        .iter()
-        .rposition(ends_piece)
-        .map_or(0, |end| end + 1);
+    let start = into[..at].iter().rposition(ends_piece).map_or(0, |end| end + 1);
     let end = at + into[at..].iter().position(ends_piece)?;
     let first = *into.get(start)?;
     let is_alike = |piece: &&[u8]| {
-        by_lines
-            || piece
-                .first()
-                .is_some_and(|byte| (*byte == b'%') == (first == b'%'))
+        by_lines || piece.first().is_some_and(|byte| (*byte == b'%') == (first == b'%'))
     };
     let pieces: Vec<_> = from.split(ends_piece).filter(is_alike).collect();
     let piece = if first.is_ascii_digit() {
@@ -133,11 +104,7 @@ fn graft(into: &[u8], from: &[u8], seed: u32) -> Option<Vec<u8>> {
     } else {
         pieces.get(pick(pieces.len()))?
     };
-    let kept = if by_lines && pick(2) == 0 {
-        start.saturating_sub(1)
-    } else {
-        end
-    };
+    let kept = if by_lines && pick(2) == 0 { start.saturating_sub(1) } else { end };
     Some([&into[..start], piece, &into[kept..]].concat())
 }
 

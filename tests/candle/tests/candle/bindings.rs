@@ -41,28 +41,13 @@ fn the_launchers_have_the_names_that_nvcc_finds() {
         let output = folder.path().join(module).with_extension("ptx");
         let nvcc = Command::new(std::env::var_os("NVCC").unwrap_or("nvcc".into()))
             // The flags of candle's own build script.
-            .args([
-                "-ptx",
-                "-arch=sm_89",
-                "--expt-relaxed-constexpr",
-                "-std=c++17",
-                "-O3",
-                "-o",
-            ])
+            .args(["-ptx", "-arch=sm_89", "--expt-relaxed-constexpr", "-std=c++17", "-O3", "-o"])
             .args([&output, &sources.join(module).with_extension("cu")])
             .output()
             .expect("nvcc is on PATH or in $NVCC");
-        assert!(
-            nvcc.status.success(),
-            "{}",
-            String::from_utf8_lossy(&nvcc.stderr)
-        );
+        assert!(nvcc.status.success(), "{}", String::from_utf8_lossy(&nvcc.stderr));
         let ours: BTreeSet<&str> = kernels.iter().map(|kernel| kernel.name()).collect();
-        assert_eq!(
-            ours,
-            ptx::entries(&std::fs::read_to_string(output).unwrap()),
-            "{module}"
-        );
+        assert_eq!(ours, ptx::entries(&std::fs::read_to_string(output).unwrap()), "{module}");
     }
 }
 
@@ -78,19 +63,11 @@ fn every_kernel_loads_on_the_device() {
 }
 
 fn assert_all_load(device: &Device) {
-    let kernels: Vec<&Kernel> = MODULES
-        .iter()
-        .flat_map(|(_, kernels)| *kernels)
-        .copied()
-        .collect();
+    let kernels: Vec<&Kernel> = MODULES.iter().flat_map(|(_, kernels)| *kernels).copied().collect();
     let refusals: Vec<String> = kernels
         .iter()
         .filter_map(|kernel| {
-            Some(format!(
-                "{}: {}",
-                kernel.name(),
-                kernel.attributes(device).err()?
-            ))
+            Some(format!("{}: {}", kernel.name(), kernel.attributes(device).err()?))
         })
         .collect();
     println!(

@@ -27,9 +27,7 @@ fn affine_f32_of_a_transposed_matrix() -> Result<()> {
             -0.3,
         )
     }?;
-    let expected: Vec<f32> = (0..N)
-        .map(|i| x[i % 17 * 59 + i / 17].mul_add(1.5, -0.3))
-        .collect();
+    let expected: Vec<f32> = (0..N).map(|i| x[i % 17 * 59 + i / 17].mul_add(1.5, -0.3)).collect();
     assert_eq!(y, expected);
     Ok(())
 }
@@ -40,16 +38,7 @@ fn affine_i64_in_place() -> Result<()> {
     let expected: Vec<i64> = x.iter().map(|x| x * -7 + (1 << 40)).collect();
     // SAFETY: with a null input it reads and writes the N elements of its output.
     unsafe {
-        affine::affine_i64(
-            device().threads(N),
-            N,
-            1,
-            Null,
-            Null,
-            InOut(&mut x),
-            -7,
-            1 << 40,
-        )
+        affine::affine_i64(device().threads(N), N, 1, Null, Null, InOut(&mut x), -7, 1 << 40)
     }?;
     assert_eq!(x, expected);
     Ok(())
@@ -93,11 +82,8 @@ exact! {
 /// A sign, four bits of exponent with a bias of 7, and three of fraction.
 fn e4m3(Fp8E4M3(bits): Fp8E4M3) -> f32 {
     let (exponent, fraction) = (i32::from(bits >> 3 & 15), f32::from(bits & 7) / 8.0);
-    let size = if exponent == 0 {
-        fraction / 64.0
-    } else {
-        (1.0 + fraction) * 2f32.powi(exponent - 7)
-    };
+    let size =
+        if exponent == 0 { fraction / 64.0 } else { (1.0 + fraction) * 2f32.powi(exponent - 7) };
     if bits < 128 { size } else { -size }
 }
 
@@ -135,10 +121,7 @@ fn fill_bf16_of_a_view() -> Result<()> {
 
 #[test]
 fn where_u8_f16_with_a_broadcast_value() -> Result<()> {
-    let (mask, x) = (
-        random(4, N, |x| u8::from(x > 0.0)),
-        random(5, N, f16::from_f32),
-    );
+    let (mask, x) = (random(4, N, |x| u8::from(x > 0.0)), random(5, N, f16::from_f32));
     let (layout, other, mut found) = ([N, 1, 1, 0], [f16::MIN], vec![f16::ZERO; N]);
     // SAFETY: `other` has a stride of 0, and the rest hold N elements.
     unsafe {
@@ -153,9 +136,8 @@ fn where_u8_f16_with_a_broadcast_value() -> Result<()> {
             Out(&mut found),
         )
     }?;
-    let expected: Vec<f16> = zip(mask, x)
-        .map(|(mask, x)| if mask == 1 { x } else { f16::MIN })
-        .collect();
+    let expected: Vec<f16> =
+        zip(mask, x).map(|(mask, x)| if mask == 1 { x } else { f16::MIN }).collect();
     assert_eq!(found, expected);
     Ok(())
 }

@@ -26,20 +26,15 @@ fn index_select_f16() -> Result<()> {
             48,
         )
     }?;
-    assert_eq!(
-        found,
-        ids.map(|id| &table[id as usize * 48..][..48]).concat()
-    );
+    assert_eq!(found, ids.map(|id| &table[id as usize * 48..][..48]).concat());
     Ok(())
 }
 
 #[test]
 fn index_add_i64() -> Result<()> {
     let ids = [2u32, 0, 2, 1];
-    let (rows, mut found) = (
-        random(2, 4 * 50, |x| (x * 1e12) as i64),
-        random(3, 3 * 50, |x| x as i64),
-    );
+    let (rows, mut found) =
+        (random(2, 4 * 50, |x| (x * 1e12) as i64), random(3, 3 * 50, |x| x as i64));
     let mut expected = found.clone();
     for (index, value) in rows.iter().enumerate() {
         expected[ids[index / 50] as usize * 50 + index % 50] += value;
@@ -65,10 +60,8 @@ fn index_add_i64() -> Result<()> {
 #[test]
 fn conv1d_f32_with_padding() -> Result<()> {
     let (inputs, outputs, len, taps) = (3, 4, 40, 5);
-    let (signal, filters) = (
-        random(4, inputs * len, f32::from),
-        random(5, outputs * inputs * taps, f32::from),
-    );
+    let (signal, filters) =
+        (random(4, inputs * len, f32::from), random(5, outputs * inputs * taps, f32::from));
     let layout = [
         [1, inputs, len],
         [inputs * len, len, 1],
@@ -93,13 +86,9 @@ fn conv1d_f32_with_padding() -> Result<()> {
         )
     }?;
     let expected = (0..outputs * len).map(|index| {
-        let filter = filters[index / len * inputs * taps..][..inputs * taps]
-            .iter()
-            .enumerate();
+        let filter = filters[index / len * inputs * taps..][..inputs * taps].iter().enumerate();
         let terms = filter.filter_map(|(tap, &weight)| {
-            let at = (index % len + tap % taps)
-                .checked_sub(2)
-                .filter(|&at| at < len)?;
+            let at = (index % len + tap % taps).checked_sub(2).filter(|&at| at < len)?;
             Some(f64::from(weight) * f64::from(signal[tap / taps * len + at]))
         });
         terms.sum()

@@ -19,9 +19,7 @@ fn device() -> Device {
 /// `len` seeded values between -4 and 4.
 fn random<T>(seed: u64, len: usize, convert: impl Fn(f32) -> T) -> Vec<T> {
     let mut random = fastrand::Rng::with_seed(seed);
-    (0..len)
-        .map(|_| convert(random.f32() * 8.0 - 4.0))
-        .collect()
+    (0..len).map(|_| convert(random.f32() * 8.0 - 4.0)).collect()
 }
 
 /// Checks each value to within `tolerance`, relative to the larger of 1 and the expected value.

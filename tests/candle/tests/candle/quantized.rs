@@ -9,19 +9,13 @@ use crate::{assert_close, device, random};
 
 /// `len` weights as Q8_0 blocks, each an `f16` scale and 32 signed bytes, and the values they mean.
 fn q8_0(len: usize) -> (Vec<u8>, Vec<f32>) {
-    let (scales, quants) = (
-        random(1, len / 32, |x| f16::from_f32(x / 100.0)),
-        random(2, len, |x| (x * 31.0) as i8),
-    );
+    let (scales, quants) =
+        (random(1, len / 32, |x| f16::from_f32(x / 100.0)), random(2, len, |x| (x * 31.0) as i8));
     let (mut bytes, mut values) = (Vec::new(), Vec::new());
     for (scale, quants) in zip(scales, quants.chunks(32)) {
         bytes.extend(scale.to_le_bytes());
         bytes.extend(quants.iter().map(|quant| quant.cast_unsigned()));
-        values.extend(
-            quants
-                .iter()
-                .map(|&quant| scale.to_f32() * f32::from(quant)),
-        );
+        values.extend(quants.iter().map(|&quant| scale.to_f32() * f32::from(quant)));
     }
     (bytes, values)
 }
@@ -64,11 +58,9 @@ fn quantize_a_vector_and_multiply_by_q8_0() -> Result<()> {
             6,
         )?;
     }
-    let expected = weights.chunks(512).map(|row| {
-        zip(row, &x)
-            .map(|(&w, &x)| f64::from(w) * f64::from(x))
-            .sum()
-    });
+    let expected = weights
+        .chunks(512)
+        .map(|row| zip(row, &x).map(|(&w, &x)| f64::from(w) * f64::from(x)).sum());
     assert_close(&found, expected, 1e-4);
     Ok(())
 }

@@ -13,9 +13,7 @@ const LEN: usize = ROWS * COLUMNS;
 const LAYOUT: [usize; 4] = [ROWS, COLUMNS, COLUMNS, 1];
 
 fn rows<T: Copy + Into<f64>>(matrix: &[T]) -> impl Iterator<Item = Vec<f64>> {
-    matrix
-        .chunks(COLUMNS)
-        .map(|row| row.iter().map(|&x| x.into()).collect())
+    matrix.chunks(COLUMNS).map(|row| row.iter().map(|&x| x.into()).collect())
 }
 
 #[test]
@@ -65,15 +63,7 @@ fn sum_u32_with_atomics() -> Result<()> {
     let layout = [&LAYOUT[..], &[COLUMNS, 1]].concat();
     // SAFETY: the layout covers `x`, and there is one result for each row.
     unsafe {
-        reduce::sum_u32(
-            device().threads(LEN),
-            LEN,
-            2,
-            1,
-            In(&layout),
-            In(&x),
-            Out(&mut found),
-        )
+        reduce::sum_u32(device().threads(LEN), LEN, 2, 1, In(&layout), In(&x), Out(&mut found))
     }?;
     assert_close(&found, rows(&x).map(|row| row.iter().sum()), 0.0);
     Ok(())
@@ -84,12 +74,7 @@ fn softmax_f32() -> Result<()> {
     let (x, mut found) = (random(4, LEN, f32::from), vec![0.0; LEN]);
     // SAFETY: one warp for each row, and both buffers hold every row.
     unsafe {
-        reduce::softmax_f32(
-            device().launch(ROWS, (1, 32)),
-            In(&x),
-            Out(&mut found),
-            COLUMNS as i32,
-        )
+        reduce::softmax_f32(device().launch(ROWS, (1, 32)), In(&x), Out(&mut found), COLUMNS as i32)
     }?;
     let expected = rows(&x).flat_map(|row| {
         let total: f64 = row.iter().map(|x| x.exp()).sum();
@@ -101,10 +86,7 @@ fn softmax_f32() -> Result<()> {
 
 #[test]
 fn rmsnorm_f16() -> Result<()> {
-    let (x, weights) = (
-        random(5, LEN, f16::from_f32),
-        random(6, COLUMNS, f16::from_f32),
-    );
+    let (x, weights) = (random(5, LEN, f16::from_f32), random(6, COLUMNS, f16::from_f32));
     let mut found = vec![f16::ZERO; LEN];
     // SAFETY: one block for each row, of the size that it is told, and one weight for each column.
     unsafe {
@@ -130,19 +112,9 @@ fn rmsnorm_f16() -> Result<()> {
 fn argsort_f32_in_dynamic_shared_memory() -> Result<()> {
     let (device, x, mut found) = (device(), random(7, LEN, f32::from), vec![0; LEN]);
     let padded = COLUMNS.next_power_of_two();
-    let launch = device
-        .launch(ROWS, 256)
-        .shared_bytes(padded * size_of::<i32>());
+    let launch = device.launch(ROWS, 256).shared_bytes(padded * size_of::<i32>());
     // SAFETY: one block for each row, with shared memory for a padded row of indices.
-    unsafe {
-        sort::asort_asc_f32(
-            launch,
-            In(&x),
-            Out(&mut found),
-            COLUMNS as i32,
-            padded as i32,
-        )
-    }?;
+    unsafe { sort::asort_asc_f32(launch, In(&x), Out(&mut found), COLUMNS as i32, padded as i32) }?;
     for (mut row, order) in zip(rows(&x), found.chunks(COLUMNS)) {
         let ordered: Vec<f64> = order.iter().map(|&index| row[index as usize]).collect();
         row.sort_by(f64::total_cmp);
