@@ -138,7 +138,7 @@ pub unsafe fn launch<const N: usize>(
     }
 }
 
-/// A launch that has passed its checks.
+/// A launch whose shape and conditions have passed their checks.
 struct Checked<'a> {
     stream: &'a Stream,
     signature: &'static Signature,

@@ -61,7 +61,8 @@ pub(crate) struct Allocation {
     pub(super) home: Stream,
     pub(super) account: Account,
     pub(super) backing: Backing,
-    /// Where it starts on the device, unless it is empty or on the host.
+    /// Where it starts on the device, unless it is empty or on the host. Reading that from
+    /// `backing` would cost each buffer of a launch an indirect jump.
     address: Option<u64>,
 }
 

@@ -5,8 +5,8 @@
 const UNCACHED_IN: usize = 512 << 10;
 /// From this many bytes on, a result would not stay in the cache anyway.
 const UNCACHED_OUT: usize = 8 << 20;
-/// Writing a result past the cache nearly doubles the speed of up to this many threads. With many,
-/// memory is the limit, and going through the cache is faster.
+/// Writing a result past the cache is 1.4 to 2 times as fast on one to four threads, and slower on
+/// fourteen, where memory is the limit. This bound between them is not measured.
 const FEW_THREADS: usize = 7;
 
 /// Bytes to copy, or to zero.
