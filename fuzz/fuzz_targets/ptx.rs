@@ -39,9 +39,12 @@ fn launch(device: &Device, kernel: &Kernel, outline: &KernelOutline, variant: us
             let data: Vec<_> =
                 (0..BUFFER_BYTES / 4).flat_map(|i| (i as u32 % 37).to_le_bytes()).collect();
             device.write(value, &data).unwrap();
-            let access =
-                if param.written || variant % 7 > 0 { Access::Write } else { Access::Const };
-            let bytes = (variant % 11 > 0).then_some(BUFFER_BYTES - 64);
+            let access = if param.written || !variant.is_multiple_of(7) {
+                Access::Write
+            } else {
+                Access::Const
+            };
+            let bytes = (!variant.is_multiple_of(11)).then_some(BUFFER_BYTES - 64);
             pointers.push(Pointer { param: index, name: "p", element_size: 4, bytes, access });
         }
         let mut bytes = value.to_le_bytes().to_vec();
@@ -53,9 +56,9 @@ fn launch(device: &Device, kernel: &Kernel, outline: &KernelOutline, variant: us
         name: &outline.name,
         grid: [2, 1, 1],
         block: [[64, 1, 1], [5, 3, 3], [1, 1, 1]][variant % 3],
-        cluster: (variant % 4 == 0).then_some([2, 1, 1]),
+        cluster: variant.is_multiple_of(4).then_some([2, 1, 1]),
         shared_bytes: 512,
-        cooperative: variant % 5 > 0,
+        cooperative: !variant.is_multiple_of(5),
         params: &params.iter().map(Vec::as_slice).collect::<Vec<_>>(),
         pointers: &pointers,
         settings: Settings { check_races: variant % 13 > 2, step_limit: 3000 },
@@ -116,7 +119,7 @@ fn deliver(text: Option<Vec<u8>>, out: &mut [u8]) -> Option<usize> {
 
 // Changes of single bytes rarely get past the parser, so most changes keep the syntax.
 fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
-    let text = graft(&data[..size], &data[..size], seed).filter(|_| seed % 4 > 0);
+    let text = graft(&data[..size], &data[..size], seed).filter(|_| !seed.is_multiple_of(4));
     deliver(text, &mut data[..max_size]).unwrap_or_else(|| fuzzer_mutate(data, size, max_size))
 });
 
