@@ -1,7 +1,7 @@
 //! A kernel's launcher and its `KERNEL`, and a variable's `GLOBAL`.
 
 use cuda_build::__private::{Global, Kernel, Type};
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::quote;
 
 use super::arguments::{Direction, Traits};
@@ -41,7 +41,8 @@ impl Expander<'_> {
                 let shown = (**to != Type::Void).then(|| self.type_name(to));
                 let bound =
                     traits.path(param, &ident, direction, contract.needs_length(index), shown);
-                let (element, size) = (self.ty(to, depth), self.size_of(to));
+                let element = self.ty(to, depth);
+                let size = Literal::u64_unsuffixed(self.size_of(to));
                 parameters.push(quote!(#ident: impl #root #bound<#element>));
                 arguments.push(quote!(#runtime::__private::pointer::<#element, _>(#ident)));
                 descriptions.push(

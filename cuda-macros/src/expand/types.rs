@@ -1,5 +1,7 @@
 //! Rust's spelling of CUDA's types, and the definitions of structs and enums.
 
+use std::ops::Range;
+
 use cuda_build::__private::{Definition, Field, Packing, Role, Shape, Type};
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
@@ -81,20 +83,26 @@ impl Expander<'_> {
         }
     }
 
-    /// The size of an element, as a constant in a module of any depth.
-    pub(super) fn size_of(&self, ty: &Type) -> Literal {
-        fn size(expander: &Expander<'_>, ty: &Type) -> u64 {
-            match ty {
-                Type::Void => 1,
-                Type::Primitive(name) if name == "bool" => 1,
-                Type::Primitive(name) => name[1..].parse().map_or(8, |bits: u64| bits / 8),
-                Type::Long { size, .. } | Type::Provided { size, .. } => *size,
-                Type::Defined(index) => expander.interface.definitions[*index].size,
-                Type::Array(element, length) => size(expander, element).saturating_mul(*length),
-                Type::Pointer { .. } => 8,
-            }
+    /// The size of a value of `ty`. An element of `void*` is a byte.
+    pub(super) fn size_of(&self, ty: &Type) -> u64 {
+        match ty {
+            Type::Void => 1,
+            Type::Primitive(name) if name == "bool" => 1,
+            Type::Primitive(name) => name[1..].parse().map_or(8, |bits: u64| bits / 8),
+            Type::Long { size, .. } | Type::Provided { size, .. } => *size,
+            Type::Defined(index) => self.interface.definitions[*index].size,
+            Type::Array(element, length) => self.size_of(element).saturating_mul(*length),
+            Type::Pointer { .. } => 8,
         }
-        number(size(self, ty))
+    }
+
+    /// The bytes of a struct of `size` that belong to no member.
+    fn padding(&self, fields: &[Field], size: u64) -> Vec<Range<u64>> {
+        let members = || fields.iter().filter(|field| field.role != Role::Gap);
+        let ends = members().map(|field| field.offset + self.size_of(&field.ty));
+        let starts = members().map(|field| field.offset).chain([size]);
+        let gaps = [0].into_iter().chain(ends).zip(starts).map(|(start, end)| start..end);
+        gaps.filter(|gap| !gap.is_empty()).collect()
     }
 
     pub(super) fn definition(&self, definition: &Definition, name: &Ident) -> TokenStream {
@@ -188,6 +196,10 @@ impl Expander<'_> {
             shown.iter().map(read).collect()
         };
         let (own, others, title) = (read(quote!(self)), read(quote!(__other)), name.to_string());
+        let padding = self.padding(fields, definition.size);
+        let has_padding = !padding.is_empty();
+        let gap_starts = padding.iter().map(|gap| number(gap.start));
+        let gap_sizes = padding.iter().map(|gap| number(gap.end - gap.start));
         quote! {
             #[repr(#repr)]
             #[derive(Clone, Copy)]
@@ -211,6 +223,12 @@ impl Expander<'_> {
                 const HAS_BOOL: ::core::primitive::bool = false #(|| <#types as #runtime::Element>::HAS_BOOL)*;
                 unsafe fn normalize(__value: *mut Self) {
                     #(unsafe { <#types as #runtime::Element>::normalize(&raw mut (*__value).#idents) };)*
+                }
+                const HAS_PADDING: ::core::primitive::bool =
+                    #has_padding #(|| <#types as #runtime::Element>::HAS_PADDING)*;
+                unsafe fn zero_padding(__value: *mut Self) {
+                    #(unsafe { __value.cast::<::core::primitive::u8>().add(#gap_starts).write_bytes(0, #gap_sizes) };)*
+                    #(unsafe { <#types as #runtime::Element>::zero_padding(&raw mut (*__value).#idents) };)*
                 }
             }
         }

@@ -26,6 +26,18 @@ pub unsafe trait Element: Copy + Send + Sync + 'static {
     /// The pointer is valid for reads and writes, and each byte outside padding is initialised.
     #[doc(hidden)]
     unsafe fn normalize(_value: *mut Self) {}
+
+    /// Whether a value needs `zero_padding` before its bytes go to a device.
+    #[doc(hidden)]
+    const HAS_PADDING: bool = false;
+
+    /// Writes zeros over the value's padding, at any depth. It reads nothing.
+    ///
+    /// # Safety
+    ///
+    /// The pointer is valid for writes. It need not be aligned.
+    #[doc(hidden)]
+    unsafe fn zero_padding(_value: *mut Self) {}
 }
 
 macro_rules! numbers {
@@ -55,6 +67,17 @@ unsafe impl<T: Element, const N: usize> Element for [T; N] {
     unsafe fn normalize(value: *mut Self) {
         // SAFETY: the array is `size_of::<Self>()` bytes of `T`.
         unsafe { normalize_bytes::<T>(value.cast(), size_of::<Self>()) }
+    }
+
+    const HAS_PADDING: bool = T::HAS_PADDING;
+
+    unsafe fn zero_padding(value: *mut Self) {
+        if T::HAS_PADDING {
+            for index in 0..N {
+                // SAFETY: the element lies within the array.
+                unsafe { T::zero_padding(value.cast::<T>().add(index)) }
+            }
+        }
     }
 }
 
