@@ -4,15 +4,13 @@
 //! The macro repeats the search, which takes no time. So it sees a toolkit that arrived later, and
 //! agrees with `compile_kernels()`.
 
-use cuda_build::__private::{Edition, Environment, Search, VARIABLES};
+use std::process::Command;
+
+use cuda_build::__private::{Edition, Environment, Search};
 
 fn main() {
-    for variable in VARIABLES {
-        println!("cargo::rerun-if-env-changed={variable}");
-    }
     let environment = Environment::current();
-    let search = Search::run(&environment);
-    let mut toolkit = search.toolkit;
+    let mut search = Search::run(&environment);
     // The sandbox of docs.rs has no network.
     if cfg!(feature = "fetch-toolkit")
         && search.wants_install
@@ -24,21 +22,33 @@ fn main() {
                 println!(
                     "cargo::warning=no CUDA toolkit was found, so NVIDIA's compiler was installed in {folder}"
                 );
-                toolkit = Some(installed);
+                search = Search::run(&environment);
             }
             Err(reason) => {
                 println!("cargo::rustc-env=INSTALL_FAILURE={}", one_line(&reason));
                 // A file that does not exist makes the next build try again. It cannot be in the
                 // package, because Cargo never looks at the files of one that it downloaded.
-                if toolkit.is_none() && cfg!(any(target_os = "linux", windows)) {
+                if search.toolkit.is_none() && cfg!(any(target_os = "linux", windows)) {
                     let out = std::env::var("OUT_DIR").unwrap_or_default();
                     println!("cargo::rerun-if-changed={}/the toolkit is missing", one_line(&out));
                 }
             }
         }
     }
-    for compiler in toolkit.iter().flat_map(|it| it.nvrtc.iter().chain(&it.nvcc)) {
-        println!("cargo::rerun-if-changed={}", one_line(&compiler.to_string_lossy()));
+    search.cargo_directives(&environment).iter().for_each(|line| println!("{line}"));
+
+    // `fallback.rs` says why it matters.
+    let rustc =
+        environment.get("RUSTC").and_then(|it| Command::new(it).arg("--version").output().ok());
+    let about =
+        rustc.map(|it| String::from_utf8_lossy(&it.stdout).into_owned()).unwrap_or_default();
+    if about
+        .split('.')
+        .nth(1)
+        .and_then(|it| it.parse::<u32>().ok())
+        .is_some_and(|minor| minor >= 95)
+    {
+        println!("cargo::rustc-env=FAILED_IMPORTS_ARE_SILENT=1");
     }
 }
 

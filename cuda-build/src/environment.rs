@@ -10,11 +10,13 @@ pub const TOOLKIT: &str = "CUDA_KERNEL_TOOLKIT";
 pub const ARCH: &str = "CUDA_KERNEL_ARCH";
 /// Moves the folder that holds compiled kernels.
 pub const CACHE: &str = "CUDA_KERNEL_CACHE";
+/// The seconds that one run of a compiler may take.
+pub const TIMEOUT: &str = "CUDA_KERNEL_TIMEOUT";
 /// Names the folder in which `cargo cuda` collects a crate's calls. It is not for users to set.
 pub const SURVEY: &str = "CUDA_KERNEL_SURVEY";
 
 /// Variables that reach nvcc or its host compiler and change what they produce.
-pub(crate) const NVCC_VARIABLES: [&str; 5] =
+pub const NVCC_VARIABLES: [&str; 5] =
     ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH", "CPLUS_INCLUDE_PATH"];
 
 /// A snapshot of the variables, and of the few other facts that discovery depends on.

@@ -16,6 +16,7 @@ mod diagnose;
 mod diagnostic;
 mod editor;
 mod environment;
+mod likely;
 mod module;
 mod pipeline;
 mod plan;
@@ -41,7 +42,8 @@ pub mod __private {
     pub use crate::context::Context;
     pub use crate::diagnostic::{Diagnostic, Place};
     pub use crate::editor::{in_editor, sketch};
-    pub use crate::environment::{ARCH, CACHE, Environment, SURVEY, TOOLKIT};
+    pub use crate::environment::{ARCH, CACHE, Environment, NVCC_VARIABLES, SURVEY, TOOLKIT};
+    pub use crate::likely::{Guess, Likely};
     pub use crate::module::*;
     pub use crate::pipeline::{Build, build};
     pub use crate::prepared::{FOLDER, files as prepared_files};
@@ -49,5 +51,5 @@ pub mod __private {
     pub use crate::source::Unit;
     pub use crate::spelling::closest;
     pub use crate::survey::{Code, Launcher, Purpose, Record, Survey, Usage};
-    pub use crate::toolkit::{Edition, Search, Toolkit, VARIABLES};
+    pub use crate::toolkit::{Edition, Search, Toolkit};
 }

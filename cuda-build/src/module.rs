@@ -146,7 +146,7 @@ pub enum Type {
 pub struct Definition {
     /// Its name and place.
     pub item: Item,
-    /// The names that typedefs give it.
+    /// The names that typedefs give it. One that starts with `::` is a whole path.
     pub aliases: Vec<String>,
     /// Its `sizeof`.
     pub size: u64,
@@ -172,7 +172,8 @@ pub enum Shape {
     Enum {
         /// The Rust primitive that holds it.
         repr: String,
-        /// Each enumerator with its bits, sign-extended.
+        /// Each enumerator with its bits, sign-extended. If there is none, no type refers to this
+        /// definition: the compiler shows such an enum as its integer.
         values: Vec<(String, i64)>,
     },
 }

@@ -1,15 +1,19 @@
 //! From a request to a module: through the cache, or through a compiler.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
 
 use crate::arch::Newer;
 use crate::compiler;
 use crate::compiler::flags::Flags;
 use crate::context::{Context, Mode};
+use crate::diagnose::{self, Diagnosis};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::environment::ARCH;
 use crate::module::Module;
-use crate::plan::{Failure, Plan};
+use crate::plan::Plan;
 use crate::prepared;
 use crate::request::Request;
 use crate::source::{self, Unit, header_names};
@@ -45,6 +49,8 @@ pub fn build(context: &Context, request: &Request) -> Build {
         let bare = request.inline.as_ref().is_some_and(|inline| inline.bare);
         source::comment::attach(&unit, bare, &mut module.interface);
     }
+    let diagnostics = outcome.as_mut().map_or_else(|errors| errors, |module| &mut module.warnings);
+    diagnostics.iter_mut().for_each(|it| diagnose::in_users_terms(it, &unit));
     Build { unit, outcome }
 }
 
@@ -57,27 +63,60 @@ fn cached(
     let toolkit = context.search.toolkit.as_ref().ok_or_else(|| context.search.failure())?;
     let newer = newer(context, request)?;
     loop {
-        let key = key(context, toolkit, request, &newer, unit);
-        if let Some(module) = context.cache.module(key) {
+        let known = key(context, toolkit, request, &newer, unit);
+        if let Some(module) = context.cache.module(known) {
             return Ok(module);
         }
-        // Where a header's name is computed, the entry holds that name, and the header is part of
-        // the next key.
-        if context.cache.fact::<String>(key).is_some_and(|header| unit.add_computed(&header)) {
+        if let Some(lead) = context.cache.fact::<Lead>(known)
+            && lead.follow(unit)
+        {
             continue;
         }
         if context.mode == Mode::Lookup {
             return Err(Diagnostic::new(Place::Call, "it has not been compiled").into());
         }
-        match (Plan { context, toolkit, request, flags, unit, newer: &newer }).compile() {
-            Ok(module) => {
-                context.cache.put_module(key, &module);
-                return Ok(module);
+        let (lead, module) =
+            match (Plan { context, toolkit, request, flags, unit, newer: &newer }).compile() {
+                Ok((module, host_headers)) => (Lead::HostHeaders(host_headers), Some(module)),
+                Err(Diagnosis { missing: Some(header), .. }) => (Lead::Missing(header), None),
+                Err(diagnosis) => return Err(diagnosis.errors),
+            };
+        if lead.follow(unit) {
+            context.cache.put_fact(known, &lead);
+        }
+        if let Some(module) = module {
+            context.cache.put_module(key(context, toolkit, request, &newer, unit), &module);
+            return Ok(module);
+        }
+    }
+}
+
+/// An input that only a compile reveals. It is stored under the key of what was known before, and
+/// leads to the next key.
+#[derive(Serialize, Deserialize)]
+enum Lead {
+    /// A header that the compiler asked for.
+    Missing(String),
+    /// What nvcc's host compiler found by itself.
+    HostHeaders(BTreeSet<PathBuf>),
+}
+
+impl Lead {
+    /// Adds it to `unit`. False if that changes nothing.
+    fn follow(&self, unit: &mut Unit) -> bool {
+        match self {
+            Lead::Missing(header) => {
+                let is_new = unit.can_supply(header);
+                if is_new {
+                    unit.supply(header);
+                }
+                is_new
             }
-            Err(Failure { missing: Some(name), .. }) if unit.add_computed(&name) => {
-                context.cache.put_fact(key, &name);
+            Lead::HostHeaders(paths) => {
+                let known = unit.host_headers.len();
+                unit.host_headers.extend(paths.iter().cloned());
+                unit.host_headers.len() > known
             }
-            Err(failure) => return Err(failure.diagnosis.errors),
         }
     }
 }
@@ -102,7 +141,8 @@ fn key(context: &Context, toolkit: &Toolkit, request: &Request, newer: &Newer, u
     let profile = context.profile;
     let kind = if context.mode == Mode::Sketch { "sketch" } else { "module" };
     let mut key = compiler::identify(Key::builder(kind), context, toolkit);
-    key = key.value(&(request, newer, profile.debug, profile.simulator, &unit.computed));
+    key = key.value(&(request, newer, profile.debug, profile.simulator, &unit.supplied));
+    key = unit.host_headers.iter().fold(key, |key, header| key.file(header));
     if profile.debug {
         // The machine code's line information names the sources by their whole paths.
         key = key.bytes(context.manifest.as_os_str().as_encoded_bytes());

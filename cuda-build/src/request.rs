@@ -27,6 +27,16 @@ pub struct Request {
     pub closed: bool,
     /// Each instance's Rust name and its C++ expression.
     pub instances: Vec<(String, String)>,
+    #[serde(skip)]
+    pub(crate) ungrouped: Ungrouped,
+}
+
+/// Options without the parentheses around what `macro_rules!` substitutes. A prepared file of
+/// format 1 may be named after these.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Ungrouped {
+    pub(crate) defines: Vec<(String, String)>,
+    pub(crate) instances: Vec<(String, String)>,
 }
 
 /// Source that stands in a Rust file.

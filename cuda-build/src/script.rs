@@ -1,11 +1,15 @@
 //! What a user's build script runs.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::process::Command;
 
 use crate::context::{Context, in_parallel};
 use crate::environment::{ARCH, Environment, SURVEY};
 use crate::request::{Profile, Request};
-use crate::toolkit::{Edition, VARIABLES};
+use crate::source::Unit;
+use crate::toolkit::{Edition, rerun_if_changed};
 use crate::{pipeline, scan};
 
 /// Compiles the crate's kernels in parallel, ahead of the macro, under Cargo's job limit.
@@ -18,11 +22,12 @@ use crate::{pipeline, scan};
 ///
 /// It looks for `cuda_kernel!` calls in the package's Rust files, outside `tests`, `examples` and
 /// `benches`, and leaves the results in the cache. It never fails and prints no errors: the macro
-/// compiles whatever is missing, and reports each mistake at its token.
+/// compiles whatever is missing, and reports each mistake at its token. It also makes Cargo rebuild
+/// the crate when a new header appears in a folder that an `#include` searched.
 pub fn compile_kernels() {
     let environment = Environment::current();
     let profile = Profile {
-        debug: std::env::var_os("CARGO_CFG_DEBUG_ASSERTIONS").is_some(),
+        debug: has_debug_assertions(&environment),
         aarch64: environment.get("CARGO_CFG_TARGET_ARCH").is_some_and(|it| it == "aarch64"),
         simulator: cfg!(feature = "sim"),
     };
@@ -57,14 +62,39 @@ pub fn compile_kernels() {
         let _ = client.acquire_raw();
     }
 
-    let read =
-        files.iter().map(AsRef::as_ref).chain(units.iter().flat_map(|unit| unit.dependencies()));
-    for path in read.filter_map(|path| path.to_str()).filter(|path| !path.contains(['\n', '\r'])) {
-        println!("cargo::rerun-if-changed={path}");
+    let out = context.environment.path("OUT_DIR").unwrap_or_default();
+    let folders: BTreeSet<&Path> =
+        units.iter().flat_map(|unit| searched_folders(unit, &out)).collect();
+    let read = files.iter().map(AsRef::as_ref).chain(units.iter().flat_map(Unit::inputs));
+    let variables = [ARCH, SURVEY].map(|it| format!("cargo::rerun-if-env-changed={it}"));
+    let toolkit = context.search.cargo_directives(&context.environment);
+    for line in read.chain(folders).filter_map(rerun_if_changed).chain(variables).chain(toolkit) {
+        println!("{line}");
     }
-    for variable in VARIABLES.iter().chain(&[ARCH, SURVEY]) {
-        println!("cargo::rerun-if-env-changed={variable}");
-    }
+}
+
+/// The folders in which a new header would change what `unit` includes. Cargo watches a folder with
+/// all that is below it, so a package's own, or one that holds the build's output, is never at rest.
+fn searched_folders<'a>(unit: &'a Unit, out: &Path) -> impl Iterator<Item = &'a Path> + use<'a> {
+    let out = out.canonicalize().unwrap_or_default();
+    let nearest = unit.absent.iter().filter_map(|path| path.ancestors().find(|it| it.is_dir()));
+    nearest.filter(move |folder| {
+        folder
+            .canonicalize()
+            .is_ok_and(|it| !out.starts_with(&it) && !it.join("Cargo.toml").exists())
+    })
+}
+
+/// Cargo tells a build script from version 1.93 on. Before, this crate's own setting is the best
+/// sign: it comes from the same profile.
+fn has_debug_assertions(environment: &Environment) -> bool {
+    let would_be_told = || {
+        let about = Command::new(environment.get("CARGO")?).arg("--version").output().ok()?.stdout;
+        Some(String::from_utf8_lossy(&about).split('.').nth(1)?.parse::<u32>().ok()? >= 93)
+    };
+    // Its value is empty.
+    std::env::var_os("CARGO_CFG_DEBUG_ASSERTIONS").is_some()
+        || (cfg!(debug_assertions) && would_be_told() != Some(true))
 }
 
 fn cargo_job_server() -> Option<jobserver::Client> {

@@ -15,7 +15,7 @@ mod names;
 mod signature;
 
 use cuda_build::__private::{
-    Build, Call, Context, Environment, Report, Survey, Unit, build, in_editor,
+    Build, Call, Context, Environment, Likely, Report, Survey, Unit, build, in_editor,
 };
 use proc_macro2::TokenStream;
 
@@ -38,8 +38,12 @@ fn run(front: &Front, call: &Call) -> TokenStream {
     if in_editor(&environment) {
         return editor::items(front, call, Context::new(environment, front.profile));
     }
+    let manifest = environment.manifest_dir();
+    let fail = |reports: &[Report], unit: &Unit| {
+        fallback::errors(reports, &Likely::of(call, unit, &manifest), &front.runtime)
+    };
     if !call.errors.is_empty() {
-        return fallback::errors(&call.errors, call, &Unit::of(&call.request, &environment));
+        return fail(&call.errors, &Unit::of(&call.request, &environment));
     }
     let context = Context::new(environment, front.profile);
     let Build { mut unit, outcome } = build(&context, &call.request);
@@ -52,12 +56,12 @@ fn run(front: &Front, call: &Call) -> TokenStream {
             {
                 report.text = format!("{}\nnote: `fetch-toolkit` is on, but {reason}", report.text);
             }
-            return fallback::errors(&reports, call, &unit);
+            return fail(&reports, &unit);
         }
     };
     let contracts = match contract::read(call, &module.interface) {
         Ok(contracts) => contracts,
-        Err(reports) => return fallback::errors(&reports, call, &unit),
+        Err(reports) => return fail(&reports, &unit),
     };
     let (items, kernels) = expand::module(front, call, &unit, &module, &contracts);
     let answered = Survey::current(&context.environment).and_then(|survey| {
@@ -67,6 +71,6 @@ fn run(front: &Front, call: &Call) -> TokenStream {
     });
     match answered {
         Ok(()) => items,
-        Err(text) => fallback::errors(&[Report::new(call.span(), text)], call, &unit),
+        Err(text) => fail(&[Report::new(call.span(), text)], &unit),
     }
 }

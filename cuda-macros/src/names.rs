@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use proc_macro2::{Ident, Span};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::quote;
 
 const KEYWORDS: &str = " abstract as async await become box break const continue do dyn else enum \
     extern false final fn for gen if impl in let loop macro match mod move mut override priv pub ref \
@@ -31,9 +32,10 @@ fn spell(name: &str, span: Span) -> Ident {
     if is_keyword { Ident::new_raw(name, span) } else { Ident::new(name, span) }
 }
 
-/// The identifier for `name`.
-pub(crate) fn ident(name: &str) -> Ident {
-    spell(&sanitize(name), Span::call_site())
+/// `#[derive]` of the standard library's `traits`, in a form that needs no prelude.
+pub(crate) fn derives(traits: &[&str]) -> TokenStream {
+    let traits = traits.iter().map(|it| Ident::new(it, Span::call_site()));
+    quote!(#[::core::prelude::v1::derive(#(::core::prelude::v1::#traits),*)])
 }
 
 /// Hands out names that differ from each other.
@@ -43,6 +45,11 @@ pub(crate) struct Names {
 }
 
 impl Names {
+    /// Starts with `names` taken.
+    pub(crate) fn reserving(names: &[&str]) -> Names {
+        Names { taken: names.iter().map(|&it| it.to_owned()).collect() }
+    }
+
     /// `name`, with a number after it if it is taken.
     pub(crate) fn claim(&mut self, name: &str) -> Ident {
         let base = sanitize(name);

@@ -2,5 +2,6 @@
 
 mod forms;
 mod layouts;
+mod names;
 mod strict;
 mod types;

@@ -10,9 +10,9 @@ use std::fmt::Write;
 use std::ops::Range;
 use std::path::Path;
 
-use proc_macro2::{Delimiter, LineColumn, Spacing, Span, TokenTree};
+use proc_macro2::{Delimiter, Group, LineColumn, Spacing, Span, TokenTree};
 
-use super::{Report, without_doc_comments};
+use super::{Report, is_punct, without_doc_comments};
 
 /// Brackets may nest this deep.
 const MAX_DEPTH: usize = 256;
@@ -51,9 +51,10 @@ fn atoms(
         joint,
         tight: None,
     };
-    for token in without_doc_comments(tokens) {
-        let TokenTree::Group(group) = &token else {
-            let joint = matches!(&token, TokenTree::Punct(it) if it.spacing() == Spacing::Joint);
+    let tokens = without_doc_comments(tokens);
+    for (index, token) in tokens.iter().enumerate() {
+        let TokenTree::Group(group) = token else {
+            let joint = matches!(token, TokenTree::Punct(it) if it.spacing() == Spacing::Joint);
             out.push(atom(token.to_string(), token.span(), joint));
             continue;
         };
@@ -66,9 +67,11 @@ fn atoms(
             Delimiter::Parenthesis => Some(("(", ")")),
             Delimiter::Brace => Some(("{", "}")),
             Delimiter::Bracket => Some(("[", "]")),
-            // A substituted `$e:expr` binds as one operand, as it would in Rust.
-            Delimiter::None => matches!(syn::parse2(group.stream()), Ok(syn::Expr::Binary(_)))
-                .then_some(("(", ")")),
+            Delimiter::None => {
+                // What follows an option's value is known only where that macro is used.
+                let after = Some(&tokens[index + 1..]).filter(|it| depth > 0 || !it.is_empty());
+                needs_parentheses(group, after).then_some(("(", ")"))
+            }
         };
         let first = out.len();
         out.extend(brackets.map(|(open, _)| atom(open.into(), group.span_open(), false)));
@@ -79,6 +82,27 @@ fn atoms(
         }
     }
     Ok(())
+}
+
+/// Whether a substituted `$e:expr` needs them to bind as one operand, as it would in Rust.
+pub(super) fn needs_parentheses(group: &Group, after: Option<&[TokenTree]>) -> bool {
+    let is_postfix = |after: &[TokenTree]| match after {
+        [TokenTree::Group(it), ..] => {
+            matches!(it.delimiter(), Delimiter::Bracket | Delimiter::Parenthesis)
+        }
+        [TokenTree::Punct(a), TokenTree::Punct(b), ..] if a.spacing() == Spacing::Joint => {
+            matches!((a.as_char(), b.as_char()), ('-', '>' | '-') | ('+', '+'))
+        }
+        _ => after.first().is_some_and(|it| is_punct(it, '.')),
+    };
+    match syn::parse2(group.stream()) {
+        Ok(syn::Expr::Binary(_)) => true,
+        Ok(
+            syn::Expr::Reference(_)
+            | syn::Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), .. }),
+        ) => after.is_none_or(is_postfix),
+        _ => false,
+    }
 }
 
 /// Moves a substituted type or expression to where its `$name` stands. Statements keep their lines.

@@ -1,6 +1,7 @@
 //! A call of the macro: its tokens become a [`Request`], and places lead back to its spans.
 
 mod layout;
+mod nested;
 mod options;
 mod report;
 
@@ -79,6 +80,12 @@ impl Call {
             return;
         };
         let rust_file = file.map(Path::to_owned).or_else(|| local_file(first));
+        if let Some((error, file)) = nested::refuse(&flat, rust_file.as_deref()) {
+            self.errors.push(error);
+            // Its kernels get placeholders.
+            self.request.files.extend(file);
+            return;
+        }
         let (text, bare) = match (string_value(&flat[0]), &flat[..]) {
             (Some(text), [TokenTree::Literal(literal), rest @ ..]) => {
                 if let Some(extra) = rest.iter().find(|it| !is_punct(it, ';') && !is_punct(it, ','))
@@ -99,6 +106,32 @@ impl Call {
         };
         let first_line = first.start().line.max(1);
         self.request.inline = Some(Inline { text, first_line, rust_file, bare });
+    }
+
+    /// The Rust file that holds the call.
+    pub(crate) fn rust_file(&self) -> Option<PathBuf> {
+        local_file(self.span())
+    }
+
+    /// False if `no_implicit_prelude` may hold here. No macro is told, so this reads the crate's root
+    /// and the files of the modules around the call.
+    pub fn has_prelude(&self) -> bool {
+        let own = self.rust_file();
+        let folders = own
+            .iter()
+            .flat_map(|it| it.ancestors().skip(1))
+            .take_while(|it| !it.join("Cargo.toml").exists());
+        let outer = folders.flat_map(|it| [it.join("mod.rs"), it.with_extension("rs")]);
+        let root = std::env::args_os()
+            .map(PathBuf::from)
+            .filter(|it| it.extension().is_some_and(|it| it == "rs"));
+        let mut texts = own
+            .iter()
+            .cloned()
+            .chain(outer)
+            .chain(root)
+            .filter_map(|it| std::fs::read_to_string(it).ok());
+        !texts.any(|text| text.contains("no_implicit_prelude"))
     }
 
     /// The span for what concerns the whole call.

@@ -1,6 +1,6 @@
 //! The inner attributes in front of the source.
 
-use proc_macro2::{Delimiter, Group, Span, TokenTree};
+use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 
 use super::{Call, Report, flatten, is_punct, layout, string_value};
 use crate::arch::Arch;
@@ -67,13 +67,34 @@ fn try_read(call: &mut Call, group: &Group) -> Result<(), Report> {
             _ => return Err(expected(list.span(), "`trust` and a list of kernels")),
         },
         _ => {
-            for entry in entries(&values) {
+            let is_cuda = matches!(&*name, "define" | "instantiate");
+            let grouped = if is_cuda { with_groups(list.stream()) } else { values.clone() };
+            for entry in entries(&grouped) {
                 let at = entry[0].span();
                 read_entry(call, &name, entry, &|what| expected(at, what))?;
             }
+            let mut flat = Call::default();
+            for entry in entries(&values).into_iter().filter(|_| is_cuda) {
+                let _ = read_entry(&mut flat, &name, entry, &|what| expected(span, what));
+            }
+            call.request.ungrouped.defines.append(&mut flat.request.defines);
+            call.request.ungrouped.instances.append(&mut flat.request.instances);
         }
     }
     Ok(())
+}
+
+/// As [`flatten`], but an expression stays one token where its grouping matters.
+fn with_groups(tokens: TokenStream) -> Vec<TokenTree> {
+    let open = |token| match token {
+        TokenTree::Group(it)
+            if it.delimiter() == Delimiter::None && !layout::needs_parentheses(&it, None) =>
+        {
+            with_groups(it.stream())
+        }
+        other => vec![other],
+    };
+    tokens.into_iter().flat_map(open).collect()
 }
 
 fn unknown(name: &str, span: Span) -> Report {

@@ -1,12 +1,14 @@
 //! One interface to NVRTC and nvcc.
 
 pub(crate) mod flags;
+mod limit;
 mod nvcc;
 mod nvrtc;
 pub(crate) mod paths;
 pub(crate) mod program;
+pub(crate) mod stage;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +21,7 @@ use crate::source::Unit;
 use crate::store::{Key, KeyBuilder};
 use crate::toolkit::{OLDEST, Toolkit};
 use flags::Flags;
+use limit::Deadline;
 pub use nvrtc::serve_nvrtc;
 use program::{Program, Repairs};
 
@@ -70,6 +73,8 @@ pub(crate) struct Job<'a> {
     pub(crate) repairs: &'a Repairs,
     /// C++ that goes after the source, to ask the compiler about it.
     pub(crate) probes: &'a str,
+    /// Whether it only looks into a failure, so that nothing is worth keeping for a later build.
+    pub(crate) diagnosing: bool,
 }
 
 #[derive(Debug, Default)]
@@ -79,6 +84,8 @@ pub(crate) struct Output {
     /// Also there when only ptxas failed.
     pub(crate) ptx: String,
     pub(crate) cubin: Vec<u8>,
+    /// The headers that nvcc's host compiler found by itself.
+    pub(crate) host_headers: Vec<PathBuf>,
 }
 
 impl<'a> Compiler<'a> {
@@ -88,12 +95,16 @@ impl<'a> Compiler<'a> {
         toolkit: &'a Toolkit,
         kind: CompilerKind,
     ) -> Option<Result<Compiler<'a>, Diagnostic>> {
-        let (path, probe): (_, fn(&Path) -> _) = match kind {
+        let (path, probe): (_, fn(&Path, Deadline) -> _) = match kind {
             CompilerKind::Nvrtc => (toolkit.nvrtc.as_deref()?, nvrtc::facts),
             CompilerKind::Nvcc => (toolkit.nvcc.as_deref()?, nvcc::facts),
         };
         let key = Key::builder("compiler").file(path).finish();
-        let probe = || probe(path).inspect(|facts| context.cache.put_fact(key, facts));
+        let deadline = match Deadline::start(&context.environment) {
+            Ok(deadline) => deadline,
+            Err(error) => return Some(Err(error)),
+        };
+        let probe = || probe(path, deadline).inspect(|facts| context.cache.put_fact(key, facts));
         let facts =
             context.cache.fact(key).map_or_else(probe, Ok).and_then(|facts| match facts.version {
                 (major, minor) if major < OLDEST => Err(format!(
@@ -160,11 +171,18 @@ impl Job<'_> {
     pub(crate) fn run(&self) -> Result<Output, Diagnostic> {
         let program = Program::new(self);
         let _slot = self.compiler.context.slots.acquire();
+        let deadline = Deadline::start(&self.compiler.context.environment)?;
         let output = match self.compiler.kind {
-            CompilerKind::Nvrtc => nvrtc::compile(self, &program),
-            CompilerKind::Nvcc => nvcc::compile(self, &program),
+            CompilerKind::Nvrtc => nvrtc::compile(self, &program, deadline),
+            CompilerKind::Nvcc => nvcc::compile(self, &program, deadline),
         };
-        output.map_err(|reason| unusable(self.compiler.path, &reason))
+        output.map_err(|reason| {
+            if deadline.has_passed() {
+                deadline.exceeded(&self.compiler.name())
+            } else {
+                unusable(self.compiler.path, &reason)
+            }
+        })
     }
 
     /// The options that both compilers spell the same.

@@ -4,7 +4,9 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use super::Job;
+use super::stage::{self, staged_name};
 use crate::diagnostic::Setting;
+use crate::request::CompilerKind;
 use crate::source::{File, Unit, header_names};
 
 /// What nvcc's own prelude brings, or what kernels commonly take for granted.
@@ -45,12 +47,6 @@ pub(crate) fn setting_label(setting: Setting) -> String {
     format!("option {setting:?}").replace(['(', ')'], " ").trim_end().to_owned()
 }
 
-/// A compiler looks for headers beside the file that includes them. In a folder of their own, these
-/// have no neighbours that the cache key does not cover.
-fn staged_name(index: usize) -> String {
-    format!("__ck/file_{index}.h")
-}
-
 impl Program {
     pub(super) fn new(job: &Job<'_>) -> Program {
         let unit = job.unit;
@@ -68,7 +64,11 @@ impl Program {
         leading.truncate(leading.iter().take_while(found).count());
         let heavy = leading.iter().any(|name| HEAVY.iter().any(|it| name.starts_with(it)));
         leading.retain(|_| heavy);
-        for name in PRELUDE.into_iter().chain(stdint).chain(leading.iter().copied()) {
+        let predefined =
+            (job.compiler.kind == CompilerKind::Nvrtc).then_some(super::nvrtc::PREDEFINED);
+        for name in
+            predefined.into_iter().chain(PRELUDE).chain(stdint).chain(leading.iter().copied())
+        {
             let _ = writeln!(head, "#include <{name}>");
         }
 
@@ -87,40 +87,10 @@ impl Program {
         }
         let _ = writeln!(body, "#line 1 \"probe\"\n{}", job.probes);
 
-        let files = (0..unit.files.len())
-            .map(|index| (staged_name(index), stage(unit, index, job.repairs)));
-        let forward = |(name, index): &(String, usize)| {
-            (name.clone(), format!("#include \"{}\"\n", staged_name(*index)))
-        };
-        Program {
-            head,
-            body,
-            heavy,
-            headers: files.chain(unit.computed.iter().map(forward)).collect(),
-        }
+        let (preamble, headers) = stage::headers(job);
+        body.insert_str(0, &preamble);
+        Program { head, body, heavy, headers }
     }
-}
-
-fn stage(unit: &Unit, index: usize, repairs: &Repairs) -> String {
-    let file = &unit.files[index];
-    let includes = file
-        .includes
-        .iter()
-        .map(|(range, header)| (range, format!("\"{}\"", staged_name(*header))));
-    let edits = repairs.edits.iter().filter(|edit| edit.file == index);
-    let mut changes: Vec<_> =
-        includes.chain(edits.map(|edit| (&edit.range, edit.text.clone()))).collect();
-    changes.sort_by_key(|(range, _)| (range.start, range.end));
-    let mut text = format!("#line {} \"{}\"\n", file.first_line, file.label);
-    let mut copied = 0;
-    for (range, replacement) in changes {
-        if range.start >= copied {
-            text.extend([&file.text[copied..range.start], &replacement]);
-            copied = range.end;
-        }
-    }
-    text.extend([&file.text[copied..], "\n\n"]);
-    text
 }
 
 fn declares_integers(file: &File) -> bool {

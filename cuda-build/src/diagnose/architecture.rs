@@ -1,7 +1,9 @@
 //! Code that is right, but for a newer GPU.
 
+use std::collections::BTreeMap;
+
 use super::log::{self, Message};
-use super::{Scene, is_syntax_error};
+use super::{Scene, is_syntax_error, missing_header};
 use crate::arch::Arch;
 use crate::compiler::{Goal, Job};
 use crate::diagnostic::{Diagnostic, Place};
@@ -12,8 +14,12 @@ pub(super) fn needs_arch(place: Place, what: &str, needed: Arch, current: Arch) 
         .help(format!("raise it with `#![arch({needed}{range})]`, or guard this code with `#if __CUDA_ARCH__ >= {}0`", needed.number))
 }
 
+/// The errors of one text on other architectures, so that each is compiled once. `None` where the
+/// compile says nothing about the source.
+pub(super) type Trials = BTreeMap<Arch, Option<Vec<Message>>>;
+
 /// If the scene's first error goes away on a newer architecture, the oldest such one.
-pub(super) fn newer_arch(scene: &Scene<'_>) -> Option<(Diagnostic, Arch)> {
+pub(super) fn newer_arch(scene: &Scene<'_>, trials: &mut Trials) -> Option<(Diagnostic, Arch)> {
     let (job, (spot, message)) = (scene.job, scene.errors[0]);
     let name = message
         .subject()
@@ -32,13 +38,19 @@ pub(super) fn newer_arch(scene: &Scene<'_>) -> Option<(Diagnostic, Arch)> {
     if !suspect || (is_syntax_error(message) && !of_toolkit) {
         return None;
     }
-    let cured = |arch: &Arch| {
-        let Ok(output) = (Job { arch: *arch, goal: Goal::Ptx, ..job }).run() else { return false };
+    let mut cured = |arch: &Arch| {
+        let errors = trials.entry(*arch).or_insert_with(|| {
+            let output = (Job { arch: *arch, goal: Goal::Ptx, ..job }).run().ok()?;
+            let errors = log::errors(&output.log);
+            let stopped = errors.is_empty() || errors.iter().any(|it| missing_header(it).is_some());
+            (output.success || !stopped).then_some(errors)
+        });
+        // The texts may differ: the namespaces of CUB and Thrust hold the architecture.
         let same = |it: &Message| {
-            (&it.file, it.line, &it.text) == (&message.file, message.line, &message.text)
+            (&it.file, it.line, without_digits(&it.text))
+                == (&message.file, message.line, without_digits(&message.text))
         };
-        let errors = log::errors(&output.log);
-        output.success || !(errors.is_empty() || errors.iter().any(same))
+        errors.as_ref().is_some_and(|errors| !errors.iter().any(same))
     };
     let newer = job
         .compiler
@@ -56,4 +68,8 @@ pub(super) fn newer_arch(scene: &Scene<'_>) -> Option<(Diagnostic, Arch)> {
         name
     };
     Some((needs_arch(scene.unit().place(spot.file, spot.token), what, arch, job.arch), arch))
+}
+
+fn without_digits(text: &str) -> String {
+    text.replace(|c: char| c.is_ascii_digit(), "")
 }

@@ -8,6 +8,7 @@
 mod architecture;
 mod assembler;
 mod code;
+mod internal;
 mod locate;
 pub(crate) mod log;
 mod mangling;
@@ -15,6 +16,7 @@ mod names;
 
 use std::collections::HashSet;
 use std::ops::Range;
+use std::time::{Duration, Instant};
 
 use crate::arch::Arch;
 use crate::compiler::program::{Edit, Repairs};
@@ -22,16 +24,20 @@ use crate::compiler::{Goal, Job, Output};
 use crate::diagnostic::{Diagnostic, Place, deduplicate};
 use crate::source::{File, Unit};
 pub(crate) use assembler::impossible_bounds;
+pub(crate) use internal::in_users_terms;
 use locate::Spot;
 use log::Message;
-pub(crate) use names::missing_header;
+use names::missing_header;
 
 /// The most errors that are reported, each of which may cost a compile.
 const MAX_ERRORS: usize = 20;
+/// After this, the errors that are known are reported, and no further one is looked for.
+const MAX_TIME: Duration = Duration::from_secs(30);
 
 /// In order of precedence.
-const RULES: [fn(&Scene<'_>) -> Option<Finding>; 10] = [
+const RULES: [fn(&Scene<'_>) -> Option<Finding>; 11] = [
     mangling::lookalike,
+    names::not_ascii,
     mangling::entity,
     names::header,
     mangling::unterminated,
@@ -46,13 +52,21 @@ const RULES: [fn(&Scene<'_>) -> Option<Finding>; 10] = [
 /// The outcome of looking into a failed compile.
 #[derive(Default)]
 pub(crate) struct Diagnosis {
-    /// Never empty.
+    /// Never empty, unless a header is `missing`.
     pub(crate) errors: Vec<Diagnostic>,
+    /// A header that the compiler lacked and the unit can supply. The rest then means nothing.
+    pub(crate) missing: Option<String>,
     /// Whether the source may be right for nvcc.
     pub(crate) nvcc_may_help: bool,
     /// Whether NVRTC stopped at a function that has no `__device__` and that nvcc would accept: a
     /// `constexpr` one, or a declaration in a toolkit header.
     pub(crate) harmless_unmarked: bool,
+}
+
+impl<T: Into<Vec<Diagnostic>>> From<T> for Diagnosis {
+    fn from(errors: T) -> Diagnosis {
+        Diagnosis { errors: errors.into(), ..Diagnosis::default() }
+    }
 }
 
 /// One mistake, and how to go on from it.
@@ -159,14 +173,23 @@ pub(crate) fn warnings(job: Job<'_>, output: &Output) -> Vec<Diagnostic> {
     log::parse(&output.log).iter().filter_map(explain).collect()
 }
 
+/// The header that `errors` ask for, if `unit` can supply it.
+pub(crate) fn suppliable<'a>(unit: &Unit, errors: &'a [Message]) -> Option<&'a str> {
+    errors.iter().filter_map(missing_header).find(|header| unit.can_supply(header))
+}
+
 /// Finds the mistakes behind the failure of `job`, which gave `output`.
 pub(crate) fn errors(job: Job<'_>, mut output: Output) -> Diagnosis {
-    let mut inquiry = Inquiry::default();
+    let (mut inquiry, start) = (Inquiry::default(), Instant::now());
+    let job = Job { diagnosing: true, ..job };
     let mut arch = job.arch;
     let mut has_lines = job.line_info;
     while !output.success && inquiry.diagnosis.errors.len() < MAX_ERRORS {
         let repairs = inquiry.repairs.clone();
         let messages = log::errors(&output.log);
+        if let Some(header) = suppliable(job.unit, &messages) {
+            return Diagnosis { missing: Some(header.to_owned()), ..Diagnosis::default() };
+        }
         let current =
             Job { arch, repairs: &repairs, line_info: true, goal: Goal::MachineCode, ..job };
         let next = if !messages.iter().any(|it| it.from_assembler) {
@@ -182,7 +205,8 @@ pub(crate) fn errors(job: Job<'_>, mut output: Output) -> Diagnosis {
         } else {
             Some(arch)
         };
-        let Some(next) = next else { break };
+        let goes_on = start.elapsed() < MAX_TIME || inquiry.diagnosis.errors.is_empty();
+        let Some(next) = next.filter(|_| goes_on) else { break };
         (arch, has_lines) = (next, true);
         match (Job { arch, repairs: &inquiry.repairs, ..current }).run() {
             Ok(next) => output = next,
@@ -229,6 +253,7 @@ impl Inquiry {
         let unit = job.unit;
         let spots: Vec<Option<Spot>> =
             messages.iter().map(|it| locate::spot(unit, job.repairs, it)).collect();
+        let mut trials = architecture::Trials::default();
         for (index, message) in messages.iter().enumerate() {
             if self.diagnosis.errors.len() >= MAX_ERRORS {
                 break;
@@ -255,7 +280,7 @@ impl Inquiry {
                 .collect();
             let scene =
                 Scene { job, spot, declaration: file.declaration(spot.token), statement, errors };
-            if let Some((error, arch)) = architecture::newer_arch(&scene) {
+            if let Some((error, arch)) = architecture::newer_arch(&scene, &mut trials) {
                 self.diagnosis.errors.push(error);
                 return Some(arch);
             }

@@ -82,10 +82,13 @@ pub(super) fn undefined_name(message: &Message) -> Option<&str> {
 }
 
 /// The header in a message that says it cannot be found.
-pub(crate) fn missing_header(message: &Message) -> Option<&str> {
-    let by_front_end =
-        ["cannot open source file", "could not open source file", "Cannot open include file"];
-    if by_front_end.iter().any(|it| message.text.starts_with(it)) {
+pub(super) fn missing_header(message: &Message) -> Option<&str> {
+    let by_front_end = ["cannot open source file \"", "could not open source file \""];
+    // The name may have quotes in it.
+    if let Some(rest) = by_front_end.iter().find_map(|it| message.text.strip_prefix(it)) {
+        return rest.rsplit_once('"').map(|(name, _)| name);
+    }
+    if message.text.starts_with("Cannot open include file") {
         return message.subject();
     }
     message.text.strip_suffix(": No such file or directory")
@@ -161,6 +164,39 @@ pub(super) fn explain_header(
         }
     };
     Finding { ends_diagnosis: true, ..Finding::new(error) }
+}
+
+/// A name with a letter outside ASCII. NVRTC takes none, and nvcc none that reaches the PTX.
+pub(super) fn not_ascii(scene: &Scene<'_>) -> Option<Finding> {
+    let file = scene.file();
+    let refused = scene.job.compiler.kind == CompilerKind::Nvrtc
+        || scene.errors.iter().any(|(_, it)| it.text.starts_with("universal character"));
+    let is_foreign = |&at: &usize| {
+        refused && file.is_word(at) && !file.spelling(at).is_ascii() && !scene.is_repaired(at)
+    };
+    // An error that comes out of a macro stands at its use.
+    let in_macro = || {
+        let unrecognized = scene.errors.iter().any(|(_, it)| it.text == "unrecognized token");
+        (0..scene.spot.token)
+            .filter(|&at| unrecognized && file.tokens()[at].in_directive)
+            .find(is_foreign)
+    };
+    let at = scene.statement.clone().find(is_foreign).or_else(in_macro)?;
+    let name = file.spelling(at);
+    let letter =
+        |c: char| if c.is_ascii() { c.to_string() } else { format!("u{:x}", u32::from(c)) };
+    let ascii: String = name.chars().map(letter).collect();
+    let edits = scene.unit().occurrences(name).map(|(file, token)| Edit {
+        file,
+        range: scene.unit().files[file].tokens()[token].range.clone(),
+        text: ascii.clone(),
+    });
+    let error = scene.error(
+        at,
+        format!("the name `{name}` has letters outside ASCII, which CUDA does not take"),
+    );
+    let error = error.help("spell it with ASCII letters, digits and `_`");
+    Some(Finding { edits: edits.collect(), ..Finding::new(error) })
 }
 
 /// An unknown word, as a type or as a value.

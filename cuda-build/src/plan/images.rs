@@ -1,13 +1,14 @@
 //! Runs all the compiles of one source side by side, and puts their results together.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 
-use super::{Failure, Plan, hidden};
+use super::{Compiled, Plan, hidden};
 use crate::arch::Arch;
 use crate::compiler::program::Repairs;
 use crate::compiler::{Compiler, Goal, Job, Output};
 use crate::context::{Mode, in_parallel};
-use crate::diagnose;
+use crate::diagnose::{self, Diagnosis};
 use crate::diagnostic::{Diagnostic, Place, deduplicate};
 use crate::module::{Image, Module};
 use crate::reflect::{self, Reading, Sighting};
@@ -41,6 +42,12 @@ fn run(job: Job<'_>, tasks: &[(Task, Arch)]) -> Result<Results, Diagnostic> {
         }
         Ok(results)
     };
+    // After a compiler has crashed or run out of time, no other is started.
+    let failure = OnceLock::<Diagnostic>::new();
+    let each = |task: &(Task, Arch)| match failure.get() {
+        Some(error) => Err(error.clone()),
+        None => each(task).map_err(|error| failure.get_or_init(|| error).clone()),
+    };
     let mut all = Results::default();
     for results in in_parallel(tasks, job.compiler.context.slots.count, each) {
         let Results { outputs, lines, readings } = results?;
@@ -55,7 +62,7 @@ pub(super) fn compile(
     plan: Plan<'_>,
     compiler: &Compiler<'_>,
     named: &[Arch],
-) -> Result<Module, Failure> {
+) -> Result<Compiled, Diagnosis> {
     let Plan { unit, flags, request, .. } = plan;
     let profile = plan.context.profile;
     let sketch = plan.context.mode == Mode::Sketch;
@@ -90,10 +97,11 @@ pub(super) fn compile(
         line_info: profile.debug,
         repairs: &Repairs::default(),
         probes: "",
+        diagnosing: false,
     };
     let Results { mut outputs, mut lines, readings } = run(job, &tasks)?;
 
-    let (mut images, mut sightings) = (Vec::new(), Vec::new());
+    let (mut images, mut sightings, mut host_headers) = (Vec::new(), Vec::new(), BTreeSet::new());
     for arch in all {
         let (job, is_named) = (Job { arch, ..job }, named.contains(&arch));
         let output = outputs.remove(&arch).unwrap_or_default();
@@ -104,9 +112,8 @@ pub(super) fn compile(
             let output =
                 if output.success { Job { goal: Goal::DebugInfo, ..job }.run()? } else { output };
             let errors = diagnose::log::errors(&output.log);
-            if is_named {
-                let missing = errors.iter().find_map(diagnose::missing_header).map(str::to_owned);
-                return Err(Failure { diagnosis: diagnose::errors(job, output), missing });
+            if is_named || diagnose::suppliable(unit, &errors).is_some() {
+                return Err(diagnose::errors(job, output));
             }
             warnings
                 .push(skipped(arch, errors.first().map_or("it does not compile", |it| &it.text)));
@@ -128,6 +135,7 @@ pub(super) fn compile(
             warnings.extend(diagnose::warnings(job, &output));
             ptx = lines.remove(&arch).unwrap_or(output.ptx);
         }
+        host_headers.extend(output.host_headers);
         images.push(Image { arch, cubin: output.cubin, ptx });
     }
 
@@ -135,7 +143,7 @@ pub(super) fn compile(
     let interface = reflect::bind(unit, &sightings, &mut left_out)?;
     warnings.append(&mut left_out);
     deduplicate(&mut warnings);
-    Ok(Module { compiler: compiler.name(), images, interface, warnings })
+    Ok((Module { compiler: compiler.name(), images, interface, warnings }, host_headers))
 }
 
 fn skipped(arch: Arch, reason: &str) -> Diagnostic {

@@ -3,6 +3,9 @@
 mod hidden;
 mod images;
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
 use crate::arch::{self, Arch, Newer};
 use crate::compiler::Compiler;
 use crate::compiler::flags::Flags;
@@ -14,21 +17,8 @@ use crate::request::{CompilerKind, Request};
 use crate::source::Unit;
 use crate::toolkit::Toolkit;
 
-/// Why a compile gave no module.
-pub(crate) struct Failure {
-    pub(crate) diagnosis: Diagnosis,
-    /// A header that the compiler could not find. The diagnosis holds only if there is none.
-    pub(crate) missing: Option<String>,
-}
-
-impl<T: Into<Vec<Diagnostic>>> From<T> for Failure {
-    fn from(errors: T) -> Failure {
-        Failure {
-            diagnosis: Diagnosis { errors: errors.into(), ..Diagnosis::default() },
-            missing: None,
-        }
-    }
-}
+/// A module, and the headers that nvcc's host compiler found for it.
+pub(crate) type Compiled = (Module, BTreeSet<PathBuf>);
 
 #[derive(Clone, Copy)]
 pub(crate) struct Plan<'a> {
@@ -42,23 +32,21 @@ pub(crate) struct Plan<'a> {
 
 impl Plan<'_> {
     /// Tries NVRTC, and goes on to nvcc if what stops it is something that nvcc can do.
-    pub(crate) fn compile(self) -> Result<Module, Failure> {
+    pub(crate) fn compile(self) -> Result<Compiled, Diagnosis> {
         let find = |kind| Compiler::find(self.context, self.toolkit, kind);
         let forced = self.request.compiler;
         let usual = || find(CompilerKind::Nvrtc).or_else(|| find(CompilerKind::Nvcc));
         let mut compiler = forced.map_or_else(usual, find).ok_or_else(|| self.absent())??;
         loop {
             let failure = match images::compile(self, &compiler, &self.named_archs(&compiler)?) {
-                Ok(module) => return Ok(module),
+                Ok(compiled) => return Ok(compiled),
                 Err(failure) => failure,
             };
-            let own_header =
-                failure.missing.as_ref().is_some_and(|name| self.unit.has_header(name));
-            if compiler.kind == CompilerKind::Nvcc || own_header {
+            if compiler.kind == CompilerKind::Nvcc || failure.missing.is_some() {
                 return Err(failure);
-            } else if failure.diagnosis.harmless_unmarked && !compiler.unmarked_is_device {
+            } else if failure.harmless_unmarked && !compiler.unmarked_is_device {
                 compiler.unmarked_is_device = true;
-            } else if failure.diagnosis.nvcc_may_help
+            } else if failure.nvcc_may_help
                 && forced.is_none()
                 && let Some(Ok(nvcc)) = find(CompilerKind::Nvcc)
             {

@@ -6,7 +6,7 @@
 //!
 //! The tables below name every field and variant, so a change to a module's types stops this file
 //! from compiling. Such a change needs a new [`VERSION`], a reader that still takes the old one, and
-//! a fixture beside the others in `tests/user/fixtures`.
+//! a fixture beside the others in `tests/fixtures`.
 
 use std::io::Read;
 use std::path::Path;
@@ -21,7 +21,7 @@ pub(super) const VERSION: u32 = 1;
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Entry {
-    /// The headers whose names only the preprocessor could work out.
+    /// The headers whose names only the preprocessor could work out, as `add_computed` takes them.
     pub(super) computed: Vec<String>,
     pub(super) digest: [u8; 32],
     pub(super) files: Vec<Numbering>,

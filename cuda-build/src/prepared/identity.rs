@@ -25,8 +25,18 @@ pub(super) struct BareText {
 
 impl Identity {
     pub(super) fn of(request: &Request, unit: &Unit) -> Identity {
-        let Request { files, inline, includes, defines, flags, compiler, archs, closed, instances } =
-            request;
+        let Request {
+            files,
+            inline,
+            includes,
+            defines,
+            flags,
+            compiler,
+            archs,
+            closed,
+            instances,
+            ungrouped: _,
+        } = request;
         // These only lead to the unit's files.
         let _ = (files, includes);
         let mut options = Vec::new();

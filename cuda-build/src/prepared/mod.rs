@@ -15,7 +15,7 @@ use crate::context::{Context, Mode};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::environment::ARCH;
 use crate::module::Module;
-use crate::request::{CompilerKind, Request};
+use crate::request::{CompilerKind, Request, Ungrouped};
 use crate::source::Unit;
 use format::Entry;
 use identity::Identity;
@@ -118,6 +118,11 @@ pub(crate) fn find(
     let name = identity.file_name();
     let path = folder.join(&name);
     let Ok(bytes) = fs::read(&path) else {
+        let Ungrouped { defines, instances } = request.ungrouped.clone();
+        let earlier = Request { defines, instances, ..request.clone() };
+        if earlier != *request && folder.join(file_name(&earlier, unit)).is_file() {
+            return find(manifest, &earlier, unit);
+        }
         // Another format may name its files in another way.
         let newest = files(manifest).iter().filter_map(|it| format::version_of_file(it)).max();
         return Err(newest

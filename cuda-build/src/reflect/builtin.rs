@@ -96,7 +96,7 @@ pub(super) fn base(entry: &Entry) -> Option<Type> {
             return Some(Type::Long { signed: name == "long", size });
         }
         (dw::DW_ATE_boolean, 1, _) => return Some(Type::Primitive("bool".to_owned())),
-        // `char` is unsigned on ARM. The Rust interface is the same everywhere.
+        // The compilers are told that it is signed, on every platform.
         (_, 1, "char") => 'i',
         (dw::DW_ATE_float, 4 | 8, _) => 'f',
         (dw::DW_ATE_signed | dw::DW_ATE_signed_char, 1 | 2 | 4 | 8 | 16, _) => 'i',

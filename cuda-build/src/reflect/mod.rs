@@ -1,10 +1,12 @@
 //! Learns a source's kernels, variables and types from the compiler's debug information.
 
+mod aliases;
 mod builtin;
 mod dwarf;
 mod interface;
 mod layout;
 pub(crate) mod mangled;
+mod nesting;
 mod probe;
 mod sections;
 mod types;
@@ -48,7 +50,10 @@ pub(crate) fn read(job: Job<'_>) -> Result<Option<Reading>, Diagnostic> {
     let mut rounds = 0;
     loop {
         rounds += 1;
-        let mut probes = reading.probes(job.instances);
+        let mut probes = reading.probes(job.unit, job.instances);
+        if let Some(id) = probes.too_deep {
+            return Err(too_deep(job.unit, &reading.dwarf, id));
+        }
         // A struct whose members appear may point to another that is hollow.
         let known = hollow.len();
         probes.hollow.retain(|it| !hollow.contains(it));
@@ -138,8 +143,8 @@ impl Reading {
         }
     }
 
-    fn probes(&self, instances: &[(String, String)]) -> Probes<'_> {
-        let mut probes = Probes::new(&self.dwarf);
+    fn probes(&self, unit: &Unit, instances: &[(String, String)]) -> Probes<'_> {
+        let mut probes = Probes::new(&self.dwarf, aliases::has_bare_enum(unit));
         let instances: HashMap<&str, &str> =
             instances.iter().map(|(name, it)| (&**name, &**it)).collect();
         for (id, item) in
@@ -159,6 +164,14 @@ impl Reading {
         }
         probes
     }
+}
+
+fn too_deep(unit: &Unit, dwarf: &Dwarf, id: Id) -> Diagnostic {
+    let name = mangled::name(dwarf[id].name.split('<').next().unwrap_or_default());
+    let message =
+        format!("`{name}` nests structs and arrays more than {} deep", nesting::MAX_LEVELS);
+    Diagnostic::new(place_of(unit, dwarf, &dwarf[id], &name).unwrap_or(Place::Call), message)
+        .help("flatten it, or pass it as a `void *`")
 }
 
 fn first_word(text: &str) -> Option<&str> {

@@ -10,6 +10,7 @@ use std::collections::{HashMap, HashSet};
 use gimli::constants as dw;
 
 use super::dwarf::{Dwarf, Id};
+use super::nesting::Nesting;
 use super::{builtin, layout, mangled};
 use crate::compiler::{Goal, Job};
 use crate::diagnostic::Diagnostic;
@@ -27,9 +28,14 @@ template <class __ck_T, class... __ck_A>
 struct __ck_nth<0, __ck_list<__ck_T, __ck_A...> *> : __ck_box<__ck_T> {};
 template <int __ck_N, class __ck_T, class... __ck_A>
 struct __ck_nth<__ck_N, __ck_list<__ck_T, __ck_A...> *> : __ck_nth<__ck_N - 1, __ck_list<__ck_A...> *> {};
+template <class __ck_T, bool = __is_enum(__ck_T)> struct __ck_signed { static const bool __ck_is = false; };
+template <class __ck_T> struct __ck_signed<__ck_T, true> { static const bool __ck_is = (__underlying_type(__ck_T))-1 < 0; };
 template <unsigned long long, unsigned long long, bool, class> struct __ck_facts;
 template <class __ck_T> __device__ auto __ck_step(__ck_T *__ck, int) -> decltype(__ck + 1) { return __ck + 1; }
 __device__ inline void __ck_step(const volatile void *, long) {}";
+
+/// The questions about integers are numbered from here, beyond every entry of the debug information.
+pub(super) const FIRST_INTEGER: Id = 1 << 30;
 
 /// What the compiler said about one type.
 #[derive(Clone, Debug)]
@@ -40,6 +46,13 @@ pub(super) struct Answer {
     /// Its mangled name, which is the same in every image.
     pub(super) identity: String,
     pub(super) path: Vec<String>,
+}
+
+impl Answer {
+    /// The Rust integer of an enum.
+    pub(super) fn repr(&self) -> String {
+        format!("{}{}", if self.signed { 'i' } else { 'u' }, self.size * 8)
+    }
 }
 
 /// Text that makes DWARF show the members of each of the `hollow` structs that has any. The compiler
@@ -59,11 +72,17 @@ pub(super) struct Probes<'a> {
     lines: Vec<String>,
     /// How to write each struct that DWARF shows without its members.
     pub(super) hollow: Vec<String>,
+    nesting: Nesting,
+    /// The first type that nests too deeply.
+    pub(super) too_deep: Option<Id>,
+    /// Whether an integer may be an enum without enumerators, which DWARF does not tell apart.
+    doubts_integers: bool,
 }
 
 impl<'a> Probes<'a> {
-    pub(super) fn new(dwarf: &'a Dwarf) -> Probes<'a> {
-        Probes { dwarf, seen: HashSet::new(), lines: Vec::new(), hollow: Vec::new() }
+    pub(super) fn new(dwarf: &'a Dwarf, doubts_integers: bool) -> Probes<'a> {
+        let (seen, lines, hollow, nesting) = Default::default();
+        Probes { dwarf, seen, lines, hollow, nesting, too_deep: None, doubts_integers }
     }
 
     /// Asks about the type of a kernel's parameter, and all types within it.
@@ -91,6 +110,9 @@ impl<'a> Probes<'a> {
                 id = dwarf[id].ty;
             }
             let entry = &dwarf[id];
+            if self.doubts_integers && builtin::is_integer(entry) {
+                self.question(FIRST_INTEGER + self.lines.len(), &written);
+            }
             if !layout::is_aggregate(entry) || !self.seen.insert(id) {
                 continue;
             }
@@ -101,15 +123,11 @@ impl<'a> Probes<'a> {
             if builtin::provided(entry).is_some() {
                 continue;
             }
-            let name = format!("__ck_type_{id}");
-            let signed = match entry.tag() {
-                dw::DW_TAG_enumeration_type => format!("((__underlying_type({name}))-1 < 0)"),
-                _ => "false".to_owned(),
-            };
-            self.lines.push(format!(
-                "typedef decltype(__ck_bare(__ck_value<{written}>()))::__ck_is {name}; \
-                 __global__ void __ck_probe_{id}(__ck_facts<sizeof({name}), alignof({name}), {signed}, {name}> *) {{}}"
-            ));
+            if !self.nesting.allows(dwarf, id) {
+                self.too_deep.get_or_insert(id);
+                return;
+            }
+            self.question(id, &written);
             for (_, member) in
                 layout::members(dwarf, id).iter().filter(|(_, it)| !it.name.is_empty())
             {
@@ -119,6 +137,14 @@ impl<'a> Probes<'a> {
                 ));
             }
         }
+    }
+
+    fn question(&mut self, id: Id, written: &str) {
+        let name = format!("__ck_type_{id}");
+        self.lines.push(format!(
+            "typedef decltype(__ck_bare(__ck_value<{written}>()))::__ck_is {name}; __global__ void \
+             __ck_probe_{id}(__ck_facts<sizeof({name}), alignof({name}), __ck_signed<{name}>::__ck_is, {name}> *) {{}}"
+        ));
     }
 
     /// Runs the compiler, if there is anything to ask. A type that it cannot answer for is left out.

@@ -1,13 +1,13 @@
 //! Turns DWARF types into [`Type`]s, and collects the structs and enums among them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use gimli::constants as dw;
 
 use super::dwarf::{Dwarf, Entry, Id, is_transparent};
 use super::layout::{self, Part};
-use super::probe::Answer;
-use super::{Reading, builtin, mangled};
+use super::probe::{Answer, FIRST_INTEGER};
+use super::{Reading, aliases, builtin, mangled};
 use crate::diagnostic::Place;
 use crate::module::{Definition, Field, Item, Role, Shape, Type};
 use crate::source::Unit;
@@ -28,6 +28,11 @@ pub(super) struct Converter<'a> {
     /// Definitions that have an index and are yet to be filled in, with a name for those that lack one.
     pending: Vec<(Id, usize, String)>,
     started: HashSet<Id>,
+    /// The typedefs through which parameters, variables and members name each definition.
+    typedefs: BTreeSet<(usize, Id)>,
+    /// A struct may occur in another any number of times, so each is looked into once.
+    alignments: HashMap<Id, (u64, bool)>,
+    addresses: HashMap<Id, bool>,
 }
 
 impl<'a> Converter<'a> {
@@ -44,6 +49,9 @@ impl<'a> Converter<'a> {
             definitions,
             pending: Vec::new(),
             started: HashSet::new(),
+            typedefs: BTreeSet::new(),
+            alignments: HashMap::new(),
+            addresses: HashMap::new(),
         }
     }
 
@@ -56,7 +64,13 @@ impl<'a> Converter<'a> {
                 builtin::typedef(&entry.name, dwarf.size_of(id))
                     .map_or_else(|| self.convert(entry.ty, name), Ok)
             }
-            tag if is_transparent(tag) => self.convert(entry.ty, name),
+            tag if is_transparent(tag) => {
+                let ty = self.convert(entry.ty, name)?;
+                if let (Type::Defined(index), dw::DW_TAG_typedef) = (&ty, tag) {
+                    self.typedefs.insert((*index, id));
+                }
+                Ok(ty)
+            }
             dw::DW_TAG_base_type => builtin::base(entry).ok_or("of a type that Rust does not have"),
             dw::DW_TAG_array_type => {
                 let element = self.convert(entry.ty, name)?;
@@ -125,7 +139,31 @@ impl<'a> Converter<'a> {
                 differing.push(definition.item);
             }
         }
+        self.add_names();
         differing
+    }
+
+    fn add_names(&mut self) {
+        let Definitions { list, by_identity } = self.definitions;
+        for &(index, id) in &self.typedefs {
+            if let (Some(known), Some(path)) =
+                (&mut list[index], aliases::typedef_path(self.unit, self.dwarf, &self.dwarf[id]))
+                && !known.aliases.contains(&path)
+            {
+                known.aliases.push(path);
+            }
+        }
+        let integers = self.answers.iter().filter(|(id, _)| **id >= FIRST_INTEGER);
+        let types: BTreeMap<&String, &Answer> =
+            integers.map(|(_, it)| (&it.identity, it)).collect();
+        for (identity, answer) in types {
+            if !by_identity.contains_key(identity)
+                && let Some(definition) = aliases::bare_enum(self.unit, answer)
+            {
+                by_identity.insert(identity.clone(), list.len());
+                list.push(Some(definition));
+            }
+        }
     }
 
     fn item(&self, id: Id, answer: &Answer, fallback: String) -> Item {
@@ -138,22 +176,12 @@ impl<'a> Converter<'a> {
         let words = [vec![own], mangled::template_arguments(&answer.identity)].concat();
         let mut name = if unnamed { fallback } else { words.join("_") };
         // A class is no module, so what it holds is named after it.
-        while let Some(outer) = scope.pop_if(|outer| self.is_class(outer)) {
+        while let Some(outer) = scope.pop_if(|outer| aliases::is_class(self.unit, outer)) {
             if !unnamed {
                 name = format!("{outer}_{name}");
             }
         }
         Item { scope, name, place: place.unwrap_or(Place::Call), comment: String::new() }
-    }
-
-    fn is_class(&self, name: &str) -> bool {
-        let declares = |(file, at): (usize, usize)| {
-            matches!(
-                self.unit.files[file].spelling(at.wrapping_sub(1)),
-                "struct" | "class" | "union"
-            )
-        };
-        self.unit.occurrences(name).any(declares)
     }
 
     fn aliases(&self, id: Id, own: &str) -> Vec<String> {
@@ -166,9 +194,13 @@ impl<'a> Converter<'a> {
         names.filter(|name| name != own).collect()
     }
 
-    fn holds_address(&self, id: Id) -> bool {
-        let entry = &self.dwarf[id];
-        match entry.tag() {
+    fn holds_address(&mut self, id: Id) -> bool {
+        if let Some(&known) = self.addresses.get(&id) {
+            return known;
+        }
+        let dwarf = self.dwarf;
+        let entry = &dwarf[id];
+        let holds = match entry.tag() {
             dw::DW_TAG_pointer_type | dw::DW_TAG_reference_type => true,
             _ if entry.name == "CUtensorMap_st" => true,
             _ if matches!(
@@ -181,11 +213,10 @@ impl<'a> Converter<'a> {
             tag if is_transparent(tag) || tag == dw::DW_TAG_array_type => {
                 self.holds_address(entry.ty)
             }
-            _ => self
-                .dwarf
-                .children(id, dw::DW_TAG_member)
-                .any(|member| self.holds_address(member.ty)),
-        }
+            _ => dwarf.children(id, dw::DW_TAG_member).any(|member| self.holds_address(member.ty)),
+        };
+        self.addresses.insert(id, holds);
+        holds
     }
 
     fn shape(&mut self, id: Id, answer: &Answer, name: &str) -> Shape {
@@ -197,7 +228,7 @@ impl<'a> Converter<'a> {
             dw::DW_TAG_enumeration_type => {
                 let values = dwarf.children(id, dw::DW_TAG_enumerator);
                 Shape::Enum {
-                    repr: format!("{}{}", if answer.signed { 'i' } else { 'u' }, answer.size * 8),
+                    repr: answer.repr(),
                     values: values.map(|it| (mangled::name(&it.name), it.value)).collect(),
                 }
             }
@@ -242,8 +273,11 @@ impl<'a> Converter<'a> {
     }
 
     /// The alignment of a type's Rust counterpart, and whether `#[repr(align)]` may occur in it.
-    fn alignment(&self, id: Id) -> (u64, bool) {
+    fn alignment(&mut self, id: Id) -> (u64, bool) {
         let id = self.dwarf.plain(id);
+        if let Some(&known) = self.alignments.get(&id) {
+            return known;
+        }
         let entry = &self.dwarf[id];
         if entry.tag() == dw::DW_TAG_array_type {
             return self.alignment(entry.ty);
@@ -258,7 +292,8 @@ impl<'a> Converter<'a> {
                     members.iter().filter(|(_, it)| it.bit_size == 0 && !it.name.is_empty());
                 let inner: Vec<(u64, bool)> = shown.map(|(_, it)| self.alignment(it.ty)).collect();
                 let natural = inner.iter().map(|(align, _)| *align).max().unwrap_or(1);
-                (answer.align, natural < answer.align || inner.iter().any(|(_, over)| *over))
+                let over_aligned = natural < answer.align || inner.iter().any(|(_, over)| *over);
+                *self.alignments.entry(id).or_insert((answer.align, over_aligned))
             }
             None if layout::is_definition(entry) && self.answer(id).is_none() => (1, false),
             None => (self.dwarf.size_of(id), false),

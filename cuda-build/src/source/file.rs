@@ -11,7 +11,7 @@ use crate::diagnostic::Place;
 /// A source file, a header, or the source in the call.
 #[derive(Debug)]
 pub struct File {
-    /// What messages call it: its path from the manifest.
+    /// What messages call it: its path from the root of the workspace.
     pub name: String,
     /// Its decoded contents.
     pub text: String,

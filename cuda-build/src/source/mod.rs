@@ -3,16 +3,18 @@
 //! The compilers never open the user's files. Each file is decoded here and handed over under a
 //! plain name, and each `#include` that leads to one is rewritten to that name. So odd encodings
 //! and odd paths stay out of the compilers, no path of this machine gets into the output, and the
-//! cache key covers every header by construction.
+//! cache key covers every header by construction. `computed.rs` does the same where only the
+//! preprocessor knows a header's name.
 
 pub(crate) mod comment;
+pub(crate) mod computed;
 mod decode;
 mod file;
 pub(crate) mod lexer;
 mod scope;
+mod search;
 
-use std::collections::HashMap;
-use std::ops::Range;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Component, Path, PathBuf};
 
 use crate::diagnostic::{Diagnostic, Place, Setting};
@@ -20,6 +22,7 @@ use crate::environment::Environment;
 use crate::request::Request;
 use decode::Unreadable;
 pub use file::{File, Origin};
+pub(crate) use search::header_names;
 
 /// The most text that one call may read, headers included.
 const MAX_TOTAL_BYTES: usize = 16 * decode::MAX_BYTES;
@@ -33,6 +36,14 @@ pub struct Unit {
     pub(crate) sources: usize,
     /// Headers whose names only the preprocessor could work out, as in `#include NAME`.
     pub(crate) computed: Vec<(String, usize)>,
+    /// The names that a compiler could not find, each with the file that it turned out to mean.
+    pub(crate) supplied: Vec<(String, Option<usize>)>,
+    /// What nvcc's host compiler found by itself, such as a library in `/usr/include` or `CPATH`.
+    pub(crate) host_headers: BTreeSet<PathBuf>,
+    /// Where a header was looked for in vain. A file that appears there changes the result.
+    pub(crate) absent: BTreeSet<PathBuf>,
+    /// Where the names of its files start.
+    pub(crate) root: PathBuf,
     /// Headers that exist and cannot be used. They matter only if the compiler reaches them.
     unreadable: HashMap<String, Unreadable>,
     /// The prepared file that its module came from.
@@ -59,6 +70,9 @@ impl Unit {
         manifest: &Path,
     ) -> Result<(), Vec<Diagnostic>> {
         self.manifest = manifest.to_owned();
+        // rustc's paths start at the workspace, which is where Cargo keeps its lock file.
+        let workspace = manifest.ancestors().find(|it| it.join("Cargo.lock").is_file());
+        self.root = workspace.unwrap_or(manifest).to_owned();
         let mut errors = Vec::new();
         for (folder, setting) in folders {
             let path = manifest.join(folder);
@@ -98,34 +112,21 @@ impl Unit {
         if errors.is_empty() { Ok(()) } else { Err(errors) }
     }
 
-    /// Adds a header that the compiler asked for and no `#include` spells out. False if there is
-    /// none of that name.
-    pub(crate) fn add_computed(&mut self, name: &str) -> bool {
-        let plain = Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
-        if !plain || self.computed.iter().any(|(known, _)| known == name) {
-            return false;
-        }
-        let first_new = self.files.len();
-        let found = (0..first_new).find_map(|from| self.resolve(name, true, from, Place::Call));
-        self.computed.extend(found.map(|index| (name.to_owned(), index)));
-        self.follow_includes(first_new);
-        found.is_some()
-    }
-
-    /// Whether the user has a header of that name.
-    pub(crate) fn has_header(&self, name: &str) -> bool {
-        (0..self.files.len()).any(|from| self.find(name, true, from).is_some())
-    }
-
     /// Why the header `name` could not be used, if it exists.
     pub(crate) fn unreadable(&self, name: &str) -> Option<(&str, &str)> {
         self.unreadable.get(name).map(|why| (why.reason.as_str(), why.help))
     }
 
-    /// The files on disk whose change must rebuild the crate.
+    /// The files that the crate must bring along for this call.
     pub fn dependencies(&self) -> impl Iterator<Item = &Path> {
         let on_disk = self.files.iter().filter(|file| matches!(file.origin, Origin::Named(_)));
         on_disk.filter_map(|file| file.path.as_deref()).chain(self.prepared.as_deref())
+    }
+
+    /// The files on disk whose change must rebuild the crate.
+    pub fn inputs(&self) -> impl Iterator<Item = &Path> {
+        let host_headers = self.host_headers.iter().filter(|it| it.is_file());
+        self.dependencies().chain(host_headers.map(PathBuf::as_path))
     }
 
     pub(crate) fn labelled(&self, label: &str) -> Option<usize> {
@@ -162,7 +163,7 @@ impl Unit {
     }
 
     fn name_of(&self, path: &Path) -> String {
-        let path = path.strip_prefix(&self.manifest).unwrap_or(path);
+        let path = path.strip_prefix(&self.root).unwrap_or(path);
         let parts = path.components().filter(|part| *part != Component::CurDir);
         parts.collect::<PathBuf>().to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
     }
@@ -198,57 +199,4 @@ impl Unit {
         }
         self.files.push(file);
     }
-
-    fn follow_includes(&mut self, mut index: usize) {
-        while index < self.files.len() {
-            for range in header_names(&self.files[index]) {
-                let operand = self.files[index].text[range.clone()].to_owned();
-                let (name, quoted) = (&operand[1..operand.len() - 1], operand.starts_with('"'));
-                let place = Place::Text { file: index, range: range.clone() };
-                if let Some(header) = self.resolve(name, quoted, index, place) {
-                    self.files[index].includes.push((range, header));
-                }
-            }
-            index += 1;
-        }
-    }
-
-    fn resolve(&mut self, name: &str, quoted: bool, from: usize, place: Place) -> Option<usize> {
-        let path = self.find(name, quoted, from)?;
-        self.open(&path, place).map_err(|why| self.unreadable.insert(name.to_owned(), why)).ok()
-    }
-
-    fn find(&self, name: &str, quoted: bool, from: usize) -> Option<PathBuf> {
-        let file = &self.files[from];
-        let manifest = matches!(file.origin, Origin::Inline).then_some(self.manifest.as_path());
-        let beside = file.path.as_deref().and_then(Path::parent);
-        let near = manifest.into_iter().chain(beside).filter(|_| quoted);
-        let folders = near.chain(self.folders.iter().map(PathBuf::as_path));
-        // Code from Windows may separate folders with `\`.
-        let portable = name.replace('\\', "/");
-        folders.map(|folder| folder.join(&portable)).find(|it| it.exists() && !it.is_dir())
-    }
-}
-
-/// The `"name"` or `<name>` of each `#include` and `__has_include`, whether or not `#if` hides it.
-pub(crate) fn header_names(file: &File) -> Vec<Range<usize>> {
-    let operand = |index: usize| {
-        let operand = match file.spelling(index) {
-            "include" if file.spelling(index.wrapping_sub(1)) == "#" => index + 1,
-            "__has_include" => index + 2,
-            _ => return None,
-        };
-        let start = file.tokens().get(operand)?.range.start;
-        let close = match file.text.as_bytes()[start] {
-            b'"' => '"',
-            b'<' => '>',
-            _ => return None,
-        };
-        let end = start + 1 + file.text[start + 1..].find([close, '\n'])?;
-        file.text[end..].starts_with(close).then_some(start..end + 1)
-    };
-    (0..file.tokens().len())
-        .filter(|&index| file.tokens()[index].in_directive)
-        .filter_map(operand)
-        .collect()
 }

@@ -44,6 +44,15 @@ impl File {
         Scope::Other
     }
 
+    /// Whether each token stands outside all braces but those of namespaces.
+    pub(crate) fn outermost(&self) -> Vec<bool> {
+        let mut outermost = vec![false; self.tokens().len()];
+        self.walk_scopes(self.tokens().len(), |index, scopes| {
+            outermost[index] = scopes.iter().all(|it| matches!(it, Scope::Declarations(_)));
+        });
+        outermost
+    }
+
     /// The tokens of the outermost function, struct or variable around a token.
     pub(crate) fn declaration(&self, token: usize) -> std::ops::Range<usize> {
         let (mut start, mut end, mut depth) = (0, None, 0);
@@ -82,27 +91,6 @@ impl Unit {
                     names.extend(parts);
                 }
             }
-        }
-        names
-    }
-
-    /// The words that may have been meant to become Rust items, for a source that does not compile.
-    pub fn likely_names(&self) -> Vec<&str> {
-        let mut names = Vec::new();
-        for file in &self.files {
-            file.walk_scopes(file.tokens().len(), |index, scopes| {
-                let (before, after) =
-                    (file.spelling(index.wrapping_sub(1)), file.spelling(index + 1));
-                let outside = scopes.iter().all(|it| matches!(it, Scope::Declarations(_)));
-                // The argument of a macro may be a name too, unlike a parameter after its type.
-                let declared = matches!(after, "(" | "{" | "[" | "=" | ";" | ":")
-                    || (matches!(before, "(" | ",") && matches!(after, "," | ")"));
-                // A brace that was left open must not hide the kernels after it.
-                let wanted = (outside && declared) || (before == "void" && after == "(");
-                if wanted && file.is_word(index) && !file.tokens()[index].in_directive {
-                    names.push(file.spelling(index));
-                }
-            });
         }
         names
     }

@@ -16,18 +16,35 @@ use super::{Key, container};
 use crate::environment::{CACHE, Environment};
 use crate::module::Module;
 
-/// Beyond this, the entries that were used longest ago are removed.
-const MAX_BYTES: u64 = 2 << 30;
+/// For each [`Shelf`]. Beyond this, the entries that were used longest ago are removed.
+const MAX_BYTES: [u64; 2] = [2 << 30, 1 << 30];
 /// What an entry counts for at least, which bounds their number.
 const MIN_ENTRY_BYTES: u64 = 256 << 10;
-/// The folder may be one that the user chose. Only files with this ending are ours to remove.
-const SUFFIX: &str = ".cuda-kernel";
+
+/// A kind of entry. Each has a limit of its own, so that one kind never pushes out the other.
+#[derive(Clone, Copy)]
+pub(crate) enum Shelf {
+    /// Modules and facts.
+    Modules,
+    /// Precompiled headers.
+    Headers,
+}
+
+impl Shelf {
+    /// The folder may be one that the user chose. Only files with these endings are ours to remove.
+    fn suffix(self) -> &'static str {
+        match self {
+            Shelf::Modules => ".cuda-kernel",
+            Shelf::Headers => ".cuda-kernel-pch",
+        }
+    }
+}
 
 /// A handle on the folder.
 #[derive(Debug)]
 pub struct Cache {
     folder: Option<PathBuf>,
-    max_bytes: u64,
+    max_bytes: [u64; 2],
 }
 
 impl Cache {
@@ -40,8 +57,8 @@ impl Cache {
     }
 
     /// Where the entry for `key` lies, whether or not it exists.
-    pub(crate) fn path(&self, key: Key) -> Option<PathBuf> {
-        Some(self.folder.as_ref()?.join(format!("{key}{SUFFIX}")))
+    pub(crate) fn path(&self, shelf: Shelf, key: Key) -> Option<PathBuf> {
+        Some(self.folder.as_ref()?.join(format!("{key}{}", shelf.suffix())))
     }
 
     pub(crate) fn module(&self, key: Key) -> Option<Module> {
@@ -62,46 +79,49 @@ impl Cache {
     }
 
     /// A new file in the folder, to be filled and then [kept](Self::keep).
-    pub(crate) fn scratch(&self) -> Option<tempfile::NamedTempFile> {
-        tempfile::Builder::new().suffix(SUFFIX).tempfile_in(self.folder.as_ref()?).ok()
+    pub(crate) fn scratch(&self, shelf: Shelf) -> Option<tempfile::NamedTempFile> {
+        tempfile::Builder::new().suffix(shelf.suffix()).tempfile_in(self.folder.as_ref()?).ok()
     }
 
-    pub(crate) fn keep(&self, key: Key, scratch: tempfile::NamedTempFile) {
-        if self.path(key).is_some_and(|path| scratch.persist(path).is_ok()) {
-            self.trim();
+    pub(crate) fn keep(&self, shelf: Shelf, key: Key, scratch: tempfile::NamedTempFile) {
+        if self.path(shelf, key).is_some_and(|path| scratch.persist(path).is_ok()) {
+            self.trim(shelf);
         }
     }
 
     fn read(&self, key: Key) -> Option<Vec<u8>> {
-        let path = self.path(key)?;
+        let path = self.path(Shelf::Modules, key)?;
         mark_used(&path);
         fs::read(path).ok()
     }
 
     fn write(&self, key: Key, bytes: &[u8]) {
-        if let Some(mut scratch) = self.scratch()
+        if let Some(mut scratch) = self.scratch(Shelf::Modules)
             && scratch.write_all(bytes).is_ok()
         {
-            self.keep(key, scratch);
+            self.keep(Shelf::Modules, key, scratch);
         }
     }
 
-    fn trim(&self) {
+    fn trim(&self, shelf: Shelf) {
+        let max_bytes = self.max_bytes[shelf as usize];
         let listing = self.folder.iter().flat_map(fs::read_dir).flatten().flatten();
         let mut entries: Vec<(SystemTime, u64, PathBuf)> = listing
-            .filter(|entry| entry.file_name().as_encoded_bytes().ends_with(SUFFIX.as_bytes()))
+            .filter(|entry| {
+                entry.file_name().as_encoded_bytes().ends_with(shelf.suffix().as_bytes())
+            })
             .filter_map(|entry| {
                 let found = entry.metadata().ok()?;
                 Some((found.modified().ok()?, found.len().max(MIN_ENTRY_BYTES), entry.path()))
             })
             .collect();
         let mut total: u64 = entries.iter().map(|(_, size, _)| size).sum();
-        if total <= self.max_bytes {
+        if total <= max_bytes {
             return;
         }
         entries.sort();
         for (_, size, path) in entries {
-            if total > self.max_bytes / 4 * 3 {
+            if total > max_bytes / 4 * 3 {
                 let _ = fs::remove_file(path);
                 total -= size;
             }
@@ -133,7 +153,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let cache = Cache { folder: Some(folder.path().to_owned()), max_bytes: MAX_BYTES };
         cache.put_fact(key(0), &"value");
-        let path = cache.path(key(0)).unwrap();
+        let path = cache.path(Shelf::Modules, key(0)).unwrap();
         let whole = fs::read(&path).unwrap();
         for at in 0..whole.len() {
             let mut flipped = whole.clone();
@@ -151,11 +171,14 @@ mod tests {
     fn the_entries_used_longest_ago_go_first_and_other_files_stay() {
         let folder = tempfile::tempdir().unwrap();
         let cache =
-            Cache { folder: Some(folder.path().to_owned()), max_bytes: 4 * MIN_ENTRY_BYTES };
+            Cache { folder: Some(folder.path().to_owned()), max_bytes: [4 * MIN_ENTRY_BYTES; 2] };
         fs::write(folder.path().join("notes.txt"), "mine").unwrap();
         for number in 0..4 {
             cache.put_fact(key(number), &number);
-            let file = File::options().write(true).open(cache.path(key(number)).unwrap()).unwrap();
+            let file = File::options()
+                .write(true)
+                .open(cache.path(Shelf::Modules, key(number)).unwrap())
+                .unwrap();
             file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(number)).unwrap();
         }
         assert_eq!(cache.fact(key(0)), Some(0));
@@ -163,5 +186,19 @@ mod tests {
         let left: Vec<u64> = (0..5).filter_map(|number| cache.fact(key(number))).collect();
         assert_eq!(left, [0, 3, 4]);
         assert!(folder.path().join("notes.txt").exists());
+    }
+
+    #[test]
+    fn precompiled_headers_push_out_only_each_other() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache =
+            Cache { folder: Some(folder.path().to_owned()), max_bytes: [4 * MIN_ENTRY_BYTES; 2] };
+        cache.put_fact(key(0), &0);
+        for number in 1..20 {
+            cache.keep(Shelf::Headers, key(number), cache.scratch(Shelf::Headers).unwrap());
+        }
+        cache.put_fact(key(20), &20);
+        assert_eq!(cache.fact(key(0)), Some(0));
+        assert!(fs::read_dir(folder.path()).unwrap().count() <= 2 + 4);
     }
 }

@@ -5,6 +5,8 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use crate::module::Module;
+
 /// The name of a cache entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Key(blake3::Hash);
@@ -44,6 +46,18 @@ impl KeyBuilder {
     /// The key.
     pub fn finish(self) -> Key {
         Key(self.0.finalize())
+    }
+}
+
+impl Module {
+    /// A short text that changes whenever the compiler or the code does.
+    pub fn fingerprint(&self) -> String {
+        let key = Key::builder(&self.compiler);
+        self.images
+            .iter()
+            .fold(key, |key, it| key.bytes(&it.cubin).bytes(&it.ptx))
+            .finish()
+            .to_string()
     }
 }
 

@@ -88,6 +88,7 @@ pub(super) fn measure(
             line_info,
             repairs,
             probes,
+            diagnosing: false,
         };
         let mut outputs = [&compiler, &lenient].into_iter().filter_map(|it| job(it).run().ok());
         let output = outputs.find(|output| output.success).unwrap_or_default();

@@ -8,9 +8,8 @@ use super::{Edition, Toolkit};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::environment::{Environment, TOOLKIT};
 
-/// The variables whose change should make Cargo look again. `PATH` is left out, because it differs
-/// between an editor and a shell that share a build folder.
-pub const VARIABLES: [&str; 3] = [TOOLKIT, "CUDA_PATH", "CUDA_HOME"];
+/// The variables that name a toolkit.
+pub(super) const VARIABLES: [&str; 3] = [TOOLKIT, "CUDA_PATH", "CUDA_HOME"];
 
 /// The outcome of looking for a toolkit.
 #[derive(Debug)]

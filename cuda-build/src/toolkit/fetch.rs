@@ -6,11 +6,13 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::{Duration, UNIX_EPOCH};
 
 use super::{Toolkit, layout};
 use crate::environment::Environment;
 
 const SCRATCH: &str = "partial-";
+const MARK: &str = "last-installed";
 /// The first version of the Linux driver that runs what CUDA 13 makes.
 const DRIVER_FOR_13: u32 = 580;
 pub(super) const HAS_COMPILERS: bool = cfg!(any(target_os = "linux", windows));
@@ -121,8 +123,20 @@ impl Edition {
             return Err(format!("installing `{}` failed: {reason}", self.requirement()));
         }
         fs::rename(&target, &folder).map_err(io)?;
+        fs::write(parent.join(MARK), self.requirement()).map_err(io)?;
         read(&folder).ok_or_else(|| format!("{} vanished", folder.display()))
     }
+}
+
+/// A file that each installation writes. Cargo can watch only what exists, so this makes it.
+pub(super) fn installation_mark(environment: &Environment) -> Option<PathBuf> {
+    let folder = environment.user_cache()?.join("toolkits");
+    let path = folder.join(MARK);
+    // With today's date it would look like a change during this build.
+    let _ = fs::create_dir_all(&folder).and_then(|()| {
+        File::create_new(&path)?.set_modified(UNIX_EPOCH + Duration::from_secs(1 << 30))
+    });
+    path.is_file().then_some(path)
 }
 
 /// A command that takes pip's arguments.

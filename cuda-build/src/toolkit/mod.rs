@@ -6,12 +6,14 @@ mod layout;
 pub(crate) mod native;
 #[cfg(all(test, unix))]
 mod tests;
+mod watch;
 
 use std::path::PathBuf;
 
-pub use discover::{Search, VARIABLES};
+pub use discover::Search;
 pub use fetch::Edition;
 pub(crate) use layout::OLDEST;
+pub(crate) use watch::rerun_if_changed;
 
 /// One installation. It has at least one of the two compilers.
 #[derive(Clone, Debug, PartialEq, Eq)]

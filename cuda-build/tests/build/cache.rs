@@ -19,7 +19,7 @@ fn project() -> Project {
 }
 
 fn stores(project: &Project, call: &str, value: u32) -> bool {
-    project.call(call).module().images[0].ptx.contains(&format!(", {value};"))
+    project.call(call).stores(value.into())
 }
 
 fn entries(project: &Project) -> BTreeSet<(PathBuf, SystemTime)> {
@@ -96,6 +96,10 @@ fn edits_under_a_large_header_stay_right() {
     for value in [1001, 1002, 1003] {
         assert!(stores(&project, &source(&value.to_string()), value));
     }
+    let is_precompiled = |(path, _): &(PathBuf, _)| path.extension().unwrap() == "cuda-kernel-pch";
+    let by_nvrtc = project.call(&source("1003")).module().compiler.starts_with("NVRTC");
+    let precompiled = entries(&project).into_iter().filter(is_precompiled).count();
+    assert_eq!(precompiled > 0, by_nvrtc && cfg!(target_os = "linux"));
     crate::assert_fits(&project.call(&source("oops")).errors(), &["2 `oops`"]);
     for (path, _) in entries(&project)
         .into_iter()
@@ -104,4 +108,13 @@ fn edits_under_a_large_header_stay_right() {
         fs::write(path, "damaged").unwrap();
     }
     assert!(stores(&project, &source("1004"), 1004));
+}
+
+#[test]
+fn a_typo_in_cub_is_one_error_and_precompiles_nothing() {
+    let project = Project::new();
+    let source = "#include <cub/warp/warp_reduce.cuh>
+        __global__ void k(int *x) { using R = cub::WarpReduce<int>; __shared__ R::TempStorage t; *x = R(t).Summ(*x); }";
+    crate::assert_fits(&project.call(source).errors(), &["2 `Summ`|has no member"]);
+    assert!(entries(&project).iter().all(|(path, _)| path.extension().unwrap() == "cuda-kernel"));
 }

@@ -4,7 +4,10 @@ mod cache;
 mod cases;
 mod editor;
 mod files;
+mod includes;
 mod interface;
+mod language;
+mod limits;
 mod messages;
 mod prepared;
 
@@ -90,6 +93,12 @@ impl Outcome {
     #[track_caller]
     fn kernels(&self) -> Vec<String> {
         self.module().interface.kernels.iter().map(|kernel| kernel.item.path()).collect()
+    }
+
+    /// Whether the first image has the constant `value` as an operand.
+    #[track_caller]
+    fn stores(&self, value: i64) -> bool {
+        self.module().images[0].ptx.contains(&format!(", {value};"))
     }
 
     /// Each as `line `token`: text`.

@@ -239,3 +239,60 @@ fn strings_and_headers_get_an_excerpt() {
         &["`oops`|inc/a b.cuh:2:37|return /* é */ oops|^^^^", "too many|src/main.rs:3:25"],
     );
 }
+
+#[test]
+fn names_outside_ascii() {
+    check(&[
+        ("__global__ void größe(int *x) {}", &["1 `größe`|outside ASCII"]),
+        (
+            "__device__ int é;\n__global__ void k() {\n é = 1;\n é += 2;\n}",
+            &["1 `é`|outside ASCII"],
+        ),
+    ]);
+    // nvcc takes those that stay out of the PTX.
+    let has_nvrtc = Project::new().context().search.toolkit.unwrap().nvrtc.is_some();
+    for (source, pattern) in [
+        ("struct Größe { float a; };\n__global__ void k(Größe *g) {}", "1 `Größe`|outside ASCII"),
+        ("#define PI float π = 3\n__global__ void k() {\n PI;\n}", "1 `π`|outside ASCII"),
+        ("__global__ void k(float *x) { float π = 3;\n *x = π * π; }", "1 `π`|outside ASCII"),
+    ] {
+        assert_fits(&file("", source).errors(), &[pattern][..usize::from(has_nvrtc)]);
+    }
+}
+
+#[test]
+fn no_message_has_an_internal_name() {
+    let project = Project::new();
+    project.write("itself.h", "#include \"itself.h\"");
+    for (source, pattern) in [
+        ("#include \"itself.h\"\n__global__ void k() {}", "1 `"),
+        ("#![define(A = 1)]\n#define A 2\n__global__ void k() {}", "1 `|redefin"),
+        (
+            "#![instantiate(a = k)] template <class T> __global__ void k(T) {}",
+            "Setting(Instance(0))|not name one kernel",
+        ),
+    ] {
+        let outcome = project.call(source);
+        let messages =
+            if outcome.errors().is_empty() { outcome.warnings() } else { outcome.errors() };
+        assert_fits(&messages, &[pattern]);
+        assert!(
+            !messages[0].contains("__ck") && !messages[0].contains("kernel.cu"),
+            "{messages:?}"
+        );
+    }
+}
+
+#[test]
+fn paths_start_at_the_workspace_as_those_of_rustc_do() {
+    let mut project = Project::new();
+    project.variables.push(("CARGO_MANIFEST_DIR", project.folder.path().join("member")));
+    project
+        .write("Cargo.lock", "")
+        .write("member/a.cu", "__global__ void k(int *x) { *x = VALUE; }");
+    let outcome = project.call("#![file(\"a.cu\")]");
+    let error = &outcome.build.outcome.as_ref().unwrap_err()[0];
+    assert!(outcome.call.report(&outcome.build.unit, error).text.contains("--> member/a.cu:1:34"));
+    let outcome = project.call("#![file(\"a.cu\")] #![define(VALUE = 1)]");
+    assert!(outcome.module().images[0].ptx.contains("\"member/a.cu\""));
+}

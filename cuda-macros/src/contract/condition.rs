@@ -168,6 +168,11 @@ impl Checker<'_> {
                 let axis = ["x", "y", "z"]
                     .iter()
                     .position(|axis| matches!(&field.member, syn::Member::Named(it) if it == axis));
+                if let Some(base) =
+                    name_of(&field.base).filter(|it| *it == "grid" || *it == "block")
+                {
+                    self.refuse_ambiguity(base)?;
+                }
                 match (name_of(&field.base), axis) {
                     (Some(base), Some(axis)) if base == "grid" => {
                         (quote!(Expr::Grid(#axis)), Number)
@@ -213,23 +218,28 @@ impl Checker<'_> {
         Err(Report::new(name.span(), text))
     }
 
+    /// For a word that stands for a part of the launch. To guess wrong would make a trusted kernel
+    /// unsound.
+    fn refuse_ambiguity(&self, name: &Ident) -> Result<(), Report> {
+        if self.kernel.params.iter().all(|it| *name != it.name) {
+            return Ok(());
+        }
+        let text = format!(
+            "`{name}` could be the parameter or the launch's own `{name}`\nhelp: rename the parameter"
+        );
+        Err(Report::new(name.span(), text))
+    }
+
     fn number(&self, name: &Ident) -> Result<TokenStream, Report> {
         let built_in = match name.to_string().as_str() {
             "threads" => Some(quote!(Expr::Threads)),
             "shared_bytes" => Some(quote!(Expr::SharedBytes)),
             _ => None,
         };
-        let index = match (self.parameter(name), built_in) {
-            (Err(_), Some(built_in)) => return Ok(built_in),
-            // To guess wrong here would make a trusted kernel unsound.
-            (Ok(_), Some(_)) => {
-                let text = format!(
-                    "`{name}` could be the parameter or the launch's own `{name}`\nhelp: rename the parameter"
-                );
-                return Err(Report::new(name.span(), text));
-            }
-            (found, None) => found?,
-        };
+        if let Some(built_in) = built_in {
+            return self.refuse_ambiguity(name).map(|()| built_in);
+        }
+        let index = self.parameter(name)?;
         let param = &self.kernel.params[index];
         let text = match (&param.ty, integer_signedness(&param.ty)) {
             (_, Some(_)) => return Ok(quote!(Expr::Param(#index))),

@@ -53,8 +53,10 @@ impl Traits {
         quote!(__parameters::#module::#kind)
     }
 
-    pub(super) fn definitions(&self, runtime: &TokenTree) -> TokenStream {
-        let modules = self.0.iter().map(|(need, index)| need.definition(*index, runtime));
+    /// Without the prelude, rustc does not know the attributes that word its error.
+    pub(super) fn definitions(&self, runtime: &TokenTree, has_prelude: bool) -> TokenStream {
+        let modules =
+            self.0.iter().map(|(need, index)| need.definition(*index, runtime, has_prelude));
         quote!(pub mod __parameters { #(#modules)* })
     }
 }
@@ -68,7 +70,7 @@ impl Need {
         }
     }
 
-    fn definition(&self, index: usize, runtime: &TokenTree) -> TokenStream {
+    fn definition(&self, index: usize, runtime: &TokenTree, has_prelude: bool) -> TokenStream {
         let bound = match (self.direction, self.length) {
             (Direction::Read, true) => quote!(Input),
             (Direction::Read, false) => quote!(__private::RawInput),
@@ -111,12 +113,15 @@ impl Need {
         if self.length {
             notes.push("its length must be known, which rules out a `DevicePtr`".to_owned());
         }
+        let wording = quote!(#[diagnostic::on_unimplemented(message = #message, label = #label, #(note = #notes),*)]);
+        let (wording, quiet) =
+            has_prelude.then(|| (wording, quote!(#[diagnostic::do_not_recommend]))).unzip();
         let (module, kind) = (format_ident!("p{index}"), self.kind());
         quote! {
             pub mod #module {
-                #[diagnostic::on_unimplemented(message = #message, label = #label, #(note = #notes),*)]
+                #wording
                 pub trait #kind<T>: #runtime::#bound<T> {}
-                #[diagnostic::do_not_recommend]
+                #quiet
                 impl<T, A: #runtime::#bound<T>> #kind<T> for A {}
             }
         }

@@ -20,8 +20,7 @@ impl Expander<'_> {
         let runtime = &self.front.runtime;
         let depth = kernel.item.scope.len();
         let root = up(depth);
-        // A parameter cannot have the name of a tuple struct, which is what an enum becomes.
-        let mut names = self.enum_names.clone();
+        let mut names = self.patterns.clone();
         let (mut parameters, mut arguments, mut descriptions) =
             (Vec::new(), Vec::new(), Vec::new());
         for (index, param) in kernel.params.iter().enumerate() {
@@ -77,7 +76,8 @@ impl Expander<'_> {
         .attribute();
         let safety = (!trusted).then(|| quote!(unsafe));
         // Hygiene keeps this apart from a parameter of the same name.
-        let launch = Ident::new("launch", Span::mixed_site());
+        let mut launch = self.patterns.clone().claim("launch");
+        launch.set_span(Span::mixed_site());
         quote! {
             #docs
             #[track_caller]
@@ -131,8 +131,12 @@ fn launcher_docs(kernel: &Kernel, contract: &Contract) -> Docs {
     }
     if !contract.trusted {
         docs = docs.markdown(
-            "# Safety\n\nWith these arguments and this launch, the kernel must stay within its \
-             buffers, and must not write to one that is passed as `In` or by a shared borrow.",
+            "# Safety\n\nWith these arguments and this launch, the kernel must:\n\n\
+             - stay within each buffer, and within its shared and local memory;\n\
+             - have no data race;\n\
+             - write nothing that is passed as `In`, by a shared borrow or as a `View`;\n\
+             - reach through a `DevicePtr` or a texture handle only memory that is still there, and \
+             that no other work is using in a conflicting way.",
         );
     }
     docs

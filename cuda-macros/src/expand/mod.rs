@@ -11,7 +11,8 @@ mod types;
 use std::collections::BTreeMap;
 
 use cuda_build::__private::{
-    ARCH, Call, Interface, Item, Module, Report, SURVEY, Shape, TOOLKIT, Unit,
+    ARCH, Call, Definition, Interface, Item, Module, NVCC_VARIABLES, Report, SURVEY, Shape,
+    TOOLKIT, Type, Unit,
 };
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{quote, quote_spanned};
@@ -27,7 +28,8 @@ struct Expander<'a> {
     interface: &'a Interface,
     /// For each struct and enum, its path from the private module.
     definition_paths: Vec<Vec<Ident>>,
-    enum_names: Names,
+    /// What a parameter cannot be called, because Rust would read the name as a pattern.
+    patterns: Names,
 }
 
 /// A namespace, which becomes a module.
@@ -62,6 +64,15 @@ impl Scope {
         (path, scope.claim(&item.name))
     }
 
+    /// Gives `definition`, which is `ty` here, another name, if that is free.
+    fn alias(&mut self, name: &str, definition: &Definition, ty: &TokenStream) {
+        if self.names.is_free(name) {
+            let summary = format!("Another name for {}.", inline(&definition.item.name));
+            let (docs, alias) = (Docs::new("", &summary).attribute(), self.claim(name));
+            self.items.push(quote!(#docs pub type #alias = #ty;));
+        }
+    }
+
     fn tokens(&self) -> TokenStream {
         let items = &self.items;
         let modules = self.inner.iter().map(|(name, (ident, scope))| {
@@ -89,19 +100,28 @@ pub(crate) fn module(
     contracts: &[Contract],
 ) -> (TokenStream, Vec<TokenStream>) {
     let interface = &module.interface;
-    let mut root = Scope::default();
+    let mut root = Scope {
+        names: Names::reserving(&["__MODULE", "__parameters", "__yielding"]),
+        ..Scope::default()
+    };
     // Where names clash, a kernel keeps its own before a variable does, and that before a type.
     let kernels: Vec<Ident> = interface.kernels.iter().map(|it| root.name(&it.item).1).collect();
     let globals: Vec<Ident> = interface.globals.iter().map(|it| root.name(&it.item).1).collect();
-    let definitions: Vec<(Vec<Ident>, Ident)> =
-        interface.definitions.iter().map(|it| root.name(&it.item)).collect();
-    let mut expander =
-        Expander { front, interface, definition_paths: Vec::new(), enum_names: Names::default() };
-    for (definition, (path, name)) in interface.definitions.iter().zip(&definitions) {
-        expander.definition_paths.push(path.iter().chain([name]).cloned().collect());
+    let patterns = Names::reserving(&["Ok", "Err", "Some", "None", "__MODULE"]);
+    let definition_paths = vec![Vec::new(); interface.definitions.len()];
+    let mut expander = Expander { front, interface, definition_paths, patterns };
+    let mut definitions = Vec::new();
+    for (index, definition) in
+        interface.definitions.iter().enumerate().filter(|(_, it)| !is_bare_enum(it))
+    {
+        let (mut path, name) = root.name(&definition.item);
+        path.push(name.clone());
+        expander.definition_paths[index] = path;
+        // An enum becomes a tuple struct.
         if matches!(definition.shape, Shape::Enum { .. }) {
-            expander.enum_names.claim(name.to_string().trim_start_matches("r#"));
+            expander.patterns.claim(name.to_string().trim_start_matches("r#"));
         }
+        definitions.push((definition, name));
     }
 
     let (mut traits, mut launchers) = (Traits::default(), Vec::new());
@@ -113,34 +133,64 @@ pub(crate) fn module(
     for (global, name) in interface.globals.iter().zip(&globals) {
         root.of(&global.item).0.items.push(expander.global(global, name));
     }
-    for (definition, (_, name)) in interface.definitions.iter().zip(&definitions) {
+    for (definition, name) in &definitions {
         let (scope, _) = root.of(&definition.item);
         scope.items.push(expander.definition(definition, name));
-        for alias in &definition.aliases {
-            if scope.names.is_free(alias) {
-                let docs =
-                    Docs::new("", &format!("Another name for {}.", inline(&definition.item.name)))
-                        .attribute();
-                let alias = scope.claim(alias);
-                scope.items.push(quote!(#docs pub type #alias = #name;));
-            }
+        for alias in definition.aliases.iter().filter(|it| !it.starts_with("::")) {
+            scope.alias(alias, definition, &quote!(#name));
         }
     }
 
-    let exported = &root.claimed;
+    // The further names come through a glob, so that a program's own item of such a name wins.
+    let firm = root.claimed.len();
+    further_names(&expander, &mut root);
+    let (exported, yielding) = root.claimed.split_at(firm);
     let private = names::private_module(exported.iter().map(Ident::to_string).collect::<Vec<_>>());
-    let (images, items, traits) =
-        (images(front, module), root.tokens(), traits.definitions(&front.runtime));
-    let (inputs, lints) = (inputs(unit), lints(call, unit, module));
+    let (images, items, traits) = (
+        images(front, module),
+        root.tokens(),
+        traits.definitions(&front.runtime, call.has_prelude()),
+    );
+    let (inputs, lints) = (inputs(unit, module), lints(call, unit, module));
+    let (inner, outer) = (!yielding.is_empty())
+        .then(|| {
+            (
+                quote!(pub mod __yielding { pub use super::{#(#yielding),*}; }),
+                quote!(pub use #private::__yielding::*;),
+            )
+        })
+        .unzip();
+    // Lints pass over the tokens of another crate's macro, so these need no `allow`, which a
+    // `forbid` of the user's would make an error.
     let all = quote! {
-        #[allow(dead_code, non_camel_case_types, non_snake_case, non_upper_case_globals, unused_imports)]
-        #[allow(clippy::all, clippy::pedantic, clippy::nursery)]
-        mod #private { #images #items #traits #inputs }
-        #[allow(unused_imports)]
+        mod #private { #images #items #traits #inputs #inner }
         pub use #private::{#(#exported),*};
+        #outer
         #lints
     };
     (all, launchers)
+}
+
+/// Adds the typedefs that signatures use, wherever they are declared, and enums without enumerators.
+fn further_names(expander: &Expander<'_>, root: &mut Scope) {
+    for (index, definition) in expander.interface.definitions.iter().enumerate() {
+        for path in definition.aliases.iter().filter_map(|it| it.strip_prefix("::")) {
+            let mut scope: Vec<String> = path.split("::").map(str::to_owned).collect();
+            let name = scope.pop().unwrap_or_default();
+            let ty = expander.ty(&Type::Defined(index), scope.len());
+            root.of(&Item { scope, ..definition.item.clone() }).0.alias(&name, definition, &ty);
+        }
+        if let Shape::Enum { repr, .. } = &definition.shape
+            && is_bare_enum(definition)
+        {
+            let (_, name) = root.name(&definition.item);
+            root.of(&definition.item).0.items.push(types::bare_enum(definition, &name, repr));
+        }
+    }
+}
+
+fn is_bare_enum(definition: &Definition) -> bool {
+    matches!(&definition.shape, Shape::Enum { values, .. } if values.is_empty())
 }
 
 fn images(front: &Front, module: &Module) -> TokenStream {
@@ -163,12 +213,19 @@ fn images(front: &Front, module: &Module) -> TokenStream {
 }
 
 /// Makes Cargo rebuild the crate when a file or a variable that the call depends on changes.
-fn inputs(unit: &Unit) -> TokenStream {
-    let files = unit.dependencies().filter_map(|path| path.to_str());
+fn inputs(unit: &Unit, module: &Module) -> TokenStream {
+    let files = unit.inputs().filter_map(|path| path.to_str());
+    // Nobody sets this one. sccache hashes the names of the variables that a crate reads, and would
+    // otherwise serve what another toolkit made.
+    let code = format!("CUDA_KERNEL_CODE_{}", module.fingerprint());
+    let mut variables = vec![ARCH, TOOLKIT, SURVEY, &code];
+    if module.compiler.starts_with("nvcc") {
+        variables.extend(NVCC_VARIABLES);
+    }
     quote! {
         const _: () = {
             #(let _ = ::core::include_bytes!(#files);)*
-            let _ = (::core::option_env!(#ARCH), ::core::option_env!(#TOOLKIT), ::core::option_env!(#SURVEY));
+            #(let _ = ::core::option_env!(#variables);)*
         };
     }
 }

@@ -8,10 +8,23 @@ use quote::{format_ident, quote};
 
 use super::docs::{Docs, inline};
 use super::{Expander, up};
-use crate::names::Names;
+use crate::names::{self, Names};
 
 fn number(value: u64) -> Literal {
     Literal::u64_unsuffixed(value)
+}
+
+/// An enum without enumerators, which binds as its integer: a name for that, and a constructor.
+pub(super) fn bare_enum(definition: &Definition, name: &Ident, repr: &str) -> TokenStream {
+    let (path, repr) = (inline(&definition.item.path()), format_ident!("{repr}"));
+    let docs = Docs::new(&definition.item.comment, &format!("The CUDA type {path}.")).attribute();
+    let about = Docs::new("", &format!("A value of {path}.")).attribute();
+    quote! {
+        #docs
+        pub type #name = ::core::primitive::#repr;
+        #about
+        pub const fn #name(__value: #name) -> #name { __value }
+    }
 }
 
 impl Expander<'_> {
@@ -141,9 +154,11 @@ impl Expander<'_> {
             quote!(#docs pub const #constant: Self = Self(#value);)
         });
         let repr = format_ident!("{repr}");
+        let derives =
+            names::derives(&["Clone", "Copy", "Debug", "Default", "PartialEq", "Eq", "Hash"]);
         quote! {
             #[repr(transparent)]
-            #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+            #derives
             pub struct #name(#[doc = "The value. A kernel can store one that has no name."] pub ::core::primitive::#repr);
             impl #name { #(#constants)* }
             unsafe impl #runtime::Element for #name {}
@@ -197,19 +212,24 @@ impl Expander<'_> {
         };
         let (own, others, title) = (read(quote!(self)), read(quote!(__other)), name.to_string());
         let padding = self.padding(fields, definition.size);
+        let derives = names::derives(&["Clone", "Copy"]);
         let has_padding = !padding.is_empty();
         let gap_starts = padding.iter().map(|gap| number(gap.start));
         let gap_sizes = padding.iter().map(|gap| number(gap.end - gap.start));
         quote! {
             #[repr(#repr)]
-            #[derive(Clone, Copy)]
+            #derives
             pub struct #name { #(#docs pub #idents: #types),* }
 
             const _: () = {
                 #(::core::assert!(::core::mem::offset_of!(#name, #idents) == #offsets, "an offset differs from CUDA's");)*
             };
             impl ::core::default::Default for #name {
-                fn default() -> Self { unsafe { ::core::mem::zeroed() } }
+                // rustc checks `mem::zeroed` by visiting every field at every depth.
+                fn default() -> Self {
+                    let __value = ::core::mem::MaybeUninit::<Self>::zeroed();
+                    unsafe { __value.as_ptr().read() }
+                }
             }
             impl ::core::cmp::PartialEq for #name {
                 fn eq(&self, __other: &Self) -> ::core::primitive::bool { true #(&& #own == #others)* }
@@ -222,13 +242,17 @@ impl Expander<'_> {
             unsafe impl #runtime::Element for #name {
                 const HAS_BOOL: ::core::primitive::bool = false #(|| <#types as #runtime::Element>::HAS_BOOL)*;
                 unsafe fn normalize(__value: *mut Self) {
-                    #(unsafe { <#types as #runtime::Element>::normalize(&raw mut (*__value).#idents) };)*
+                    #(if <#types as #runtime::Element>::HAS_BOOL {
+                        unsafe { <#types as #runtime::Element>::normalize(&raw mut (*__value).#idents) };
+                    })*
                 }
                 const HAS_PADDING: ::core::primitive::bool =
                     #has_padding #(|| <#types as #runtime::Element>::HAS_PADDING)*;
                 unsafe fn zero_padding(__value: *mut Self) {
                     #(unsafe { __value.cast::<::core::primitive::u8>().add(#gap_starts).write_bytes(0, #gap_sizes) };)*
-                    #(unsafe { <#types as #runtime::Element>::zero_padding(&raw mut (*__value).#idents) };)*
+                    #(if <#types as #runtime::Element>::HAS_PADDING {
+                        unsafe { <#types as #runtime::Element>::zero_padding(&raw mut (*__value).#idents) };
+                    })*
                 }
             }
         }

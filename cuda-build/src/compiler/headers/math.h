@@ -1,7 +1,8 @@
 #define HUGE_VAL (1.0 / 0.0)
 #define HUGE_VALF (1.0f / 0.0f)
 #define INFINITY HUGE_VALF
-#define NAN (0.0f / 0.0f)
+// The front end's own constant has glibc's bits. The sign of `0.0f / 0.0f` depends on the processor.
+#define NAN __NAN__
 #define M_E 2.71828182845904523536
 #define M_LOG2E 1.44269504088896340736
 #define M_LOG10E 0.434294481903251827651

@@ -2,20 +2,24 @@
 
 mod library;
 mod precompiled;
+mod predefined;
 mod process;
 mod standard;
 mod wire;
 
 use std::path::Path;
 
-use super::{Facts, Goal, Job, Output, Program};
+use super::{Deadline, Facts, Goal, Job, Output, Program};
 use crate::store::Key;
+pub(super) use predefined::NAME as PREDEFINED;
 pub use process::serve_nvrtc;
 pub(super) use standard::stands_in_for;
 use wire::{DONE, FOLDER, Message, OPTION, REJECTED};
 
 /// The first version with precompiled headers.
 const PRECOMPILES: (u32, u32) = (12, 8);
+/// NVRTC has `__int128` on Linux alone.
+const HAS_INT128: bool = cfg!(target_os = "linux");
 
 fn path_bytes(path: &Path) -> Result<Vec<u8>, String> {
     let text =
@@ -31,8 +35,8 @@ fn broken(answer: &Message) -> String {
     answer.get(1).map_or_else(String::new, |reason| text(reason))
 }
 
-pub(super) fn facts(library: &Path) -> Result<Facts, String> {
-    let answer = process::ask(&vec![path_bytes(library)?])?;
+pub(super) fn facts(library: &Path, deadline: Deadline) -> Result<Facts, String> {
+    let answer = process::ask(vec![path_bytes(library)?], deadline)?;
     let numbers: Vec<u32> = answer.iter().filter_map(|it| text(it).parse().ok()).collect();
     match &numbers[..] {
         [major, minor, archs @ ..] => {
@@ -42,11 +46,15 @@ pub(super) fn facts(library: &Path) -> Result<Facts, String> {
     }
 }
 
-pub(super) fn compile(job: &Job<'_>, program: &Program) -> Result<Output, String> {
+pub(super) fn compile(
+    job: &Job<'_>,
+    program: &Program,
+    deadline: Deadline,
+) -> Result<Output, String> {
     let compiler = job.compiler;
     let context = compiler.context;
-    // Line information holds absolute paths. From the manifest, they lead tools to the real files.
-    let folder = if context.profile.debug { &context.manifest } else { &compiler.toolkit.root };
+    // Line information holds absolute paths. From the workspace, they lead tools to the real files.
+    let folder = if context.profile.debug { &job.unit.root } else { &compiler.toolkit.root };
     let mut request =
         vec![path_bytes(compiler.path)?, path_bytes(folder)?, program.head.clone().into()];
     let mut add = |tag: &[u8], value: &[u8]| request.extend([tag.to_vec(), value.to_vec()]);
@@ -55,7 +63,9 @@ pub(super) fn compile(job: &Job<'_>, program: &Program) -> Result<Output, String
         if job.goal == Goal::MachineCode { job.arch.to_string() } else { job.arch.virtual_name() };
     add(OPTION, format!("-arch={arch}").as_bytes());
     let fixed = [
-        ("--device-int128", cfg!(target_os = "linux")),
+        // `char` binds as `i8`, and is unsigned by default on aarch64.
+        ("-Xcudafe=--signed_chars", true),
+        ("--device-int128", HAS_INT128),
         ("--device-as-default-execution-space", compiler.unmarked_is_device),
     ];
     let fixed = fixed.into_iter().filter(|(_, wanted)| *wanted).map(|(option, _)| option);
@@ -83,8 +93,8 @@ pub(super) fn compile(job: &Job<'_>, program: &Program) -> Result<Output, String
         request.extend([name.clone().into_bytes(), text.clone().into_bytes()]);
     }
 
-    let quick = key.and_then(|key| precompiled::ask(&request, key, &context.cache));
-    let mut answer = quick.map_or_else(|| process::ask(&request), Ok)?;
+    let quick = key.and_then(|key| precompiled::ask(&request, key, job, deadline));
+    let mut answer = quick.map_or_else(|| process::ask(request, deadline), Ok)?;
     match &mut answer[..] {
         [status, log, ptx, cubin] if status == DONE || status == REJECTED => {
             let own = std::env::current_dir().unwrap_or_default();
@@ -94,6 +104,7 @@ pub(super) fn compile(job: &Job<'_>, program: &Program) -> Result<Output, String
                 log: text(log),
                 ptx,
                 cubin: std::mem::take(cubin),
+                host_headers: Vec::new(),
             })
         }
         _ => Err(broken(&answer)),

@@ -6,7 +6,8 @@
 
 use super::process;
 use super::wire::{DONE, Message, OPTION, REJECTED};
-use crate::store::{Cache, Key, mark_used};
+use crate::compiler::{Deadline, Job};
+use crate::store::{Key, Shelf, mark_used};
 
 /// What the cache knows about a set of headers and options.
 #[derive(serde::Serialize, serde::Deserialize)]
@@ -18,19 +19,24 @@ enum State {
 }
 
 /// Serves `request`, of which `key` covers all that comes before the user's own text.
-pub(super) fn ask(request: &Message, key: Key, cache: &Cache) -> Option<Message> {
+pub(super) fn ask(
+    request: &Message,
+    key: Key,
+    job: &Job<'_>,
+    deadline: Deadline,
+) -> Option<Message> {
+    let cache = &job.compiler.context.cache;
     let file_key = Key::builder("precompiled").bytes(key.to_string()).finish();
-    let path = cache.path(file_key)?;
+    let path = cache.path(Shelf::Headers, file_key)?;
     let ask_with = |option: String, confirmation: &str| {
         let mut request = request.clone();
         request.extend([OPTION.to_vec(), option.into_bytes()]);
-        let answer = process::ask_at_fixed_addresses(&request)?;
+        let answer = process::ask_at_fixed_addresses(request, deadline)?;
         let ran = answer.first().is_some_and(|status| status == DONE || status == REJECTED);
         let confirmed = String::from_utf8_lossy(answer.get(1)?).contains(confirmation);
         (ran && confirmed).then_some(answer)
     };
     let (state, answer) = match cache.fact(key) {
-        None => (State::Seen, None),
         Some(State::Unusable) => return None,
         Some(State::Made(made)) if made == stamp(&path) => {
             let answer =
@@ -38,17 +44,21 @@ pub(super) fn ask(request: &Message, key: Key, cache: &Cache) -> Option<Message>
             mark_used(&path);
             (if answer.is_some() { State::Made(stamp(&path)) } else { State::Unusable }, answer)
         }
+        _ if job.diagnosing => return None,
+        None => (State::Seen, None),
         Some(_) => {
-            let scratch = cache.scratch()?;
+            let scratch = cache.scratch(Shelf::Headers)?;
             let option = format!("--create-pch={}", scratch.path().to_str()?);
             let answer = ask_with(option, "creating precompiled header");
             if answer.is_some() {
-                cache.keep(file_key, scratch);
+                cache.keep(Shelf::Headers, file_key, scratch);
             }
             (if answer.is_some() { State::Made(stamp(&path)) } else { State::Unusable }, answer)
         }
     };
-    cache.put_fact(key, &state);
+    if !deadline.has_passed() {
+        cache.put_fact(key, &state);
+    }
     answer
 }
 

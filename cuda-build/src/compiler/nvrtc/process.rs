@@ -12,6 +12,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::library;
 use super::wire::{self, Message};
+use crate::compiler::Deadline;
 
 static OWN_PROGRAM: OnceLock<PathBuf> = OnceLock::new();
 
@@ -32,14 +33,14 @@ pub fn serve_nvrtc() -> bool {
 static IDLE: Mutex<Vec<Child>> = Mutex::new(Vec::new());
 
 /// Serves `request` in any process.
-pub(super) fn ask(request: &Message) -> Result<Message, String> {
+pub(super) fn ask(request: Message, deadline: Deadline) -> Result<Message, String> {
     let idle = || IDLE.lock().unwrap_or_else(PoisonError::into_inner);
     let reused = std::iter::from_fn(|| idle().pop())
         .find_map(|mut child| matches!(child.try_wait(), Ok(None)).then_some(child));
     let Ok(mut child) = reused.map_or_else(|| command().spawn(), Ok) else {
-        return Ok(library::answer(request, |_| false));
+        return deadline.wait(move || library::answer(&request, |_| false));
     };
-    match exchange(&mut child, request) {
+    match exchange(&mut child, request, deadline) {
         Ok(answer) => {
             idle().push(child);
             Ok(answer)
@@ -54,7 +55,7 @@ pub(super) fn ask(request: &Message) -> Result<Message, String> {
 
 /// Serves `request` in a new process whose addresses are the same each time, if the system allows.
 #[cfg(target_os = "linux")]
-pub(super) fn ask_at_fixed_addresses(request: &Message) -> Option<Message> {
+pub(super) fn ask_at_fixed_addresses(request: Message, deadline: Deadline) -> Option<Message> {
     use std::os::unix::process::CommandExt;
 
     let fix_addresses = || {
@@ -65,14 +66,14 @@ pub(super) fn ask_at_fixed_addresses(request: &Message) -> Option<Message> {
     let mut command = command();
     // SAFETY: the closure makes one system call and does not allocate, as is required after `fork`.
     let mut child = unsafe { command.pre_exec(fix_addresses) }.spawn().ok()?;
-    let answer = exchange(&mut child, request);
+    let answer = exchange(&mut child, request, deadline);
     // Its memory takes a while to unmap, which the build need not wait for.
     std::thread::spawn(move || child.kill().and_then(|()| child.wait()));
     answer.ok()
 }
 
 #[cfg(not(target_os = "linux"))]
-pub(super) fn ask_at_fixed_addresses(_: &Message) -> Option<Message> {
+pub(super) fn ask_at_fixed_addresses(_: Message, _: Deadline) -> Option<Message> {
     None
 }
 
@@ -84,7 +85,14 @@ fn command() -> Command {
     command
 }
 
-fn exchange(child: &mut Child, request: &Message) -> io::Result<Message> {
-    wire::write(child.stdin.as_mut().ok_or(io::ErrorKind::BrokenPipe)?, request)?;
-    wire::read(child.stdout.as_mut().ok_or(io::ErrorKind::BrokenPipe)?)
+fn exchange(child: &mut Child, request: Message, deadline: Deadline) -> io::Result<Message> {
+    let pipes = child.stdin.take().zip(child.stdout.take());
+    let (mut input, mut output) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
+    let talk = move || {
+        let answer = wire::write(&mut input, &request).and_then(|()| wire::read(&mut output));
+        (answer, Some(input), Some(output))
+    };
+    let answer;
+    (answer, child.stdin, child.stdout) = deadline.wait(talk).map_err(io::Error::other)?;
+    answer
 }

@@ -1,10 +1,11 @@
 //! NVRTC has no C or C++ library. These headers stand in for the parts that device code uses.
 
+use super::predefined;
 use crate::toolkit::Toolkit;
 
 /// C headers. Each is also available as `<cname>`, and declares its names in `std` too.
 const C: [(&str, &str); 11] = [
-    ("assert", ""),
+    ("assert", include_str!("../headers/assert.h")),
     ("float", include_str!("../headers/float.h")),
     ("inttypes", include_str!("../headers/inttypes.h")),
     ("limits", include_str!("../headers/limits.h")),
@@ -58,8 +59,10 @@ pub(crate) fn stands_in_for(name: &str) -> bool {
 pub(super) fn headers(toolkit: &Toolkit) -> Vec<(String, String)> {
     let once = |text: &str| format!("#pragma once\n{text}");
     let mut headers = vec![("algorithm".to_owned(), once(include_str!("../headers/algorithm.h")))];
+    headers.push((predefined::NAME.to_owned(), predefined::text()));
     for (name, text) in C {
-        headers.push((format!("{name}.h"), once(text)));
+        let text = if name == "assert" { text.to_owned() } else { once(text) };
+        headers.push((format!("{name}.h"), text));
         headers.push((format!("c{name}"), format!("#include <{name}.h>\n")));
     }
     headers.extend(EMPTY.map(|name| (name.to_owned(), String::new())));

@@ -52,12 +52,25 @@ pub(crate) fn read(from: &mut impl Read) -> io::Result<Message> {
 
 /// If this process was started with [`SERVE`], answers requests until its input ends, and is true.
 pub(crate) fn serve(answer: impl Fn(&Message, fn(&Path) -> bool) -> Message) -> bool {
-    let asked = std::env::args_os().nth(1).is_some_and(|argument| argument == SERVE);
-    let serve_one = || {
-        let request = read(&mut io::stdin().lock())?;
+    if std::env::args_os().nth(1).is_none_or(|argument| argument != SERVE) {
+        return false;
+    }
+    // The input ends when the build does. A thread of its own sees that in the middle of a compile.
+    let (sender, requests) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        while read(&mut io::stdin().lock()).is_ok_and(|request| sender.send(request).is_ok()) {}
+        // SAFETY: it takes any number. Unlike `exit`, it runs no handler that waits for NVRTC.
+        unsafe { _exit(0) }
+    });
+    for request in requests {
         let answer = answer(&request, |folder| std::env::set_current_dir(folder).is_ok());
-        write(&mut io::stdout().lock(), &answer)
-    };
-    while asked && serve_one().is_ok() {}
-    asked
+        if write(&mut io::stdout().lock(), &answer).is_err() {
+            break;
+        }
+    }
+    true
+}
+
+unsafe extern "C" {
+    fn _exit(status: std::ffi::c_int) -> !;
 }

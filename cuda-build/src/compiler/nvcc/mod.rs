@@ -1,0 +1,135 @@
+//! Compiles with nvcc, in a scratch folder in which every file has a plain name.
+
+mod group;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use super::{Deadline, Facts, Goal, Job, Output, Program};
+use crate::arch::Arch;
+use group::Group;
+
+const SOURCE: &str = "kernel.cu";
+const PTX: &str = "kernel.ptx";
+const CUBIN: &str = "kernel.cubin";
+/// Makes the host's preprocessor print each file that it opens.
+const LIST_HEADERS: &str = if cfg!(windows) { "-Xcompiler=/showIncludes" } else { "-Xcompiler=-H" };
+
+/// Whether it succeeded, and all that it printed.
+fn run(command: &mut Command, deadline: Deadline) -> Result<(bool, String), String> {
+    let io = |error: std::io::Error| error.to_string();
+    // The host compiler's messages are read, so they must be in English.
+    command.env("LC_ALL", "C").env("VSLANG", "1033");
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let group = Group::new().map_err(io)?;
+    let child = group.spawn(command).map_err(io)?;
+    let output = deadline.wait(|| child.wait_with_output())?.map_err(io)?;
+    let log = [output.stdout, output.stderr].concat();
+    Ok((output.status.success(), String::from_utf8_lossy(&log).replace('\r', "")))
+}
+
+pub(super) fn facts(nvcc: &Path, deadline: Deadline) -> Result<Facts, String> {
+    let (_, about) = run(Command::new(nvcc).arg("--version"), deadline)?;
+    let version = about.split_once("release ").and_then(|(_, rest)| {
+        let mut numbers = rest.split(['.', ',']).map(|it| it.parse().ok());
+        numbers.next()?.zip(numbers.next()?)
+    });
+    let version = version.ok_or_else(|| format!("`nvcc --version` printed {:?}", about.trim()))?;
+    let (_, codes) = run(Command::new(nvcc).arg("--list-gpu-code"), deadline)?;
+    let mut archs: Vec<u32> =
+        codes.split_whitespace().filter_map(Arch::parse).map(|it| it.number).collect();
+    archs.sort_unstable();
+    archs.dedup();
+    Ok(Facts { version, archs })
+}
+
+pub(super) fn compile(
+    job: &Job<'_>,
+    program: &Program,
+    deadline: Deadline,
+) -> Result<Output, String> {
+    let io = |error: std::io::Error| format!("its scratch folder failed: {error}");
+    let scratch = tempfile::Builder::new().prefix("cuda-kernel").tempdir().map_err(io)?;
+    let folder = scratch.path();
+    fs::write(folder.join(SOURCE), format!("{}{}", program.head, program.body)).map_err(io)?;
+    for (name, text) in &program.headers {
+        let path = folder.join(name);
+        path.parent()
+            .map_or(Ok(()), fs::create_dir_all)
+            .and_then(|()| fs::write(path, text))
+            .map_err(io)?;
+    }
+    let nvcc = |arguments: &[&str]| {
+        let mut command = Command::new(job.compiler.path);
+        command.current_dir(folder).env("TMPDIR", ".").args(arguments);
+        command.args(["-I.", "--expt-relaxed-constexpr", "-Wno-deprecated-gpu-targets"]);
+        if !cfg!(windows) {
+            // `char` binds as `i8`, and is unsigned by default on aarch64. nvcc asks the host's
+            // compiler without these flags, so its own front end must be told too.
+            command.args(["-Xcompiler=-fsigned-char", "-Xcicc=--signed_chars"]);
+            // This keeps the toolkit's path out of its headers' `__FILE__`.
+            let root = job.compiler.toolkit.root.to_str().filter(|it| super::flags::is_plain(it));
+            command.args(root.map(|root| format!("-Xcompiler=-fmacro-prefix-map={root}=cuda")));
+        }
+        run(command.args(job.options()), deadline)
+    };
+
+    let (success, log) =
+        nvcc(&["-ptx", SOURCE, "-o", PTX, "-arch", &job.arch.virtual_name(), LIST_HEADERS])?;
+    let (log, host_headers) = without_headers(&log, job);
+    let mut output = Output { success, log, host_headers, ..Output::default() };
+    if !success {
+        return Ok(output);
+    }
+    let ptx = fs::read(folder.join(PTX)).map_err(io)?;
+    let ptx = super::paths::without_path_hash(&String::from_utf8_lossy(&ptx).replace('\r', ""));
+    output.ptx = super::paths::relabel(&ptx, &[folder, &folder.canonicalize().map_err(io)?], job);
+    if job.goal == Goal::MachineCode {
+        fs::write(folder.join(PTX), &output.ptx).map_err(io)?;
+        let (success, log) = nvcc(&["-cubin", PTX, "-o", CUBIN, "-arch", &job.arch.to_string()])?;
+        output.success = success;
+        output.log.push_str(&log);
+        if success {
+            output.cubin = fs::read(folder.join(CUBIN)).map_err(io)?;
+        }
+    }
+    Ok(output)
+}
+
+/// Takes the list of headers out of `log`. Gives the rest, and the headers that the user's text led
+/// to and that are neither staged nor the toolkit's.
+fn without_headers(log: &str, job: &Job<'_>) -> (String, Vec<PathBuf>) {
+    fn header(line: &str) -> Option<&str> {
+        let depth = line
+            .split_once(' ')
+            .filter(|(dots, _)| !dots.is_empty() && dots.bytes().all(|it| it == b'.'));
+        depth
+            .map(|(_, path)| path)
+            .or_else(|| line.strip_prefix("Note: including file:"))
+            .map(str::trim)
+    }
+    let listed: Vec<&str> = log.lines().filter_map(header).collect();
+    let is_listing = |line: &str| {
+        header(line).is_some()
+            || listed.contains(&line)
+            || line.starts_with("Multiple include guards")
+    };
+    let rest = log.split_inclusive('\n').filter(|line| !is_listing(line.trim_end())).collect();
+    let toolkit: Vec<PathBuf> =
+        job.compiler.toolkit.includes.iter().filter_map(|it| it.canonicalize().ok()).collect();
+    // A distribution puts the toolkit's headers in `/usr/include`, beside those of other libraries.
+    let is_toolkits = |path: &Path| {
+        let holds =
+            |folder: &PathBuf| path.starts_with(folder) && folder != Path::new("/usr/include");
+        toolkit.iter().any(holds)
+    };
+    let reached = listed
+        .iter()
+        .skip_while(|path| !path.contains("__ck"))
+        .filter(|path| !path.contains("__ck"));
+    let outside = reached.map(PathBuf::from).filter(|path| {
+        path.is_absolute() && path.canonicalize().is_ok_and(|real| !is_toolkits(&real))
+    });
+    (rest, outside.collect())
+}

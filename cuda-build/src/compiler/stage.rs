@@ -1,0 +1,115 @@
+//! The user's files as a compiler gets them: under plain names, with each `#include` redirected.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::Job;
+use crate::request::CompilerKind;
+use crate::source::File;
+use crate::source::computed::{ASKED, PADDING, Question, Site};
+
+/// A replacement for some bytes of a file.
+type Change = (Range<usize>, String);
+
+/// A compiler looks for headers beside the file that includes them. In a folder of their own, these
+/// have no neighbours that the cache key does not cover.
+pub(crate) fn staged_name(index: usize) -> String {
+    format!("__ck/file_{index}.h")
+}
+
+fn quoted_name(index: usize) -> String {
+    format!("\"{}\"", staged_name(index))
+}
+
+/// What must come before the staged files, and the name and text of each.
+pub(super) fn headers(job: &Job<'_>) -> (String, Vec<(String, String)>) {
+    let unit = job.unit;
+    let mut sites = unit.sites();
+    // nvcc needs each answer as a file, and Windows allows no quotes in the name of one. There a
+    // computed name is looked up as those in the toolkit's headers are.
+    if cfg!(windows) && job.compiler.kind == CompilerKind::Nvcc {
+        sites.iter_mut().for_each(Vec::clear);
+    }
+    let asks = sites.iter().any(|it| !it.is_empty());
+    let mut headers = Vec::new();
+    for (index, (file, sites)) in unit.files.iter().zip(&sites).enumerate() {
+        let includes = file.includes.iter().map(|(range, it)| (range.clone(), quoted_name(*it)));
+        let repairs = job.repairs.edits.iter().filter(|edit| edit.file == index);
+        let mut changes = questions(file, index, sites);
+        changes.extend(includes.chain(repairs.map(|it| (it.range.clone(), it.text.clone()))));
+        headers.push((staged_name(index), apply(file, changes)));
+    }
+    for (name, found) in &unit.supplied {
+        let found = found.map(quoted_name);
+        let text = match Question::parse(name) {
+            Some(Question { site, operand, .. }) if asks => {
+                let header = found.unwrap_or(operand);
+                Some(format!("#undef __ck_header_{site}\n#define __ck_header_{site} {header}\n"))
+            }
+            Some(_) => None,
+            None => found.map(|header| format!("#include {header}\n")),
+        };
+        headers.extend(text.map(|text| (name.clone(), text)));
+    }
+    (if asks { asking_macro(job.compiler.kind) } else { String::new() }, headers)
+}
+
+/// Defines `__ck_ask`, which makes a question's name. Each compiler takes only one of the two forms.
+fn asking_macro(kind: CompilerKind) -> String {
+    let name = format!("{ASKED}file/site/{}__VA_ARGS__", PADDING.concat());
+    match kind {
+        // The warning is about the second `>` after an operand in angle brackets.
+        CompilerKind::Nvrtc => {
+            format!("#pragma nv_diag_suppress 14\n#define __ck_ask(file, site, ...) <{name}>\n")
+        }
+        CompilerKind::Nvcc => format!(
+            "#define __ck_text(...) #__VA_ARGS__\n#define __ck_ask(file, site, ...) __ck_text({name})\n"
+        ),
+    }
+}
+
+/// Puts each site's question in front of it, and the answer's macro in the place of its operand.
+fn questions(file: &File, index: usize, sites: &[Site]) -> Vec<Change> {
+    let tokens = file.tokens();
+    let bytes =
+        |range: &Range<usize>| tokens[range.start].range.start..tokens[range.end - 1].range.end;
+    let mut changes = Vec::new();
+    let mut inserted: HashMap<usize, String> = HashMap::new();
+    for (number, site) in sites.iter().enumerate() {
+        let operand = &file.text[bytes(&site.operand)];
+        let question = format!("#include __ck_ask({index}, {number}, {operand})\n");
+        inserted.entry(site.before).or_default().push_str(&question);
+        let lines = "\\\n".repeat(operand.matches('\n').count());
+        changes.push((bytes(&site.operand), format!(" __ck_header_{number} {lines}")));
+        if let Some(keyword) = file.spelling(site.keyword).strip_suffix("include_next") {
+            changes.push((tokens[site.keyword].range.clone(), format!("{keyword}include")));
+        }
+    }
+    // The questions add lines. `#if` may skip the `#line` that makes up for them, so there is
+    // another wherever skipping can end.
+    for directive in file.directives().filter(|_| !sites.is_empty()) {
+        let Range { start, end } = bytes(&directive);
+        let line = |offset| file.line_number(offset).unwrap_or(1);
+        if let Some(questions) = inserted.remove(&directive.start) {
+            changes.push((start..start, format!("{questions}#line {}\n", line(start))));
+        }
+        if matches!(file.spelling(directive.start + 1), "elif" | "else" | "endif") {
+            changes.push((end..end, format!("\n#line {}\n", line(end))));
+        }
+    }
+    changes
+}
+
+fn apply(file: &File, mut changes: Vec<Change>) -> String {
+    changes.sort_by_key(|(range, _)| (range.start, range.end));
+    let mut text = format!("#line {} \"{}\"\n", file.first_line, file.label);
+    let mut copied = 0;
+    for (range, replacement) in changes {
+        if range.start >= copied {
+            text.extend([&file.text[copied..range.start], &replacement]);
+            copied = range.end;
+        }
+    }
+    text.extend([&file.text[copied..], "\n\n"]);
+    text
+}

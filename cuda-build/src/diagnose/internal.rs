@@ -1,0 +1,46 @@
+//! Takes the names that only the staged text has out of messages.
+
+use crate::compiler::stage::staged_name;
+use crate::diagnostic::{Diagnostic, Place, Setting};
+use crate::source::Unit;
+use crate::source::computed::Question;
+
+/// Puts the user's names for files and options in the place of the compiler's.
+pub(crate) fn in_users_terms(diagnostic: &mut Diagnostic, unit: &Unit) {
+    // An instance is checked by taking its address in a variable.
+    if matches!(diagnostic.place, Place::Setting(Setting::Instance(_)))
+        && diagnostic.message.contains("deduce `auto` type")
+    {
+        *diagnostic = Diagnostic::new(diagnostic.place.clone(), "this does not name one kernel")
+            .help("give the template all its arguments, and each overload a name of its own");
+    }
+    for text in [&mut diagnostic.message].into_iter().chain(&mut diagnostic.details) {
+        *text = translate(text, unit);
+    }
+}
+
+fn translate(text: &str, unit: &Unit) -> String {
+    let mut text = text.to_owned();
+    if let Some(name) = text.split('`').nth(1)
+        && let Some(question) = Question::parse(name)
+    {
+        text = text.replace(name, question.operand.trim_matches(['"', '<', '>']));
+    }
+    for (index, file) in unit.files.iter().enumerate() {
+        text = text.replace(&format!("./{}", staged_name(index)), &file.name);
+        text = text.replace(&staged_name(index), &file.name);
+        if file.label != file.name {
+            text = text.replace(&format!(" of {}", file.label), &format!(" of {}", file.name));
+        }
+    }
+    // The main file holds the options' definitions.
+    for main in ["__ck/kernel.cu", "kernel.cu"].into_iter().filter(|it| unit.labelled(it).is_none())
+    {
+        if let Some((before, after)) = text.split_once(&format!(" of {main}"))
+            && let Some((before, _)) = before.rsplit_once("at line ")
+        {
+            text = format!("{before}in an option{after}");
+        }
+    }
+    text.replace("__ck/kernel.cu", "the source")
+}

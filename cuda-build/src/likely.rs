@@ -1,0 +1,200 @@
+//! Guesses the Rust items of a call that does not compile, from its words and from how the crate's
+//! Rust code uses them. With placeholders for those, the call's error causes no others.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::Path;
+
+use crate::call::Call;
+use crate::scan;
+use crate::source::{File, Origin, Unit};
+
+/// The names that a call may have defined.
+#[derive(Debug, Default)]
+pub struct Likely {
+    /// Too many rather than too few.
+    pub names: BTreeMap<String, Guess>,
+    /// False if some of the source could not be read, so that any name may be missing.
+    pub complete: bool,
+}
+
+/// What a name may stand for. It can be several of these.
+#[derive(Debug, Default)]
+pub struct Guess {
+    /// A namespace.
+    pub is_namespace: bool,
+    /// An enum.
+    pub is_enum: bool,
+    /// Something that can be called.
+    pub is_callable: bool,
+    /// Rust code names its `KERNEL` or its `GLOBAL`.
+    pub is_module: bool,
+    /// Rust code also has a mutable variable of this name.
+    pub is_bound: bool,
+    /// How many arguments Rust code calls it with.
+    pub arguments: usize,
+    /// If Rust code has an `impl` for this type, its fields or its enumerators.
+    pub members: Option<Vec<String>>,
+}
+
+impl Likely {
+    /// `unit` is what could be read for `call`, in the crate in `manifest`.
+    pub fn of(call: &Call, unit: &Unit, manifest: &Path) -> Likely {
+        // Each test and each example is a crate of its own, so only this call's own file counts there.
+        let (mut paths, own) = (scan::rust_files(manifest), call.rust_file());
+        if own.as_ref().is_some_and(|it| !paths.contains(it)) {
+            paths = own.into_iter().collect();
+        }
+        // The lexer for C++ finds Rust's words too, and never rejects a file.
+        let read = |path| {
+            Some(File::new(String::new(), std::fs::read_to_string(path).ok()?, Origin::Inline))
+        };
+        let rust: Vec<File> = paths.iter().filter_map(read).collect();
+
+        let wanted = call.request.files.len() + usize::from(call.request.inline.is_some());
+        let complete =
+            unit.sources >= wanted.max(1) && unit.has_every_header() && call.errors.is_empty();
+        let mut likely = Likely { names: BTreeMap::new(), complete };
+        unit.files.iter().for_each(|file| likely.declared_in(file));
+        let instances = call.request.instances.iter().map(|(name, _)| name.as_str());
+        let launched = rust.iter().filter(|_| !complete).flat_map(launched_in);
+        let values = call.request.defines.iter().map(|(_, value)| value.as_str());
+        let named = values.filter(|it| {
+            it.starts_with(char::is_alphabetic)
+                && it.chars().all(|c| c.is_alphanumeric() || c == '_')
+        });
+        for name in instances.chain(launched).chain(named).chain(pasted(call, unit, &rust)) {
+            likely.guess(name).is_callable = true;
+        }
+        rust.iter().for_each(|file| likely.used_in(file, unit));
+        likely
+    }
+
+    fn guess(&mut self, name: &str) -> &mut Guess {
+        self.names.entry(name.to_owned()).or_default()
+    }
+
+    fn declared_in(&mut self, file: &File) {
+        for (at, outermost) in file.outermost().into_iter().enumerate() {
+            let [earlier, before, word, after, later] =
+                [-2, -1, 0, 1, 2].map(|step| file.spelling(at.wrapping_add_signed(step)));
+            let in_path = (after, later) == (":", ":") || (earlier, before) == (":", ":");
+            // Each earlier part of `a::b::c` is three tokens back.
+            let head = (0..at).rev().step_by(3).find(|&it| file.spelling(it) != ":");
+            let is_namespace = (after == "{" || in_path)
+                && head.is_some_and(|it| {
+                    file.spelling(it) == "namespace" && file.spelling(it.wrapping_sub(1)) != "using"
+                });
+            // The argument of a macro may be a name too, unlike a parameter after its type.
+            let is_argument = matches!(before, "(" | ",") && matches!(after, "," | ")");
+            let declared = (is_argument || matches!(after, "(" | "{" | "[" | "=" | ";" | ":"))
+                && !in_path
+                && earlier != "using";
+            // A brace that was left open must not hide the kernels after it.
+            let wanted =
+                (outermost && (declared || is_namespace)) || (before, after) == ("void", "(");
+            let in_macro = file.tokens()[at].in_directive && before != "void";
+            if wanted && file.is_word(at) && !in_macro {
+                let guess = self.guess(word);
+                guess.is_namespace |= is_namespace;
+                guess.is_enum |= before == "enum" || earlier == "enum";
+                guess.is_callable |= after == "(" || is_argument || guess.is_enum;
+            }
+        }
+    }
+
+    fn used_in(&mut self, rust: &File, unit: &Unit) {
+        for at in 0..rust.tokens().len() {
+            let (before, word) = (rust.spelling(at.wrapping_sub(1)), rust.spelling(at));
+            let Some(guess) = self.names.get_mut(word) else { continue };
+            guess.is_module |= names_a_static(rust, at);
+            guess.is_bound |=
+                matches!(before, "mut" | "ref") && rust.spelling(at.wrapping_sub(2)) != "&";
+            if rust.spelling(at + 1) == "(" && !matches!(before, "void" | "." | "fn") {
+                let inside = directly_inside(rust, at + 1);
+                let commas = inside.iter().rev().skip(1).filter(|&&it| rust.spelling(it) == ",");
+                guess.arguments = commas.count() + 1;
+            }
+            if before == "impl" && rust.spelling(at + 1) == "{" {
+                guess.members = members(unit, word);
+            }
+        }
+    }
+}
+
+fn names_a_static(rust: &File, at: usize) -> bool {
+    rust.spelling(at + 1) == ":" && matches!(rust.spelling(at + 3), "KERNEL" | "GLOBAL")
+}
+
+/// The words that Rust code uses as it would a kernel or a variable.
+fn launched_in(rust: &File) -> impl Iterator<Item = &str> {
+    let is_launched = |&at: &usize| {
+        let mut first =
+            (at + 2..at + 8).take_while(|&it| !matches!(rust.spelling(it), "(" | "," | ")"));
+        let is_call = rust.spelling(at + 1) == "("
+            && !matches!(rust.spelling(at.wrapping_sub(1)), "." | "fn");
+        names_a_static(rust, at)
+            || (is_call && first.any(|it| matches!(rust.spelling(it), "launch" | "threads")))
+    };
+    (0..rust.tokens().len())
+        .filter(|&at| rust.is_word(at))
+        .filter(is_launched)
+        .map(|at| rust.spelling(at))
+}
+
+/// The words of the Rust code that `##` could make from those of the source.
+fn pasted<'a>(call: &Call, unit: &Unit, rust: &'a [File]) -> Vec<&'a str> {
+    fn words(file: &File) -> impl Iterator<Item = &str> {
+        (0..file.tokens().len()).map(|at| file.spelling(at))
+    }
+    if !unit.mentions("##") {
+        return Vec::new();
+    }
+    let values = call.request.defines.iter().map(|(_, value)| value.as_str());
+    let pieces: HashSet<&str> = unit.files.iter().flat_map(words).chain(values).collect();
+    let is_pasted = |word: &&str| {
+        // For each length of the word's start, the fewest pieces that make it.
+        let mut fewest = HashMap::from([(0, 0)]);
+        for end in 1..=word.len() {
+            let fits = |(&start, &count): (&usize, &usize)| {
+                pieces.contains(word.get(start..end)?).then_some(count + 1)
+            };
+            let count = fewest.iter().filter_map(fits).min();
+            fewest.extend(count.map(|count| (end, count)));
+        }
+        // Any short word can be made of one-letter variables.
+        fewest.get(&word.len()).is_some_and(|&count| count > 1 && word.len() > count)
+    };
+    let is_name = |word: &&str| word.starts_with(|c: char| c.is_ascii_alphabetic());
+    let all: HashSet<&str> = rust.iter().flat_map(words).filter(is_name).collect();
+    all.into_iter().filter(is_pasted).collect()
+}
+
+/// The fields or the enumerators of the type `name`.
+fn members(unit: &Unit, name: &str) -> Option<Vec<String>> {
+    unit.occurrences(name).find_map(|(file, at)| {
+        let file = &unit.files[file];
+        let open = file.statement(at).end - 1;
+        let defines = matches!(file.spelling(at.wrapping_sub(1)), "struct" | "class" | "enum")
+            && file.spelling(open) == "{";
+        let is_member = |&it: &usize| {
+            file.is_word(it) && matches!(file.spelling(it + 1), ";" | "," | "[" | "=" | "}")
+        };
+        let names = || directly_inside(file, open).into_iter().filter(is_member);
+        defines.then(|| names().map(|it| file.spelling(it).to_owned()).collect())
+    })
+}
+
+/// The tokens between the bracket at `open` and its partner, without the insides of further brackets.
+fn directly_inside(file: &File, open: usize) -> Vec<usize> {
+    let (mut depth, mut inside) = (1, Vec::new());
+    for at in open + 1..file.tokens().len() {
+        depth -= usize::from(matches!(file.spelling(at), ")" | "]" | "}"));
+        match depth {
+            0 => break,
+            1 => inside.push(at),
+            _ => {}
+        }
+        depth += usize::from(matches!(file.spelling(at), "(" | "[" | "{"));
+    }
+    inside
+}

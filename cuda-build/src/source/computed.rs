@@ -1,0 +1,181 @@
+//! Headers whose names only the preprocessor knows, as in `#include NAME`.
+//!
+//! In front of each such [`Site`], the staged text includes a header whose name holds the file, the
+//! site and the expanded operand. The compiler cannot find that header, and its error is the
+//! [`Question`]. The unit then looks for the real header from that file, and the next compile gets
+//! the missing one: it defines the macro that has replaced the operand. So the compiler never sees a
+//! path of the user's, and one site may name another header each time that it is reached.
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::path::{Component, Path};
+
+use super::search::Lookup;
+use super::{File, Unit};
+use crate::diagnostic::Place;
+
+/// What the name of each question starts with.
+pub(crate) const ASKED: &str = "__ck_asked/";
+/// nvcc needs each answer as a file. This many folders keep an operand's `..` inside its scratch.
+pub(crate) const PADDING: [&str; 16] = ["0/"; 16];
+
+/// A directive's operand that only the preprocessor can look up. All are indices of tokens.
+pub(crate) struct Site {
+    /// The `#` in front of which the question goes. For an `#elif`, that is its `#if`.
+    pub(crate) before: usize,
+    /// `include`, `__has_include`, or a macro that stands for that.
+    pub(crate) keyword: usize,
+    pub(crate) operand: Range<usize>,
+}
+
+/// The name of a header that a site asks for, taken apart.
+pub(crate) struct Question {
+    file: usize,
+    /// Counts the sites of that file.
+    pub(crate) site: usize,
+    /// After expansion.
+    pub(crate) operand: String,
+}
+
+impl Question {
+    pub(crate) fn parse(header: &str) -> Option<Question> {
+        let (file, rest) = header.strip_prefix(ASKED)?.split_once('/')?;
+        let (site, rest) = rest.split_once('/')?;
+        let operand = match rest.strip_prefix(&PADDING.concat())? {
+            // nvcc's question is a string, and NVRTC's ends at the first `>`.
+            it if it.starts_with("\\\"") => it.replace("\\\"", "\"").replace("\\\\", "\\"),
+            it if it.starts_with('<') && !it.ends_with('>') => format!("{it}>"),
+            it => it.to_owned(),
+        };
+        Some(Question { file: file.parse().ok()?, site: site.parse().ok()?, operand })
+    }
+}
+
+impl File {
+    /// The tokens of each directive.
+    pub(crate) fn directives(&self) -> impl Iterator<Item = Range<usize>> {
+        let tokens = self.tokens();
+        let starts =
+            (0..tokens.len()).filter(|&at| tokens[at].in_directive && tokens[at].starts_line);
+        starts.map(|hash| self.statement(hash))
+    }
+}
+
+impl Unit {
+    /// The sites of each file.
+    pub(crate) fn sites(&self) -> Vec<Vec<Site>> {
+        let mut wrappers = HashSet::new();
+        for file in self.files.iter().filter(|file| file.text.contains("__has_include")) {
+            let asks = |at: usize| {
+                file.spelling(at) == "__has_include"
+                    && file.is_word(at + 2)
+                    && file.spelling(at + 3) == ")"
+            };
+            let definitions = file.directives().filter(|it| {
+                [1, 3, 5].map(|at| file.spelling(it.start + at)) == ["define", "(", ")"]
+            });
+            wrappers.extend(
+                definitions.filter(|it| it.clone().any(asks)).map(|it| file.spelling(it.start + 2)),
+            );
+        }
+        self.files.iter().map(|file| sites(file, &wrappers)).collect()
+    }
+
+    /// Whether a compile that lacked `header` is worth repeating after [`Unit::supply`].
+    pub(crate) fn can_supply(&self, header: &str) -> bool {
+        let is_question =
+            Question::parse(header).is_some() && header.matches("..").count() < PADDING.len();
+        (is_question || self.anywhere(header).is_some())
+            && !self.supplied.iter().any(|(known, _)| known == header)
+    }
+
+    /// Looks for a header that a compiler lacked: a question, or what a toolkit's header includes.
+    pub(crate) fn supply(&mut self, header: &str) {
+        let record = match Question::parse(header) {
+            Some(question) => self.record_of(&question),
+            None => Some(header.to_owned()),
+        };
+        let found = record.and_then(|record| self.add_computed(&record));
+        self.supplied.push((header.to_owned(), found));
+    }
+
+    /// Reads the header that `record` stands for. Prepared files hold these records. One is a plain
+    /// name, which means the first header of that name that any file finds; or a file's index, `:`
+    /// (`+` for `#include_next`) and an operand.
+    pub(crate) fn add_computed(&mut self, record: &str) -> Option<usize> {
+        if let Some((_, index)) = self.computed.iter().find(|(known, _)| known == record) {
+            return Some(*index);
+        }
+        let first_new = self.files.len();
+        let lookup = self.exactly(record).or_else(|| self.anywhere(record))?;
+        let index = self.resolve(lookup, Place::Call)?;
+        self.computed.push((record.to_owned(), index));
+        self.follow_includes(first_new);
+        Some(index)
+    }
+
+    /// The plain name where that leads to the same header, since every release can read that.
+    fn record_of(&self, question: &Question) -> Option<String> {
+        let keyword = self.sites().get(question.file)?.get(question.site)?.keyword;
+        let next = self.files[question.file].spelling(keyword).ends_with("include_next");
+        let record =
+            format!("{}{}{}", question.file, if next { '+' } else { ':' }, question.operand);
+        let lookup = self.exactly(&record)?;
+        let is_same = |it| self.find(it) == self.find(lookup);
+        let plain = self.anywhere(lookup.name).is_some_and(is_same);
+        Some(if plain { lookup.name.to_owned() } else { record.clone() })
+    }
+
+    fn exactly<'a>(&self, record: &'a str) -> Option<Lookup<'a>> {
+        let (from, operand) = record.split_once([':', '+'])?;
+        let next = record[from.len()..].starts_with('+');
+        let between = |open, close| operand.strip_prefix(open)?.strip_suffix(close);
+        let name = between('"', '"').or_else(|| between('<', '>'))?;
+        let from = from.parse().ok().filter(|&it| it < self.files.len())?;
+        Some(Lookup { name, quoted: operand.starts_with('"'), from, next })
+    }
+
+    fn anywhere<'a>(&self, name: &'a str) -> Option<Lookup<'a>> {
+        let plain = Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
+        let lookups =
+            (0..self.files.len()).map(|from| Lookup { name, quoted: true, from, next: false });
+        lookups.filter(|_| plain).find(|&it| self.find(it).is_some())
+    }
+}
+
+/// `wrappers` are the macros that hand their argument to `__has_include`.
+fn sites(file: &File, wrappers: &HashSet<&str>) -> Vec<Site> {
+    let (mut sites, mut open) = (Vec::new(), Vec::new());
+    for Range { start, end } in file.directives() {
+        let keyword = start + 1;
+        match file.spelling(keyword) {
+            "include" if !file.is_word(keyword + 1) => {}
+            "include" | "include_next" if keyword + 1 < end => {
+                sites.push(Site { before: start, keyword, operand: keyword + 1..end });
+            }
+            "if" | "ifdef" | "ifndef" => open.push(start),
+            "endif" => drop(open.pop()),
+            _ => {}
+        }
+        let Some(&before) = open.last().filter(|_| matches!(file.spelling(keyword), "if" | "elif"))
+        else {
+            continue;
+        };
+        for keyword in (keyword..end).filter(|&at| file.spelling(at + 1) == "(") {
+            let asks = match file.spelling(keyword) {
+                "__has_include" => file.is_word(keyword + 2),
+                word => word == "__has_include_next" || wrappers.contains(word),
+            };
+            let mut depth = 0;
+            let closes = |&at: &usize| {
+                depth += i32::from(file.spelling(at) == "(") - i32::from(file.spelling(at) == ")");
+                depth == 0
+            };
+            if asks && let Some(close) = (keyword + 1..end).find(closes) {
+                let operand = keyword + 2..close;
+                sites.extend((!operand.is_empty()).then_some(Site { before, keyword, operand }));
+            }
+        }
+    }
+    sites
+}

@@ -1,0 +1,102 @@
+//! Finds the header that an `#include` names.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use super::{File, Origin, Unit};
+use crate::diagnostic::Place;
+
+/// One search for a header.
+#[derive(Clone, Copy)]
+pub(super) struct Lookup<'a> {
+    pub(super) name: &'a str,
+    /// False for `<name>`.
+    pub(super) quoted: bool,
+    /// The file that asks.
+    pub(super) from: usize,
+    /// For `#include_next`, which goes on after the folder of that file.
+    pub(super) next: bool,
+}
+
+impl Unit {
+    /// Reads the headers that the files from `index` on spell out, and theirs in turn.
+    pub(super) fn follow_includes(&mut self, mut index: usize) {
+        while index < self.files.len() {
+            for range in header_names(&self.files[index]) {
+                let operand = self.files[index].text[range.clone()].to_owned();
+                let (name, quoted) = (&operand[1..operand.len() - 1], operand.starts_with('"'));
+                let place = Place::Text { file: index, range: range.clone() };
+                let lookup = Lookup { name, quoted, from: index, next: false };
+                if let Some(header) = self.resolve(lookup, place) {
+                    self.files[index].includes.push((range, header));
+                }
+            }
+            index += 1;
+        }
+    }
+
+    /// False if a header in quotes was not found, or if only the preprocessor knows the name of one.
+    pub(crate) fn has_every_header(&self) -> bool {
+        let has_all = |file: &File| {
+            let mut quoted =
+                header_names(file).into_iter().filter(|it| file.text[it.start..].starts_with('"'));
+            quoted.all(|name| file.includes.iter().any(|(found, _)| *found == name))
+        };
+        self.files.iter().all(has_all) && self.sites().iter().all(Vec::is_empty)
+    }
+
+    /// Reads the header, unless the unit has it already.
+    pub(super) fn resolve(&mut self, lookup: Lookup<'_>, place: Place) -> Option<usize> {
+        self.absent.extend(self.candidates(lookup).into_iter().take_while(|it| !is_header(it)));
+        let opened = self.open(&self.find(lookup)?, place);
+        opened.map_err(|why| self.unreadable.insert(lookup.name.to_owned(), why)).ok()
+    }
+
+    pub(super) fn find(&self, lookup: Lookup<'_>) -> Option<PathBuf> {
+        self.candidates(lookup).into_iter().find(|it| is_header(it))
+    }
+
+    /// The paths that a name may mean, in order.
+    fn candidates(&self, Lookup { name, quoted, from, next }: Lookup<'_>) -> Vec<PathBuf> {
+        // Code from Windows may separate folders with `\`.
+        let name = PathBuf::from(name.replace('\\', "/"));
+        if name.has_root() {
+            return vec![self.manifest.join(name)];
+        }
+        let file = &self.files[from];
+        let manifest = matches!(file.origin, Origin::Inline).then_some(self.manifest.as_path());
+        let beside = file.path.as_deref().and_then(Path::parent);
+        let near = manifest.into_iter().chain(beside).filter(|_| quoted && !next);
+        let holds = |folder: &PathBuf| file.path.as_ref().is_some_and(|it| it.starts_with(folder));
+        let own = self.folders.iter().rposition(holds).filter(|_| next);
+        let folders = self.folders[own.map_or(0, |at| at + 1)..].iter().map(PathBuf::as_path);
+        near.chain(folders).map(|folder| folder.join(&name)).collect()
+    }
+}
+
+fn is_header(path: &Path) -> bool {
+    path.exists() && !path.is_dir()
+}
+
+/// The `"name"` or `<name>` of each `#include` and `__has_include`, whether or not `#if` hides it.
+pub(crate) fn header_names(file: &File) -> Vec<Range<usize>> {
+    let operand = |index: usize| {
+        let operand = match file.spelling(index) {
+            "include" if file.spelling(index.wrapping_sub(1)) == "#" => index + 1,
+            "__has_include" => index + 2,
+            _ => return None,
+        };
+        let start = file.tokens().get(operand)?.range.start;
+        let close = match file.text.as_bytes()[start] {
+            b'"' => '"',
+            b'<' => '>',
+            _ => return None,
+        };
+        let end = start + 1 + file.text[start + 1..].find([close, '\n'])?;
+        file.text[end..].starts_with(close).then_some(start..end + 1)
+    };
+    (0..file.tokens().len())
+        .filter(|&index| file.tokens()[index].in_directive)
+        .filter_map(operand)
+        .collect()
+}

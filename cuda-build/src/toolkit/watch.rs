@@ -1,0 +1,44 @@
+//! Tells Cargo what a change of toolkit looks like.
+
+use std::path::{Path, PathBuf};
+
+use super::discover::VARIABLES;
+use super::{Search, fetch};
+use crate::environment::Environment;
+
+/// These often differ between an editor and a shell that share a build folder, and each difference
+/// would build everything again. So each is watched only while it decides the toolkit.
+const UNSTEADY: [&str; 5] = ["PATH", "CONDA_PREFIX", "VIRTUAL_ENV", "PYTHONPATH", "XDG_CACHE_HOME"];
+
+impl Search {
+    /// The lines with which a build script asks to be run again when this search would end otherwise.
+    pub fn cargo_directives(&self, environment: &Environment) -> Vec<String> {
+        let root = |search: &Search| search.toolkit.as_ref()?.root.canonicalize().ok();
+        let decides = |name: &&str| {
+            let mut without = environment.clone();
+            without.set(name, "");
+            root(&Search::run(&without)) != root(self)
+        };
+        let variables = VARIABLES.into_iter().chain(UNSTEADY.into_iter().filter(decides));
+        let mut lines: Vec<String> =
+            variables.map(|it| format!("cargo::rerun-if-env-changed={it}")).collect();
+
+        let mut files: Vec<PathBuf> =
+            self.toolkit.iter().flat_map(|it| it.nvrtc.iter().chain(&it.nvcc)).cloned().collect();
+        // What `cargo cuda setup` installs yields to any other complete toolkit.
+        let is_installed = environment
+            .user_cache()
+            .is_some_and(|cache| files.iter().any(|it| it.starts_with(&cache)));
+        if self.wants_install || is_installed {
+            files.extend(fetch::installation_mark(environment));
+        }
+        lines.extend(files.iter().filter_map(|it| rerun_if_changed(it)));
+        lines
+    }
+}
+
+/// The directive that makes Cargo watch `path`, if a directive can hold it.
+pub(crate) fn rerun_if_changed(path: &Path) -> Option<String> {
+    let path = path.to_str().filter(|it| !it.contains(['\n', '\r']))?;
+    Some(format!("cargo::rerun-if-changed={path}"))
+}

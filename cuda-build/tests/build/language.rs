@@ -1,0 +1,75 @@
+//! A source means the same under NVRTC as under nvcc. CI runs these with each.
+
+use crate::{Project, assert_fits, file};
+
+#[test]
+fn ndebug_removes_assert_wherever_it_is_defined() {
+    for (options, head, asserts) in [
+        ("", "", true),
+        ("#![define(NDEBUG)]", "", false),
+        ("#![flags(\"-DNDEBUG\")]", "#include <cooperative_groups.h>", false),
+        ("", "#define NDEBUG\n#include <assert.h>", false),
+        ("", "#include <cassert>\n#define NDEBUG\n#include <cassert>", false),
+        ("#![define(NDEBUG)]", "#undef NDEBUG\n#include <assert.h>", true),
+    ] {
+        let outcome =
+            file(options, &format!("{head}\n__global__ void k(int *x) {{ assert(*x); *x = 1; }}"));
+        let ptx = &outcome.module().images[0].ptx;
+        assert_eq!(ptx.contains("__assertfail"), asserts, "{options} {head}");
+    }
+}
+
+#[test]
+fn predefined_macros_describe_the_types() {
+    let mut source = String::from(
+        "#include <float.h>
+        #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__ || __ORDER_BIG_ENDIAN__ != 4321 || __CHAR_BIT__ != 8
+        #error order
+        #endif
+        #if __SIZEOF_POINTER__ != 8 || __INT_MAX__ != INT_MAX || __SIZE_MAX__ != SIZE_MAX || __ATOMIC_ACQUIRE != 2
+        #error sizes
+        #endif
+        #if defined(__CHAR_UNSIGNED__) || CHAR_MIN != -128
+        #error char
+        #endif
+        template <class, class> constexpr bool same = false;
+        template <class T> constexpr bool same<T, T> = true;
+        static_assert((char)-1 < 0 && __SIZEOF_LONG__ == sizeof(long) && __SIZEOF_WCHAR_T__ == sizeof(wchar_t));
+        static_assert(__FLT_MAX__ == FLT_MAX && __FLT_EPSILON__ == FLT_EPSILON && __DBL_MIN__ == DBL_MIN);
+        static_assert(__LONG_MAX__ == LONG_MAX && __LONG_LONG_MAX__ == LLONG_MAX);
+        __global__ void k() {}\n",
+    );
+    let integers =
+        "INT8 UINT8 INT16 UINT16 INT32 UINT32 INT64 UINT64 INTPTR UINTPTR INTMAX PTRDIFF SIZE";
+    for name in integers.split(' ') {
+        source += &format!(
+            "static_assert(same<__{name}_TYPE__, {}_t> && __{name}_MAX__ == {name}_MAX);
+             static_assert(same<decltype(__{name}_MAX__), decltype({name}_MAX)>);\n",
+            name.to_lowercase()
+        );
+    }
+    assert_fits(&file("", &source).warnings(), &[]);
+}
+
+#[test]
+fn nan_is_a_constant_with_the_usual_bits() {
+    let source = "constexpr float value = NAN;\n__global__ void k(unsigned *x) { *x = __float_as_uint(value); }";
+    let outcome = file("", source);
+    let ptx = &outcome.module().images[0].ptx;
+    assert!(outcome.stores(0x7fc0_0000) || ptx.contains("0f7FC00000"), "{ptx}");
+}
+
+#[test]
+#[cfg(unix)]
+#[ignore = "needs nvcc"]
+fn char_is_signed_also_where_the_host_compiler_makes_it_unsigned() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let mut project = Project::new();
+    let host = project.folder.path().join("g++");
+    project.write("g++", "#!/bin/sh\nexec g++ -funsigned-char \"$@\"\n");
+    std::fs::set_permissions(&host, std::fs::Permissions::from_mode(0o755)).unwrap();
+    project.variables.push(("NVCC_CCBIN", host));
+    let source = "#![compiler(nvcc)] __global__ void k(int *x) { *x = (char)-7 + CHAR_MIN; }";
+    assert!(project.call(source).stores(-135));
+}

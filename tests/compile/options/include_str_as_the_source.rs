@@ -1,0 +1,5 @@
+cuda_runtime::cuda_kernel! { include_str!("../../binding/kernels/scale.cu") }
+
+fn main() {
+    println!("{}", scale::KERNEL.name());
+}
