@@ -4,7 +4,9 @@
 #![cfg(unix)]
 
 mod editor;
+mod errors;
 mod install;
 mod prepared;
+mod rebuilds;
 mod release;
 mod scratch;

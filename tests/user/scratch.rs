@@ -9,6 +9,14 @@ use crate::release::{ARCHIVES, CHECKOUT, TOOL_FOLDER, WORK};
 /// How most crates here depend on the runtime.
 pub const RUNTIME: &str = r#"version = "0.1", features = ["sim", "fetch-toolkit"]"#;
 
+/// The Rust that builds a crate.
+#[derive(Clone, Copy)]
+pub enum Rust {
+    This,
+    /// The installation that `OLDEST_RUST` names.
+    Oldest,
+}
+
 pub struct Crate(tempfile::TempDir);
 
 impl Crate {
@@ -56,6 +64,19 @@ impl Crate {
     pub fn cargo(&self, words: &[&str]) -> Command {
         let mut command = cargo(self.0.path());
         command.args(words);
+        command
+    }
+
+    pub fn cargo_of(&self, rust: Rust, words: &[&str]) -> Command {
+        let Rust::Oldest = rust else { return self.cargo(words) };
+        let programs =
+            Path::new(&std::env::var_os("OLDEST_RUST").expect("OLDEST_RUST")).join("bin");
+        Command::new(programs.join("rustc"))
+            .arg("--version")
+            .prints(&[env!("CARGO_PKG_RUST_VERSION")]);
+        let mut command = in_folder(programs.join("cargo").to_str().unwrap(), self.0.path());
+        command.env("RUSTC", programs.join("rustc")).env("CARGO", programs.join("cargo"));
+        command.env("CARGO_TARGET_DIR", Path::new(WORK).join("oldest")).args(words);
         command
     }
 

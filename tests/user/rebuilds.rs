@@ -1,0 +1,136 @@
+//! What makes Cargo build a crate again, and what a build script prepares for it.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::Path;
+use std::process::Command;
+
+use cuda_build::__private::{Environment, Search};
+
+use crate::release::WORK;
+use crate::scratch::{Crate, Expect, RUNTIME, Rust};
+
+const PRINTS_V: &str = r#"
+    cuda_runtime::cuda_kernel! {
+        #![include("first", "second")]
+        #include <v.h>
+        #if __has_include(<more.h>)
+        #include <more.h>
+        #endif
+        __global__ void k(int *x) { *x = V; }
+    }
+    fn main() -> cuda_runtime::Result<()> {
+        let (device, mut x) = (cuda_runtime::Device::auto()?, [0]);
+        unsafe { k(device.launch(1, 1), cuda_runtime::Out(&mut x)) }?;
+        Ok(println!("V is {}", x[0]))
+    }"#;
+
+fn project(name: &str, rest: &str) -> Crate {
+    let user = Crate::new(name, &format!("cuda-runtime = {{ {RUNTIME} }}\n{rest}"));
+    user.write("src/main.rs", PRINTS_V)
+        .write("first/other.h", "")
+        .write("second/v.h", "#define V 1");
+    user
+}
+
+fn with_script(name: &str) -> Crate {
+    let user = project(name, "[build-dependencies]\ncuda-build = \"0.1\"");
+    user.write("build.rs", "fn main() { cuda_build::compile_kernels(); }");
+    user
+}
+
+#[track_caller]
+fn assert_fresh(command: &mut Command, name: &str) {
+    let output = command.prints(&[]);
+    assert!(!output.contains(&format!("Compiling {name}")), "{output}");
+}
+
+#[test]
+fn with_a_build_script_a_new_header_is_noticed() {
+    let user = with_script("new-header");
+    user.cargo(&["run"]).prints(&["V is 1"]);
+    assert_fresh(&mut user.cargo(&["run"]), "new-header");
+    user.write("first/v.h", "#define V 2").cargo(&["run"]).prints(&["V is 2"]);
+    user.write("second/more.h", "#undef V\n#define V 3").cargo(&["run"]).prints(&["V is 3"]);
+    assert_fresh(&mut user.cargo(&["run"]), "new-header");
+}
+
+/// The script records the cache as it leaves it. The macro must find nothing to add.
+fn the_script_compiles_what_the_macro_needs(rust: Rust) {
+    let user = with_script("same-profile");
+    let script = r#"fn main() {
+        cuda_build::compile_kernels();
+        std::fs::write("count", std::fs::read_dir("cache").unwrap().count().to_string()).unwrap();
+    }"#;
+    user.write("build.rs", script);
+    user.cargo_of(rust, &["check"]).env("CUDA_KERNEL_CACHE", user.path("cache")).prints(&[]);
+    let count = fs::read_dir(user.path("cache")).unwrap().count();
+    assert_eq!(fs::read_to_string(user.path("count")).unwrap(), count.to_string());
+}
+
+#[test]
+fn a_build_script_knows_the_profile() {
+    the_script_compiles_what_the_macro_needs(Rust::This);
+}
+
+#[test]
+#[ignore = "needs the oldest supported Rust, in OLDEST_RUST"]
+fn a_build_script_knows_the_profile_on_the_oldest_rust() {
+    the_script_compiles_what_the_macro_needs(Rust::Oldest);
+}
+
+/// sccache hashes the files and the variables that rustc lists, so those must tell two builds apart.
+#[test]
+fn other_code_gives_rustc_other_inputs() {
+    let user = project("other-code", "");
+    let variables = |flag: &str| {
+        user.write("src/main.rs", PRINTS_V.replace("#![", &format!("#![flags({flag:?})] #![")));
+        let list = format!("--emit=dep-info={}", user.path("inputs").display());
+        user.cargo(&["rustc", "--", &list]).prints(&[]);
+        let inputs = fs::read_to_string(user.path("inputs")).unwrap();
+        inputs
+            .lines()
+            .filter(|it| it.starts_with("# env-dep"))
+            .map(str::to_owned)
+            .collect::<Vec<_>>()
+    };
+    assert_ne!(variables("-DUNUSED"), variables("-G"));
+}
+
+#[test]
+fn a_toolkit_that_setup_installs_is_used_by_the_next_build() {
+    let user = project("after-setup", "");
+    // The first build installs a toolkit if the machine has none.
+    user.cargo(&["check"]).prints(&[]);
+    let toolkit = Search::run(&Environment::current()).toolkit.unwrap().root;
+    let home = user.path("home");
+    let mut environment = Environment::current();
+    environment.set("XDG_CACHE_HOME", &home);
+    if Search::run(&environment).toolkit.is_some() {
+        // The machine's own toolkit comes first, so Cargo has no reason to watch for another.
+        let directives = Search::run(&environment).cargo_directives(&environment);
+        return assert!(!directives.concat().contains("last-installed"));
+    }
+    fs::create_dir_all(home.join("cuda-kernel/toolkits")).unwrap();
+    symlink(&toolkit, home.join("cuda-kernel/toolkits/13.0")).unwrap();
+    // This Python "downloads" the same toolkit.
+    let python = format!(
+        "#!/bin/sh\nwhile [ $# -gt 0 ]; do [ $1 = --target ] && ln -s '{}' \"$2\"; shift; done; true",
+        toolkit.display()
+    );
+    user.write("bin/python3", python);
+    Command::new("chmod").arg("+x").arg(user.path("bin/python3")).prints(&[]);
+
+    let check = || {
+        let mut command = user.cargo(&["check"]);
+        command.env("XDG_CACHE_HOME", &home).env("CARGO_TARGET_DIR", Path::new(WORK).join("setup"));
+        command
+    };
+    check().prints(&[]);
+    assert!(!check().prints(&[]).contains("Checking"));
+    let mut setup = Command::new(crate::release::TOOL_FOLDER.join("cargo-cuda"));
+    let path = format!("{}:{}", user.path("bin").display(), std::env::var("PATH").unwrap());
+    setup.args(["cuda", "setup", "--nvcc"]).env("XDG_CACHE_HOME", &home).env("PATH", path);
+    setup.prints(&["builds will use it"]);
+    check().prints(&["Checking after-setup"]);
+}
