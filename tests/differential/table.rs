@@ -23,6 +23,7 @@ pub fn families() -> Vec<Family> {
     let family = |name, forms, h100_digest| Family { name, forms, h100_digest };
     vec![
         family("integer", all(INTEGER), 0x3baa_1aef_a1ce_658f),
+        family("carry", all(CARRY), 0x1815_a030_fb1d_a0c1),
         family("bits", all(BITWISE), 0xff9e_612a_512e_3777),
         family("float", all(FLOAT), 0xcc16_d873_2b8d_b987),
         family("compare", all(COMPARE), 0xe27d_3b67_bf98_ece4),
@@ -56,6 +57,24 @@ const INTEGER: &[Row] = &[
     ("sub.cc.$ d, c, a; subc.cc.$ d, a, b; subc.$ d, d, 0;", WORDS, "$ $ $ $"),
     ("mad.<lo/hi>.cc.$ d, a, b, c; madc.<lo/hi>.$ d, a, b, d;", WORDS, "$ $ $ $"),
     ("add.cc.$ d, a, c; madc.<lo/hi>.cc.$ d, a, b, c; addc.$ d, d, d;", WORDS, "$ $ $ $"),
+];
+
+/// Each instruction that sets the carry flag, before each that reads it.
+#[rustfmt::skip]
+const CARRY: &[Row] = &[
+    ("<add.cc.$ d, a, b/sub.cc.$ d, a, b/mad.lo.cc.$ d, a, c, b/mad.hi.cc.$ d, a, c, b>; \
+      <addc.$ d, c, d/subc.$ d, c, d/madc.lo.$ d, c, e, d/madc.hi.$ d, c, e, d>;", WORDS, "$ $ $ $ $"),
+    ("<add/sub>.cc.$ d, c, e; \
+      <addc.cc.$ d, a, b/subc.cc.$ d, a, b/madc.lo.cc.$ d, a, c, b/madc.hi.cc.$ d, a, c, b>; \
+      <addc/subc>.$ d, d, d;", WORDS, "$ $ $ $ $"),
+    // An assembler may turn the subtraction of a constant into an addition.
+    ("<add/sub>.cc.$ d, <a, 0/0, a/a, 1/a, -1/a, a>; <addc/subc>.$ d, <b, 0/0, 0>;", "u32 s64", "$ $ $"),
+    ("<add/sub>.cc.$ d, b, c; <addc/subc>.cc.$ d, <a, 0/0, a/a, -1>; <addc/subc>.$ d, d, d;", "u32 s64", "$ $ $ $"),
+    // There is one flag for both widths, and only `.cc` changes it.
+    ("<add/sub>.cc.$ t, a, b; <addc/subc>.u64 d, c, 0;", "u32", "u64 $ $ u64"),
+    ("<add/sub>.cc.$ w, a, b; <addc/subc>.u32 d, c, 0;", "u64", "u32 $ $ u32"),
+    ("<add/sub>.cc.$ d, a, b; <addc/subc/sub>.$ d, d, c; <addc/subc>.$ d, d, a;", "u32 u64", "$ $ $ $"),
+    ("<add/sub>.cc.$ d, a, b; @e <add/sub>.cc.$ d, b, c; <addc/subc>.$ d, d, a;", "u32 u64", "$ $ $ $ p"),
 ];
 
 #[rustfmt::skip]

@@ -3,7 +3,7 @@
 use super::emitter::Emitter;
 use super::modifiers::{Type, U32};
 use crate::lanes::each;
-use crate::program::{Source, ZERO};
+use crate::program::Source;
 
 pub(super) fn arithmetic(e: &mut Emitter<'_, '_>, mnemonic: &str) -> Option<()> {
     let ty = e.modifiers.take_type().filter(|ty| ty.format().is_none())?;
@@ -78,6 +78,10 @@ pub(super) fn multiply24(e: &mut Emitter<'_, '_>, adds: bool) -> Option<()> {
 }
 
 /// The forms of `add`, `sub` and `mad` that read or write the carry flag.
+///
+/// The hardware subtracts by adding the complement and 1, so the flag is set when there is no
+/// borrow. The manual says the opposite, which comes to the same until a program mixes `sub.cc`
+/// with `addc`, as NVIDIA's 128-bit division does.
 pub(super) fn carrying(e: &mut Emitter<'_, '_>, operation: &str, reads_carry: bool) -> Option<()> {
     let ty = e.modifiers.take_integer()?;
     let (a, b) =
@@ -93,10 +97,12 @@ pub(super) fn carrying(e: &mut Emitter<'_, '_>, operation: &str, reads_carry: bo
             _ => return None,
         };
     let carry = e.carry();
-    let sources = [a, b, if reads_carry { Source::Register(carry) } else { ZERO }];
-    let sign = if operation == "sub" { -1 } else { 1 };
+    let subtracts = operation == "sub";
+    let carry_in =
+        if reads_carry { Source::Register(carry) } else { e.linker.constant(subtracts.into()) };
+    let (sources, flipped) = ([a, b, carry_in], if subtracts { u64::MAX } else { 0 });
     let total = move |[a, b, carry, _]: [u64; 4]| {
-        i128::from(a & ty.mask()) + sign * (i128::from(b & ty.mask()) + i128::from(carry & 1))
+        u128::from(a & ty.mask()) + u128::from((b ^ flipped) & ty.mask()) + u128::from(carry & 1)
     };
     // The result may overwrite a source, so the new flag is worked out first.
     let flag = (e.modifiers.take("cc"))
