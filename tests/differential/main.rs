@@ -1,10 +1,12 @@
 //! Runs each supported form of each instruction on the simulator and on a GPU, and compares.
 //!
 //! Each form becomes a kernel of generated PTX, with one thread for each set of operands. Without a
-//! GPU, the simulator's results are compared with digests of an H100's.
+//! GPU, the simulator's results are compared with digests of an H100's. [`library`] does the like
+//! for whole kernels in CUDA C++.
 
 mod form;
 mod kernel;
+mod library;
 mod table;
 mod values;
 
