@@ -13,4 +13,5 @@ mod groups;
 mod language;
 mod liveness;
 mod races;
+mod rewrites;
 mod warps;

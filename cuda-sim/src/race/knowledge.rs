@@ -6,6 +6,7 @@
 //! clock, as every block does at a grid-wide barrier, takes one step.
 
 use std::cell::Cell;
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 /// For each key, the time before which its accesses are known to have happened.
@@ -90,9 +91,27 @@ fn union(a: &Rc<Node>, b: &Rc<Node>) -> Rc<Node> {
     Rc::new(Node { prefix: a.prefix & above(bit), bit, content })
 }
 
+impl Node {
+    fn has_any(&self, keys: &RangeInclusive<u64>) -> bool {
+        match &self.content {
+            Content::Time(_) => keys.contains(&self.prefix),
+            Content::Children(children, _) => {
+                self.prefix <= *keys.end()
+                    && self.prefix | !above(self.bit) >= *keys.start()
+                    && children.iter().any(|child| child.has_any(keys))
+            }
+        }
+    }
+}
+
 impl Knowledge {
     pub fn is_empty(&self) -> bool {
         self.0.is_none()
+    }
+
+    /// Whether it has a time for any of these keys.
+    pub fn has_any(&self, keys: &RangeInclusive<u64>) -> bool {
+        self.0.as_ref().is_some_and(|root| root.has_any(keys))
     }
 
     pub fn time(&self, key: u64) -> u64 {
@@ -151,6 +170,9 @@ mod tests {
                 *table = std::array::from_fn(|index| table[index].max(other_table[index]));
             }
             assert_eq!(*table, std::array::from_fn(|index| clock.time(key(index))));
+            let low = next(60);
+            let has_any = table[low..low + 4].iter().any(|&time| time > 0);
+            assert_eq!(clock.has_any(&(key(low)..=key(low + 3))), has_any);
         }
     }
 }

@@ -8,6 +8,7 @@
 use super::Knowledge;
 use crate::lanes::{Lanes, members};
 use crate::program::Scope;
+use std::ops::RangeInclusive;
 
 #[derive(Default)]
 pub(crate) struct Order {
@@ -168,6 +169,14 @@ impl Viewpoint<'_> {
             || thread == other
             || (time < self.last_sync && thread / 32 == other / 32)
             || (!self.is_simple && self.has_heard(thread, other, time))
+    }
+
+    /// False only if nothing that any of these threads did happens before this warp's present.
+    pub fn may_be_after(&self, threads: &RangeInclusive<u64>) -> bool {
+        let (first, last) = (threads.start() - threads.start() % self.threads, *threads.end());
+        let keys = thread_key(first)..=block_key(last);
+        (first..=last).contains(&self.first_thread)
+            || self.known.iter().any(|known| known.has_any(&keys))
     }
 
     #[inline(never)]

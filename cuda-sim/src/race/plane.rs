@@ -65,6 +65,13 @@ impl Plane {
         (self.base, self.spelled) = (record, Some(spelled));
     }
 
+    /// Gives `cell` the record of a cell of another plane, if that has one.
+    pub fn inherit(&mut self, cell: usize, from: &Plane, from_cell: usize) {
+        if let Some(record) = from.get(from_cell) {
+            self.set(cell, record);
+        }
+    }
+
     /// Forgets the cells whose bits are set.
     #[inline(always)]
     pub fn forget(&mut self, cells: u32) {

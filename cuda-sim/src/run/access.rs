@@ -9,6 +9,7 @@ use crate::memory::address::{LOCAL_WINDOW, LOW_HALF, SHARED_WINDOW};
 use crate::memory::{load, store};
 use crate::program::{Access, Action, Source, Space, Strength};
 use crate::race::{Observer, Record, Shadow};
+use std::cell::Cell;
 
 /// Some lanes of one access, whose addresses are all in one window.
 pub(super) struct Batch<'b> {
@@ -237,14 +238,19 @@ impl Turn<'_, '_> {
             }
         }
         let first_record = packing.pack(order.thread(warp, 0), batch.access.site, order.time());
-        let mut observer =
-            Observer { order: order.viewpoint(warp), packing, sites, site, record: 0 };
-        // Of the lanes that read one address, two show all that the shadow could keep.
-        for lane in members(if site.writes { batch.lanes } else { batch.without_repeats(2) }) {
-            observer.record = first_record + lane as u64;
-            shadow
-                .touch(batch.offset(lane), batch.len, changed[lane], &observer)
-                .map_err(|earlier| (lane, earlier))?;
+        let (order, depends_on_lane) = (order.viewpoint(warp), Cell::new(false));
+        let mut observer = Observer { order, packing, sites, site, record: 0, depends_on_lane };
+        // Of the lanes that read one address, two mostly show all that the shadow could keep.
+        let mut lanes = if site.writes { batch.lanes } else { batch.without_repeats(2) };
+        let mut skipped = batch.lanes & !lanes;
+        while lanes != 0 {
+            for lane in members(lanes) {
+                observer.record = first_record + lane as u64;
+                shadow
+                    .touch(batch.offset(lane), batch.len, changed[lane], &observer)
+                    .map_err(|earlier| (lane, earlier))?;
+            }
+            lanes = if observer.depends_on_lane.get() { std::mem::take(&mut skipped) } else { 0 };
         }
         Ok(())
     }
