@@ -25,6 +25,8 @@ pub(crate) struct Program {
     pub sites: Vec<Site>,
     pub facts: Facts,
     pub max_cluster_blocks: u32,
+    /// The width of the compiler's `long`.
+    pub long_bits: u32,
 }
 
 impl Program {

@@ -36,6 +36,7 @@ impl<'m> Linker<'m> {
             constants: vec![[0; 32]],
             register_count: SINK as usize + 1,
             shared: vec![variable("", 0), variable("reserved", RESERVED_SHARED_BYTES as usize)],
+            long_bits: module.long_bits,
             ..Program::default()
         };
         Linker {

@@ -38,7 +38,11 @@ fn take_number(rest: &mut &[u8], arguments: &mut impl Arguments) -> Outcome<i32>
 }
 
 /// The text, and how many values went into it, which is what CUDA's `printf` returns.
-pub(super) fn format(mut rest: &[u8], arguments: &mut impl Arguments) -> Outcome<(Vec<u8>, u64)> {
+pub(super) fn format(
+    mut rest: &[u8],
+    long_bits: u32,
+    arguments: &mut impl Arguments,
+) -> Outcome<(Vec<u8>, u64)> {
     let (mut text, mut count) = (Vec::new(), 0);
     while let Some(percent) = rest.iter().position(|&byte| byte == b'%') {
         text.extend(&rest[..percent]);
@@ -51,7 +55,7 @@ pub(super) fn format(mut rest: &[u8], arguments: &mut impl Arguments) -> Outcome
             b"hh" => 8,
             b"h" => 16,
             b"" => 32,
-            b"l" => std::ffi::c_long::BITS,
+            b"l" => long_bits,
             _ => 64,
         };
         let spec = Spec { flags, width, precision: precision.try_into().ok(), bits };
@@ -205,7 +209,8 @@ mod tests {
     }
 
     fn formatted(text: &str, values: Vec<u64>) -> String {
-        String::from_utf8(format(text.as_bytes(), &mut values.into_iter()).ok().unwrap().0).unwrap()
+        String::from_utf8(format(text.as_bytes(), 64, &mut values.into_iter()).ok().unwrap().0)
+            .unwrap()
     }
 
     #[test]

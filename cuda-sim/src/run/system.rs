@@ -60,7 +60,9 @@ impl Turn<'_, '_> {
         let result = match system {
             System::Printf if first == 0 => u64::MAX,
             System::Printf => {
-                let (text, arguments) = printf::format(&reader.string(first, None)?, &mut reader)?;
+                let (format, long_bits) =
+                    (reader.string(first, None)?, reader.turn.program.long_bits);
+                let (text, arguments) = printf::format(&format, long_bits, &mut reader)?;
                 self.grid.steps += text.len() as u64;
                 // As on a GPU, output that cannot be delivered does not fail the kernel.
                 let _ = self.grid.printed.write_all(&text);
