@@ -15,7 +15,8 @@ use crate::element::Element;
 use crate::error::Result;
 use crate::kernel::Signature;
 use crate::launch::{
-    Arg, Argument, Input, IntoArg, Output, RawInput, RawOutput, Source, Tracked, argument,
+    Arg, Argument, HasLength, Input, IntoArg, Output, RawInput, RawOutput, Readable, Source,
+    Tracked, Writable, argument,
 };
 use crate::stream::Stream;
 
@@ -41,21 +42,21 @@ fn foreign<'a, E: Element, S>(
 }
 
 macro_rules! slices {
-    ($($type:ty: $($marker:ident),+ => $borrow:ident;)*) => {$(
-        argument!($type: $($marker),+; |slice| {
+    ($($type:ty: $direction:tt => $borrow:ident;)*) => {$(
+        argument!($type: $direction; |slice| {
             let facts = (Arc::as_ptr(slice.stream()), slice.len());
             foreign::<E, _>(slice, facts, |slice, home| slice.$borrow(home))
         });
     )*};
 }
 slices! {
-    &CudaSlice<E>: Tracked, RawInput, Input => device_ptr;
-    &CudaView<'_, E>: Tracked, RawInput, Input => device_ptr;
-    &CudaViewMut<'_, E>: Tracked, RawInput, Input => device_ptr;
-    CudaView<'_, E>: Tracked, RawInput, Input => view_ptr;
-    &mut CudaSlice<E>: Tracked, RawInput, Input, RawOutput, Output => device_ptr_mut;
-    &mut CudaViewMut<'_, E>: Tracked, RawInput, Input, RawOutput, Output => device_ptr_mut;
-    CudaViewMut<'_, E>: Tracked, RawInput, Input, RawOutput, Output => view_ptr_mut;
+    &CudaSlice<E>: input => device_ptr;
+    &CudaView<'_, E>: input => device_ptr;
+    &CudaViewMut<'_, E>: input => device_ptr;
+    CudaView<'_, E>: input => view_ptr;
+    &mut CudaSlice<E>: either => device_ptr_mut;
+    &mut CudaViewMut<'_, E>: either => device_ptr_mut;
+    CudaViewMut<'_, E>: either => view_ptr_mut;
 }
 
 /// Runs `launch` in order with the streams of the cudarc slices among `args`.

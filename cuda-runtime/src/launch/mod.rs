@@ -21,7 +21,7 @@ pub use pointer::{
     Argument, In, InOut, Input, Null, Out, Output, RawInput, RawOutput, Tracked, pointer,
 };
 #[cfg(feature = "cudarc-0_19")]
-pub(crate) use pointer::{IntoArg, argument};
+pub(crate) use pointer::{HasLength, IntoArg, Readable, Writable, argument};
 pub(crate) use shape::Shape;
 
 /// Where and in what shape a kernel runs: the first argument of every launcher.

@@ -8,7 +8,7 @@ use super::arg::{Arg, Source};
 use crate::element::{DevicePtr, Element};
 use crate::memory::{Buffer, View, ViewMut};
 use crate::staging::HostSlice;
-pub(crate) use sealed::IntoArg;
+pub(crate) use sealed::{HasLength, IntoArg, Readable, Writable};
 
 /// A host slice that is copied to the device before the kernel runs.
 #[derive(Clone, Copy, Debug)]
@@ -26,25 +26,36 @@ pub struct InOut<'a, T>(pub &'a mut [T]);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Null;
 
+/// Another crate may implement a trait of ours for a type of ours if `T` is its own. So each claim
+/// about an argument has a seal of its own, which takes `T` too.
 mod sealed {
     pub trait IntoArg<T> {
         fn into_arg<'a>(self) -> super::Arg<'a>
         where
             Self: 'a;
     }
+
+    #[diagnostic::on_unimplemented(message = "only cuda-runtime can make a type an `Input`")]
+    pub trait Readable<T> {}
+
+    #[diagnostic::on_unimplemented(message = "only cuda-runtime can make a type an `Output`")]
+    pub trait Writable<T> {}
+
+    #[diagnostic::on_unimplemented(message = "only cuda-runtime can give an argument a length")]
+    pub trait HasLength<T> {}
 }
 
 /// Whatever any pointer parameter takes.
 pub trait Argument<T>: IntoArg<T> {}
 
 /// What `const T*` takes.
-pub trait RawInput<T>: Argument<T> {}
+pub trait RawInput<T>: Argument<T> + Readable<T> {}
 
 /// What a `T*` that the kernel writes takes.
-pub trait RawOutput<T>: Argument<T> {}
+pub trait RawOutput<T>: Argument<T> + Writable<T> {}
 
 /// An argument with a length: all but [`DevicePtr`].
-pub trait Tracked<T>: Argument<T> {}
+pub trait Tracked<T>: Argument<T> + HasLength<T> {}
 
 /// What a `const T*` parameter takes: [`In`], a [`Buffer`] or a view by either kind of borrow,
 /// [`Null`], or an `Option` of one of those. Use it to write a generic wrapper of a launcher.
@@ -65,7 +76,17 @@ pub fn pointer<'a, T, A: Argument<T> + 'a>(argument: A) -> Arg<'a> {
 }
 
 /// Makes a type with elements `E` an argument for `E*` and for `void*`, with the given traits.
+/// `input`, `output` and `either` stand for all those of an argument that has a length.
 macro_rules! argument {
+    ($type:ty: input; $($rest:tt)+) => {
+        argument!($type: HasLength, Tracked, Readable, RawInput, Input; $($rest)+);
+    };
+    ($type:ty: output; $($rest:tt)+) => {
+        argument!($type: HasLength, Tracked, Writable, RawOutput, Output; $($rest)+);
+    };
+    ($type:ty: either; $($rest:tt)+) => {
+        argument!($type: HasLength, Tracked, Readable, RawInput, Input, Writable, RawOutput, Output; $($rest)+);
+    };
     ($type:ty: $($marker:ident),+; |$this:ident| $arg:expr) => {
         argument!(@for E, $type: $($marker),+; |$this| $arg);
         argument!(@for std::ffi::c_void, $type: $($marker),+; |$this| $arg);
@@ -89,17 +110,17 @@ macro_rules! argument {
 #[cfg(feature = "cudarc-0_19")]
 pub(crate) use argument;
 
-argument!(In<'_, E>: Tracked, RawInput, Input; |slice| Arg::new(Source::Host(HostSlice::input(slice.0)), 0));
-argument!(Out<'_, E>: Tracked, RawOutput, Output; |slice| Arg::new(Source::Host(HostSlice::output(slice.0, false)), 0));
-argument!(InOut<'_, E>: Tracked, RawOutput, Output; |slice| Arg::new(Source::Host(HostSlice::output(slice.0, true)), 0));
-argument!(&Buffer<E>: Tracked, RawInput, Input; |buffer| buffer.region().into_arg(false));
-argument!(View<'_, E>: Tracked, RawInput, Input; |view| view.region().into_arg(false));
-argument!(&View<'_, E>: Tracked, RawInput, Input; |view| view.region().into_arg(false));
-argument!(&ViewMut<'_, E>: Tracked, RawInput, Input; |view| view.region().into_arg(false));
-argument!(&mut Buffer<E>: Tracked, RawInput, Input, RawOutput, Output; |buffer| Buffer::region(buffer).into_arg(true));
-argument!(ViewMut<'_, E>: Tracked, RawInput, Input, RawOutput, Output; |view| view.region().into_arg(true));
-argument!(&mut ViewMut<'_, E>: Tracked, RawInput, Input, RawOutput, Output; |view| view.region().into_arg(true));
-argument!(DevicePtr<E>: RawInput, RawOutput; |pointer| Arg::new(Source::Raw, pointer.address()));
+argument!(In<'_, E>: input; |slice| Arg::new(Source::Host(HostSlice::input(slice.0)), 0));
+argument!(Out<'_, E>: output; |slice| Arg::new(Source::Host(HostSlice::output(slice.0, false)), 0));
+argument!(InOut<'_, E>: output; |slice| Arg::new(Source::Host(HostSlice::output(slice.0, true)), 0));
+argument!(&Buffer<E>: input; |buffer| buffer.region().into_arg(false));
+argument!(View<'_, E>: input; |view| view.region().into_arg(false));
+argument!(&View<'_, E>: input; |view| view.region().into_arg(false));
+argument!(&ViewMut<'_, E>: input; |view| view.region().into_arg(false));
+argument!(&mut Buffer<E>: either; |buffer| Buffer::region(buffer).into_arg(true));
+argument!(ViewMut<'_, E>: either; |view| view.region().into_arg(true));
+argument!(&mut ViewMut<'_, E>: either; |view| view.region().into_arg(true));
+argument!(DevicePtr<E>: Readable, RawInput, Writable, RawOutput; |pointer| Arg::new(Source::Raw, pointer.address()));
 
 impl IntoArg<c_void> for DevicePtr<c_void> {
     fn into_arg<'a>(self) -> Arg<'a> {
@@ -107,7 +128,9 @@ impl IntoArg<c_void> for DevicePtr<c_void> {
     }
 }
 impl Argument<c_void> for DevicePtr<c_void> {}
+impl Readable<c_void> for DevicePtr<c_void> {}
 impl RawInput<c_void> for DevicePtr<c_void> {}
+impl Writable<c_void> for DevicePtr<c_void> {}
 impl RawOutput<c_void> for DevicePtr<c_void> {}
 
 impl<T> IntoArg<T> for Null {
@@ -131,4 +154,4 @@ macro_rules! optional {
         impl<T, A: $marker<T>> $marker<T> for Option<A> {}
     )*};
 }
-optional!(Argument, RawInput, RawOutput, Tracked, Input, Output);
+optional!(Argument, Readable, RawInput, Writable, RawOutput, HasLength, Tracked, Input, Output);

@@ -11,35 +11,44 @@ use crate::stream::Stream;
 /// A copy between devices without peer access goes through this much host memory at a time.
 const RELAY_BYTES: usize = 16 << 20;
 
+/// Another crate may implement a trait of ours for a type of ours if `T` is its own. So each public
+/// trait has a seal of its own, which takes `T` too.
 mod sealed {
     pub trait Elements<T> {
         /// Its bytes, and how many elements they are.
         fn elements(&self) -> (super::Region<'_>, usize);
     }
+
+    #[diagnostic::on_unimplemented(message = "only cuda-runtime can implement `CopySource`")]
+    pub trait Source<T>: Elements<T> {}
+
+    #[diagnostic::on_unimplemented(message = "only cuda-runtime can implement `CopyTarget`")]
+    pub trait Target<T>: Elements<T> {}
 }
-use sealed::Elements;
+use sealed::{Elements, Source, Target};
 
-/// What [`Stream::copy`] reads: `&`[`Buffer`], a [`View`] or `&`[`Pinned`].
-pub trait CopySource<T>: Elements<T> {}
+/// What [`Stream::copy`] reads: `&`[`Buffer`], a [`View`] or `&`[`Pinned`]. It is sealed.
+pub trait CopySource<T>: Source<T> {}
 
-/// What [`Stream::copy`] writes: `&mut` [`Buffer`], a [`ViewMut`] or `&mut` [`Pinned`].
-pub trait CopyTarget<T>: Elements<T> {}
+/// What [`Stream::copy`] writes: `&mut` [`Buffer`], a [`ViewMut`] or `&mut` [`Pinned`]. It is sealed.
+pub trait CopyTarget<T>: Target<T> {}
 
 macro_rules! sides {
-    ($side:ident: $($type:ty => $region:ident),*) => {$(
+    ($side:ident, $seal:ident: $($type:ty => $region:ident),*) => {$(
         impl<T: Element> Elements<T> for $type {
             fn elements(&self) -> (Region<'_>, usize) {
                 (self.$region(), self.len)
             }
         }
 
+        impl<T: Element> $seal<T> for $type {}
         impl<T: Element> $side<T> for $type {}
     )*};
 }
-sides!(CopySource: &Buffer<T> => region, View<'_, T> => region, &View<'_, T> => region,
+sides!(CopySource, Source: &Buffer<T> => region, View<'_, T> => region, &View<'_, T> => region,
     &ViewMut<'_, T> => region, &Pinned<T> => source_region);
-sides!(CopyTarget: &mut Buffer<T> => region, ViewMut<'_, T> => region, &mut ViewMut<'_, T> => region,
-    &mut Pinned<T> => region);
+sides!(CopyTarget, Target: &mut Buffer<T> => region, ViewMut<'_, T> => region,
+    &mut ViewMut<'_, T> => region, &mut Pinned<T> => region);
 
 pub(super) fn same_length(source: usize, target: usize) -> Result<()> {
     if source == target { Ok(()) } else { Err(Error::LengthMismatch { source, target }) }

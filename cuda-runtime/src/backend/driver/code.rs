@@ -17,16 +17,20 @@ use crate::launch::{Arg, Shape};
 const STACK_PARAMS: usize = 256;
 
 pub(super) fn load(api: &Api, code: Code) -> Outcome<CUmodule> {
-    let bytes = match code {
-        Code::Cubin(bytes) => bytes,
-        Code::Ptx(text) => text.as_bytes(),
+    // The driver tells the formats apart by their first bytes, and believes the offsets in machine
+    // code. Safe code can pass any text as PTX, so a space goes first.
+    let (prefix, bytes): (&[u8], _) = match code {
+        Code::Cubin(bytes) => (b"", bytes),
+        Code::Ptx(text) => (b" ", text.as_bytes()),
     };
     // The copy aligns machine code, and ends PTX with a NUL.
-    let mut image = vec![0u64; bytes.len() / 8 + 1];
-    // SAFETY: `image` is longer than `bytes`.
+    let mut image = vec![0u64; (prefix.len() + bytes.len()) / 8 + 1];
+    let start = image.as_mut_ptr().cast::<u8>();
+    // SAFETY: `image` is longer than the two together.
     unsafe {
-        image.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
-    };
+        start.copy_from_nonoverlapping(prefix.as_ptr(), prefix.len());
+        start.add(prefix.len()).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+    }
 
     let mut log = [0u8; 4096];
     let mut options =

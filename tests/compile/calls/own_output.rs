@@ -1,0 +1,10 @@
+use cuda_runtime::{Buffer, Output, Element};
+
+#[derive(Clone, Copy)]
+struct Cell;
+
+unsafe impl Element for Cell {}
+
+impl Output<Cell> for &Buffer<Cell> {}
+
+fn main() {}

@@ -1,0 +1,10 @@
+use cuda_runtime::{Texel, Element};
+
+#[derive(Clone, Copy)]
+struct Cell;
+
+unsafe impl Element for Cell {}
+
+impl Texel for Cell {}
+
+fn main() {}
