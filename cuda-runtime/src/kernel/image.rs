@@ -3,6 +3,10 @@
 use std::cmp::Reverse;
 use std::fmt;
 
+/// The GPUs of Jetson boards. NVIDIA supports binary compatibility neither among them nor between
+/// them and other GPUs, and each is a family of its own.
+const JETSON: [u32; 6] = [53, 62, 72, 87, 101, 110];
+
 /// A module, compiled for one architecture such as `sm_75`, `sm_90a` or `sm_100f`.
 pub struct Image {
     pub(crate) arch: &'static str,
@@ -59,7 +63,11 @@ impl Image {
         self.target().is_some_and(|(version, reach)| match (reach, self.code) {
             (Reach::Exact, _) => version == device,
             (Reach::Family, _) | (Reach::Onward, Code::Cubin(_)) => {
-                version <= device && version / 10 == device / 10
+                if JETSON.contains(&version) || JETSON.contains(&device) {
+                    version == device
+                } else {
+                    version <= device && version / 10 == device / 10
+                }
             }
             (Reach::Onward, Code::Ptx(_)) => version <= device,
         })
@@ -98,9 +106,11 @@ mod tests {
         };
         assert_eq!(order(70), "");
         assert_eq!(order(75), "75 ptx75");
+        assert_eq!(order(87), "ptx86 ptx80 ptx75");
         assert_eq!(order(89), "86 80 ptx86 ptx80 ptx75");
         assert_eq!(order(90), "90a 90 ptx90a ptx90 ptx86 ptx80 ptx75");
         assert_eq!(order(100), "100a 100f ptx100a ptx100f ptx90 ptx86 ptx80 ptx75");
+        assert_eq!(order(101), "ptx90 ptx86 ptx80 ptx75");
         assert_eq!(order(103), "100f ptx100f ptx90 ptx86 ptx80 ptx75");
         assert_eq!(order(120), "ptx90 ptx86 ptx80 ptx75");
     }

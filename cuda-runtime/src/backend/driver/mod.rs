@@ -139,7 +139,11 @@ impl DriverBackend {
         call(api)
     }
 
-    /// Lets this GPU read and write the memory of `owner`.
+    /// Lets this GPU copy to and from the memory of `owner`.
+    ///
+    /// A pool has an access list of its own, which only kernels need. It is left alone, because
+    /// `cuMemcpyPeerAsync` is reported to write nothing after `cuMemPoolSetAccess`:
+    /// <https://github.com/JuliaGPU/CUDA.jl/pull/3112>.
     fn reach(&self, owner: &Self) -> Outcome<bool> {
         // SAFETY: both devices and contexts are live.
         self.with(|api| unsafe {
@@ -152,7 +156,7 @@ impl DriverBackend {
                 {
                     Err(failure)
                 }
-                _ => owner.pool.share(api, self.device).map(|()| true),
+                _ => Ok(true),
             }
         })
     }

@@ -2,7 +2,11 @@
 //!
 //! The pool is our own, so other libraries in the process keep their settings. It caches a bounded
 //! amount beyond what is in use, because growing it costs a hundred times more than reusing it.
+//!
+//! A pool may run out before the GPU does: on Jetson it is reported to stop at a third of the
+//! memory. What it refuses is tried as a plain allocation.
 
+use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use cudarc::driver::sys::CUmemPool_attribute::*;
@@ -10,7 +14,7 @@ use cudarc::driver::sys::*;
 
 use super::api::Api;
 use super::{output, raw};
-use crate::backend::Outcome;
+use crate::backend::{Failure, Outcome};
 use crate::lock;
 
 /// The cache holds at most this many bytes, and at most an eighth of the GPU's memory.
@@ -20,6 +24,8 @@ pub(super) struct Pool {
     handle: Option<usize>,
     cache_limit: usize,
     usage: Mutex<Usage>,
+    /// The addresses of the allocations that are not from the pool.
+    plain: Mutex<BTreeSet<u64>>,
 }
 
 #[derive(Default)]
@@ -32,7 +38,7 @@ struct Usage {
 impl Pool {
     /// Plain allocations, whose release waits for the device.
     pub(super) fn none() -> Self {
-        Self { handle: None, cache_limit: 0, usage: Mutex::default() }
+        Self { handle: None, cache_limit: 0, usage: Mutex::default(), plain: Mutex::default() }
     }
 
     pub(super) fn new(api: &Api, device: CUdevice, total_memory: usize) -> Self {
@@ -46,25 +52,28 @@ impl Pool {
         Self {
             handle: handle.ok().map(|pool| pool.expose_provenance()),
             cache_limit: CACHE_LIMIT.min(total_memory / 8),
-            usage: Mutex::default(),
+            ..Self::none()
         }
     }
 
     pub(super) fn allocate(&self, api: &Api, stream: CUstream, bytes: usize) -> Outcome<u64> {
-        // SAFETY: the pool and the stream are live.
-        let address = output(|address| unsafe {
-            match self.handle {
-                Some(pool) => api.cuMemAllocFromPoolAsync(address, bytes, raw(pool), stream),
-                None => api.cuMemAlloc_v2(address, bytes),
+        if let Some(pool) = self.handle {
+            // SAFETY: the pool and the stream are live.
+            match output(|it| unsafe { api.cuMemAllocFromPoolAsync(it, bytes, raw(pool), stream) })
+            {
+                Err(Failure::OutOfMemory) => {}
+                outcome => return outcome.inspect(|_| self.account(api, |live| live + bytes)),
             }
-        })?;
-        self.account(api, |live| live + bytes);
+        }
+        // SAFETY: the pointer is to a local.
+        let address = output(|address| unsafe { api.cuMemAlloc_v2(address, bytes) })?;
+        lock(&self.plain).insert(address);
         Ok(address)
     }
 
     /// # Safety
     ///
-    /// The allocation is this pool's, and nothing uses it after the work that `stream` now has.
+    /// The allocation is from `allocate`, and nothing uses it after the work that `stream` now has.
     pub(super) unsafe fn free(
         &self,
         api: &Api,
@@ -72,14 +81,15 @@ impl Pool {
         address: u64,
         bytes: usize,
     ) -> Outcome {
-        self.account(api, |live| live - bytes);
-        // SAFETY: either way the memory goes only when the stream has reached this point.
-        unsafe {
-            match self.handle {
-                Some(_) => api.cuMemFreeAsync(address, stream),
-                None => api.cuStreamSynchronize(stream).and_then(|()| api.cuMemFree_v2(address)),
-            }
+        if lock(&self.plain).remove(&address) {
+            // SAFETY: the stream has finished with the memory before it goes.
+            return unsafe {
+                api.cuStreamSynchronize(stream).and_then(|()| api.cuMemFree_v2(address))
+            };
         }
+        self.account(api, |live| live - bytes);
+        // SAFETY: the memory goes only when the stream has reached this point.
+        unsafe { api.cuMemFreeAsync(address, stream) }
     }
 
     /// Keeps the threshold between a half and the whole of the cache limit above the live bytes.
@@ -116,16 +126,6 @@ impl Pool {
     pub(super) fn trim(&self, api: &Api) -> Outcome {
         // SAFETY: the pool is live, and only memory that is not in use goes.
         self.handle.map_or(Ok(()), |pool| unsafe { api.cuMemPoolTrimTo(raw(pool), 0) })
-    }
-
-    /// Peer access between contexts does not cover a pool, which has a list of its own.
-    pub(super) fn share(&self, api: &Api, peer: CUdevice) -> Outcome {
-        let access = CUmemAccessDesc {
-            location: location(peer),
-            flags: CUmemAccess_flags::CU_MEM_ACCESS_FLAGS_PROT_READWRITE,
-        };
-        // SAFETY: the pool is live, and the list has one entry.
-        self.handle.map_or(Ok(()), |pool| unsafe { api.cuMemPoolSetAccess(raw(pool), &access, 1) })
     }
 }
 
