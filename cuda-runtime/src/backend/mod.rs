@@ -11,6 +11,7 @@ pub(crate) mod sim;
 use std::any::Any;
 use std::time::Duration;
 
+use crate::element::Rows;
 use crate::error::FaultKind;
 use crate::kernel::{Code, Signature};
 use crate::launch::{Arg, Shape};
@@ -137,6 +138,11 @@ pub(crate) enum Command<'a> {
     Zero {
         to: u64,
         bytes: usize,
+    },
+    /// Zeroes the rows, whose offset counts from `to`.
+    ZeroRows {
+        to: u64,
+        rows: Rows,
     },
     Free {
         address: u64,

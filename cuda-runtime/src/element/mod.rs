@@ -1,9 +1,11 @@
 //! The types that can live in device memory.
 
 pub(crate) mod opaque;
+mod padding;
 mod pointer;
 pub(crate) mod vector;
 
+pub(crate) use padding::{Padding, Rows, padding_rows};
 pub use pointer::DevicePtr;
 
 /// A type that can be copied to and from a device byte for byte.
@@ -13,7 +15,8 @@ pub use pointer::DevicePtr;
 /// # Safety
 ///
 /// Every bit pattern must be a valid value of the type, which rules out references, `char`, `bool`
-/// fields and Rust enums. Padding is allowed.
+/// fields and Rust enums. Padding is allowed. That of a generated struct reaches a kernel as zeros,
+/// and that of a type with an implementation of your own as whatever it holds.
 pub unsafe trait Element: Copy + Send + Sync + 'static {
     /// Whether bytes from a device need `normalize` before they are a valid value.
     #[doc(hidden)]

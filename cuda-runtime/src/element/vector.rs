@@ -18,7 +18,16 @@ macro_rules! vector {
         )+}
 
         // SAFETY: its fields are numbers.
-        unsafe impl Element for $name {}
+        unsafe impl Element for $name {
+            // Where `long` has 32 bits, the components of `long4_32a` fill half of it.
+            const HAS_PADDING: bool = size_of::<Self>() > size_of::<[$scalar; $len]>();
+
+            unsafe fn zero_padding(value: *mut Self) {
+                let used = size_of::<[$scalar; $len]>();
+                // SAFETY: the components come first, and the rest of the value is padding.
+                unsafe { value.cast::<u8>().add(used).write_bytes(0, size_of::<Self>() - used) }
+            }
+        }
 
         impl From<[$scalar; $len]> for $name {
             fn from([$($field),+]: [$scalar; $len]) -> Self {
@@ -71,3 +80,18 @@ vector!(#[repr(align(32))] Double4A32 = "double4_32a", [f64; 4], x y z w);
 vector!(#[repr(align(4))] Half2 = "__half2", [f16; 2], x y);
 vector!(#[repr(align(4))] Bfloat162 = "__nv_bfloat162", [bf16; 2], x y);
 vector!(Dim3 = "dim3", [u32; 3], x y z);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::element::{Rows, padding_rows};
+
+    vector!(#[repr(align(32))] WindowsLong4A32 = "long4_32a", [i32; 4], x y z w);
+
+    #[test]
+    fn a_vector_that_is_aligned_beyond_its_components_has_padding() {
+        let tail = Rows { offset: 16, width: 16, pitch: 32, height: 3 };
+        assert_eq!(padding_rows::<WindowsLong4A32>(3), [tail]);
+        assert_eq!([padding_rows::<Double4A32>(3), padding_rows::<Char3>(3)], [[], []]);
+    }
+}

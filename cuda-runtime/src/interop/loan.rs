@@ -6,7 +6,8 @@ use std::sync::Arc;
 use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop};
 
 use super::refuse_bool;
-use crate::element::Element;
+use crate::backend::Command;
+use crate::element::{Element, Rows, padding_rows};
 use crate::error::{Error, Result};
 use crate::memory::{Allocation, CopySource, CopyTarget, Region};
 use crate::stream::{Access, Stream, Use};
@@ -28,6 +29,8 @@ struct Loan {
     access: Access,
     address: u64,
     len: usize,
+    /// The padding that cudarc's copies from the host may fill, and that the loan's end zeroes.
+    padding: Vec<Rows>,
 }
 
 impl Stream {
@@ -38,7 +41,7 @@ impl Stream {
     /// not tell a slice of a copy to another context, so make that one with [`copy`](Self::copy).
     pub fn lend<'a, T: Element>(&self, buffer: impl CopySource<T> + 'a) -> Result<Lent<'a, T>> {
         refuse_bool::<T>();
-        Ok(Lent(Loan::new(self, buffer.elements(), false)?, PhantomData))
+        Ok(Lent(Loan::new::<T>(self, buffer.elements(), false)?, PhantomData))
     }
 
     /// As [`lend`](Self::lend), to be written too.
@@ -47,12 +50,16 @@ impl Stream {
         buffer: impl CopyTarget<T> + 'a,
     ) -> Result<LentMut<'a, T>> {
         refuse_bool::<T>();
-        Ok(LentMut(Loan::new(self, buffer.elements(), true)?, PhantomData))
+        Ok(LentMut(Loan::new::<T>(self, buffer.elements(), true)?, PhantomData))
     }
 }
 
 impl Loan {
-    fn new(stream: &Stream, (region, len): (Region<'_>, usize), writes: bool) -> Result<Self> {
+    fn new<T: Element>(
+        stream: &Stream,
+        (region, len): (Region<'_>, usize),
+        writes: bool,
+    ) -> Result<Self> {
         stream.context().require_own(region.context(), || "the buffer to lend".into())?;
         if region.is_pinned() {
             let reason = "pinned memory is on the host, and cannot be lent as a device slice\nhelp: pass its slice".into();
@@ -68,6 +75,7 @@ impl Loan {
             access,
             address: region.address(),
             len,
+            padding: if writes { padding_rows::<T>(len) } else { Vec::new() },
         })
     }
 
@@ -88,7 +96,14 @@ impl Loan {
 
 impl Drop for Loan {
     fn drop(&mut self) {
-        self.stream.end_open_ended(Use { access: self.access, owner: Some(&self.allocation) });
+        let used = Use { access: self.access, owner: Some(&self.allocation) };
+        for &rows in &self.padding {
+            // SAFETY: the rows lie within the memory, which is lent exclusively.
+            let _ = unsafe {
+                self.stream.enqueue([used], &[], &[Command::ZeroRows { to: self.address, rows }])
+            };
+        }
+        self.stream.end_open_ended(used);
     }
 }
 

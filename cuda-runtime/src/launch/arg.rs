@@ -1,12 +1,16 @@
 //! One argument of a launch, with its type erased.
 
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 
 use crate::device::Context;
-use crate::element::Element;
+use crate::element::{Element, Padding};
 use crate::memory::Region;
 use crate::staging::HostSlice;
 use crate::stream::Use;
+
+/// A launch whose padded values take more bytes than this allocates their copies.
+const STACK_BYTES: usize = 4096;
 
 /// One argument of a launch. It borrows what it refers to.
 pub struct Arg<'a> {
@@ -20,6 +24,12 @@ pub(crate) enum Source<'a> {
     Value {
         start: *const u8,
         bytes: usize,
+    },
+    /// A value with padding. The kernel gets `copy`, which each launch makes afresh.
+    Padded {
+        start: *const u8,
+        padding: &'static Padding,
+        copy: *const u8,
     },
     Null,
     Raw,
@@ -36,10 +46,12 @@ impl<'a> Arg<'a> {
     /// A scalar or a struct.
     #[inline]
     pub fn value<T: Element>(value: &'a T) -> Arg<'a> {
-        Self::new(
-            Source::Value { start: std::ptr::from_ref(value).cast(), bytes: size_of::<T>() },
-            0,
-        )
+        let start = std::ptr::from_ref(value).cast();
+        let source = match Padding::of::<T>() {
+            None => Source::Value { start, bytes: size_of::<T>() },
+            Some(padding) => Source::Padded { start, padding, copy: start },
+        };
+        Self::new(source, 0)
     }
 
     #[inline]
@@ -47,11 +59,12 @@ impl<'a> Arg<'a> {
         Self { source, address, borrow: PhantomData }
     }
 
-    /// Where the parameter's bytes are, and how many. Padding among them is not initialised.
+    /// Where the parameter's bytes are, and how many. Some may be uninitialised.
     #[inline]
     pub(crate) fn bytes(&self) -> (*const u8, usize) {
         match self.source {
             Source::Value { start, bytes } => (start, bytes),
+            Source::Padded { copy, padding, .. } => (copy, padding.size),
             _ => (std::ptr::from_ref(&self.address).cast(), size_of::<u64>()),
         }
     }
@@ -78,7 +91,7 @@ impl<'a> Arg<'a> {
     /// The bytes that a pointer reaches, where that is known.
     pub(crate) fn extent(&self) -> Option<usize> {
         match &self.source {
-            Source::Value { .. } | Source::Raw => None,
+            Source::Value { .. } | Source::Padded { .. } | Source::Raw => None,
             Source::Null => Some(0),
             Source::Host(slice) => Some(slice.bytes),
             #[cfg(feature = "cudarc-0_19")]
@@ -103,4 +116,30 @@ impl<'a> Arg<'a> {
             _ => false,
         }
     }
+}
+
+/// Runs `launch` with a copy of each padded value, in which the padding is zeros.
+pub(super) fn with_zeroed_padding<'a, R>(
+    args: &mut [Arg<'a>],
+    launch: impl FnOnce(&mut [Arg<'a>]) -> R,
+) -> R {
+    let size = |arg: &Arg<'_>| match arg.source {
+        Source::Padded { padding, .. } => padding.size,
+        _ => 0,
+    };
+    let bytes = args.iter().map(size).sum();
+    let (mut stack, mut heap) = ([MaybeUninit::<u8>::uninit(); STACK_BYTES], Vec::new());
+    let space = stack.get_mut(..bytes).unwrap_or_else(|| {
+        heap.reserve(bytes);
+        heap.spare_capacity_mut()
+    });
+    let mut next = space.as_mut_ptr().cast::<u8>();
+    for arg in args.iter_mut() {
+        if let Source::Padded { start, padding, copy } = &mut arg.source {
+            // SAFETY: the argument borrows its value, and the space has room for all the copies.
+            unsafe { padding.copy(next, *start, padding.size) };
+            (*copy, next) = (next, next.wrapping_add(padding.size));
+        }
+    }
+    launch(args)
 }

@@ -171,8 +171,8 @@ impl Checked<'_> {
         }
     }
 
-    /// Launches with any arguments, also those that the ledger does not follow: host slices, and
-    /// cudarc's.
+    /// Launches with any arguments, also those that a kernel cannot take as they are: host slices,
+    /// cudarc's slices and padded values.
     ///
     /// # Safety
     ///
@@ -195,10 +195,12 @@ impl Checked<'_> {
                 || crate::interop::with_foreign(self.stream, self.signature, args, enqueue);
             enqueue()
         };
-        if args.iter().all(|arg| arg.host_slice().is_none()) {
-            return run(args);
-        }
-        self.stream.refuse_in_capture("a launch with `In`, `Out` or `InOut`")?;
-        staging::launch(self.stream, self.function, self.shape, args, &run)
+        arg::with_zeroed_padding(args, |args| {
+            if args.iter().all(|arg| arg.host_slice().is_none()) {
+                return run(args);
+            }
+            self.stream.refuse_in_capture("a launch with `In`, `Out` or `InOut`")?;
+            staging::launch(self.stream, self.function, self.shape, args, &run)
+        })
     }
 }

@@ -85,9 +85,16 @@ impl Stream {
         };
         context.require_own(from.context(), || "the source of the copy".into())?;
         context.require_own(to.context(), || "the target of the copy".into())?;
-        // SAFETY: both sides are this device's and have `bytes` bytes, and the target is borrowed
-        // exclusively, so it does not overlap the source.
-        unsafe { self.enqueue(from.used(false).into_iter().chain(to.used(true)), &[], &[command]) }
+        // Pinned memory crosses as it is, now or at each replay, so its padding is zeroed on arrival.
+        let padding = from.allocation.pinned().map_or(&[][..], |block| &block.padding);
+        let zeroing = padding.iter().map(|&rows| Command::ZeroRows { to: to.address(), rows });
+        // SAFETY: both sides are this device's and have `bytes` bytes, which hold the padding. The
+        // target is borrowed exclusively, so it does not overlap the source.
+        unsafe {
+            self.enqueue_with([from.used(false), to.used(true)].into_iter(), None, &[], || {
+                [command].into_iter().chain(zeroing).try_for_each(|step| self.submit(step, &[]))
+            })
+        }
     }
 
     /// Enqueues filling a buffer or a view with zeros.

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 use super::allocation::{Allocation, Backing, Region};
 use crate::backend::{ALIGNMENT, Failure, HostBlock, Object};
 use crate::device::Context;
-use crate::element::{Element, normalize_bytes};
+use crate::element::{Element, Rows, normalize_bytes, padding_rows};
 use crate::error::{Error, Result};
 use crate::lock;
 use crate::stream::Stream;
@@ -18,7 +18,8 @@ use crate::stream::Stream;
 /// An array in page-locked host memory. It derefs to a slice.
 ///
 /// [`Stream::copy`] moves it to and from the device without blocking, and the deref waits for
-/// those copies. As the slice of an [`In`](crate::In) or an [`Out`](crate::Out) it needs no staging.
+/// those copies. As the slice of an [`In`](crate::In) or an [`Out`](crate::Out) it needs no staging,
+/// unless its elements have padding.
 pub struct Pinned<T> {
     allocation: Arc<Allocation>,
     pub(super) len: usize,
@@ -28,7 +29,9 @@ pub struct Pinned<T> {
 pub(super) struct PinnedBlock {
     block: HostBlock,
     /// From the start of the block to the first element.
-    padding: usize,
+    offset: usize,
+    /// The padding in the elements, which a copy to the device zeroes there.
+    pub padding: Vec<Rows>,
     /// Whether a copy from it, or to it, may be unfinished. They let a deref skip the ledger.
     being_read: AtomicBool,
     being_written: AtomicBool,
@@ -37,7 +40,7 @@ pub(super) struct PinnedBlock {
 
 impl PinnedBlock {
     pub fn start(&self) -> *mut u8 {
-        self.block.start.wrapping_add(self.padding)
+        self.block.start.wrapping_add(self.offset)
     }
 
     pub fn note_device_access(&self, writes: bool) {
@@ -78,7 +81,8 @@ impl Stream {
             context.staging.note_pinned(block);
             Backing::Pinned(PinnedBlock {
                 block,
-                padding: block.start.addr().wrapping_neg() % align_of::<T>(),
+                offset: block.start.addr().wrapping_neg() % align_of::<T>(),
+                padding: padding_rows::<T>(len),
                 being_read: AtomicBool::new(false),
                 being_written: AtomicBool::new(false),
                 settling: Mutex::new(()),

@@ -1,16 +1,14 @@
 //! `memcpy` on several cores, because one core fills a lane slower than the link empties it.
 //!
-//! One job runs at a time, and its caller works on it too. Helpers claim its blocks one by one, so
-//! a helper that is asleep or has lost its core holds up at most the block that it has. They start
+//! This decides when a copy is shared and how it is cut, and `workers` shares it. The helpers start
 //! on first need, spin for a moment after a job in case another follows, and then sleep.
 
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 use std::sync::{Mutex, OnceLock, TryLockError};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use super::stretch::Stretch;
+use super::workers::{Job, Workers};
 
 /// The most threads on a job, its caller included. More would only compete for memory.
 const THREADS: usize = 14;
@@ -27,31 +25,13 @@ const WAKE_BYTES: usize = 512 << 10;
 /// This many jobs in quick succession wake the helpers, however small they are.
 const STREAK: u32 = 8;
 
-/// Keeps a value off the cache lines of its neighbours.
-#[repr(align(128))]
-struct Apart<T>(T);
-
-/// Stretches, each cut into blocks of one size. The blocks are numbered straight through.
-struct Job<'a> {
-    stretches: &'a [Stretch],
-    block: usize,
-    blocks: usize,
-}
-
-/// The current job, on its caller's stack. It may be read only while holding one of its blocks.
-static JOB: AtomicPtr<Job<'static>> = AtomicPtr::new(std::ptr::null_mut());
-/// The blocks that nobody has claimed. Storing it publishes `JOB`.
-static UNCLAIMED: Apart<AtomicUsize> = Apart(AtomicUsize::new(0));
-static UNFINISHED: Apart<AtomicUsize> = Apart(AtomicUsize::new(0));
-/// How many helpers the latest job has work for. The others go to sleep.
-static WANTED: Apart<AtomicUsize> = Apart(AtomicUsize::new(0));
 /// Held by the caller whose job it is.
 static TURN: Mutex<Pace> = Mutex::new(Pace { last: None, streak: 0 });
-static HELPERS: OnceLock<Vec<Helper>> = OnceLock::new();
+static HELPERS: OnceLock<Helpers> = OnceLock::new();
 
-struct Helper {
-    thread: Thread,
-    asleep: AtomicBool,
+struct Helpers {
+    workers: Workers,
+    threads: Vec<Thread>,
 }
 
 /// How closely jobs have been following each other.
@@ -87,24 +67,19 @@ pub(super) unsafe fn fill<T>(stretches: &[Stretch], meanwhile: impl FnOnce() -> 
         })
         .flatten();
     let result = if turn.as_mut().is_some_and(|pace| pace.wants_help(bytes)) {
-        let helpers = HELPERS.get_or_init(hire).len().min(bytes / SHARE - 1);
+        let Helpers { workers, threads } = HELPERS.get_or_init(hire);
+        let helpers = threads.len().min(bytes / SHARE - 1);
         let block = (bytes / ((helpers + 1) * BLOCKS_EACH))
             .clamp(MIN_BLOCK, MAX_BLOCK)
             .next_multiple_of(4096);
-        let job = Job {
-            stretches,
-            block,
-            blocks: stretches.iter().map(|stretch| stretch.bytes.div_ceil(block)).sum(),
-        };
-        JOB.store(std::ptr::from_ref(&job).cast_mut().cast(), Relaxed);
-        UNFINISHED.0.store(job.blocks, Relaxed);
-        if WANTED.0.load(Relaxed) != helpers {
-            WANTED.0.store(helpers, SeqCst);
+        let blocks = stretches.iter().map(|it| it.bytes.div_ceil(it.round_up(block))).sum();
+        // SAFETY: each block is one thread's alone, and the caller vouches for its bytes.
+        let work =
+            |index| cut(stretches, block, index).into_iter().for_each(|it| unsafe { it.fill() });
+        // SAFETY: this call has the turn, and different blocks write different bytes.
+        unsafe {
+            workers.run(&Job { blocks, work: &work, helpers }, |it| threads[it].unpark(), meanwhile)
         }
-        let _finish = Finish;
-        UNCLAIMED.0.store(job.blocks, SeqCst);
-        wake(0);
-        meanwhile()
     } else {
         let result = meanwhile();
         // SAFETY: the caller vouches for each.
@@ -117,41 +92,17 @@ pub(super) unsafe fn fill<T>(stretches: &[Stretch], meanwhile: impl FnOnce() -> 
     result
 }
 
-/// Sees the current job to its end, even if `meanwhile` panics.
-struct Finish;
-
-impl Drop for Finish {
-    fn drop(&mut self) {
-        work();
-        spin_until(|| UNFINISHED.0.load(Acquire) == 0);
-    }
-}
-
-/// Does blocks of the current job until none is unclaimed.
-fn work() {
-    while let Ok(left) = UNCLAIMED.0.fetch_update(Acquire, Relaxed, |left| left.checked_sub(1)) {
-        // SAFETY: the job's caller waits until this block is finished.
-        let &Job { stretches, block, blocks } = unsafe { &*JOB.load(Relaxed) };
-        let mut offset = (blocks - left) * block;
-        for stretch in stretches {
-            if offset < stretch.bytes {
-                // SAFETY: the block is this thread's alone, and the job's caller vouches for it.
-                unsafe { stretch.part(offset, block.min(stretch.bytes - offset)).fill() };
-                break;
-            }
-            offset -= stretch.bytes.next_multiple_of(block);
+/// The block with this number, where each stretch is cut into blocks of about `block` bytes and the
+/// blocks are numbered straight through.
+fn cut(stretches: &[Stretch], block: usize, mut index: usize) -> Option<Stretch> {
+    for stretch in stretches {
+        let block = stretch.round_up(block);
+        if index * block < stretch.bytes {
+            return Some(stretch.part(index * block, block.min(stretch.bytes - index * block)));
         }
-        UNFINISHED.0.fetch_sub(1, Release);
+        index -= stretch.bytes.div_ceil(block);
     }
-}
-
-/// Spins, but lets others have the core now and then.
-fn spin_until(mut done: impl FnMut() -> bool) {
-    let mut spins = 0u32;
-    while !done() {
-        spins = spins.wrapping_add(1);
-        if spins.is_multiple_of(128) { thread::yield_now() } else { std::hint::spin_loop() }
-    }
+    None
 }
 
 /// How many threads a large job gets.
@@ -161,47 +112,18 @@ pub(super) fn threads() -> usize {
 }
 
 /// A helper that cannot be started is done without.
-fn hire() -> Vec<Helper> {
+fn hire() -> Helpers {
     let start =
         |index| thread::Builder::new().name("cuda-staging".into()).spawn(move || help(index)).ok();
-    (0..threads() - 1)
-        .map_while(start)
-        .map(|handle| Helper { thread: handle.thread().clone(), asleep: AtomicBool::new(false) })
-        .collect()
-}
-
-fn is_wanted(index: usize) -> bool {
-    index < WANTED.0.load(SeqCst)
-}
-
-fn wake(index: usize) {
-    if let Some(helper) =
-        HELPERS.wait().get(index).filter(|helper| is_wanted(index) && helper.asleep.load(SeqCst))
-    {
-        helper.thread.unpark();
-    }
+    let threads: Vec<_> =
+        (0..threads() - 1).map_while(start).map(|handle| handle.thread().clone()).collect();
+    Helpers { workers: Workers::new(threads.len()), threads }
 }
 
 fn help(index: usize) {
-    let asleep = &HELPERS.wait()[index].asleep;
-    let has_work = || is_wanted(index) && UNCLAIMED.0.load(SeqCst) > 0;
+    let Helpers { workers, threads } = HELPERS.wait();
     loop {
         let idle_since = Instant::now();
-        let mut found = false;
-        spin_until(|| {
-            found = has_work();
-            found || idle_since.elapsed() > LINGER
-        });
-        if !found {
-            asleep.store(true, SeqCst);
-            if !has_work() {
-                thread::park();
-            }
-            asleep.store(false, SeqCst);
-        }
-        // Waking a thread is a system call, so the helpers share that work as a tree.
-        wake(2 * index + 1);
-        wake(2 * index + 2);
-        work();
+        workers.help(index, |other| threads[other].unpark(), || idle_since.elapsed() > LINGER);
     }
 }

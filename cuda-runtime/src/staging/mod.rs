@@ -13,11 +13,19 @@ mod packed;
 mod routes;
 mod stretch;
 mod transfer;
+mod workers;
+
+/// The primitives of `workers`, which its model replaces with loom's.
+mod sync {
+    pub use std::hint::spin_loop;
+    pub use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, fence};
+    pub use std::thread::{park, yield_now};
+}
 
 use std::time::Instant;
 
 use crate::backend::Command;
-use crate::element::{Element, Normalize, normalize_bytes};
+use crate::element::{Element, Normalize, Padding, normalize_bytes};
 use crate::error::Result;
 use crate::kernel::Function;
 use crate::launch::{Arg, Shape};
@@ -42,9 +50,19 @@ pub(crate) struct HostSlice {
     copies_in: bool,
     pub copies_out: bool,
     normalize: Normalize,
+    padding: Option<&'static Padding>,
 }
 
 impl HostSlice {
+    /// The bytes that a copy to the device must not split: a whole element if that has padding.
+    fn unit(&self) -> usize {
+        self.padding.map_or(1, |padding| padding.size)
+    }
+
+    fn part(self, offset: usize, bytes: usize) -> Self {
+        Self { start: self.start.wrapping_add(offset), bytes, ..self }
+    }
+
     pub fn input<T: Element>(slice: &[T]) -> Self {
         Self::new(slice.as_ptr().cast_mut(), size_of_val(slice), true, false)
     }
@@ -62,6 +80,7 @@ impl HostSlice {
             copies_in,
             copies_out,
             normalize: normalize_bytes::<T>,
+            padding: Padding::of::<T>(),
         }
     }
 }
@@ -86,7 +105,8 @@ impl Span<'_> {
 ///
 /// # Safety
 ///
-/// `from` is readable for the span's bytes, and the span is live memory of the stream's device.
+/// `from` is readable for the span's bytes, which are whole elements. The span is live memory of the
+/// stream's device.
 pub(crate) unsafe fn upload<T: Element>(
     stream: &Stream,
     to: Span<'_>,
@@ -94,7 +114,7 @@ pub(crate) unsafe fn upload<T: Element>(
 ) -> Result<()> {
     let mut transfer = Transfer::begin(stream, to.bytes)?;
     // SAFETY: the caller vouches for both sides, and the transfer ends before this returns.
-    unsafe { transfer.upload(to, from.cast()) }?;
+    unsafe { transfer.upload(to, HostSlice::new(from.cast_mut(), to.bytes, true, false)) }?;
     transfer.finish()
 }
 
@@ -203,7 +223,7 @@ fn launch_apart(stream: &Stream, args: &mut [Arg<'_>], run: Run<'_>) -> Result<(
             stream.enqueue_untracked(&[Command::Zero { to: span.address, bytes: span.bytes }])?;
         }
         for (slice, span) in spans().filter(|(slice, _)| slice.copies_in) {
-            transfer.upload(span, slice.start)?;
+            transfer.upload(span, slice)?;
         }
         transfer.expect_work();
         run(args)?;

@@ -73,15 +73,10 @@ pub(super) fn launch(
             stream.enqueue_untracked(&[Command::Zero { to: base + sent as u64, bytes: zeros }])?;
         }
         let inputs = slices(args).filter(|(_, slice)| slice.copies_in);
-        stretches.extend(inputs.map(|(index, slice)| {
-            Stretch::into_lane(in_lane(index), slice.start, slice.bytes, inout_end)
-        }));
-        stretches.push(Stretch {
-            to: host.add(inout_end),
-            from: None,
-            bytes: sent - inout_end,
-            uncached: false,
-        });
+        stretches.extend(
+            inputs.map(|(index, slice)| Stretch::into_lane(in_lane(index), slice, inout_end)),
+        );
+        stretches.push(Stretch::zeros(host.add(inout_end), sent - inout_end));
         copier::fill(&stretches, || ());
         if mapped.is_none() && sent > 0 {
             stream.enqueue_untracked(&[Command::Upload { to: base, from: host, bytes: sent }])?;

@@ -1,5 +1,8 @@
 //! One stretch of host memory to fill, and how one core fills it fastest.
 
+use super::HostSlice;
+use crate::element::Padding;
+
 /// From this many bytes on, data for the device goes past the cache, where the device would have to
 /// fetch it from.
 const UNCACHED_IN: usize = 512 << 10;
@@ -12,31 +15,52 @@ const FEW_THREADS: usize = 7;
 /// Bytes to copy, or to zero.
 #[derive(Clone, Copy)]
 pub(super) struct Stretch {
-    pub to: *mut u8,
-    /// `None` for zeros.
-    pub from: Option<*const u8>,
+    to: *mut u8,
+    from: *const u8,
     pub bytes: usize,
-    /// Whether to write past the cache, which spares reading each line before it is overwritten.
-    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
-    pub uncached: bool,
+    method: Method,
+}
+
+#[derive(Clone, Copy)]
+enum Method {
+    Zero,
+    Copy,
+    /// Writes past the cache, which spares reading each line before it is overwritten.
+    Uncached,
+    /// Copies whole elements, and zeroes their padding.
+    Padded(&'static Padding),
 }
 
 impl Stretch {
+    pub fn zeros(to: *mut u8, bytes: usize) -> Self {
+        Self { to, from: std::ptr::null(), bytes, method: Method::Zero }
+    }
+
     /// Part of `total` bytes that go to the device.
-    pub fn into_lane(to: *mut u8, from: *const u8, bytes: usize, total: usize) -> Self {
-        Self { to, from: Some(from), bytes, uncached: total >= UNCACHED_IN }
+    pub fn into_lane(to: *mut u8, from: HostSlice, total: usize) -> Self {
+        let plain = if total >= UNCACHED_IN { Method::Uncached } else { Method::Copy };
+        let method = from.padding.map_or(plain, Method::Padded);
+        Self { to, from: from.start, bytes: from.bytes, method }
     }
 
     /// Part of a result of `total` bytes.
     pub fn out_of_lane(to: *mut u8, from: *const u8, bytes: usize, total: usize) -> Self {
         let uncached = total >= UNCACHED_OUT && super::copier::threads() <= FEW_THREADS;
-        Self { to, from: Some(from), bytes, uncached }
+        Self { to, from, bytes, method: if uncached { Method::Uncached } else { Method::Copy } }
+    }
+
+    /// The least size from `bytes` on into which it may be cut.
+    pub fn round_up(&self, bytes: usize) -> usize {
+        match self.method {
+            Method::Padded(padding) => bytes.next_multiple_of(padding.size),
+            _ => bytes,
+        }
     }
 
     pub fn part(self, offset: usize, bytes: usize) -> Self {
         Self {
             to: self.to.wrapping_add(offset),
-            from: self.from.map(|from| from.wrapping_add(offset)),
+            from: self.from.wrapping_add(offset),
             bytes,
             ..self
         }
@@ -44,15 +68,17 @@ impl Stretch {
 
     /// # Safety
     ///
-    /// As for `ptr::copy_nonoverlapping` or `ptr::write_bytes`.
+    /// As for `ptr::copy_nonoverlapping` or `ptr::write_bytes`. Elements with padding are whole.
     pub unsafe fn fill(self) {
+        let Self { to, from, bytes, method } = self;
         // SAFETY: the caller vouches for the bytes.
         unsafe {
-            match self.from {
-                None => self.to.write_bytes(0, self.bytes),
+            match method {
+                Method::Zero => to.write_bytes(0, bytes),
+                Method::Padded(padding) => padding.copy(to, from, bytes),
                 #[cfg(target_arch = "x86_64")]
-                Some(from) if self.uncached => copy_uncached(self.to, from, self.bytes),
-                Some(from) => self.to.copy_from_nonoverlapping(from, self.bytes),
+                Method::Uncached => copy_uncached(to, from, bytes),
+                _ => to.copy_from_nonoverlapping(from, bytes),
             }
         }
     }
@@ -117,9 +143,9 @@ mod tests {
                 let mut target = vec![0; source.len()];
                 let stretch = Stretch {
                     to: target[offset..].as_mut_ptr(),
-                    from: Some(source[3..].as_ptr()),
+                    from: source[3..].as_ptr(),
                     bytes,
-                    uncached: true,
+                    method: Method::Uncached,
                 };
                 // SAFETY: both vectors are long enough.
                 unsafe { stretch.fill() };

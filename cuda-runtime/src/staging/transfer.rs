@@ -2,12 +2,13 @@
 //!
 //! While the device moves one piece, the host fills or empties the next. Pinned slices skip the
 //! lane. So do variables, and everything when no lane is free: the driver stages those, more slowly.
+//! Elements with padding never go up from where they are, since only a copy of them can be zeroed.
 
 use super::lanes::{Lease, SLOTS};
 use super::stretch::Stretch;
 use super::{Drain, HostSlice, Span, copier};
 use crate::backend::{Command, EventId};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::stream::Stream;
 
 /// Nothing overlaps with the first piece or the last, while each piece costs a few driver calls. So
@@ -54,11 +55,11 @@ impl<'a> Transfer<'a> {
     }
 
     /// Takes a lane if this slice needs one. Says whether the slice goes through it.
-    fn stage(&mut self, start: *const u8, span: Span<'_>) -> Result<bool> {
+    fn stage(&mut self, slice: HostSlice, span: Span<'_>) -> Result<bool> {
         let stream = self.drain.stream;
         let staging = &stream.context().staging;
         self.drain.busy = true;
-        if staging.is_pinned(start, span.bytes) {
+        if slice.padding.is_none() && staging.is_pinned(slice.start, span.bytes) {
             return Ok(false);
         }
         if self.ring.is_none() && !span.indivisible {
@@ -73,20 +74,20 @@ impl<'a> Transfer<'a> {
 
     /// # Safety
     ///
-    /// `from` is readable for the span's bytes, and both stay so until the transfer has ended.
-    pub unsafe fn upload(&mut self, to: Span<'_>, from: *const u8) -> Result<()> {
+    /// `from` is readable and as long as the span, and both stay so until the transfer has ended.
+    pub unsafe fn upload(&mut self, to: Span<'_>, from: HostSlice) -> Result<()> {
         if to.bytes == 0 {
             return Ok(());
         }
         let (stream, staged) = (self.drain.stream, self.stage(from, to)?);
-        let Some(ring) = self.ring.as_mut().filter(|_| staged) else {
+        let Some(ring) = self.ring.as_mut().filter(|ring| staged && ring.piece >= from.unit())
+        else {
             // SAFETY: the caller vouches for both sides.
             return unsafe {
-                stream.enqueue(
-                    to.used,
-                    &[],
-                    &[Command::Upload { to: to.address, from, bytes: to.bytes }],
-                )
+                match from.padding {
+                    None => upload_directly(stream, to, from.start),
+                    Some(_) => upload_through_heap(stream, to, from),
+                }
             };
         };
         let send = |filled: Option<(Span<'_>, *mut u8, EventId)>| {
@@ -99,17 +100,16 @@ impl<'a> Transfer<'a> {
             // SAFETY: the piece lies within the span, and its slot stays as it is until the event.
             unsafe { stream.enqueue(used, &[], &commands[..if is_only_piece { 1 } else { 2 }]) }
         };
-        let mut filled = None;
-        for offset in (0..to.bytes).step_by(ring.piece) {
-            let piece = to.part(offset, ring.piece.min(to.bytes - offset));
+        let (mut filled, size) = (None, ring.piece / from.unit() * from.unit());
+        for offset in (0..to.bytes).step_by(size) {
+            let piece = to.part(offset, size.min(to.bytes - offset));
             let (slot, event) = ring.slot(ring.uploaded)?;
 
             if ring.uploaded >= ring.slots {
                 ring.wait(event)?;
             }
             ring.uploaded += 1;
-            let stretch =
-                Stretch::into_lane(slot, from.wrapping_add(offset), piece.bytes, self.bytes);
+            let stretch = Stretch::into_lane(slot, from.part(offset, piece.bytes), self.bytes);
             // SAFETY: the piece lies within the caller's bytes, and the device is done with the slot.
             unsafe { copier::fill(&[stretch], || send(filled)) }?;
             filled = Some((piece, slot, event));
@@ -128,7 +128,8 @@ impl<'a> Transfer<'a> {
             return Ok(());
         }
         let _normalized = Normalized(to);
-        let (stream, staged) = (self.drain.stream, self.stage(to.start, from)?);
+        let (stream, staged) =
+            (self.drain.stream, self.stage(HostSlice { padding: None, ..to }, from)?);
         let Some(ring) = self.ring.as_mut().filter(|_| staged) else {
             // A drain of its own, which ends before `_normalized` does.
             let mut drain = Drain { stream, busy: true };
@@ -169,6 +170,43 @@ impl<'a> Transfer<'a> {
         }
         Ok(())
     }
+}
+
+/// # Safety
+///
+/// `from` is readable for the span's bytes, and both stay so until the stream has been drained.
+unsafe fn upload_directly(stream: &Stream, to: Span<'_>, from: *const u8) -> Result<()> {
+    let command = Command::Upload { to: to.address, from, bytes: to.bytes };
+    // SAFETY: the caller vouches for both sides.
+    unsafe { stream.enqueue(to.used, &[], &[command]) }
+}
+
+/// Uploads elements with padding that have no lane, or fit in none of its slots.
+///
+/// # Safety
+///
+/// `from` is readable and as long as the span, which is live memory of the stream's device.
+unsafe fn upload_through_heap(stream: &Stream, to: Span<'_>, from: HostSlice) -> Result<()> {
+    let size = if to.indivisible {
+        to.bytes
+    } else {
+        MAX_PIECE.next_multiple_of(from.unit()).min(to.bytes)
+    };
+    let mut copy = Vec::<u8>::new();
+    copy.try_reserve_exact(size).map_err(|_| Error::OutOfHostMemory { requested: size as u128 })?;
+    // The driver's own staging blocks, and should not do so while it holds the stream.
+    stream.synchronize()?;
+    (0..to.bytes).step_by(size).try_for_each(|offset| {
+        let bytes = size.min(to.bytes - offset);
+        let mut drain = Drain { stream, busy: true };
+        // SAFETY: the piece is whole elements within both sides. It fits in `copy`, which is left
+        // alone until the drain has ended.
+        unsafe {
+            Stretch::into_lane(copy.as_mut_ptr(), from.part(offset, bytes), to.bytes).fill();
+            upload_directly(stream, to.part(offset, bytes), copy.as_ptr())?;
+        }
+        drain.wait()
+    })
 }
 
 /// Normalises the target of a download, however far that got.

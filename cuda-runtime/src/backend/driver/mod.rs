@@ -18,6 +18,7 @@ use super::{
     Attribute, Backend, Command, Description, EventId, Failure, FunctionId, FunctionInfo, Gpu,
     GraphId, HostBlock, ModuleId, Object, Outcome, Permit, StreamId,
 };
+use crate::element::Rows;
 use crate::error::{Error, Result};
 use crate::kernel::Code;
 use crate::launch::Shape;
@@ -262,6 +263,9 @@ impl Backend for DriverBackend {
                     stream,
                 ),
                 Command::Zero { to, bytes } => api.cuMemsetD8Async(to, 0, bytes, stream),
+                Command::ZeroRows { to, rows: Rows { offset, width, pitch, height } } => {
+                    api.cuMemsetD2D8Async(to + offset as u64, pitch, 0, width, height, stream)
+                }
                 Command::Free { address, bytes } => self.pool.free(api, stream, address, bytes),
                 Command::Launch { function, shape, args, .. } => {
                     code::launch(api, stream, raw(function.0), shape, args)

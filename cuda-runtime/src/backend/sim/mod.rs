@@ -91,6 +91,7 @@ impl SimBackend {
             Command::Copy { to, from, bytes } => work(Work::Copy { to, from, bytes }),
             Command::CopyFromPeer { .. } => return unsupported("peer access"),
             Command::Zero { to, bytes } => work(Work::Zero { to, bytes }),
+            Command::ZeroRows { to, rows } => work(Work::ZeroRows { to, rows }),
             Command::Free { address, .. } => work(Work::Free(address)),
             Command::Launch { function, shape, signature, args } => {
                 let kernel = state.kernels[function.0].clone();

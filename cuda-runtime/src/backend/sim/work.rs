@@ -3,6 +3,7 @@
 use cuda_sim::__private::{Access, Settings};
 
 use crate::backend::{Failure, Outcome};
+use crate::element::Rows;
 use crate::error::FaultKind;
 use crate::kernel::{Param, Signature};
 use crate::launch::{Arg, Shape};
@@ -15,6 +16,7 @@ pub(super) enum Work {
     Download { to: *mut u8, from: u64, bytes: usize },
     Copy { to: u64, from: u64, bytes: usize },
     Zero { to: u64, bytes: usize },
+    ZeroRows { to: u64, rows: Rows },
     Free(u64),
     Launch(Call),
 }
@@ -118,6 +120,10 @@ impl Work {
             }),
             Self::Copy { to, from, bytes } => machine.copy(to, from, bytes as u64),
             Self::Zero { to, bytes } => machine.fill(to, 0, bytes as u64),
+            Self::ZeroRows { to, rows: Rows { offset, width, pitch, height } } => (0..height)
+                .try_for_each(|row| {
+                    machine.fill(to + (offset + row * pitch) as u64, 0, width as u64)
+                }),
             Self::Free(address) => machine.free(address),
             Self::Launch(ref call) => call.run(machine, printed),
         };
