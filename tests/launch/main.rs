@@ -1,6 +1,7 @@
 //! The runtime, through `Device::auto()`: on the simulator where there is no GPU, and unchanged on one.
 
 mod arguments;
+mod captures;
 mod child;
 mod conditions;
 mod copies;
@@ -14,6 +15,7 @@ mod loading;
 mod model;
 mod order;
 mod output;
+mod padding;
 mod shapes;
 mod staging;
 mod textures;

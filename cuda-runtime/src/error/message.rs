@@ -108,12 +108,9 @@ impl Display for Error {
                 "{what} belongs to {owner}, but is used on {used_on}\n\
                  help: make one on that device; `Stream::copy` moves a buffer's contents between devices"
             ),
-            Self::Capture { call } => write!(
-                f,
-                "{call} cannot be part of a graph\n\
-                 help: inside `capture`, use only launches on buffers, `copy` and `zero`"
-            ),
-            Self::InvalidValue { reason } | Self::Unsupported { reason } => f.write_str(reason),
+            Self::Capture { reason, .. }
+            | Self::InvalidValue { reason }
+            | Self::Unsupported { reason } => f.write_str(reason),
             Self::Fault { launches, report, simulated: true, .. } => {
                 write!(f, "{report}")?;
                 launches.iter().try_for_each(|site| write!(f, "\nnote: {site}"))

@@ -166,11 +166,13 @@ pub enum Error {
         /// The device that it was used on.
         used_on: String,
     },
-    /// The call cannot be part of a graph.
+    /// The call cannot be part of a graph, or runs beside a capture and would make its graph wrong.
     #[non_exhaustive]
     Capture {
         /// What was called.
         call: &'static str,
+        /// What is wrong, and the fix.
+        reason: String,
     },
     /// An argument or an environment variable has a value that makes no sense.
     #[non_exhaustive]
@@ -209,6 +211,17 @@ pub enum Error {
 }
 
 impl std::error::Error for Error {}
+
+impl Error {
+    #[cold]
+    pub(crate) fn uncapturable(call: &'static str) -> Self {
+        let reason = format!(
+            "{call} cannot be part of a graph\n\
+             help: inside `capture`, use only launches on buffers, `copy` and `zero`"
+        );
+        Self::Capture { call, reason }
+    }
+}
 
 /// The kind of an [`Error::Fault`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

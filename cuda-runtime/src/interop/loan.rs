@@ -10,7 +10,7 @@ use crate::backend::Command;
 use crate::element::{Element, Rows, padding_rows};
 use crate::error::{Error, Result};
 use crate::memory::{Allocation, CopySource, CopyTarget, Region};
-use crate::stream::{Access, Stream, Use};
+use crate::stream::{Access, Kind, Stream, Use};
 
 /// A buffer or a view that cudarc may read, from [`Stream::lend`].
 #[derive(Debug)]
@@ -64,6 +64,9 @@ impl Loan {
         if region.is_pinned() {
             let reason = "pinned memory is on the host, and cannot be lent as a device slice\nhelp: pass its slice".into();
             return Err(Error::InvalidValue { reason });
+        }
+        if !stream.is_capturing() {
+            region.check_immediate("a loan to cudarc", Kind::Transfer, writes)?;
         }
         let (theirs, allocation, access) =
             (stream.to_cudarc()?, region.allocation().clone(), region.access(writes));

@@ -37,7 +37,7 @@ impl Stream {
         if stream.capture_status().map_err(refused("cuStreamIsCapturing"))?
             != CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE
         {
-            return Err(Error::Capture { call: "`Stream::from_cudarc`" });
+            return Err(Error::uncapturable("`Stream::from_cudarc`"));
         }
         // SAFETY: the stream is of the primary context, and the result holds it from here on.
         let ours = unsafe { device.stream_from_raw(stream.cu_stream().cast()) }?;

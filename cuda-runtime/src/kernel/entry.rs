@@ -1,6 +1,6 @@
-//! Two hints from a kernel's PTX: one words an error and one picks a faster path.
+//! Hints from a kernel's PTX: they word an error, pick a faster path, and narrow a capture's check.
 //!
-//! Neither decides what is correct, so a look at the compilers' line layout does, and programs
+//! None decides what a launch computes, so a look at the compilers' line layout does, and programs
 //! need not carry a PTX parser.
 
 /// The text from a kernel's parameter list to the end of its body.
@@ -37,6 +37,38 @@ pub(super) fn is_straight(entry: &str) -> bool {
     })
 }
 
+/// Whether the kernel may reach the variable: by name, in a function that it may call, or through
+/// another variable that starts out with its address.
+pub(super) fn may_use(ptx: &str, kernel: &str, variable: &str) -> bool {
+    let Some(entry) = find(ptx, kernel) else { return false };
+    // A debug section names every variable.
+    let parts = ptx.split(".entry ").flat_map(|part| part.split(".section"));
+    let mut functions = parts.flat_map(|part| part.split(".func ").skip(1));
+    let mut initialisers = declarations(ptx).filter_map(|line| Some(line.split_once('=')?.1));
+    mentions(entry, variable)
+        || initialisers.any(|value| mentions(value, variable))
+        || mentions(entry, "call") && functions.any(|function| mentions(function, variable))
+}
+
+/// Whether the variable is `__constant__`.
+pub(super) fn is_constant(ptx: &str, variable: &str) -> bool {
+    let declared = |line: &&str| mentions(line.split('=').next().unwrap_or(line), variable);
+    declarations(ptx).find(declared).is_some_and(|line| line.contains(".const "))
+}
+
+fn declarations(ptx: &str) -> impl Iterator<Item = &str> {
+    let is_variable = |line: &str| line.contains(".global ") || line.contains(".const ");
+    ptx.lines().filter(move |line| line.starts_with('.') && is_variable(line))
+}
+
+/// Whether the text has `name` as an opcode or an operand, outside comments.
+fn mentions(text: &str, name: &str) -> bool {
+    let is_separator = |c: char| !(c.is_alphanumeric() || matches!(c, '_' | '$' | '%' | '.'));
+    let mut words =
+        text.lines().flat_map(|line| line.split("//").next().unwrap_or(line).split(is_separator));
+    words.any(|word| word.split('.').next() == Some(name))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -67,6 +99,34 @@ $L__BB1_1:
             ["guarded", "guarded_loop", "counts", "guard"].map(straight),
             [Some(true), Some(false), Some(false), None]
         );
+    }
+
+    #[test]
+    fn a_kernel_uses_the_variables_that_it_can_reach() {
+        let ptx = "
+.const .align 4 .u32 x;
+.global .align 4 .u32 called;
+.global .align 4 .u32 pointed_to;
+.global .align 8 .u64 pointer = generic(pointed_to);
+.func helper()
+{
+\tld.global.u32 %r1, [called];
+}
+.visible .entry direct()
+{
+\tld.const.u32 %r1, [x+4];
+}
+.visible .entry caller()
+{
+\tmov.u32 %r1, %tid.x; // x
+\tcall.uni helper, ();
+}
+.section .debug_info { .b64 x }";
+        let used =
+            |kernel| ["x", "called", "pointed_to", "pointer"].map(|it| may_use(ptx, kernel, it));
+        assert_eq!(used("direct"), [true, false, true, false]);
+        assert_eq!(used("caller"), [false, true, true, false]);
+        assert_eq!(["x", "called"].map(|variable| is_constant(ptx, variable)), [true, false]);
     }
 
     #[test]

@@ -4,12 +4,12 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
-use super::Module;
+use super::{Image, Kernel, Module, entry};
 use crate::device::Device;
 use crate::element::{DevicePtr, Element};
 use crate::error::{Error, Result};
 use crate::staging::{self, Span};
-use crate::stream::{Access, Use};
+use crate::stream::{Access, Immediate, Kind, Use};
 
 /// A `__constant__` or `__device__` variable. Each device has a value of its own.
 ///
@@ -40,6 +40,7 @@ pub const unsafe fn global<T: Element>(
 impl<T: Element> Global<T> {
     /// Its value on `device`, after the launches made so far.
     pub fn read(&self, device: &Device) -> Result<T> {
+        self.check_immediate(device, "`read`", false)?;
         let mut value = MaybeUninit::<T>::zeroed();
         // SAFETY: the span is a whole `T`, and a download leaves a valid one.
         unsafe {
@@ -58,6 +59,7 @@ impl<T: Element> Global<T> {
             );
             return Err(Error::InvalidValue { reason });
         }
+        self.check_immediate(device, "`write`", true)?;
         // SAFETY: the span is a whole `T`.
         unsafe { staging::upload(device, self.locate(device)?, value) }
     }
@@ -65,6 +67,31 @@ impl<T: Element> Global<T> {
     /// Its address on `device`.
     pub fn as_ptr(&self, device: &Device) -> Result<DevicePtr<T>> {
         Ok(DevicePtr::from_address(self.locate(device)?.address))
+    }
+
+    /// Fails if this thread has captured a launch that the access would wrongly come before.
+    fn check_immediate(&self, device: &Device, call: &'static str, writes: bool) -> Result<()> {
+        let conflicts_in = |ptx: &str, kernel: &Kernel| {
+            let kernel_may_write = || {
+                self.module.writes_variables == Some(true)
+                    && !self.is_const
+                    && !entry::is_constant(ptx, self.symbol)
+            };
+            (writes || kernel_may_write())
+                && entry::may_use(ptx, kernel.signature.symbol, self.symbol)
+        };
+        // The machine code that a GPU runs may have no PTX of its own, so all the PTX counts.
+        let conflicts = |kernel: &Kernel| {
+            std::ptr::eq(kernel.module, self.module)
+                && self
+                    .module
+                    .images
+                    .iter()
+                    .filter_map(Image::as_ptx)
+                    .any(|it| conflicts_in(it, kernel))
+        };
+        let kind = Kind::Variable(&conflicts);
+        device.check_immediate(&Immediate { call, name: Some(self.name), kind, accesses: &[] })
     }
 
     fn locate(&self, device: &Device) -> Result<Span<'static>> {

@@ -88,6 +88,12 @@ impl<'a> Arg<'a> {
         }
     }
 
+    /// Whether it reaches no memory but what `used` gives.
+    pub(super) fn is_tracked(&self) -> bool {
+        use Source::*;
+        matches!(self.source, Value { .. } | Padded { .. } | Null | Device { .. })
+    }
+
     /// The bytes that a pointer reaches, where that is known.
     pub(crate) fn extent(&self) -> Option<usize> {
         match &self.source {

@@ -10,9 +10,9 @@ use std::panic::Location;
 
 use crate::backend::Command;
 use crate::error::{LaunchSite, Result};
-use crate::kernel::{Function, Kernel, Signature};
+use crate::kernel::{Function, Kernel};
 use crate::staging;
-use crate::stream::Stream;
+use crate::stream::{Immediate, Kind, Stream, is_in_capture};
 pub use arg::Arg;
 pub(crate) use arg::Source;
 pub use dims::Dims;
@@ -98,7 +98,8 @@ pub unsafe fn launch<const N: usize>(
     let site = LaunchSite { kernel: signature.name, location: Location::caller() };
     let context = &**stream.context();
     // This comes before any call, after which the compiler no longer knows what `args` hold.
-    let (mut is_plain, mut uses, mut params) = (true, [None; N], [std::ptr::null(); N]);
+    let mut is_plain = !(stream.is_capturing() | is_in_capture());
+    let (mut uses, mut params) = ([None; N], [std::ptr::null(); N]);
     for (index, arg) in args.iter().enumerate() {
         is_plain &= arg.is_plain_on(context);
         (uses[index], params[index]) = (arg.used(), arg.bytes().0);
@@ -116,7 +117,7 @@ pub unsafe fn launch<const N: usize>(
     if signature.trusted || !signature.conditions.is_empty() {
         condition::check(signature, shape, args)?;
     }
-    let checked = || Checked { stream, signature, function, shape, site };
+    let checked = || Checked { stream, kernel, function, shape, site };
     if !is_plain {
         // SAFETY: the caller vouches for the kernel.
         return unsafe { checked().stage(args) };
@@ -141,7 +142,7 @@ pub unsafe fn launch<const N: usize>(
 /// A launch whose shape and conditions have passed their checks.
 struct Checked<'a> {
     stream: &'a Stream,
-    signature: &'static Signature,
+    kernel: &'static Kernel,
     function: &'a Function,
     shape: &'a Shape,
     site: LaunchSite,
@@ -153,7 +154,7 @@ impl Checked<'_> {
     /// As for `Backend::submit`.
     #[inline(never)]
     unsafe fn submit(&self, args: &[Arg<'_>]) -> Result<()> {
-        let Self { stream, signature, function, shape, site } = *self;
+        let Self { stream, kernel: Kernel { signature, .. }, function, shape, site } = *self;
         let command = Command::Launch { function: function.id, shape, signature, args };
         // SAFETY: the caller vouches for it.
         unsafe { stream.submit(command, &[site]) }
@@ -172,19 +173,28 @@ impl Checked<'_> {
     }
 
     /// Launches with any arguments, also those that a kernel cannot take as they are: host slices,
-    /// cudarc's slices and padded values.
+    /// cudarc's slices and padded values. Any launch in or beside a capture comes this way too.
     ///
     /// # Safety
     ///
     /// As for `launch`.
     #[inline(never)]
     unsafe fn stage(&self, args: &mut [Arg<'_>]) -> Result<()> {
-        for (arg, param) in args.iter().zip(self.signature.params) {
+        for (arg, param) in args.iter().zip(self.kernel.signature.params) {
             if let Source::Device { region, .. } = arg.source {
                 self.stream.context().require_own(region.context(), || {
-                    format!("the buffer for `{}` of `{}`", param.name(), self.signature.name)
+                    format!("the buffer for `{}` of `{}`", param.name(), self.site.kernel)
                 })?;
             }
+        }
+        let has_host_slices = args.iter().any(|arg| arg.host_slice().is_some());
+        if has_host_slices {
+            self.stream.refuse_in_capture("a launch with `In`, `Out` or `InOut`")?;
+        }
+        if self.stream.is_capturing() {
+            self.stream.note_kernel(self.kernel);
+        } else if is_in_capture() {
+            self.check_immediate(args, has_host_slices)?;
         }
         let run = |args: &[Arg<'_>]| {
             // SAFETY: staging keeps its memory until the stream is done, and cudarc frees its own
@@ -192,15 +202,30 @@ impl Checked<'_> {
             let enqueue = || unsafe { self.enqueue(args) };
             #[cfg(feature = "cudarc-0_19")]
             let enqueue =
-                || crate::interop::with_foreign(self.stream, self.signature, args, enqueue);
+                || crate::interop::with_foreign(self.stream, &self.kernel.signature, args, enqueue);
             enqueue()
         };
         arg::with_zeroed_padding(args, |args| {
-            if args.iter().all(|arg| arg.host_slice().is_none()) {
+            if !has_host_slices {
                 return run(args);
             }
-            self.stream.refuse_in_capture("a launch with `In`, `Out` or `InOut`")?;
             staging::launch(self.stream, self.function, self.shape, args, &run)
         })
+    }
+
+    /// Fails if the launch would make the graph wrong that this thread is capturing.
+    #[cold]
+    fn check_immediate(&self, args: &[Arg<'_>], has_host_slices: bool) -> Result<()> {
+        let written = self.function.variables.filter(|access| access.writes);
+        let buffers = args.iter().filter_map(|arg| Some(arg.used()?.access));
+        // No graph can hold a launch with host slices, so that one is not meant for the graph.
+        let kind = if has_host_slices {
+            Kind::Transfer
+        } else {
+            Kind::Launch { is_tracked: args.iter().all(Arg::is_tracked) }
+        };
+        let accesses = &Vec::from_iter(buffers.chain(written));
+        let name = Some(self.site.kernel);
+        self.stream.check_immediate(&Immediate { call: "a launch", name, kind, accesses })
     }
 }

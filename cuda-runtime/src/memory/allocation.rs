@@ -8,7 +8,7 @@ use crate::device::Context;
 use crate::error::Result;
 use crate::launch::{Arg, Source};
 use crate::staging::Span;
-use crate::stream::{Access, Account, Stream, Use};
+use crate::stream::{Access, Account, Immediate, Kind, Stream, Use};
 
 /// Device memory from the backend. Its owner has to free it.
 pub(crate) struct DeviceBlock {
@@ -69,6 +69,7 @@ pub(crate) struct Allocation {
 impl Allocation {
     pub(super) fn new(stream: &Stream, backing: Backing) -> Arc<Self> {
         let account = stream.context().books().ledger.open();
+        stream.note_allocation(account);
         let address = match backing {
             Backing::Device(DeviceBlock { address, .. }) | Backing::Borrowed(address) => {
                 Some(address)
@@ -161,6 +162,18 @@ impl<'a> Region<'a> {
     #[inline]
     pub(crate) fn used(self, writes: bool) -> Option<Use<'a>> {
         (self.bytes > 0).then(|| Use { access: self.access(writes), owner: Some(self.allocation) })
+    }
+
+    /// Fails if `call` would make a graph wrong by using it now, while this thread captures one.
+    #[inline]
+    pub(crate) fn check_immediate(
+        self,
+        call: &'static str,
+        kind: Kind<'_>,
+        writes: bool,
+    ) -> Result<()> {
+        let access = (self.bytes > 0).then(|| self.access(writes));
+        Immediate { call, name: None, kind, accesses: access.as_slice() }.check(self.context())
     }
 
     pub(super) fn span(self, writes: bool) -> Span<'a> {

@@ -37,7 +37,7 @@ impl Stream {
     /// A buffer of `len` zeros. Inside a capture, each replay makes it zeros again.
     pub fn zeros<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
         let mut buffer = self.allocate(len)?;
-        self.running().zero(&mut buffer)?;
+        self.running().zero_region(buffer.region())?;
         if self.is_capturing() {
             self.zero(&mut buffer)?;
         }

@@ -6,7 +6,7 @@ use crate::backend::{Command, Gpu};
 use crate::element::Element;
 use crate::error::{Error, Result};
 use crate::staging::{self, Span};
-use crate::stream::Stream;
+use crate::stream::{Kind, Stream};
 
 /// A copy between devices without peer access goes through this much host memory at a time.
 const RELAY_BYTES: usize = 16 << 20;
@@ -64,6 +64,10 @@ impl Stream {
         let ((from, source_len), (to, target_len)) = (from.elements(), to.elements());
         same_length(source_len, target_len)?;
         let (context, bytes) = (self.context(), from.bytes);
+        if !self.is_capturing() {
+            from.check_immediate("`copy`", Kind::Transfer, false)?;
+            to.check_immediate("`copy`", Kind::Transfer, true)?;
+        }
         if bytes == 0 {
             // Either side may be another device's, but not both.
             return context
@@ -104,6 +108,14 @@ impl Stream {
         if target.is_pinned() {
             return Err(host_only("the memory to zero is", "`fill`"));
         }
+        if !self.is_capturing() {
+            target.check_immediate("`zero`", Kind::Transfer, true)?;
+        }
+        self.zero_region(target)
+    }
+
+    /// `target` is device memory of this device, which the caller holds exclusively.
+    pub(super) fn zero_region(&self, target: Region<'_>) -> Result<()> {
         let Some(used) = target.used(true) else {
             return self.context().check();
         };

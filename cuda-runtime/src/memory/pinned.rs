@@ -13,7 +13,7 @@ use crate::device::Context;
 use crate::element::{Element, Rows, normalize_bytes, padding_rows};
 use crate::error::{Error, Result};
 use crate::lock;
-use crate::stream::Stream;
+use crate::stream::{Kind, Stream, is_in_capture};
 
 /// An array in page-locked host memory. It derefs to a slice.
 ///
@@ -115,6 +115,17 @@ impl<T: Element> Pinned<T> {
         self.region()
     }
 
+    /// As `settle`, for a deref.
+    #[inline]
+    fn access(&self, writes: bool) -> *mut T {
+        if is_in_capture() {
+            let call = if writes { "a write to a `Pinned`" } else { "a read of a `Pinned`" };
+            // A deref cannot fail, so the capture reports it.
+            let _ = self.region().check_immediate(call, Kind::Host, writes);
+        }
+        self.settle(writes)
+    }
+
     /// Waits until the host may read the elements, or also write them, and gives their address.
     #[inline]
     fn settle(&self, writes: bool) -> *mut T {
@@ -153,14 +164,14 @@ impl<T: Element> Deref for Pinned<T> {
 
     fn deref(&self) -> &[T] {
         // SAFETY: the elements are valid once settled, and a new copy to them takes `&mut self`.
-        unsafe { std::slice::from_raw_parts(self.settle(false), self.len) }
+        unsafe { std::slice::from_raw_parts(self.access(false), self.len) }
     }
 }
 
 impl<T: Element> DerefMut for Pinned<T> {
     fn deref_mut(&mut self) -> &mut [T] {
         // SAFETY: as above, and a new copy from them takes `&self`.
-        unsafe { std::slice::from_raw_parts_mut(self.settle(true), self.len) }
+        unsafe { std::slice::from_raw_parts_mut(self.access(true), self.len) }
     }
 }
 

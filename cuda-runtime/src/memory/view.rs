@@ -10,6 +10,7 @@ use super::copy::same_length;
 use crate::element::{DevicePtr, Element};
 use crate::error::{Error, Result};
 use crate::staging;
+use crate::stream::Kind;
 
 /// A part of a [`Buffer`] that is borrowed for reading.
 pub struct View<'a, T> {
@@ -125,6 +126,7 @@ macro_rules! reading {
             pub fn copy_to_slice(&self, target: &mut [T]) -> Result<()> {
                 same_length(self.len, target.len())?;
                 let region = self.region();
+                region.check_immediate("`copy_to_slice`", Kind::Host, false)?;
                 // SAFETY: both sides are `len` elements, and both are borrowed until it returns.
                 unsafe { staging::download(region.home(), target.as_mut_ptr(), region.span(false)) }
             }
@@ -177,6 +179,7 @@ macro_rules! writing {
             pub fn copy_from_slice(&mut self, source: &[T]) -> Result<()> {
                 same_length(source.len(), self.len)?;
                 let region = self.region();
+                region.check_immediate("`copy_from_slice`", Kind::Host, true)?;
                 // SAFETY: both sides are `len` elements, and both are borrowed until it returns.
                 unsafe { staging::upload(region.home(), region.span(true), source.as_ptr()) }
             }
@@ -187,6 +190,7 @@ writing!(Buffer<T>);
 writing!(ViewMut<'_, T>);
 
 fn to_vec<T: Element>(region: Region<'_>, len: usize) -> Result<Vec<T>> {
+    region.check_immediate("`to_vec`", Kind::Host, false)?;
     let mut values = Vec::<T>::new();
     values
         .try_reserve_exact(len)

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
-use super::{Access, Stream, Use};
+use super::immediate::{Watch, for_each_capture};
+use super::{Access, Immediate, Kind, Stream, Use, is_in_capture};
 use crate::backend::{Command, GraphId, Object};
 use crate::device::Context;
 use crate::error::{Error, LaunchSite, Result};
@@ -26,13 +27,18 @@ pub struct Graph {
 pub(super) struct Recording {
     uses: HashMap<Access, Option<Arc<Allocation>>>,
     sites: Vec<LaunchSite>,
+    pub watch: Watch,
 }
 
 impl Recording {
     #[cold]
     pub fn add<'a>(&mut self, uses: impl IntoIterator<Item = Use<'a>>, sites: &[LaunchSite]) {
+        self.watch.has_work = true;
         for Use { access, owner } in uses {
-            self.uses.entry(access).or_insert_with(|| owner.cloned());
+            self.uses.entry(access).or_insert_with(|| {
+                self.watch.add(access);
+                owner.cloned()
+            });
         }
         for site in sites {
             if !self.sites.contains(site) {
@@ -48,20 +54,24 @@ struct Capture(Stream);
 impl Capture {
     fn end(&self) -> Option<Result<Graph>> {
         let Self(stream) = self;
-        let (recording, loans) = {
+        let (mut recording, loans) = {
             let queue = &mut *lock(&stream.0.queue);
             (queue.recording.take()?, queue.loans)
         };
+        // Forgets this capture, so that the thread's launches take the short way again.
+        for_each_capture(|_, _| ());
         if loans > 0 {
             // The stream goes on collecting, so that what is done with the loan never runs unordered.
-            return Some(Err(Error::Capture {
-                call: "a loan to cudarc that outlives the capture's closure",
-            }));
+            return Some(Err(Error::uncapturable(
+                "a loan to cudarc that outlives the capture's closure",
+            )));
         }
         let context = stream.context().clone();
         let ended =
             context.backend.end_capture(stream.id()).map_err(|failure| context.explain(failure));
-        Some(ended.map(|id| Graph { context, id: Mutex::new(id), recording }))
+        let verdict = std::mem::take(&mut recording.watch).verdict();
+        let graph = ended.map(|id| Graph { context, id: Mutex::new(id), recording });
+        Some(verdict.and(graph))
     }
 }
 
@@ -76,11 +86,19 @@ impl Stream {
     ///
     /// A call that would block is an error on that stream. Scalar arguments are fixed now; the
     /// contents of buffers are read at each replay.
+    ///
+    /// # Errors
+    ///
+    /// What `work` does through the device, another stream or the host is not captured, and runs at
+    /// once. That is an [`Error::Capture`] if it conflicts with work that was captured before it,
+    /// if it is a launch that the graph would lack, or if it leaves the graph empty. `work` may
+    /// allocate, upload, and write memory or a variable before its first captured use.
     pub fn capture(&self, work: impl FnOnce(&Stream) -> Result<()>) -> Result<Graph> {
         self.refuse_in_capture("another `capture`")?;
         let private = Stream::create(self.context(), Some(self.clone()))?;
         self.context().call(|backend| backend.begin_capture(private.id()))?;
         lock(&private.0.queue).recording = Some(Recording::default());
+        private.join_capture();
         let capture = Capture(private);
         work(&capture.0)?;
         capture.end().expect("only this function ends its capture")
@@ -109,7 +127,13 @@ impl Stream {
     pub unsafe fn replay(&self, graph: &Graph) -> Result<()> {
         self.refuse_in_capture("`replay`")?;
         self.context().require_own(&graph.context, || "the graph".into())?;
-        let Recording { uses, sites } = &graph.recording;
+        let Recording { uses, sites, .. } = &graph.recording;
+        if is_in_capture() {
+            let accesses = &Vec::from_iter(uses.keys().copied());
+            let kind =
+                if sites.is_empty() { Kind::Transfer } else { Kind::Launch { is_tracked: false } };
+            self.check_immediate(&Immediate { call: "`replay`", name: None, kind, accesses })?;
+        }
         let uses = uses.iter().map(|(&access, owner)| Use { access, owner: owner.as_ref() });
         let id = lock(&graph.id);
         // SAFETY: the graph holds its allocations, and the caller vouches for the rest.

@@ -29,7 +29,7 @@ impl Access {
         Self { account, start: 0, end: usize::MAX, writes }
     }
 
-    fn conflicts_with(&self, other: &Self) -> bool {
+    pub fn conflicts_with(&self, other: &Self) -> bool {
         (self.writes || other.writes) && self.start < other.end && other.start < self.end
     }
 

@@ -2,6 +2,7 @@
 
 mod event;
 mod graph;
+mod immediate;
 mod ledger;
 mod queue;
 mod timeline;
@@ -15,6 +16,7 @@ use crate::device::Context;
 use crate::error::{Error, Result};
 pub use event::{Event, is_done};
 pub use graph::Graph;
+pub(crate) use immediate::{Immediate, Kind, is_in_capture};
 pub(crate) use ledger::{Access, Account, Ledger};
 pub(crate) use queue::Use;
 pub(crate) use timeline::Timeline;
@@ -85,6 +87,7 @@ impl Stream {
     /// Work that others put on it keeps its place in the stream, but is not ordered against this
     /// crate's work on other streams.
     pub fn as_raw(&self) -> Option<*mut c_void> {
+        self.watch(|watch| watch.has_work = true);
         self.context().gpu().map(|_| std::ptr::with_exposed_provenance_mut(self.id().0))
     }
 
@@ -111,7 +114,7 @@ impl Stream {
     }
 
     pub(crate) fn refuse_in_capture(&self, call: &'static str) -> Result<()> {
-        if self.is_capturing() { Err(Error::Capture { call }) } else { Ok(()) }
+        if self.is_capturing() { Err(Error::uncapturable(call)) } else { Ok(()) }
     }
 }
 

@@ -108,6 +108,7 @@ impl Stream {
             self.refuse_foreign_capture()?;
         }
         if parent.is_some() {
+            self.join_capture();
             let variables = variables.map(|access| Use { access, owner: None });
             return record(queue, uses.flatten().chain(variables), sites, submit);
         }
@@ -232,9 +233,8 @@ fn record<'a>(
     sites: &[LaunchSite],
     submit: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
-    let ended =
-        Error::Capture { call: "work on a capture's stream after its closure has returned" };
-    queue.recording.as_mut().ok_or(ended)?.add(uses, sites);
+    let ended = || Error::uncapturable("work on a capture's stream after its closure has returned");
+    queue.recording.as_mut().ok_or_else(ended)?.add(uses, sites);
     submit()
 }
 
