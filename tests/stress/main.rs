@@ -19,20 +19,32 @@ cuda_kernel! {
 
 struct Counting;
 
+/// The smallest staging lane. The simulator keeps its lanes on the heap.
+const LANE_BYTES: usize = 256 << 10;
+
 static LIVE_BYTES: AtomicIsize = AtomicIsize::new(0);
+/// The part of that which is in allocations too small for a lane.
+static SMALL_BYTES: AtomicIsize = AtomicIsize::new(0);
 thread_local!(static ALLOCATIONS: Cell<u64> = const { Cell::new(0) });
+
+fn count(layout: Layout, sign: isize) {
+    LIVE_BYTES.fetch_add(sign * layout.size() as isize, Relaxed);
+    if layout.size() < LANE_BYTES {
+        SMALL_BYTES.fetch_add(sign * layout.size() as isize, Relaxed);
+    }
+}
 
 // SAFETY: it only counts, and leaves the work to the system's allocator.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        LIVE_BYTES.fetch_add(layout.size() as isize, Relaxed);
+        count(layout, 1);
         ALLOCATIONS.set(ALLOCATIONS.get() + 1);
         // SAFETY: the caller keeps the same contract.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, start: *mut u8, layout: Layout) {
-        LIVE_BYTES.fetch_sub(layout.size() as isize, Relaxed);
+        count(layout, -1);
         // SAFETY: as above.
         unsafe { System.dealloc(start, layout) }
     }
@@ -133,7 +145,7 @@ fn sixteen_threads_share_buffers_across_streams_and_nothing_grows() -> Result<()
             assert_eq!(counter.lock().unwrap().to_vec()?, [total; LEN]);
         }
         Ok([
-            LIVE_BYTES.load(Relaxed) as i64,
+            SMALL_BYTES.load(Relaxed) as i64,
             process_status("VmRSS:") << 10,
             -(device.memory()?.free as i64),
         ])
@@ -143,9 +155,39 @@ fn sixteen_threads_share_buffers_across_streams_and_nothing_grows() -> Result<()
     println!(
         "{launches} launches grew the heap by {heap} bytes, the process by {resident} and the device by {on_device}"
     );
-    // Another staging lane or two may come into use: 256 KiB each, on both sides.
-    let lanes = if device.is_simulator() { 4 << 20 } else { 0 };
-    assert!(heap < (256 << 10) + lanes && resident < 16 << 20 && on_device <= 4 << 20);
+    // The heap varies with how many streams the ledger still names, and more lanes may come into use.
+    assert!(heap < 256 << 10 && resident < 16 << 20 && on_device <= 4 << 20);
+    Ok(())
+}
+
+#[test]
+fn no_kind_of_launch_leaks_a_byte() -> Result<()> {
+    let _alone = alone();
+    let device = Device::auto()?;
+    let (side, from) = (device.new_stream()?, device.upload(&[1; LEN])?);
+    let (mut to, pinned) = (device.zeros(LEN)?, device.pinned(LEN)?);
+    let graph = device.capture(|stream| add(stream.launch(1, LEN), &mut to, &from))?;
+    let mut growth = |rounds: isize| -> Result<isize> {
+        let before = LIVE_BYTES.load(Relaxed);
+        for _ in 0..rounds {
+            add(device.launch(1, LEN), &mut to, &from)?;
+            add(side.launch(1, LEN), &mut side.zeros(LEN)?, &to)?;
+            add(device.launch(1, LEN), InOut(&mut [0; LEN]), In(&[1; LEN]))?;
+            side.copy(&pinned, &mut to)?;
+            // SAFETY: the graph uses only buffers, through a trusted kernel.
+            unsafe { device.replay(&graph) }?;
+            drop(device.capture(|stream| add(stream.launch(1, LEN), &mut to, &from))?);
+        }
+        side.synchronize()?;
+        device.synchronize()?;
+        Ok(LIVE_BYTES.load(Relaxed) - before)
+    };
+    growth(200)?;
+    // Each run is longer than all before it, so a vector that grows in each round doubles in it. A
+    // leak shows in both runs, and what the test harness allocates meanwhile in at most one.
+    let grown = [growth(300)?, growth(600)?];
+    println!("the heap grew by {grown:?} bytes");
+    assert!(grown[0] <= 0 || grown[1] <= 0);
     Ok(())
 }
 

@@ -1,0 +1,101 @@
+//! A stand-in for `libcuda.so.1` with two GPUs. It does each piece of work at once, on the host, and
+//! has no graphs and no textures.
+//!
+//! `FAKE_<name>` variables set what it has, and the results of some calls. A call that the real
+//! driver would not survive panics, which ends the process.
+
+#![allow(non_snake_case)]
+
+/// Driver functions. One whose body has no value succeeds. The caller cleans up the arguments that
+/// they leave out.
+macro_rules! export {
+    ($($name:ident($($arg:tt: $type:ty),*) $body:block)*) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name($($arg: $type),*) -> u32 {
+            #[allow(unused_unsafe)]
+            crate::Code::code(unsafe { $body })
+        }
+    )*};
+}
+
+mod kernels;
+mod memory;
+
+use std::ffi::c_char;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+const INVALID_VALUE: u32 = 1;
+const TOTAL_MEMORY: usize = 96 << 20;
+
+static CURRENT: AtomicUsize = AtomicUsize::new(0);
+/// The allocations and events that have been made and not given back.
+static LIVE: AtomicUsize = AtomicUsize::new(0);
+
+trait Code {
+    fn code(self) -> u32;
+}
+
+impl Code for () {
+    fn code(self) -> u32 {
+        0
+    }
+}
+
+impl Code for u32 {
+    fn code(self) -> u32 {
+        self
+    }
+}
+
+fn setting(name: &str, default: u32) -> u32 {
+    std::env::var(format!("FAKE_{name}")).map_or(default, |value| value.parse().unwrap())
+}
+
+/// Whether it has only what the runtime cannot do without: no pools and no pinned memory.
+fn is_sparse() -> bool {
+    setting("SPARSE", 0) == 1
+}
+
+fn handle() -> usize {
+    static NEXT: AtomicUsize = AtomicUsize::new(16);
+    NEXT.fetch_add(1, Relaxed)
+}
+
+fn attribute(number: u32) -> Option<u32> {
+    Some(match number {
+        1..=7 => 1024,
+        8 => 48 << 10,
+        16 => 4,
+        75 => setting("ARCH", 86) / 10,
+        76 => setting("ARCH", 86) % 10,
+        // Cooperative launches, pools and clusters.
+        95 | 115 | 120 if !is_sparse() => 1,
+        _ => return None,
+    })
+}
+
+export! {
+    cuInit() { setting("INIT", 0) }
+    cuDriverGetVersion(version: *mut u32) { *version = setting("VERSION", 12000) }
+    cuDeviceGetCount(count: *mut u32) { *count = 2 }
+    cuDeviceGet(device: *mut u32, index: u32) { *device = index }
+    cuDeviceGetName(name: *mut c_char) { name.copy_from(c"Fake".as_ptr(), 5) }
+    cuDeviceTotalMem_v2(bytes: *mut usize) { *bytes = TOTAL_MEMORY }
+    cuDeviceGetAttribute(value: *mut u32, number: u32) {
+        attribute(number).map(|known| *value = known).map_or(INVALID_VALUE, Code::code)
+    }
+    cuDevicePrimaryCtxRetain(context: *mut usize, device: u32) { *context = 1 + device as usize }
+    cuCtxGetCurrent(context: *mut usize) { *context = CURRENT.load(Relaxed) }
+    cuCtxSetCurrent(context: usize) { CURRENT.store(context, Relaxed) }
+    cuDeviceCanAccessPeer(can: *mut u32) { *can = setting("PEER", 0) }
+    cuCtxEnablePeerAccess() {}
+    cuStreamCreate(stream: *mut usize) { *stream = handle() }
+    cuStreamSynchronize() { setting("SYNCHRONIZE", 0) }
+    cuStreamWaitEvent() {}
+    cuEventCreate(event: *mut usize) { LIVE.fetch_add(1, Relaxed); *event = handle() }
+    cuEventDestroy_v2() { LIVE.fetch_sub(1, Relaxed); }
+    cuEventRecord() {}
+    cuEventQuery() {}
+    cuEventSynchronize() {}
+    fakeLiveObjects() { LIVE.load(Relaxed) as u32 }
+}
