@@ -1,15 +1,14 @@
 //! A set of accesses for each of 32 cells, for when many threads do the same to one place.
 //!
-//! The latest access is in a [`Plane`], which is all that most cells need. Earlier ones go to a
-//! list. A full list drops some, and keeps the range of their threads, so that it never claims
-//! that a thread has no part in it when it has.
+//! The latest access is in a [`Plane`], which is all that most cells need. Earlier ones go to a log
+//! that the cells share. A full log drops some, and keeps the range of their threads, so that it
+//! never claims that a thread has no part in a set when it has.
 
 use super::plane::Plane;
-use super::{Observer, Record};
+use super::{Observer, Packing, Record};
 use crate::lanes::{Lanes, members};
 use std::ops::RangeInclusive;
 
-/// The entries that the lists of 32 cells share.
 const MAX_ENTRIES: usize = 512;
 
 #[derive(Default)]
@@ -17,28 +16,35 @@ pub(super) struct AccessSets {
     latest: Plane,
     /// The cells whose latest access must stay, even when one that comes after it is added.
     pinned: u32,
-    /// The cells that have a list.
-    listed: u32,
-    lists: Option<Box<[List; 32]>>,
+    /// The cells that have entries in the log.
+    logged: u32,
+    log: Vec<Entry>,
+    dropped_threads: Option<Box<[Option<RangeInclusive<u64>>; 32]>>,
 }
 
-#[derive(Clone, Default)]
-struct List {
-    entries: Vec<Entry>,
-    dropped_threads: Option<RangeInclusive<u64>>,
-}
-
-/// The accesses of some lanes of a warp, at one site and time.
+/// The accesses to one cell of some lanes of a warp, at one site and time.
 #[derive(Clone, Copy)]
 struct Entry {
     /// The record that lane 0 would have.
     base: Record,
     lanes: Lanes,
+    cell: u8,
 }
 
 impl Entry {
-    fn of(record: Record) -> Entry {
-        Entry { base: record & !31, lanes: 1 << (record % 32) }
+    fn of(cell: usize, record: Record) -> Entry {
+        Entry { base: record & !31, lanes: 1 << (record % 32), cell: cell as u8 }
+    }
+
+    fn is_of(&self, cell: usize) -> bool {
+        usize::from(self.cell) == cell
+    }
+
+    /// Takes in the lanes of an entry that differs in nothing else.
+    fn absorb(&mut self, other: Entry) -> bool {
+        let is_alike = (self.base, self.cell) == (other.base, other.cell);
+        self.lanes |= if is_alike { other.lanes } else { 0 };
+        is_alike
     }
 
     fn records(self) -> impl Iterator<Item = Record> {
@@ -46,49 +52,17 @@ impl Entry {
     }
 }
 
-impl List {
-    fn push(&mut self, entry: Entry, limit: usize, by: &Observer<'_>) {
-        if let Some(last) = self.entries.last_mut().filter(|last| last.base == entry.base) {
-            last.lanes |= entry.lanes;
-            return;
-        }
-        match self.entries.len() {
-            0 => self.entries.reserve_exact(1),
-            len if len >= limit => self.shrink(limit / 2, by),
-            _ => {}
-        }
-        self.entries.push(entry);
+/// Of one warp's entries in the order of time, keeps each lane in its first and its last, which say
+/// all that those between them do.
+fn keep_ends(entries: &mut [Entry]) {
+    let (mut earlier, mut last) = (0, [0; 32]);
+    for (index, entry) in entries.iter().enumerate() {
+        members(entry.lanes).for_each(|lane| last[lane] = index);
     }
-
-    /// Keeps each thread's first and last access, which say all that those between them do. If
-    /// that leaves too many, the lowest and the highest threads stay.
-    #[cold]
-    fn shrink(&mut self, len: usize, by: &Observer<'_>) {
-        let warp = |entry: &Entry| by.packing.thread(entry.base);
-        self.entries.sort_by_key(|entry| (warp(entry), by.packing.time(entry.base)));
-        for entries in self.entries.chunk_by_mut(|a, b| warp(a) == warp(b)) {
-            // The lanes of earlier entries, and for each lane the place of its last one.
-            let (mut earlier, mut last) = (0, [0; 32]);
-            for (index, entry) in entries.iter().enumerate() {
-                members(entry.lanes).for_each(|lane| last[lane] = index);
-            }
-            for (index, entry) in entries.iter_mut().enumerate() {
-                let between = members(entry.lanes & earlier).filter(|&lane| last[lane] != index);
-                earlier |= entry.lanes;
-                entry.lanes &= !between.map(|lane| 1 << lane).sum::<Lanes>();
-            }
-        }
-        self.entries.retain(|entry| entry.lanes != 0);
-        if self.entries.len() > len {
-            let middle = len / 2..self.entries.len() - len / 2;
-            let (low, high) = (&self.entries[middle.start], &self.entries[middle.end - 1]);
-            let (low, high) = (warp(low), warp(high) + 31);
-            self.dropped_threads = Some(match &self.dropped_threads {
-                Some(threads) => low.min(*threads.start())..=high.max(*threads.end()),
-                None => low..=high,
-            });
-            self.entries.drain(middle);
-        }
+    for (index, entry) in entries.iter_mut().enumerate() {
+        let between = members(entry.lanes & earlier).filter(|&lane| last[lane] != index);
+        earlier |= entry.lanes;
+        entry.lanes &= !between.map(|lane| 1 << lane).sum::<Lanes>();
     }
 }
 
@@ -98,8 +72,13 @@ impl AccessSets {
         self.latest.get(cell)
     }
 
-    fn list(&self, cell: usize) -> Option<&List> {
-        self.lists.as_ref().filter(|_| self.listed & (1 << cell) != 0).map(|lists| &lists[cell])
+    fn entries(&self, cell: usize) -> impl Iterator<Item = Entry> {
+        let log = if self.logged & (1 << cell) == 0 { &[] } else { &self.log[..] };
+        log.iter().copied().filter(move |entry| entry.is_of(cell))
+    }
+
+    fn dropped_threads(&self, cell: usize) -> Option<&RangeInclusive<u64>> {
+        self.dropped_threads.as_ref()?[cell].as_ref()
     }
 
     /// Adds the access. It takes the place of the latest one if it comes after that, which is all
@@ -109,7 +88,7 @@ impl AccessSets {
         let (bit, latest) = (1 << cell, self.latest.get(cell));
         let is_chained = latest.is_some_and(|latest| by.is_after(latest));
         if let Some(latest) = latest.filter(|_| !is_chained || self.pinned & bit != 0) {
-            self.push(cell, Entry::of(latest), by);
+            self.push(Entry::of(cell, latest), by.packing);
         }
         self.latest.set(cell, by.record);
         self.pinned = (self.pinned & !bit) | (u32::from(pins && !is_chained) << cell);
@@ -117,66 +96,97 @@ impl AccessSets {
 
     /// Adds the access for all the lanes of its warp.
     pub fn add_warp(&mut self, cell: usize, by: &Observer<'_>) {
-        self.push(cell, Entry { lanes: Lanes::MAX, ..Entry::of(by.record) }, by);
+        self.push(Entry { lanes: Lanes::MAX, ..Entry::of(cell, by.record) }, by.packing);
     }
 
-    fn push(&mut self, cell: usize, entry: Entry, by: &Observer<'_>) {
-        self.listed |= 1 << cell;
-        let limit = MAX_ENTRIES / self.listed.count_ones() as usize;
-        self.lists.get_or_insert_default()[cell].push(entry, limit, by);
+    fn push(&mut self, entry: Entry, packing: Packing) {
+        if self.log.last_mut().is_some_and(|last| last.absorb(entry)) {
+            return;
+        }
+        if self.log.len() >= MAX_ENTRIES {
+            self.shrink(packing);
+        }
+        self.logged |= 1 << entry.cell;
+        self.log.push(entry);
+    }
+
+    /// Halves the log. A cell with more than its share keeps its lowest and its highest threads.
+    #[cold]
+    fn shrink(&mut self, packing: Packing) {
+        let warp = |entry: &Entry| packing.thread(entry.base);
+        self.log.sort_by_key(|entry| (entry.cell, warp(entry), entry.base));
+        self.log.dedup_by(|entry, kept| kept.absorb(*entry));
+        let warps = self.log.chunk_by_mut(|a, b| (a.cell, warp(a)) == (b.cell, warp(b)));
+        warps.filter(|entries| entries.len() > 2).for_each(keep_ends);
+        self.log.retain(|entry| entry.lanes != 0);
+        let at_each_end = MAX_ENTRIES / 4 / self.logged.count_ones() as usize;
+        for entries in self.log.chunk_by_mut(|a, b| a.cell == b.cell) {
+            let middle = at_each_end..entries.len().saturating_sub(at_each_end);
+            let Some(middle) = entries.get_mut(middle).filter(|middle| !middle.is_empty()) else {
+                continue;
+            };
+            let (low, high) = (warp(&middle[0]), warp(&middle[middle.len() - 1]) + 31);
+            let dropped =
+                &mut self.dropped_threads.get_or_insert_default()[usize::from(middle[0].cell)];
+            let before = dropped.take().unwrap_or(low..=high);
+            *dropped = Some(low.min(*before.start())..=high.max(*before.end()));
+            middle.iter_mut().for_each(|entry| entry.lanes = 0);
+        }
+        self.log.retain(|entry| entry.lanes != 0);
     }
 
     /// Fails with a member that the access races with.
     pub fn check(&self, cell: usize, by: &Observer<'_>) -> Result<(), Record> {
         by.check(self.latest.get(cell))?;
-        let entries = self.list(cell).into_iter().flat_map(|list| &list.entries);
-        entries.flat_map(|entry| entry.records()).try_for_each(|record| by.check(Some(record)))
+        self.entries(cell).flat_map(Entry::records).try_for_each(|record| by.check(Some(record)))
     }
 
     /// Whether any member happens before the access, or a dropped one may.
     pub fn precedes(&mut self, cell: usize, by: &Observer<'_>) -> bool {
-        if self.latest.get(cell).is_some_and(|latest| by.is_after(latest)) {
+        if self.latest.get(cell).is_some_and(|latest| by.is_after(latest))
+            || self.dropped_threads(cell).is_some_and(|threads| by.order.may_be_after(threads))
+        {
             return true;
         }
-        let Some(List { entries, dropped_threads }) = self.lists.as_mut().map(|all| &mut all[cell])
-        else {
-            return false;
-        };
-        if dropped_threads.as_ref().is_some_and(|threads| by.order.may_be_after(threads)) {
-            return true;
-        }
-        let own = Entry::of(by.record);
+        let own = Entry::of(cell, by.record);
         let is_own = |entry: &Entry| {
             by.packing.thread(entry.base ^ own.base) == 0 && entry.lanes & own.lanes != 0
         };
-        let is_before = |entry: &Entry| entry.records().any(|record| by.is_after(record));
-        let Some(found) = entries.iter().rposition(|entry| is_own(entry) || is_before(entry))
-        else {
+        let is_before = |entry: &Entry| {
+            entry.is_of(cell) && (is_own(entry) || entry.records().any(|other| by.is_after(other)))
+        };
+        let Some(found) = self.log.iter().rposition(is_before) else {
             return false;
         };
         // The next lane most likely comes after the same entry.
-        entries[found..].rotate_left(1);
+        self.log[found..].rotate_left(1);
         true
     }
 
     #[inline(always)]
     pub fn forget(&mut self, cell: usize) {
-        let bit = 1 << cell;
-        self.latest.forget(bit);
-        if let Some(lists) = self.lists.as_mut().filter(|_| self.listed & bit != 0) {
-            lists[cell].entries.clear();
-            lists[cell].dropped_threads = None;
-            self.listed &= !bit;
+        self.latest.forget(1 << cell);
+        if self.logged & (1 << cell) != 0 {
+            self.forget_logged(cell);
         }
     }
 
-    /// Gives `cell` the set of a cell of another chunk.
+    fn forget_logged(&mut self, cell: usize) {
+        self.logged &= !(1 << cell);
+        self.log.retain(|entry| !entry.is_of(cell));
+        if let Some(dropped) = &mut self.dropped_threads {
+            dropped[cell] = None;
+        }
+    }
+
+    /// Gives `cell` the set of a cell of another chunk. The log may be too long until the next push.
     pub fn inherit(&mut self, cell: usize, from: &AccessSets, from_cell: usize) {
         self.latest.inherit(cell, &from.latest, from_cell);
         self.pinned |= ((from.pinned >> from_cell) & 1) << cell;
-        if let Some(list) = from.list(from_cell) {
-            self.listed |= 1 << cell;
-            self.lists.get_or_insert_default()[cell] = list.clone();
+        self.logged |= ((from.logged >> from_cell) & 1) << cell;
+        self.log.extend(from.entries(from_cell).map(|entry| Entry { cell: cell as u8, ..entry }));
+        if let Some(threads) = from.dropped_threads(from_cell) {
+            self.dropped_threads.get_or_insert_default()[cell] = Some(threads.clone());
         }
     }
 }
