@@ -1,0 +1,3 @@
+fn main() {
+    cuda_build::compile_kernels();
+}
