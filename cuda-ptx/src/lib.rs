@@ -22,6 +22,7 @@
 #![forbid(unsafe_code)]
 
 mod error;
+mod long;
 mod origin;
 mod outline;
 mod parse;
@@ -33,6 +34,7 @@ use __private::*;
 #[doc(hidden)]
 pub mod __private {
     pub use crate::error::Error;
+    pub use crate::long::{long_bits, record_long};
     pub use crate::origin::access_origins;
     pub use crate::outline::{KernelOutline, Outline, ParamOutline, VariableOutline, outline};
     pub use crate::parse::parse;

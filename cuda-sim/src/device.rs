@@ -64,7 +64,7 @@ impl Device {
     pub fn load<'p>(&self, ptx: &'p str) -> Result<Module<'p>, Error> {
         let syntax =
             cuda_ptx::__private::parse(ptx).map_err(|error| Error::BadPtx(error.to_string()))?;
-        Module::load(syntax, &mut self.memory())
+        Module::load(syntax, cuda_ptx::__private::long_bits(ptx), &mut self.memory())
     }
 
     /// Runs a kernel of a module that this device loaded, to its end or to the first failed check.

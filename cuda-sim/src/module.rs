@@ -29,6 +29,7 @@ pub(crate) enum Symbol {
 impl<'p> Module<'p> {
     pub(crate) fn load(
         syntax: cuda_ptx::__private::Module<'p>,
+        long_bits: u32,
         memory: &mut Memory,
     ) -> Result<Self, Error> {
         if !syntax.target.is_empty() && !accepts(syntax.target) {
@@ -69,20 +70,7 @@ impl<'p> Module<'p> {
             let bytes = memory.bytes(address, variable.size)?;
             initialize(variable, bytes, &symbols, &mut functions_in_tables)?;
         }
-        Ok(Module { syntax, symbols, functions_in_tables, long_bits: std::ffi::c_long::BITS })
-    }
-
-    /// Sets the bytes in a `long` of the compiler that made the PTX, which `%ld` reads. PTX does not
-    /// record that, so a module that is not told takes the compiler to be this platform's.
-    ///
-    /// It applies to the kernels that [`Module::kernel`] decodes afterwards, and fails unless the
-    /// size is 4 or 8.
-    pub fn set_long_size(&mut self, bytes: u64) -> Result<(), Error> {
-        if !matches!(bytes, 4 | 8) {
-            return Err(Error::BadPtx(format!("its `long` has {bytes} bytes; give 4 or 8")));
-        }
-        self.long_bits = 8 * bytes as u32;
-        Ok(())
+        Ok(Module { syntax, symbols, functions_in_tables, long_bits })
     }
 
     /// The address and the size of a `__device__` or `__constant__` variable.

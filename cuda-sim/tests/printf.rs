@@ -1,6 +1,6 @@
 //! `printf` reads its arguments as the compiler laid them out, on any platform.
 
-use cuda_sim::__private::{Device, Error, Launch, Module, Settings};
+use cuda_sim::__private::{Device, Launch, Module, Settings};
 
 /// A kernel that prints -2, 7 and -3 as `long`s of this size, with an `int` and a `long long`.
 fn ptx(long_size: u64) -> String {
@@ -45,23 +45,16 @@ fn printed(device: &Device, module: &Module<'_>) -> String {
 
 #[test]
 fn each_module_has_the_long_of_its_own_compiler() {
-    let (device, texts) = (Device::new(), [ptx(4), ptx(8)]);
-    let [mut narrow, mut wide] = texts.each_ref().map(|text| device.load(text).unwrap());
-    narrow.set_long_size(4).unwrap();
-    wide.set_long_size(8).unwrap();
+    let texts = [4, 8].map(|size| format!("{}\n// bits in long: {}\n", ptx(size), 8 * size));
+    let device = Device::new();
+    let [narrow, wide] = texts.each_ref().map(|text| device.load(text).unwrap());
     assert_eq!(printed(&device, &narrow), "-2 7 fffffffd 5 4294967296");
     assert_eq!(printed(&device, &wide), "-2 7 fffffffffffffffd 5 4294967296");
 }
 
 #[test]
-fn a_module_that_is_not_told_has_the_long_of_the_platform() {
+fn a_module_with_no_record_has_the_long_of_the_platform() {
     let (device, text) = (Device::new(), ptx(size_of::<std::ffi::c_long>() as u64));
     let expected = format!("-2 7 {:x} 5 4294967296", -3 as std::ffi::c_long);
     assert_eq!(printed(&device, &device.load(&text).unwrap()), expected);
-}
-
-#[test]
-fn a_long_has_four_or_eight_bytes() {
-    let error = Device::new().load(&ptx(8)).unwrap().set_long_size(64).unwrap_err();
-    assert!(matches!(&error, Error::BadPtx(why) if why.contains("give 4 or 8")), "{error}");
 }

@@ -134,6 +134,7 @@ pub(super) fn compile(
             }
             warnings.extend(diagnose::warnings(job, &output));
             ptx = lines.remove(&arch).unwrap_or(output.ptx);
+            cuda_ptx::__private::record_long(&mut ptx);
         }
         host_headers.extend(output.host_headers);
         images.push(Image { arch, cubin: output.cubin, ptx });

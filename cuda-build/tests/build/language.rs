@@ -73,3 +73,10 @@ fn char_is_signed_also_where_the_host_compiler_makes_it_unsigned() {
     let source = "#![compiler(nvcc)] __global__ void k(int *x) { *x = (char)-7 + CHAR_MIN; }";
     assert!(project.call(source).stores(-135));
 }
+
+#[test]
+fn the_ptx_records_the_long_of_its_compiler() {
+    let outcome = file("", "__global__ void k(int *x) { *x = 1000 + 8 * sizeof(long); }");
+    let (_, bits) = outcome.module().images[0].ptx.rsplit_once("\n// bits in long: ").unwrap();
+    assert!(outcome.stores(1000 + bits.trim().parse::<i64>().unwrap()));
+}
