@@ -31,6 +31,12 @@ impl Arch {
         Some(Arch { number, suffix: rest[digits.len()..].chars().next() })
     }
 
+    /// Whether machine code for the architecture `number` runs on a GPU of the architecture `gpu`.
+    pub fn runs_on(number: u32, gpu: u32) -> bool {
+        let is_jetson = JETSON.contains(&number) || JETSON.contains(&gpu);
+        number == gpu || (number < gpu && number / 10 == gpu / 10 && !is_jetson)
+    }
+
     /// The name under which a compiler stops at PTX.
     pub(crate) fn virtual_name(self) -> String {
         self.to_string().replacen("sm", "compute", 1)
@@ -77,8 +83,10 @@ impl Newer {
             Newer::These(list) => list.iter().copied().filter(|arch| arch > last).collect(),
             Newer::Generations { jetson } => {
                 let opens_generation = |&n: &u32| {
-                    n / 10 > last.number / 10
-                        && !supported.iter().any(|m| m / 10 == n / 10 && *m < n)
+                    !named.iter().any(|it| Arch::runs_on(it.number, n))
+                        && !supported
+                            .iter()
+                            .any(|&m| (last.number + 1..n).contains(&m) && Arch::runs_on(m, n))
                 };
                 let wanted =
                     |n: &u32| if JETSON.contains(n) { *jetson } else { opens_generation(n) };
@@ -125,6 +133,7 @@ mod tests {
         assert_eq!(added("all", false, "sm_75"), "sm_80 sm_90 sm_100 sm_120");
         assert_eq!(added("all", true, "sm_75"), "sm_80 sm_87 sm_90 sm_100 sm_110 sm_120");
         assert_eq!(added("all", false, "sm_75 sm_90a"), "sm_100 sm_120");
+        assert_eq!(added("all", false, "sm_87"), "sm_88 sm_90 sm_100 sm_120");
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! Whether a compiler, a driver and a GPU suit each other.
 
+use cuda_build::__private::Arch;
+
 use super::dotted;
 use super::report::{Check, Gpu};
 
@@ -11,7 +13,7 @@ const USE_12: &str = "run `cargo cuda setup --cuda 12`, and set CUDA_KERNEL_TOOL
 pub(super) fn check(toolkit: (u32, u32), archs: &[u32], driver: (u32, u32), gpu: &Gpu) -> Check {
     let (sm, ours, theirs) = (gpu.sm, dotted(toolkit), dotted(driver));
     let gpu = format!("GPU {} (sm_{sm})", gpu.index);
-    let has_machine_code = archs.iter().any(|&it| it <= sm && it / 10 == sm / 10);
+    let has_machine_code = archs.iter().any(|&it| Arch::runs_on(it, sm));
     let update = format!("update the driver to one for CUDA {ours}");
     if toolkit.0 > driver.0 {
         let detail =
@@ -57,6 +59,7 @@ mod tests {
             ((13, 0), thirteen, (13, 0), 61, Status::Problem, "--cuda 12"),
             ((12, 4), twelve, (12, 4), 61, Status::Warning, "arch(sm_61..)"),
             ((12, 4), twelve, (13, 0), 120, Status::Warning, "newer toolkit"),
+            ((12, 4), twelve, (13, 0), 87, Status::Warning, "newer toolkit"),
             ((13, 2), thirteen, (13, 0), 90, Status::Warning, "for CUDA 13.2"),
             ((13, 2), thirteen, (13, 0), 130, Status::Problem, "for CUDA 13.2"),
         ] {
