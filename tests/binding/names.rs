@@ -106,3 +106,17 @@ fn a_substituted_expression_is_one_operand_everywhere() {
     unsafe { grouped(device.launch(1, 1), Out(&mut out)) }.unwrap();
     assert_eq!(out, [6, 6, 6, 6, 8, 8]);
 }
+
+cuda_kernel! {
+    #![requires(mark: grid.len() >= grid.x, block.x == block)]
+    __global__ void mark(int *grid, int block) { grid[blockIdx.x] = block; }
+}
+
+#[test]
+fn a_parameter_without_fields_may_share_a_name_with_the_launch() {
+    let (device, mut grid) = (Device::auto().unwrap(), [0; 2]);
+    // SAFETY: the conditions keep each block's one thread within the buffer.
+    let mut run = |blocks, block| unsafe { mark(device.launch(blocks, 1), Out(&mut grid), block) };
+    assert!(run(3, 1).is_err() && run(2, 2).is_err() && run(2, 1).is_ok());
+    assert_eq!(grid, [1, 1]);
+}

@@ -83,6 +83,15 @@ fn unsupported(span: Span) -> Report {
     Report::new(span, format!("this cannot stand in a condition\nnote: {TERMS}"))
 }
 
+/// Beside `float *grid` or `int block`, `grid.x` and `block.x` can only be the launch's.
+fn may_have_fields(ty: &Type) -> bool {
+    match ty {
+        Type::Pointer { to: inner, .. } | Type::Array(inner, _) => may_have_fields(inner),
+        Type::Provided { .. } | Type::Defined(_) => true,
+        Type::Void | Type::Primitive(_) | Type::Long { .. } => false,
+    }
+}
+
 fn name_of(expression: &Expr) -> Option<&Ident> {
     match expression {
         Expr::Path(path) => path.path.get_ident(),
@@ -171,7 +180,7 @@ impl Checker<'_> {
                 if let Some(base) =
                     name_of(&field.base).filter(|it| *it == "grid" || *it == "block")
                 {
-                    self.refuse_ambiguity(base)?;
+                    self.refuse_ambiguity(base, may_have_fields)?;
                 }
                 match (name_of(&field.base), axis) {
                     (Some(base), Some(axis)) if base == "grid" => {
@@ -220,8 +229,8 @@ impl Checker<'_> {
 
     /// For a word that stands for a part of the launch. To guess wrong would make a trusted kernel
     /// unsound.
-    fn refuse_ambiguity(&self, name: &Ident) -> Result<(), Report> {
-        if self.kernel.params.iter().all(|it| *name != it.name) {
+    fn refuse_ambiguity(&self, name: &Ident, fits: fn(&Type) -> bool) -> Result<(), Report> {
+        if self.kernel.params.iter().all(|it| *name != it.name || !fits(&it.ty)) {
             return Ok(());
         }
         let text = format!(
@@ -237,7 +246,7 @@ impl Checker<'_> {
             _ => None,
         };
         if let Some(built_in) = built_in {
-            return self.refuse_ambiguity(name).map(|()| built_in);
+            return self.refuse_ambiguity(name, |_| true).map(|()| built_in);
         }
         let index = self.parameter(name)?;
         let param = &self.kernel.params[index];

@@ -141,3 +141,30 @@ fn launcher_docs(kernel: &Kernel, contract: &Contract) -> Docs {
     }
     docs
 }
+
+#[cfg(test)]
+mod tests {
+    use cuda_build::__private::{Item, Place};
+
+    use super::*;
+
+    #[test]
+    fn an_unsafe_launcher_lists_every_obligation() {
+        let item = Item {
+            scope: Vec::new(),
+            name: "k".into(),
+            place: Place::Call,
+            comment: String::new(),
+        };
+        let (symbol, declaration, params, archs) = Default::default();
+        let kernel = Kernel { item, symbol, declaration, params, archs };
+        let docs = |trusted| {
+            launcher_docs(&kernel, &Contract { trusted, ..Contract::default() })
+                .attribute()
+                .to_string()
+        };
+        for words in ["# Safety", "within each buffer", "data race", "`In`", "`DevicePtr`"] {
+            assert!(docs(false).contains(words) && !docs(true).contains(words), "{words}");
+        }
+    }
+}
