@@ -29,16 +29,7 @@ fn main() -> ExitCode {
     if cuda_build::__private::serve_nvrtc() {
         return ExitCode::SUCCESS;
     }
-    let mut words: Vec<OsString> = std::env::args_os().collect();
-    // Cargo passes the subcommand's name along.
-    if words.get(1).is_some_and(|word| word == "cuda") {
-        words.remove(1);
-    }
-    // clap would drop a leading `--`, which tells the program's arguments from Cargo's.
-    let is_sanitize = words.get(1).is_some_and(|word| word == "sanitize");
-    let dashes = words.iter().position(|word| is_sanitize && word == "--");
-    let for_program = words.split_off(dashes.unwrap_or(words.len())).into_iter().skip(1).collect();
-
+    let (words, for_program) = split(std::env::args_os().collect());
     let outcome = match Command::parse_from(words) {
         Command::Doctor(options) => doctor::run(&options),
         Command::Setup(options) => setup::run(&options),
@@ -57,7 +48,35 @@ fn main() -> ExitCode {
     })
 }
 
+/// The words for this tool, and those for the program that `sanitize` runs.
+fn split(mut words: Vec<OsString>) -> (Vec<OsString>, Vec<OsString>) {
+    // Cargo passes the subcommand's name along.
+    if words.get(1).is_some_and(|word| word == "cuda") {
+        words.remove(1);
+    }
+    // clap would drop a leading `--`, which tells the program's arguments from Cargo's.
+    let is_sanitize = words.get(1).is_some_and(|word| word == "sanitize");
+    let dashes = words.iter().position(|word| is_sanitize && word == "--");
+    let for_program = words.split_off(dashes.unwrap_or(words.len())).into_iter().skip(1).collect();
+    (words, for_program)
+}
+
 /// `1 kernel`, `2 kernels`.
 fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_released_command_line_is_understood() {
+        let list = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/released/ca47543/commands.txt");
+        for line in std::fs::read_to_string(list).unwrap().lines() {
+            let (words, _) = split(line.split(' ').map(OsString::from).collect());
+            let refusal = Command::try_parse_from(words).err().filter(clap::Error::use_stderr);
+            assert!(refusal.is_none(), "{line}: {refusal:?}");
+        }
+    }
 }

@@ -5,6 +5,7 @@
 
 mod editor;
 mod errors;
+mod frozen;
 mod install;
 mod prepared;
 mod rebuilds;
