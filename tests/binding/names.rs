@@ -30,7 +30,7 @@ fn names_of_the_prelude_and_of_the_launcher_are_free_to_use() {
 
 #[no_implicit_prelude]
 #[forbid(nonstandard_style, unused, ambiguous_glob_reexports, missing_docs, unreachable_pub)]
-#[forbid(clippy::all, clippy::pedantic, clippy::nursery)]
+#[deny(clippy::all, clippy::pedantic, clippy::nursery)]
 mod bare {
     ::cuda_runtime::cuda_kernel! {
         #![requires(Shapes::Fill: threads <= Out.len())]

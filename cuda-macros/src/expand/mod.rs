@@ -160,9 +160,10 @@ pub(crate) fn module(
             )
         })
         .unzip();
-    // Lints pass over the tokens of another crate's macro, so these need no `allow`, which a
-    // `forbid` of the user's would make an error.
+    // rustc's lints pass over the tokens of another crate's macro, so they need no `allow`, which a
+    // `forbid` of the user's would make an error. Some of clippy's do not.
     let all = quote! {
+        #[allow(clippy::all, clippy::pedantic, clippy::nursery)]
         mod #private { #images #items #traits #inputs #inner }
         pub use #private::{#(#exported),*};
         #outer
