@@ -2,16 +2,18 @@
 
 use cuda_runtime::{Buffer, Device, Error, Graph, In, InOut, Pinned, Result, Stream, cuda_kernel};
 
-use crate::{affine, device, mix, refusal, slow_fill};
+use crate::{affine, child, device, mix, refusal, slow_fill};
 
 cuda_kernel! {
     __constant__ unsigned step, factor;
-    __device__ unsigned total, untouched;
+    __device__ unsigned total, untouched, limit;
     __device__ __noinline__ unsigned scaled(unsigned x) { return x * factor; }
 
     __global__ void add_step(unsigned *x) { *x += step; }
     __global__ void scale(unsigned *x) { *x = scaled(*x); }
-    __global__ void count(unsigned *x) { total += *x; }
+    __global__ void count(unsigned *x) { total += min(*x, limit); }
+    __device__ __noinline__ void touch() { untouched++; }
+    __global__ void never_captured() { touch(); }
 }
 
 cuda_kernel! {
@@ -88,6 +90,7 @@ fn a_variable_cannot_change_after_a_captured_launch_that_uses_it() -> Result<()>
     wrong_graph(attempt(&|| total::GLOBAL.read(&device).map(drop)), &["`read` of `total`"]);
     wrong_graph(attempt(&|| step::GLOBAL.write(&device, &5).or(Ok(()))), &["`step`"]);
     attempt(&|| step::GLOBAL.read(&device).map(|value| assert_eq!(value, 0)))?;
+    attempt(&|| limit::GLOBAL.read(&device).map(drop))?;
     attempt(&|| untouched::GLOBAL.write(&device, &5))?;
     attempt(&|| own_step::GLOBAL.write(&device, &5))?;
     attempt(&|| step::GLOBAL.write(&Device::simulator(), &5))?;
@@ -163,35 +166,51 @@ fn memory_can_be_used_at_once_without_a_conflict() -> Result<()> {
     Ok(())
 }
 
+fn bump(on: &Stream, x: &mut Buffer<u32>) -> Result<()> {
+    affine(on.threads(1), x, 1, 1, 1)
+}
+
 #[test]
-fn a_launch_on_another_stream_is_refused_before_or_after_captured_ones() -> Result<()> {
+fn a_launch_on_another_stream_cannot_overtake_a_captured_one() -> Result<()> {
     let device = device();
-    let (side, mut x, mut y) = (device.new_stream()?, device.zeros(1)?, device.zeros(1)?);
-    let bump = |on: &Stream, x: &mut Buffer<u32>| affine(on.threads(1), x, 1, 1, 1);
-    let inner = device.capture(|stream| bump(stream, &mut y))?;
+    let (side, mut x) = (device.new_stream()?, device.zeros(1)?);
+    let inner = device.capture(|stream| bump(stream, &mut x))?;
     for outer in [&*device, &side] {
-        let results = [
-            device.capture(|_| bump(outer, &mut x)),
-            device.capture(|stream| bump(outer, &mut x).and_then(|()| bump(stream, &mut x))),
-            device.capture(|stream| bump(stream, &mut x).and_then(|()| bump(outer, &mut y))),
-        ];
-        for result in results {
-            wrong_graph(result, &["`affine`", "missing from the graph", "passes to the closure"]);
-        }
+        let result =
+            device.capture(|stream| bump(stream, &mut x).and_then(|()| bump(outer, &mut x)));
+        wrong_graph(result, &["`affine`", "missing from the graph", "passes to the closure"]);
     }
     let replayed =
         device.capture(|stream| bump(stream, &mut x).and_then(|()| replay(&device, &inner)));
     wrong_graph(replayed, &["`replay`"]);
-    bump(&device, &mut x)?;
-    assert_eq!([x.to_vec()?, y.to_vec()?], [[1], [0]]);
+    assert_eq!(x.to_vec()?, [0]);
     Ok(())
+}
+
+#[test]
+fn a_launch_that_may_prepare_the_data_gets_one_warning() {
+    let ended =
+        child::run("captures::a_launch_that_may_prepare_the_data_gets_one_warning", &[], || {
+            let device = device();
+            let mut x = device.zeros(1)?;
+            for _ in 0..2 {
+                let graph = device
+                    .capture(|stream| bump(&device, &mut x).and_then(|()| bump(stream, &mut x)))?;
+                replay(&device, &graph)?;
+            }
+            x.to_vec().map(|x| assert_eq!(x, [4]))
+        });
+    assert_eq!(ended.code, Some(0), "{ended:?}");
+    assert_eq!(ended.stderr.matches("warning: ").count(), 1, "{ended:?}");
+    assert!(ended.stderr.contains("`affine` is not captured"), "{ended:?}");
 }
 
 #[test]
 fn a_graph_is_empty_only_if_its_closure_enqueued_nothing() -> Result<()> {
     let mut memory = Memory::new()?;
     let mut capture = |step: Step| memory.device.clone().capture(|_| step(&mut memory));
-    let missed: [Step; 5] = [
+    let missed: [Step; 6] = [
+        |it| bump(&it.side, &mut it.other),
         |it| it.device.zero(&mut it.other),
         |it| it.side.copy(&it.input, &mut it.other),
         |it| affine(it.device.threads(1), InOut(&mut [1]), 1, 1, 1),

@@ -38,16 +38,38 @@ pub(super) fn is_straight(entry: &str) -> bool {
 }
 
 /// Whether the kernel may reach the variable: by name, in a function that it may call, or through
-/// another variable that starts out with its address.
-pub(super) fn may_use(ptx: &str, kernel: &str, variable: &str) -> bool {
+/// another variable that starts out with its address. With `to_write`, a plain load does not count.
+pub(super) fn may_use(ptx: &str, kernel: &str, variable: &str, to_write: bool) -> bool {
     let Some(entry) = find(ptx, kernel) else { return false };
-    // A debug section names every variable.
-    let parts = ptx.split(".entry ").flat_map(|part| part.split(".section"));
-    let mut functions = parts.flat_map(|part| part.split(".func ").skip(1));
+    let is_load =
+        |line: &str| line.split_whitespace().next().is_some_and(|it| it.starts_with("ld."));
+    let mut lines = reachable(ptx, entry).into_iter().flat_map(str::lines);
     let mut initialisers = declarations(ptx).filter_map(|line| Some(line.split_once('=')?.1));
-    mentions(entry, variable)
+    lines.any(|line| mentions(line, variable) && !(to_write && is_load(line)))
         || initialisers.any(|value| mentions(value, variable))
-        || mentions(entry, "call") && functions.any(|function| mentions(function, variable))
+}
+
+/// The text of `entry`, and that of each function that it may call.
+fn reachable<'p>(ptx: &'p str, entry: &'p str) -> Vec<&'p str> {
+    fn name(function: &str) -> &str {
+        let after_result =
+            function.trim_start().strip_prefix('(').and_then(|it| it.split_once(')'));
+        let rest = after_result.map_or(function, |(_, rest)| rest).trim_start();
+        rest.split(['(', ';', ' ', '\n']).next().unwrap_or(rest)
+    }
+    // A debug section names every variable, and the declarations after a prototype name their own.
+    let parts = ptx.split(".entry ").flat_map(|part| part.split(".section"));
+    let functions = parts.flat_map(|part| part.split(".func ").skip(1));
+    let mut others: Vec<&str> = functions
+        .filter(|it| it.split(';').next().is_some_and(|head| head.contains('{')))
+        .collect();
+    let (mut reached, mut next) = (vec![entry], 0);
+    while let Some(&caller) = reached.get(next) {
+        let is_indirect = caller.contains(".callprototype") || caller.contains(".calltargets");
+        reached.extend(others.extract_if(.., |it| is_indirect || mentions(caller, name(it))));
+        next += 1;
+    }
+    reached
 }
 
 /// Whether the variable is `__constant__`.
@@ -112,6 +134,15 @@ $L__BB1_1:
 {
 \tld.global.u32 %r1, [called];
 }
+.func  (.param .b32 result) stranger(
+)
+{
+\tst.global.u32 [pointer], %r1;
+}
+.visible .entry indirect()
+{
+\tprototype : .callprototype ()_ ();
+}
 .visible .entry direct()
 {
 \tld.const.u32 %r1, [x+4];
@@ -122,10 +153,16 @@ $L__BB1_1:
 \tcall.uni helper, ();
 }
 .section .debug_info { .b64 x }";
-        let used =
-            |kernel| ["x", "called", "pointed_to", "pointer"].map(|it| may_use(ptx, kernel, it));
+        let used = |kernel| {
+            ["x", "called", "pointed_to", "pointer"].map(|it| may_use(ptx, kernel, it, false))
+        };
         assert_eq!(used("direct"), [true, false, true, false]);
         assert_eq!(used("caller"), [false, true, true, false]);
+        assert_eq!(used("indirect"), [false, true, true, true]);
+        assert_eq!(
+            ["called", "pointer"].map(|it| may_use(ptx, "indirect", it, true)),
+            [false, true]
+        );
         assert_eq!(["x", "called"].map(|variable| is_constant(ptx, variable)), [true, false]);
     }
 

@@ -78,7 +78,7 @@ impl<T: Element> Global<T> {
                     && !entry::is_constant(ptx, self.symbol)
             };
             (writes || kernel_may_write())
-                && entry::may_use(ptx, kernel.signature.symbol, self.symbol)
+                && entry::may_use(ptx, kernel.signature.symbol, self.symbol, !writes)
         };
         // The machine code that a GPU runs may have no PTX of its own, so all the PTX counts.
         let conflicts = |kernel: &Kernel| {

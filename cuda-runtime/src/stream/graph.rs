@@ -91,8 +91,8 @@ impl Stream {
     ///
     /// What `work` does through the device, another stream or the host is not captured, and runs at
     /// once. That is an [`Error::Capture`] if it conflicts with work that was captured before it,
-    /// if it is a launch that the graph would lack, or if it leaves the graph empty. `work` may
-    /// allocate, upload, and write memory or a variable before its first captured use.
+    /// or if it leaves the graph empty. `work` may allocate, upload, and write memory or a variable
+    /// before its first captured use.
     pub fn capture(&self, work: impl FnOnce(&Stream) -> Result<()>) -> Result<Graph> {
         self.refuse_in_capture("another `capture`")?;
         let private = Stream::create(self.context(), Some(self.clone()))?;

@@ -8,7 +8,8 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Weak};
+use std::io::Write;
+use std::sync::{Arc, Once, Weak};
 
 use super::{Access, Account, Stream, StreamState};
 use crate::device::Context;
@@ -42,8 +43,8 @@ pub(crate) enum Kind<'a> {
     Variable(&'a dyn Fn(&Kernel) -> bool),
     /// Work on a stream that may be meant to prepare the graph's data.
     Transfer,
-    /// A launch or a replay that is taken to be meant for the graph, unless it only fills buffers
-    /// that the closure made. `is_tracked` says that `accesses` is all that it writes or depends on.
+    /// A launch or a replay, which was likely meant for the graph unless it only fills buffers that
+    /// the closure made. `is_tracked` says that `accesses` is all that it writes or depends on.
     Launch { is_tracked: bool },
 }
 
@@ -58,6 +59,8 @@ pub(super) struct Watch {
     pub has_work: bool,
     /// The first work on another stream, which is an error if the graph stays empty.
     if_empty: Option<Error>,
+    /// The first launch that may be missing from the graph, and may as well prepare its data.
+    doubt: Option<Error>,
     /// The first refusal. The host's access to a `Pinned` has no other way to report one.
     refusal: Option<Error>,
 }
@@ -75,7 +78,19 @@ impl Watch {
 
     /// Fails if the finished graph is not what its closure describes.
     pub fn verdict(self) -> Result<()> {
-        self.refusal.or(self.if_empty.filter(|_| !self.has_work)).map_or(Ok(()), Err)
+        self.refusal.or(self.if_empty.filter(|_| !self.has_work)).map_or(Ok(()), Err)?;
+        if let Some(doubt) = self.doubt {
+            static SAID: Once = Once::new();
+            SAID.call_once(|| drop(writeln!(std::io::stderr(), "warning: {doubt}")));
+        }
+        Ok(())
+    }
+
+    fn doubts(&self, work: &Immediate<'_>) -> bool {
+        let mut written = work.accesses.iter().filter(|access| access.writes).peekable();
+        let fills_new_buffers =
+            written.peek().is_some() && written.all(|it| self.allocated.contains(&it.account));
+        matches!(work.kind, Kind::Launch { is_tracked } if !is_tracked || !fills_new_buffers)
     }
 
     fn conflicts_with(&self, access: &Access) -> bool {
@@ -86,10 +101,6 @@ impl Watch {
     /// What is wrong with `work` on the device of this capture, and the fix.
     fn objection(&self, work: &Immediate<'_>) -> Option<String> {
         let has_conflict = work.accesses.iter().any(|access| self.conflicts_with(access));
-        let fills_new_buffers = || {
-            work.accesses.iter().any(|access| access.writes)
-                && work.accesses.iter().all(|access| self.allocated.contains(&access.account))
-        };
         match work.kind {
             Kind::Variable(conflicts) => {
                 let kernel = self.kernels.iter().find(|kernel| conflicts(kernel))?.name();
@@ -99,12 +110,7 @@ impl Watch {
                      pass a value that differs from launch to launch as an argument"
                 ))
             }
-            Kind::Launch { is_tracked } if has_conflict || !is_tracked || !fills_new_buffers() => {
-                Some(format!(
-                    "and would be missing from the graph\n\
-                     help: {USE_THE_STREAM}, or do it before the capture"
-                ))
-            }
+            Kind::Launch { .. } if has_conflict => Some(missing_from_the_graph()),
             Kind::Host | Kind::Transfer if has_conflict => Some(format!(
                 "ahead of captured work that uses the same memory\n\
                  help: do it before the capture or between replays, or {USE_THE_STREAM} \
@@ -113,6 +119,10 @@ impl Watch {
             _ => None,
         }
     }
+}
+
+fn missing_from_the_graph() -> String {
+    format!("and is missing from the graph\nhelp: {USE_THE_STREAM}, or do it before the capture")
 }
 
 /// Whether this thread may be in a capture's closure.
@@ -154,6 +164,9 @@ impl Immediate<'_> {
                 watch.refusal.get_or_insert_with(|| error.clone());
                 result = Err(error);
             } else if matches!(self.kind, Kind::Transfer | Kind::Launch { .. }) {
+                if std::ptr::eq(device, context) && watch.doubts(self) {
+                    watch.doubt.get_or_insert_with(|| self.error(&missing_from_the_graph()));
+                }
                 watch.if_empty.get_or_insert_with(|| {
                     self.error(&format!("and the graph is empty\nhelp: {USE_THE_STREAM}"))
                 });
