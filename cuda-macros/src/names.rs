@@ -10,6 +10,17 @@ const KEYWORDS: &str = " abstract as async await become box break const continue
     extern false final fn for gen if impl in let loop macro match mod move mut override priv pub ref \
     return static struct trait true try type typeof unsafe unsized use virtual where while yield ";
 
+const PRELUDE: &str = "AsMut AsRef AsyncFn AsyncFnMut AsyncFnOnce Box Clone Copy Default \
+    DoubleEndedIterator Drop Eq Err ExactSizeIterator Extend Fn FnMut FnOnce From FromIterator Future \
+    Into IntoFuture IntoIterator Iterator None Ok Option Ord PartialEq PartialOrd Result Send Sized Some \
+    String Sync ToOwned ToString TryFrom TryInto Unpin Vec align_of core drop size_of std \
+    f32 f64 i128 i16 i32 i64 i8 isize str u128 u16 u32 u64 u8 usize";
+
+/// Whether every Rust module has `name` in scope.
+pub(crate) fn is_in_prelude(name: &str) -> bool {
+    PRELUDE.split_whitespace().any(|it| it == name)
+}
+
 /// The nearest thing to `name` that Rust allows. `V<float, 3>` becomes `V_float_3`.
 fn sanitize(name: &str) -> String {
     let valid = |c: char| {

@@ -61,21 +61,22 @@ cuda_kernel! {
     using Pair = const pair_v1;
     namespace tags { enum class Byte : unsigned char {}; }
     enum class Offset : short;
-    typedef pair_v1 Mine;
+    typedef pair_v1 Vec;
+    typedef Vec Mine;
 
     __global__ void add(int *out, const Pair *pair, Mine mine, CUuuid id, const tags::Byte *byte, Offset by) {
         *out += pair->a + mine.b + id.bytes[0] + (int)*byte + (int)by;
     }
 }
 
-/// A program's own item wins over a further name.
-type Mine = u8;
+/// A program's own item wins over a further name, and so does the prelude's.
+type Mine = Vec<u8>;
 
 #[test]
 fn a_type_has_the_name_that_the_signature_uses() {
     let (device, mut out) = (Device::auto().unwrap(), [0]);
     let (pair, id) = (Pair { a: 1, b: 20 }, CUuuid { bytes: [3; 16] });
-    let bytes: [tags::Byte; 2] = [tags::Byte(200), Mine::MAX];
+    let bytes: Vec<tags::Byte> = Mine::from([tags::Byte(200), u8::MAX]);
     // SAFETY: one thread, which uses the first element of each buffer.
     unsafe {
         add(device.launch(1, 1), InOut(&mut out), In(&[pair]), pair, id, In(&bytes), Offset(-4))

@@ -106,8 +106,8 @@ fn setup_recovers_from_being_killed_and_the_doctor_tries_what_it_installed() {
     expect(&mut tool(&setup), Some(0), &["Downloading", "builds will use it"]);
     assert_eq!(
         toolkit.parent().unwrap().read_dir().unwrap().count(),
-        2,
-        "the toolkit and the lock"
+        3,
+        "the toolkit, the lock and the mark that builds watch"
     );
     assert_eq!(expect(&mut tool(&setup), Some(0), &["builds will use it"]), "");
     expect(

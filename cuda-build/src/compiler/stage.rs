@@ -6,7 +6,10 @@ use std::ops::Range;
 use super::Job;
 use crate::request::CompilerKind;
 use crate::source::File;
-use crate::source::computed::{ASKED, PADDING, Question, Site};
+use crate::source::computed::{ASKED, PADDING, Question};
+use crate::source::sites::{Operand, Site};
+
+const ANSWER: &str = "__ck_header_";
 
 /// A replacement for some bytes of a file.
 type Change = (Range<usize>, String);
@@ -31,27 +34,43 @@ pub(super) fn headers(job: &Job<'_>) -> (String, Vec<(String, String)>) {
         sites.iter_mut().for_each(Vec::clear);
     }
     let asks = sites.iter().any(|it| !it.is_empty());
+    let hidden = if asks { unit.wrappers().hidden } else { Default::default() };
+    let mut preamble = if asks { asking_macro(job.compiler.kind) } else { String::new() };
     let mut headers = Vec::new();
     for (index, (file, sites)) in unit.files.iter().zip(&sites).enumerate() {
         let includes = file.includes.iter().map(|(range, it)| (range.clone(), quoted_name(*it)));
         let repairs = job.repairs.edits.iter().filter(|edit| edit.file == index);
         let mut changes = questions(file, index, sites);
+        for &(_, at) in hidden.range((index, 0)..(index + 1, 0)) {
+            let name = file.spelling(at);
+            preamble += &format!("#define {ANSWER}{name} {name}\n");
+            changes.push((file.tokens()[at].range.clone(), format!("{ANSWER}{name}")));
+        }
         changes.extend(includes.chain(repairs.map(|it| (it.range.clone(), it.text.clone()))));
         headers.push((staged_name(index), apply(file, changes)));
     }
     for (name, found) in &unit.supplied {
         let found = found.map(quoted_name);
         let text = match Question::parse(name) {
-            Some(Question { site, operand, .. }) if asks => {
-                let header = found.unwrap_or(operand);
-                Some(format!("#undef __ck_header_{site}\n#define __ck_header_{site} {header}\n"))
+            Some(Question { file, site, operand }) => {
+                sites.get(file).and_then(|it| it.get(site)).map(|it| {
+                    let (name, header) = (answer(it, site), found.unwrap_or(operand));
+                    format!("#undef {name}\n#define {name} {header}\n")
+                })
             }
-            Some(_) => None,
             None => found.map(|header| format!("#include {header}\n")),
         };
         headers.extend(text.map(|text| (name.clone(), text)));
     }
-    (if asks { asking_macro(job.compiler.kind) } else { String::new() }, headers)
+    (preamble, headers)
+}
+
+/// The macro that an answer defines, for the site of that `number` in its file.
+fn answer(site: &Site, number: usize) -> String {
+    match &site.operand {
+        Operand::Here(_) => format!("{ANSWER}{number}"),
+        Operand::Hidden(name) => format!("{ANSWER}{name}"),
+    }
 }
 
 /// Defines `__ck_ask`, which makes a question's name. Each compiler takes only one of the two forms.
@@ -76,11 +95,17 @@ fn questions(file: &File, index: usize, sites: &[Site]) -> Vec<Change> {
     let mut changes = Vec::new();
     let mut inserted: HashMap<usize, String> = HashMap::new();
     for (number, site) in sites.iter().enumerate() {
-        let operand = &file.text[bytes(&site.operand)];
+        let operand = match &site.operand {
+            Operand::Hidden(name) => name,
+            Operand::Here(tokens) => {
+                let text = &file.text[bytes(tokens)];
+                let lines = "\\\n".repeat(text.matches('\n').count());
+                changes.push((bytes(tokens), format!(" {} {lines}", answer(site, number))));
+                text
+            }
+        };
         let question = format!("#include __ck_ask({index}, {number}, {operand})\n");
         inserted.entry(site.before).or_default().push_str(&question);
-        let lines = "\\\n".repeat(operand.matches('\n').count());
-        changes.push((bytes(&site.operand), format!(" __ck_header_{number} {lines}")));
         if let Some(keyword) = file.spelling(site.keyword).strip_suffix("include_next") {
             changes.push((tokens[site.keyword].range.clone(), format!("{keyword}include")));
         }

@@ -1,17 +1,15 @@
 //! Headers whose names only the preprocessor knows, as in `#include NAME`.
 //!
-//! In front of each such [`Site`], the staged text includes a header whose name holds the file, the
+//! In front of each such site (`sites.rs`), the staged text includes a header whose name holds the file, the
 //! site and the expanded operand. The compiler cannot find that header, and its error is the
 //! [`Question`]. The unit then looks for the real header from that file, and the next compile gets
 //! the missing one: it defines the macro that has replaced the operand. So the compiler never sees a
 //! path of the user's, and one site may name another header each time that it is reached.
 
-use std::collections::HashSet;
-use std::ops::Range;
 use std::path::{Component, Path};
 
+use super::Unit;
 use super::search::Lookup;
-use super::{File, Unit};
 use crate::diagnostic::Place;
 
 /// What the name of each question starts with.
@@ -19,18 +17,9 @@ pub(crate) const ASKED: &str = "__ck_asked/";
 /// nvcc needs each answer as a file. This many folders keep an operand's `..` inside its scratch.
 pub(crate) const PADDING: [&str; 16] = ["0/"; 16];
 
-/// A directive's operand that only the preprocessor can look up. All are indices of tokens.
-pub(crate) struct Site {
-    /// The `#` in front of which the question goes. For an `#elif`, that is its `#if`.
-    pub(crate) before: usize,
-    /// `include`, `__has_include`, or a macro that stands for that.
-    pub(crate) keyword: usize,
-    pub(crate) operand: Range<usize>,
-}
-
 /// The name of a header that a site asks for, taken apart.
 pub(crate) struct Question {
-    file: usize,
+    pub(crate) file: usize,
     /// Counts the sites of that file.
     pub(crate) site: usize,
     /// After expansion.
@@ -51,36 +40,7 @@ impl Question {
     }
 }
 
-impl File {
-    /// The tokens of each directive.
-    pub(crate) fn directives(&self) -> impl Iterator<Item = Range<usize>> {
-        let tokens = self.tokens();
-        let starts =
-            (0..tokens.len()).filter(|&at| tokens[at].in_directive && tokens[at].starts_line);
-        starts.map(|hash| self.statement(hash))
-    }
-}
-
 impl Unit {
-    /// The sites of each file.
-    pub(crate) fn sites(&self) -> Vec<Vec<Site>> {
-        let mut wrappers = HashSet::new();
-        for file in self.files.iter().filter(|file| file.text.contains("__has_include")) {
-            let asks = |at: usize| {
-                file.spelling(at) == "__has_include"
-                    && file.is_word(at + 2)
-                    && file.spelling(at + 3) == ")"
-            };
-            let definitions = file.directives().filter(|it| {
-                [1, 3, 5].map(|at| file.spelling(it.start + at)) == ["define", "(", ")"]
-            });
-            wrappers.extend(
-                definitions.filter(|it| it.clone().any(asks)).map(|it| file.spelling(it.start + 2)),
-            );
-        }
-        self.files.iter().map(|file| sites(file, &wrappers)).collect()
-    }
-
     /// Whether a compile that lacked `header` is worth repeating after [`Unit::supply`].
     pub(crate) fn can_supply(&self, header: &str) -> bool {
         let is_question =
@@ -141,41 +101,4 @@ impl Unit {
             (0..self.files.len()).map(|from| Lookup { name, quoted: true, from, next: false });
         lookups.filter(|_| plain).find(|&it| self.find(it).is_some())
     }
-}
-
-/// `wrappers` are the macros that hand their argument to `__has_include`.
-fn sites(file: &File, wrappers: &HashSet<&str>) -> Vec<Site> {
-    let (mut sites, mut open) = (Vec::new(), Vec::new());
-    for Range { start, end } in file.directives() {
-        let keyword = start + 1;
-        match file.spelling(keyword) {
-            "include" if !file.is_word(keyword + 1) => {}
-            "include" | "include_next" if keyword + 1 < end => {
-                sites.push(Site { before: start, keyword, operand: keyword + 1..end });
-            }
-            "if" | "ifdef" | "ifndef" => open.push(start),
-            "endif" => drop(open.pop()),
-            _ => {}
-        }
-        let Some(&before) = open.last().filter(|_| matches!(file.spelling(keyword), "if" | "elif"))
-        else {
-            continue;
-        };
-        for keyword in (keyword..end).filter(|&at| file.spelling(at + 1) == "(") {
-            let asks = match file.spelling(keyword) {
-                "__has_include" => file.is_word(keyword + 2),
-                word => word == "__has_include_next" || wrappers.contains(word),
-            };
-            let mut depth = 0;
-            let closes = |&at: &usize| {
-                depth += i32::from(file.spelling(at) == "(") - i32::from(file.spelling(at) == ")");
-                depth == 0
-            };
-            if asks && let Some(close) = (keyword + 1..end).find(closes) {
-                let operand = keyword + 2..close;
-                sites.extend((!operand.is_empty()).then_some(Site { before, keyword, operand }));
-            }
-        }
-    }
-    sites
 }

@@ -13,6 +13,7 @@ mod file;
 pub(crate) mod lexer;
 mod scope;
 mod search;
+pub(crate) mod sites;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Component, Path, PathBuf};

@@ -26,7 +26,7 @@ fn predefined_macros_describe_the_types() {
         #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__ || __ORDER_BIG_ENDIAN__ != 4321 || __CHAR_BIT__ != 8
         #error order
         #endif
-        #if __SIZEOF_POINTER__ != 8 || __INT_MAX__ != INT_MAX || __SIZE_MAX__ != SIZE_MAX || __ATOMIC_ACQUIRE != 2
+        #if __SIZEOF_POINTER__ != 8 || __INT_MAX__ != INT_MAX || __SIZE_MAX__ != SIZE_MAX
         #error sizes
         #endif
         #if defined(__CHAR_UNSIGNED__) || CHAR_MIN != -128

@@ -141,7 +141,8 @@ pub(crate) fn module(
         }
     }
 
-    // The further names come through a glob, so that a program's own item of such a name wins.
+    // The further names come through a glob, so that a program's own item of such a name wins. A
+    // glob still hides the prelude, so its names are left out.
     let firm = root.claimed.len();
     further_names(&expander, &mut root);
     let (exported, yielding) = root.claimed.split_at(firm);
@@ -178,11 +179,15 @@ fn further_names(expander: &Expander<'_>, root: &mut Scope) {
         for path in definition.aliases.iter().filter_map(|it| it.strip_prefix("::")) {
             let mut scope: Vec<String> = path.split("::").map(str::to_owned).collect();
             let name = scope.pop().unwrap_or_default();
+            if scope.is_empty() && names::is_in_prelude(&name) {
+                continue;
+            }
             let ty = expander.ty(&Type::Defined(index), scope.len());
             root.of(&Item { scope, ..definition.item.clone() }).0.alias(&name, definition, &ty);
         }
         if let Shape::Enum { repr, .. } = &definition.shape
             && is_bare_enum(definition)
+            && !(definition.item.scope.is_empty() && names::is_in_prelude(&definition.item.name))
         {
             let (_, name) = root.name(&definition.item);
             root.of(&definition.item).0.items.push(types::bare_enum(definition, &name, repr));

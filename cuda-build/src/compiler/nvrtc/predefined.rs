@@ -1,8 +1,8 @@
 //! The macros with which nvcc's host compiler describes the types and the byte order. NVRTC has
 //! none of them, and `#if` reads a missing one as 0.
 //!
-//! Those that name the host, such as `__GNUC__` and `__linux__`, stay undefined: code takes them as
-//! leave to use the host's headers and extensions.
+//! Those that name the host or its built-in functions, such as `__GNUC__`, `__linux__` and
+//! `__ATOMIC_RELAXED`, stay undefined: code takes them as leave to use what NVRTC lacks.
 
 use std::fmt::Write;
 
@@ -24,8 +24,6 @@ const FIXED: &str = "\
     DBL_MIN_10_EXP=(-307), DBL_MAX_10_EXP=308, DBL_MAX=1.7976931348623157e+308, \
     DBL_MIN=2.2250738585072014e-308, DBL_DENORM_MIN=4.9406564584124654e-324, \
     DBL_EPSILON=2.220446049250313e-16, DBL_HAS_DENORM=1, DBL_HAS_INFINITY=1, DBL_HAS_QUIET_NAN=1";
-
-const MEMORY_ORDERS: [&str; 6] = ["RELAXED", "CONSUME", "ACQUIRE", "RELEASE", "ACQ_REL", "SEQ_CST"];
 
 /// An integer type: how to write it, its bits, and the suffix of its literals.
 type Integer = (&'static str, u32, &'static str);
@@ -53,9 +51,6 @@ pub(super) fn text() -> String {
     };
     for (name, value) in FIXED.split(", ").filter_map(|it| it.split_once('=')) {
         define(&format!("__{name}__"), &value);
-    }
-    for (value, name) in MEMORY_ORDERS.iter().enumerate() {
-        define(&format!("__ATOMIC_{name}"), &value);
     }
     for (signed, unsigned, (ty, bits, suffix)) in INTEGERS {
         // What is narrower than `int` is promoted to it.

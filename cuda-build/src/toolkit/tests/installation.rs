@@ -74,7 +74,7 @@ fn what_an_interrupted_build_left_is_cleared_away() {
     let machine = machine("python3", "works").files(TOOLKITS, &left);
     assert_eq!(machine.search().toolkit, None);
     assert_eq!(machine.install(), Ok(machine.found()));
-    assert_eq!(machine.installed(), ["13.0", "lock"]);
+    assert_eq!(machine.installed(), ["13.0", "last-installed", "lock"]);
 }
 
 #[test]
