@@ -1,10 +1,10 @@
-//! The whole crate among the frozen programs of `tests/released`, with the released variables.
+//! Whole crates that were written, or prepared, with a release.
 
 use std::fs;
 use std::path::Path;
 
 use crate::release::CHECKOUT;
-use crate::scratch::{Crate, Expect};
+use crate::scratch::{Crate, Expect, RUNTIME};
 
 const CONSUMER: &str = "tests/released/ca47543/consumer";
 
@@ -16,4 +16,13 @@ fn a_crate_written_against_the_release_builds_and_runs() {
     run.env("CUDA_KERNEL_ARCH", "sm_86,sm_90").env("CUDA_KERNEL_CACHE", user.path("cache"));
     run.prints(&["squares: [1, 4, 9, 16, 25]"]);
     assert!(fs::read_dir(user.path("cache")).unwrap().count() > 0);
+}
+
+/// The release named its file after options without parentheses, and listed a computed header by
+/// its plain name.
+#[test]
+fn what_the_release_prepared_from_macro_rules_still_opens() {
+    let user = Crate::new("substituted", &format!("cuda-runtime = {{ {RUNTIME} }}"));
+    user.copy("cuda-build/tests/fixtures/format-1-substituted");
+    user.cargo(&["run"]).without_toolkit().prints(&["the sum is 46"]);
 }

@@ -117,3 +117,19 @@ fn inspect_shows_the_kernels_of_this_crate_alone() {
     }
     user.tool(&["inspect", "--ptx", "crowded"]).prints(&[".target sm_75", ".entry _ZN2ns7crowded"]);
 }
+
+#[test]
+fn computed_headers_are_prepared_with_the_file_that_names_them() {
+    let user = Crate::new("computed", &format!("cuda-runtime = {{ {RUNTIME} }}"));
+    let source = "#define UP \"../v.h\"\n#define BESIDE \"v.h\"\n#include UP\n#include BESIDE
+        __global__ void k(int *x) { *x = V + W; }";
+    user.write(
+        "src/lib.rs",
+        "cuda_runtime::cuda_kernel! { #![arch(sm_75)] #![file(\"lib/a.cu\")] }",
+    );
+    user.write("lib/a.cu", source).write("v.h", "#define V 1").write("lib/v.h", "#define W 2");
+    user.tool(&["prepare"]).prints(&["holds 1 call"]);
+    user.cargo(&["check"]).without_toolkit().prints(&[]);
+    user.edit("lib/v.h", "2", "3");
+    user.cargo(&["check"]).without_toolkit().fails(&["was not prepared"]);
+}
