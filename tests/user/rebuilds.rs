@@ -1,13 +1,7 @@
 //! What makes Cargo build a crate again, and what a build script prepares for it.
 
 use std::fs;
-use std::os::unix::fs::symlink;
-use std::path::Path;
-use std::process::Command;
 
-use cuda_build::__private::{Environment, Search};
-
-use crate::release::WORK;
 use crate::scratch::{Crate, Expect, RUNTIME, Rust};
 
 const PRINTS_V: &str = r#"
@@ -98,42 +92,4 @@ fn other_code_gives_rustc_other_inputs() {
             .collect::<Vec<_>>()
     };
     assert_ne!(variables("-DUNUSED"), variables("-G"));
-}
-
-#[test]
-fn a_toolkit_that_setup_installs_is_used_by_the_next_build() {
-    let user = project("after-setup", "");
-    // The first build installs a toolkit if the machine has none.
-    user.cargo(&["check"]).prints(&[]);
-    let toolkit = Search::run(&Environment::current()).toolkit.unwrap().root;
-    let home = user.path("home");
-    let mut environment = Environment::current();
-    environment.set("XDG_CACHE_HOME", &home);
-    if Search::run(&environment).toolkit.is_some() {
-        // The machine's own toolkit comes first, so Cargo has no reason to watch for another.
-        let directives = Search::run(&environment).cargo_directives(&environment);
-        return assert!(!directives.concat().contains("last-installed"));
-    }
-    fs::create_dir_all(home.join("cuda-kernel/toolkits")).unwrap();
-    symlink(&toolkit, home.join("cuda-kernel/toolkits/13.0")).unwrap();
-    // This Python "downloads" the same toolkit.
-    let python = format!(
-        "#!/bin/sh\nwhile [ $# -gt 0 ]; do [ $1 = --target ] && ln -s '{}' \"$2\"; shift; done; true",
-        toolkit.display()
-    );
-    user.write("bin/python3", python);
-    Command::new("chmod").arg("+x").arg(user.path("bin/python3")).prints(&[]);
-
-    let check = || {
-        let mut command = user.cargo(&["check"]);
-        command.env("XDG_CACHE_HOME", &home).env("CARGO_TARGET_DIR", Path::new(WORK).join("setup"));
-        command
-    };
-    check().prints(&[]);
-    assert!(!check().prints(&[]).contains("Checking"));
-    let mut setup = Command::new(crate::release::TOOL_FOLDER.join("cargo-cuda"));
-    let path = format!("{}:{}", user.path("bin").display(), std::env::var("PATH").unwrap());
-    setup.args(["cuda", "setup", "--nvcc"]).env("XDG_CACHE_HOME", &home).env("PATH", path);
-    setup.prints(&["builds will use it"]);
-    check().prints(&["Checking after-setup"]);
 }

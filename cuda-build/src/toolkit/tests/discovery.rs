@@ -177,3 +177,18 @@ fn a_bare_machine_hears_of_each_place_and_of_the_fixes() {
         assert!(text.contains(part), "{part}: {text}");
     }
 }
+
+#[test]
+fn path_is_watched_only_while_it_decides_the_toolkit() {
+    let watches = |folder: &str| {
+        let machine = Machine::linux()
+            .toolkit("usr/local/cuda", 13)
+            .toolkit("module", 12)
+            .set("PATH", folder);
+        let lines = machine.search().cargo_directives(&machine.environment);
+        ["CUDA_PATH", "PATH"]
+            .map(|name| lines.contains(&format!("cargo::rerun-if-env-changed={name}")))
+    };
+    assert_eq!(watches("~/module/bin"), [true, true]);
+    assert_eq!(watches("~/usr/local/cuda/bin"), [true, false]);
+}

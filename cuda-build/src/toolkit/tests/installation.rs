@@ -1,6 +1,7 @@
 #![cfg(target_os = "linux")]
 
 use std::fs;
+use std::time::UNIX_EPOCH;
 
 use super::Machine;
 use crate::toolkit::{Edition, Toolkit};
@@ -100,4 +101,27 @@ fn a_driver_too_old_for_cuda_13_gets_cuda_12() {
     let machine = machine.write("proc/driver/nvidia/version", &about("550.54.14"));
     assert_eq!(machine.install(), Ok(machine.found()));
     assert!(machine.log().ends_with("==12.9.*\n"));
+}
+
+#[test]
+fn an_installation_changes_a_file_that_cargo_watches() {
+    let machine = machine("python3", "works");
+    let watched = || -> Vec<_> {
+        let lines = machine.search().cargo_directives(&machine.environment);
+        let files = lines.iter().filter_map(|it| it.strip_prefix("cargo::rerun-if-changed="));
+        files.map(|it| (it.to_owned(), fs::metadata(it).unwrap().modified().unwrap())).collect()
+    };
+    for edition in [Edition::Cuda12, Edition::Cuda13] {
+        let before = watched();
+        assert_eq!(before, watched(), "looking is no change");
+        // Two installations here may fall within one tick of the file system's clock.
+        let age = |(path, _): &(String, _)| fs::File::open(path)?.set_modified(UNIX_EPOCH);
+        before.iter().try_for_each(age).unwrap();
+        edition.install(&machine.environment, false).unwrap();
+        assert!(
+            before
+                .iter()
+                .any(|(path, _)| fs::metadata(path).unwrap().modified().unwrap() > UNIX_EPOCH)
+        );
+    }
 }
