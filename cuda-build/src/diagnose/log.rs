@@ -1,5 +1,7 @@
 //! Reads what the compilers print: NVIDIA's front end, ptxas, and the host's preprocessor.
 
+use crate::source::computed::ASKED;
+
 /// One message.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Message {
@@ -51,9 +53,16 @@ fn parse_counting(log: &str, utf16: bool) -> Vec<Message> {
     let mut lines = log.lines().peekable();
     // Whether indented lines belong to the last message, and not to a remark or a note.
     let mut open = false;
+    let mut includer = None;
     while let Some(line) = lines.next() {
         if !line.starts_with([' ', '\t']) {
-            let message = assembler(line).or_else(|| located(line)).or_else(|| driver(line));
+            let mut message = assembler(line).or_else(|| located(line)).or_else(|| driver(line));
+            // The host's preprocessor blames a computed name's definition, which is in the answer
+            // that the user's line includes.
+            if let Some(message) = message.as_mut().filter(|it| it.file.contains(ASKED)) {
+                message.trail.extend(includer.take());
+            }
+            includer = included_from(line).or(includer);
             open = message.is_some();
             messages.extend(message);
             continue;
@@ -80,6 +89,13 @@ fn parse_counting(log: &str, utf16: bool) -> Vec<Message> {
         }
     }
     messages
+}
+
+/// The file and the line of the host's `In file included from file:3,`.
+fn included_from(line: &str) -> Option<(String, usize)> {
+    let place = line.strip_prefix("In file included from ")?.trim_end_matches([',', ':']);
+    let (file, number) = place.rsplit_once(':')?;
+    Some((file.to_owned(), number.parse().ok()?))
 }
 
 /// The offset in `line` that lies `units` of UTF-16 from its start.

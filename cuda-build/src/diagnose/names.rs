@@ -170,7 +170,7 @@ pub(super) fn explain_header(
 pub(super) fn not_ascii(scene: &Scene<'_>) -> Option<Finding> {
     let file = scene.file();
     let refused = scene.job.compiler.kind == CompilerKind::Nvrtc
-        || scene.errors.iter().any(|(_, it)| it.text.starts_with("universal character"));
+        || scene.errors.iter().any(|(_, it)| it.text.starts_with("Universal character"));
     let is_foreign = |&at: &usize| {
         refused && file.is_word(at) && !file.spelling(at).is_ascii() && !scene.is_repaired(at)
     };

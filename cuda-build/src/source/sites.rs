@@ -52,12 +52,13 @@ impl Unit {
             definitions.extend(own.map(|it| (index, file, it)));
         }
         // One macro may be defined in terms of another, in any order.
-        while definitions
-            .iter()
-            .filter(|(index, file, it)| wrappers.learn(*index, file, it))
-            .count()
-            > 0
-        {}
+        let mut changed = true;
+        while changed {
+            changed = false;
+            for (index, file, definition) in &definitions {
+                changed |= wrappers.learn(*index, file, definition);
+            }
+        }
         wrappers
     }
 

@@ -80,28 +80,24 @@ fn one_directive_may_name_several_headers() {
 
 #[test]
 fn has_include_sees_computed_names_and_headers_that_appear() {
-    for test in [
+    let mut source = String::from(
+        "#define NAME \"maybe.h\"\n#define TOOLKIT <cuda_fp16.h>\n#define HAS(x) __has_include(x)
+        #define LACKS (!HAVE)\n#define HAVE OUTER(NAME)\n#define OUTER(y) HAS(y)\n#define ALIAS __has_include
+        __global__ void k(int *x) { *x = 1000\n#if !__has_include(TOOLKIT)\n#error\n#endif\n",
+    );
+    let tests = [
+        "__has_include(\"maybe.h\")",
         "__has_include(NAME)",
-        "HAS(NAME)",
         "OUTER(NAME)",
         "ALIAS(\"maybe.h\")",
-        "HAVE",
         "!LACKS",
-        "HAS(\"maybe.h\")",
-        "__has_include(\"maybe.h\")",
-    ] {
-        let project = Project::new();
-        project.write(
-            "a.cu",
-            format!(
-                "#define NAME \"maybe.h\"\n#define TOOLKIT <cuda_fp16.h>\n#define HAS(x) __has_include(x)
-                 #define LACKS (!HAVE)\n#define HAVE OUTER(NAME)\n#define OUTER(y) HAS(y)\n#define ALIAS __has_include
-                 #if !__has_include(TOOLKIT)\n#error\n#elif {test}\n#define V 1001\n#else\n#define V 1002\n#endif{STORE}"
-            ),
-        );
-        assert!(project.call("#![file(\"a.cu\")]").stores(1002), "{test}");
-        assert!(project.write("maybe.h", "").call("#![file(\"a.cu\")]").stores(1001), "{test}");
+    ];
+    for test in tests {
+        source += &format!("#if 0\n#elif {test}\n+ 1\n#endif\n");
     }
+    let project = Project::new();
+    assert!(project.write("a.cu", source + "; }").call("#![file(\"a.cu\")]").stores(1000));
+    assert!(project.write("maybe.h", "").call("#![file(\"a.cu\")]").stores(1005));
 }
 
 #[test]

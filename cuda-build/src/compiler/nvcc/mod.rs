@@ -8,6 +8,7 @@ use std::process::{Command, Stdio};
 
 use super::{Deadline, Facts, Goal, Job, Output, Program};
 use crate::arch::Arch;
+use crate::environment::NVCC_VARIABLES;
 use group::Group;
 
 const SOURCE: &str = "kernel.cu";
@@ -64,6 +65,9 @@ pub(super) fn compile(
         let mut command = Command::new(job.compiler.path);
         command.current_dir(folder).env("TMPDIR", ".").args(arguments);
         command.args(["-I.", "--expt-relaxed-constexpr", "-Wno-deprecated-gpu-targets"]);
+        // The key holds these from the same snapshot.
+        let environment = &job.compiler.context.environment;
+        command.envs(NVCC_VARIABLES.iter().filter_map(|name| Some((name, environment.get(name)?))));
         if !cfg!(windows) {
             // `char` binds as `i8`, and is unsigned by default on aarch64. nvcc asks the host's
             // compiler without these flags, so its own front end must be told too.
