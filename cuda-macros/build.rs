@@ -4,8 +4,6 @@
 //! The macro repeats the search, which takes no time. So it sees a toolkit that arrived later, and
 //! agrees with `compile_kernels()`.
 
-use std::process::Command;
-
 use cuda_build::__private::{Edition, Environment, Search};
 
 fn main() {
@@ -38,16 +36,7 @@ fn main() {
     search.cargo_directives(&environment).iter().for_each(|line| println!("{line}"));
 
     // `fallback.rs` says why it matters.
-    let rustc =
-        environment.get("RUSTC").and_then(|it| Command::new(it).arg("--version").output().ok());
-    let about =
-        rustc.map(|it| String::from_utf8_lossy(&it.stdout).into_owned()).unwrap_or_default();
-    if about
-        .split('.')
-        .nth(1)
-        .and_then(|it| it.parse::<u32>().ok())
-        .is_some_and(|minor| minor >= 95)
-    {
+    if environment.has_rust("RUSTC", 95) {
         println!("cargo::rustc-env=FAILED_IMPORTS_ARE_SILENT=1");
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 /// Names the toolkit's folder, or `none`.
 pub const TOOLKIT: &str = "CUDA_KERNEL_TOOLKIT";
@@ -79,6 +80,15 @@ impl Environment {
     pub fn which(&self, name: &str) -> Option<PathBuf> {
         let name = self.executable(name);
         self.paths("PATH").into_iter().map(|folder| folder.join(&name)).find(|path| path.is_file())
+    }
+
+    /// Whether the program in the variable `RUSTC` or `CARGO` says that it is 1.`minor` or later.
+    pub fn has_rust(&self, variable: &str, minor: u32) -> bool {
+        let found = || {
+            let about = Command::new(self.get(variable)?).arg("--version").output().ok()?.stdout;
+            String::from_utf8_lossy(&about).split('.').nth(1)?.parse::<u32>().ok()
+        };
+        found().is_some_and(|found| found >= minor)
     }
 
     pub(crate) fn home(&self) -> Option<PathBuf> {

@@ -81,11 +81,13 @@ fn cached(
                 Err(Diagnosis { missing: Some(header), .. }) => (Lead::Missing(header), None),
                 Err(diagnosis) => return Err(diagnosis.errors),
             };
-        if lead.follow(unit) {
+        let is_new = lead.follow(unit);
+        if is_new {
             context.cache.put_fact(known, &lead);
         }
         if let Some(module) = module {
-            context.cache.put_module(key(context, toolkit, request, &newer, unit), &module);
+            let whole = if is_new { key(context, toolkit, request, &newer, unit) } else { known };
+            context.cache.put_module(whole, &module);
             return Ok(module);
         }
     }

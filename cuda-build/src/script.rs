@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::process::Command;
 
 use crate::context::{Context, in_parallel};
 use crate::environment::{ARCH, Environment, SURVEY};
@@ -88,13 +87,9 @@ fn searched_folders<'a>(unit: &'a Unit, out: &Path) -> impl Iterator<Item = &'a 
 /// Cargo tells a build script from version 1.93 on. Before, this crate's own setting is the best
 /// sign: it comes from the same profile.
 fn has_debug_assertions(environment: &Environment) -> bool {
-    let would_be_told = || {
-        let about = Command::new(environment.get("CARGO")?).arg("--version").output().ok()?.stdout;
-        Some(String::from_utf8_lossy(&about).split('.').nth(1)?.parse::<u32>().ok()? >= 93)
-    };
     // Its value is empty.
     std::env::var_os("CARGO_CFG_DEBUG_ASSERTIONS").is_some()
-        || (cfg!(debug_assertions) && would_be_told() != Some(true))
+        || (cfg!(debug_assertions) && !environment.has_rust("CARGO", 93))
 }
 
 fn cargo_job_server() -> Option<jobserver::Client> {

@@ -156,11 +156,7 @@ pub(super) fn semicolon_after_type(scene: &Scene<'_>) -> Option<Finding> {
     if file.spelling(close) != "}" || !begins_anew || repaired {
         return None;
     }
-    let mut depth = 0;
-    let open = (0..=close).rev().find(|&it| {
-        depth += i32::from(file.spelling(it) == "}") - i32::from(file.spelling(it) == "{");
-        depth == 0
-    })?;
+    let open = file.partner((0..=close).rev(), ["{", "}"])?;
     let head: Vec<&str> = file.statement(open).map(|it| file.spelling(it)).collect();
     let after_template =
         head.rsplit(|it| *it == ">").next().filter(|_| head.first() == Some(&"template"));

@@ -7,10 +7,19 @@ use crate::diagnostic::Place;
 use crate::module::{Definition, Item, Shape};
 use crate::source::Unit;
 
-pub(super) fn is_class(unit: &Unit, name: &str) -> bool {
+fn is_class(unit: &Unit, name: &str) -> bool {
     unit.occurrences(name).any(|(file, at)| {
         matches!(unit.files[file].spelling(at.wrapping_sub(1)), "struct" | "class" | "union")
     })
+}
+
+/// A class is no module, so what it holds is named after it. Moves the classes at the end of `scope`
+/// into `name`.
+pub(super) fn out_of_classes(unit: &Unit, scope: &mut Vec<String>, mut name: String) -> String {
+    while let Some(outer) = scope.pop_if(|outer| is_class(unit, outer)) {
+        name = format!("{outer}_{name}");
+    }
+    name
 }
 
 /// The whole path of a typedef, unless it is a class's member, or the toolkit's and never spelt out.
@@ -42,13 +51,11 @@ pub(super) fn has_bare_enum(unit: &Unit) -> bool {
 /// If `answer` about an integer shows it to be an enum of the user's, a definition that names it.
 pub(super) fn bare_enum(unit: &Unit, answer: &Answer) -> Option<Definition> {
     let mut scope = answer.path.clone();
-    let mut name = scope.pop()?;
+    let name = scope.pop()?;
     let (file, at) = unit.occurrences(&name).find(|&(file, at)| {
         matches!(unit.files[file].spelling(at.wrapping_sub(1)), "enum" | "class" | "struct")
     })?;
-    while let Some(outer) = scope.pop_if(|outer| is_class(unit, outer)) {
-        name = format!("{outer}_{name}");
-    }
+    let name = out_of_classes(unit, &mut scope, name);
     Some(Definition {
         item: Item { scope, name, place: unit.place(file, at), comment: String::new() },
         aliases: Vec::new(),

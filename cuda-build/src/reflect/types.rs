@@ -174,13 +174,8 @@ impl<'a> Converter<'a> {
         let place = super::place_of(self.unit, self.dwarf, entry, &own);
         let unnamed = own.is_empty() || own.starts_with("_Z") || own.starts_with("__C");
         let words = [vec![own], mangled::template_arguments(&answer.identity)].concat();
-        let mut name = if unnamed { fallback } else { words.join("_") };
-        // A class is no module, so what it holds is named after it.
-        while let Some(outer) = scope.pop_if(|outer| aliases::is_class(self.unit, outer)) {
-            if !unnamed {
-                name = format!("{outer}_{name}");
-            }
-        }
+        let name = aliases::out_of_classes(self.unit, &mut scope, words.join("_"));
+        let name = if unnamed { fallback } else { name };
         Item { scope, name, place: place.unwrap_or(Place::Call), comment: String::new() }
     }
 

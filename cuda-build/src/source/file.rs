@@ -25,7 +25,14 @@ pub struct File {
     /// The operands of its `#include` lines that name a file of the unit.
     pub(crate) includes: Vec<(Range<usize>, usize)>,
     tokens: Vec<Token>,
-    lines: OnceLock<HashMap<usize, Vec<Range<usize>>>>,
+    lines: OnceLock<Lines>,
+}
+
+/// The lines of a file, without its `#line` directives, and the numbers that the compiler gives them.
+#[derive(Debug, Default)]
+struct Lines {
+    in_order: Vec<(Range<usize>, usize)>,
+    by_number: HashMap<usize, Vec<Range<usize>>>,
 }
 
 /// How a file got into a unit.
@@ -76,35 +83,49 @@ impl File {
         start..self.tokens().partition_point(|token| token.range.start < range.end).max(start)
     }
 
-    /// The lines that the compiler calls `number`. After a `#line` directive there may be several.
-    pub(crate) fn lines_numbered(&self, number: usize) -> &[Range<usize>] {
-        let lines = self.lines.get_or_init(|| {
-            let mut lines: HashMap<usize, Vec<Range<usize>>> = HashMap::new();
+    /// The partner of the bracket that `tokens` start with. They may run in either direction.
+    pub(crate) fn partner(
+        &self,
+        mut tokens: impl Iterator<Item = usize>,
+        [open, close]: [&str; 2],
+    ) -> Option<usize> {
+        let mut depth = 0;
+        tokens.find(|&at| {
+            depth += i32::from(self.spelling(at) == open) - i32::from(self.spelling(at) == close);
+            depth == 0
+        })
+    }
+
+    fn lines(&self) -> &Lines {
+        self.lines.get_or_init(|| {
+            let mut lines = Lines::default();
             let (mut start, mut number) = (0, self.first_line);
             for line in self.text.split('\n') {
                 match line.strip_prefix("#line ").and_then(|digits| digits.parse::<u32>().ok()) {
                     Some(next) => number = next as usize,
                     None => {
-                        lines.entry(number).or_default().push(start..start + line.len());
+                        let range = start..start + line.len();
+                        lines.in_order.push((range.clone(), number));
+                        lines.by_number.entry(number).or_default().push(range);
                         number += 1;
                     }
                 }
                 start += line.len() + 1;
             }
             lines
-        });
-        lines.get(&number).map_or(&[], Vec::as_slice)
+        })
+    }
+
+    /// The lines that the compiler calls `number`. After a `#line` directive there may be several.
+    pub(crate) fn lines_numbered(&self, number: usize) -> &[Range<usize>] {
+        self.lines().by_number.get(&number).map_or(&[], Vec::as_slice)
     }
 
     /// The number that the compiler gives to the line around `offset`.
     pub(crate) fn line_number(&self, offset: usize) -> Option<usize> {
-        self.lines_numbered(0);
-        let holds = |line: &Range<usize>| (line.start..=line.end).contains(&offset);
-        self.lines
-            .get()?
-            .iter()
-            .find(|(_, lines)| lines.iter().any(holds))
-            .map(|(number, _)| *number)
+        let lines = &self.lines().in_order;
+        let (line, number) = lines.get(lines.partition_point(|(line, _)| line.end < offset))?;
+        (line.start <= offset).then_some(*number)
     }
 
     /// The tokens from the start of the statement around a token to its `;` or its brace.
@@ -121,5 +142,17 @@ impl File {
         let end =
             (index..tokens.len()).find(|&at| ends_after(at)).map_or(tokens.len(), |at| at + 1);
         start..end
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_has_its_number_up_to_its_end_and_a_directive_has_none() {
+        let file = File::new(String::new(), "a\n\n#line 7\nb".into(), Origin::Inline);
+        let numbers = [0, 1, 2, 3, 10, 11, 12, 13].map(|offset| file.line_number(offset));
+        assert_eq!(numbers, [Some(1), Some(1), Some(2), None, None, Some(7), Some(7), None]);
     }
 }

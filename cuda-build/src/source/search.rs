@@ -47,8 +47,9 @@ impl Unit {
 
     /// Reads the header, unless the unit has it already.
     pub(super) fn resolve(&mut self, lookup: Lookup<'_>, place: Place) -> Option<usize> {
-        self.absent.extend(self.candidates(lookup).into_iter().take_while(|it| !is_header(it)));
-        let opened = self.open(&self.find(lookup)?, place);
+        let mut candidates = self.candidates(lookup).into_iter().peekable();
+        self.absent.extend(std::iter::from_fn(|| candidates.next_if(|it| !is_header(it))));
+        let opened = self.open(&candidates.next()?, place);
         opened.map_err(|why| self.unreadable.insert(lookup.name.to_owned(), why)).ok()
     }
 

@@ -142,12 +142,7 @@ fn sites(file: &File, wrappers: &Wrappers<'_>) -> Vec<Site> {
                 "__has_include" => file.is_word(keyword + 2),
                 word => word == "__has_include_next" || wrappers.passes(word),
             };
-            let mut depth = 0;
-            let closes = |&at: &usize| {
-                depth += i32::from(file.spelling(at) == "(") - i32::from(file.spelling(at) == ")");
-                depth == 0
-            };
-            if asks && let Some(close) = (keyword + 1..end).find(closes) {
+            if asks && let Some(close) = file.partner(keyword + 1..end, ["(", ")"]) {
                 let operand = Operand::Here(keyword + 2..close);
                 sites.extend((close > keyword + 2).then_some(Site { before, keyword, operand }));
             }
