@@ -26,6 +26,7 @@ mod long;
 mod origin;
 mod outline;
 mod parse;
+mod references;
 mod syntax;
 
 use __private::*;

@@ -1,6 +1,7 @@
 //! What a launcher needs to know about a module.
 
 use crate::origin::Origins;
+use crate::references::References;
 use crate::{Error, Function, Instruction, Name, Operand, Space, parse};
 use std::collections::{HashMap, HashSet};
 
@@ -11,6 +12,8 @@ pub struct Outline {
     pub kernels: Vec<KernelOutline>,
     /// The `.global` and `.const` variables that it defines outside any function.
     pub variables: Vec<VariableOutline>,
+    /// Whether any of its code can call `printf`.
+    pub prints: bool,
 }
 
 /// A kernel's symbol and parameters.
@@ -20,6 +23,16 @@ pub struct KernelOutline {
     pub name: String,
     /// Its parameters, in order.
     pub params: Vec<ParamOutline>,
+    /// The most threads in a block that its `__launch_bounds__` (`.maxntid`) allow.
+    pub launch_bounds: Option<u64>,
+    /// Whether each thread makes only a fixed few plain accesses: the kernel has no backward
+    /// branch, no call, no atomic, and no asynchronous or matrix access.
+    pub is_straight_line: bool,
+    /// The variables that it may reach at all, as ascending indices into [`Outline::variables`].
+    pub may_read: Vec<usize>,
+    /// The part of `may_read` that it may also write. A `.const` variable is listed too if its
+    /// address is taken.
+    pub may_write: Vec<usize>,
 }
 
 /// A kernel's parameter.
@@ -41,6 +54,8 @@ pub struct VariableOutline {
     pub name: String,
     /// Its size in bytes.
     pub size: u64,
+    /// Whether it is `__constant__` (`.const`).
+    pub is_constant: bool,
 }
 
 /// Lists the kernels and variables of a PTX module.
@@ -51,23 +66,52 @@ pub struct VariableOutline {
 pub fn outline(ptx: &str) -> Result<Outline, Error> {
     let module = parse(ptx)?;
     let written = written_params(&module.functions);
-    let kernel = |function: &Function<'_>| KernelOutline {
-        name: function.name.to_owned(),
-        params: (function.variables[function.params.clone()].iter().enumerate())
-            .map(|(index, param)| ParamOutline {
-                size: param.size,
-                align: param.align,
-                written: written.contains(&(function.name, index)),
-            })
-            .collect(),
-    };
-    let variables = (module.variables.iter())
+    let variables: Vec<_> = (module.variables.iter())
         .filter(|variable| matches!(variable.space, Space::Global | Space::Const))
         .filter(|variable| !variable.is_extern)
-        .map(|variable| VariableOutline { name: variable.name.to_owned(), size: variable.size });
+        .collect();
+    let references = References::of(&module, &variables);
+    let kernel = |(index, function): (usize, &Function<'_>)| {
+        let (may_read, may_write) = references.of_kernel(index);
+        KernelOutline {
+            name: function.name.to_owned(),
+            params: (function.variables[function.params.clone()].iter().enumerate())
+                .map(|(index, param)| ParamOutline {
+                    size: param.size,
+                    align: param.align,
+                    written: written.contains(&(function.name, index)),
+                })
+                .collect(),
+            launch_bounds: (function.bounds.max_block)
+                .and_then(|[x, y, z]| (u64::from(x) * u64::from(y)).checked_mul(z.into())),
+            is_straight_line: is_straight_line(function),
+            may_read,
+            may_write,
+        }
+    };
+    let variable = |variable: &&crate::Variable<'_>| VariableOutline {
+        name: variable.name.to_owned(),
+        size: variable.size,
+        is_constant: variable.space == Space::Const,
+    };
+    let kernels = module.functions.iter().enumerate().filter(|(_, function)| function.is_kernel);
     Ok(Outline {
-        kernels: module.functions.iter().filter(|f| f.is_kernel).map(kernel).collect(),
-        variables: variables.collect(),
+        kernels: kernels.map(kernel).collect(),
+        variables: variables.iter().map(variable).collect(),
+        prints: references.prints,
+    })
+}
+
+fn is_straight_line(function: &Function<'_>) -> bool {
+    function.instructions.iter().enumerate().all(|(index, instruction)| {
+        match (instruction.mnemonic(), instruction.operands.as_slice()) {
+            ("bra", &[Operand::Name(Name::Label(label), _)]) => {
+                function.labels[label as usize] > index
+            }
+            ("bra" | "brx" | "call" | "atom" | "red", _) => false,
+            ("cp" | "wmma" | "multimem" | "tensormap", _) => false,
+            _ => true,
+        }
     })
 }
 

@@ -1,4 +1,5 @@
-//! The parser and the analysis of written parameters, on PTX in the shapes that compilers emit.
+//! The parser and the analyses, on PTX in the shapes that compilers emit.
 
+mod facts;
 mod syntax;
 mod written;
