@@ -29,7 +29,7 @@ pub(crate) fn run(options: &Options) -> Result<ExitCode> {
     let newer = options.arch.as_deref().unwrap_or(if options.ptx { "" } else { "all" });
     let mut records = Vec::new();
     for package in &packages {
-        let answers = options.selection.survey(package, Purpose::Inspect, newer)?;
+        let answers = options.selection.query(package, Purpose::Inspect, newer)?;
         records.extend(answers.records.into_iter().map(|record| (package, record)));
     }
     if records.is_empty() {

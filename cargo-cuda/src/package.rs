@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
-use cuda_build::__private::{Arch, Purpose, Record, SURVEY, Survey};
+use cuda_build::__private::{Arch, Purpose, Query, Record, SURVEY};
 use serde::Deserialize;
 
 #[derive(clap::Args)]
@@ -95,14 +95,14 @@ impl Selection {
     }
 
     /// Puts a question to the calls in all targets of `package`. `newer` is what `..` adds.
-    pub(crate) fn survey(
+    pub(crate) fn query(
         &self,
         package: &Package,
         purpose: Purpose,
         newer: &str,
     ) -> Result<Answers> {
         let folder = tempfile::Builder::new().prefix("cargo-cuda").tempdir()?;
-        let survey = Survey::open(purpose, package.folder(), newer, folder.path())?;
+        let query = Query::create(purpose, package.folder(), newer, folder.path())?;
         let check = |features: &[&str]| {
             let mut command = cargo();
             command.args(["check", "--all-targets", "--manifest-path"]).arg(&package.manifest_path);
@@ -131,11 +131,11 @@ impl Selection {
             check(&["--no-default-features", "--keep-going"]).output().context(NO_CARGO)?;
         }
         if purpose != Purpose::Inspect {
-            for warning in survey.sweep()? {
+            for warning in query.answer_unexpanded()? {
                 eprintln!("warning: {warning}");
             }
         }
-        Ok(Answers { records: survey.records()?, folder })
+        Ok(Answers { records: query.records()?, folder })
     }
 }
 

@@ -29,7 +29,7 @@ pub(crate) fn run(options: &Options) -> Result<ExitCode> {
     let purpose = if options.check { Purpose::Check } else { Purpose::Prepare };
     let (mut any, mut fits) = (false, true);
     for package in &packages {
-        let answers = options.selection.survey(package, purpose, &options.arch)?;
+        let answers = options.selection.query(package, purpose, &options.arch)?;
         if answers.records.is_empty() && prepared_files(package.folder()).is_empty() {
             continue;
         }

@@ -10,7 +10,7 @@ use crate::source::{File, Origin, Unit};
 
 /// The names that a call may have defined.
 #[derive(Debug, Default)]
-pub struct Likely {
+pub struct LikelyItems {
     /// Too many rather than too few.
     pub names: BTreeMap<String, Guess>,
     /// False if some of the source could not be read, so that any name may be missing.
@@ -36,9 +36,9 @@ pub struct Guess {
     pub members: Option<Vec<String>>,
 }
 
-impl Likely {
+impl LikelyItems {
     /// `unit` is what could be read for `call`, in the crate in `manifest`.
-    pub fn of(call: &Call, unit: &Unit, manifest: &Path) -> Likely {
+    pub fn of(call: &Call, unit: &Unit, manifest: &Path) -> LikelyItems {
         // Each test and each example is a crate of its own, so only this call's own file counts there.
         let (mut paths, own) = (scan::rust_files(manifest), call.rust_file());
         if own.as_ref().is_some_and(|it| !paths.contains(it)) {
@@ -53,7 +53,7 @@ impl Likely {
         let wanted = call.request.files.len() + usize::from(call.request.inline.is_some());
         let complete =
             unit.sources >= wanted.max(1) && unit.has_every_header() && call.errors.is_empty();
-        let mut likely = Likely { names: BTreeMap::new(), complete };
+        let mut likely = LikelyItems { names: BTreeMap::new(), complete };
         unit.files.iter().for_each(|file| likely.declared_in(file));
         let instances = call.request.instances.iter().map(|(name, _)| name.as_str());
         let launched = rust.iter().filter(|_| !complete).flat_map(launched_in);

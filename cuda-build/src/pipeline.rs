@@ -1,4 +1,8 @@
-//! From a request to a module: through the cache, or through a compiler.
+//! From a request to a module: from the crate's prepared kernels, the cache or a compiler.
+//!
+//! A cache key covers every input of a compile, but some inputs are known only once a compiler has
+//! run. So the cache holds a chain: the key of the inputs known so far leads either to the module, or
+//! to a [`DiscoveredInput`] that gives the next key. A later build follows the chain with no compiler.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -9,7 +13,7 @@ use crate::arch::Newer;
 use crate::compiler;
 use crate::compiler::flags::Flags;
 use crate::context::{Context, Mode};
-use crate::diagnose::{self, Diagnosis};
+use crate::diagnose::{self, Diagnosis, Retry};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::environment::ARCH;
 use crate::module::Module;
@@ -20,7 +24,7 @@ use crate::source::{self, Unit, header_names};
 use crate::store::Key;
 use crate::toolkit::{Toolkit, native};
 
-/// What a request came to.
+/// The result of building a request.
 #[derive(Debug)]
 pub struct Build {
     /// The texts that the diagnostics' places refer to.
@@ -32,7 +36,7 @@ pub struct Build {
 /// Builds `request`.
 pub fn build(context: &Context, request: &Request) -> Build {
     let mut unit = Unit::default();
-    let mut outcome = Flags::sort(request).and_then(|mut flags| {
+    let mut outcome = Flags::from_request(request).and_then(|mut flags| {
         // The compiler searches the toolkit's folders anyway, and their headers are not the user's.
         let real = |folder: &Path| folder.canonicalize().ok();
         let own =
@@ -50,10 +54,14 @@ pub fn build(context: &Context, request: &Request) -> Build {
         source::comment::attach(&unit, bare, &mut module.interface);
     }
     let diagnostics = outcome.as_mut().map_or_else(|errors| errors, |module| &mut module.warnings);
-    diagnostics.iter_mut().for_each(|it| diagnose::in_users_terms(it, &unit));
+    diagnostics.iter_mut().for_each(|it| diagnose::restore_user_names(it, &unit));
     Build { unit, outcome }
 }
 
+/// The module from the cache, or else from a compiler, which then fills the cache.
+///
+/// Each further round of the loop has added an input to `unit` that it did not have, so the loop
+/// ends when the source has no more to discover.
 fn cached(
     context: &Context,
     request: &Request,
@@ -67,23 +75,27 @@ fn cached(
         if let Some(module) = context.cache.module(known) {
             return Ok(module);
         }
-        if let Some(lead) = context.cache.fact::<Lead>(known)
-            && lead.follow(unit)
+        if let Some(input) = context.cache.value::<DiscoveredInput>(known)
+            && input.add_to(unit)
         {
             continue;
         }
-        if context.mode == Mode::Lookup {
+        if context.mode == Mode::NoCompile {
             return Err(Diagnostic::new(Place::Call, "it has not been compiled").into());
         }
-        let (lead, module) =
+        let (input, module) =
             match (Plan { context, toolkit, request, flags, unit, newer: &newer }).compile() {
-                Ok((module, host_headers)) => (Lead::HostHeaders(host_headers), Some(module)),
-                Err(Diagnosis { missing: Some(header), .. }) => (Lead::Missing(header), None),
+                Ok((module, host_headers)) => {
+                    (DiscoveredInput::HostHeaders(host_headers), Some(module))
+                }
+                Err(Diagnosis { retry: Some(Retry::WithHeader(header)), .. }) => {
+                    (DiscoveredInput::Header(header), None)
+                }
                 Err(diagnosis) => return Err(diagnosis.errors),
             };
-        let is_new = lead.follow(unit);
+        let is_new = input.add_to(unit);
         if is_new {
-            context.cache.put_fact(known, &lead);
+            context.cache.put_value(known, &input);
         }
         if let Some(module) = module {
             let whole = if is_new { key(context, toolkit, request, &newer, unit) } else { known };
@@ -93,28 +105,27 @@ fn cached(
     }
 }
 
-/// An input that only a compile reveals. It is stored under the key of what was known before, and
-/// leads to the next key.
+/// An input that only a compile reveals. The cache holds it under the key of the inputs known before.
 #[derive(Serialize, Deserialize)]
-enum Lead {
-    /// A header that the compiler asked for.
-    Missing(String),
-    /// What nvcc's host compiler found by itself.
+enum DiscoveredInput {
+    /// A header that the compiler could not open, such as one whose name a macro computes.
+    Header(String),
+    /// The headers that nvcc's host compiler found on its own search path.
     HostHeaders(BTreeSet<PathBuf>),
 }
 
-impl Lead {
-    /// Adds it to `unit`. False if that changes nothing.
-    fn follow(&self, unit: &mut Unit) -> bool {
+impl DiscoveredInput {
+    /// Adds the input to `unit`. False if that changes nothing.
+    fn add_to(&self, unit: &mut Unit) -> bool {
         match self {
-            Lead::Missing(header) => {
+            DiscoveredInput::Header(header) => {
                 let is_new = unit.can_supply(header);
                 if is_new {
                     unit.supply(header);
                 }
                 is_new
             }
-            Lead::HostHeaders(paths) => {
+            DiscoveredInput::HostHeaders(paths) => {
                 let known = unit.host_headers.len();
                 unit.host_headers.extend(paths.iter().cloned());
                 unit.host_headers.len() > known
@@ -123,11 +134,12 @@ impl Lead {
     }
 }
 
+/// The architectures to add after the named ones, which is what a trailing `..` stands for.
 fn newer(context: &Context, request: &Request) -> Result<Newer, Diagnostic> {
     let usual = if context.profile.debug { "native" } else { "all" };
     let value = context.environment.get(ARCH).map_or(usual.into(), |it| it.to_string_lossy());
     let native = || native::archs(&context.environment, &context.cache);
-    let closed = request.closed || context.mode == Mode::Sketch;
+    let closed = request.closed || context.mode == Mode::InterfaceOnly;
     Newer::parse(if closed { "" } else { &value }, context.profile.aarch64, native).map_err(
         |name| {
             Diagnostic::new(
@@ -139,14 +151,15 @@ fn newer(context: &Context, request: &Request) -> Result<Newer, Diagnostic> {
     )
 }
 
+/// The cache key of all the inputs that `unit` has so far.
 fn key(context: &Context, toolkit: &Toolkit, request: &Request, newer: &Newer, unit: &Unit) -> Key {
     let profile = context.profile;
-    let kind = if context.mode == Mode::Sketch { "sketch" } else { "module" };
+    let kind = if context.mode == Mode::InterfaceOnly { "interface" } else { "module" };
     let mut key = compiler::identify(Key::builder(kind), context, toolkit);
     key = key.value(&(request, newer, profile.debug, profile.simulator, &unit.supplied));
     key = unit.host_headers.iter().fold(key, |key, header| key.file(header));
     if profile.debug {
-        // The machine code's line information names the sources by their whole paths.
+        // The machine code's line information names the sources by their absolute paths.
         key = key.bytes(context.manifest.as_os_str().as_encoded_bytes());
     }
     for file in &unit.files {

@@ -1,11 +1,13 @@
-//! What a user's build script runs.
+//! What a user's build script runs: it compiles all of the crate's calls into the cache, in parallel.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use crate::context::{Context, in_parallel};
+use crate::context::Context;
 use crate::environment::{ARCH, Environment, SURVEY};
+use crate::parallel::in_parallel;
+use crate::query::Query;
 use crate::request::{Profile, Request};
 use crate::source::Unit;
 use crate::toolkit::{Edition, rerun_if_changed};
@@ -36,6 +38,11 @@ pub fn compile_kernels() {
         let _ = Edition::usual(&context.environment).install(&context.environment, false);
         context = Context::new(context.environment, profile);
     }
+    // Under `cargo cuda`, the cache must get the modules that the macro will ask for. The macro
+    // reports a query that cannot be read.
+    if let Ok(Some(query)) = Query::current(&context.environment) {
+        query.configure(&mut context);
+    }
 
     let files = scan::rust_files(&context.manifest);
     let calls =
@@ -51,10 +58,11 @@ pub fn compile_kernels() {
         )
     });
 
-    // Every compiler waits for a slot, so this process lends its own to them.
+    // Each compiler takes a token from Cargo's jobserver. This process only waits for them, so it
+    // gives back the token that it holds itself. Otherwise `-j1` would never start one.
     let cargo = cargo_job_server().filter(|client| client.release_raw().is_ok());
-    context.slots.client = cargo.clone().or(context.slots.client);
-    let units = in_parallel(&requests, context.slots.count, |request| {
+    context.jobs.client = cargo.clone().or(context.jobs.client);
+    let units = in_parallel(&requests, context.jobs.count, |request| {
         pipeline::build(&context, request).unit
     });
     if let Some(client) = cargo {
@@ -72,8 +80,10 @@ pub fn compile_kernels() {
     }
 }
 
-/// The folders in which a new header would change what `unit` includes. Cargo watches a folder with
-/// all that is below it, so a package's own, or one that holds the build's output, is never at rest.
+/// The folders in which a new header would change what `unit` includes.
+///
+/// Cargo watches everything below a folder. So a package's root, and a folder that holds the
+/// build's output `out`, are left out: they change all the time, and each build would run again.
 fn searched_folders<'a>(unit: &'a Unit, out: &Path) -> impl Iterator<Item = &'a Path> + use<'a> {
     let out = out.canonicalize().unwrap_or_default();
     let nearest = unit.absent.iter().filter_map(|path| path.ancestors().find(|it| it.is_dir()));
@@ -84,10 +94,10 @@ fn searched_folders<'a>(unit: &'a Unit, out: &Path) -> impl Iterator<Item = &'a 
     })
 }
 
-/// Cargo tells a build script from version 1.93 on. Before, this crate's own setting is the best
-/// sign: it comes from the same profile.
+/// Whether the user's crate has `debug_assertions`. Cargo tells a build script from version 1.93
+/// on. With an older Cargo, cuda-build's own setting is the best sign: it comes from the same profile.
 fn has_debug_assertions(environment: &Environment) -> bool {
-    // Its value is empty.
+    // The variable's value is empty, which `Environment::get` would take for unset.
     std::env::var_os("CARGO_CFG_DEBUG_ASSERTIONS").is_some()
         || (cfg!(debug_assertions) && !environment.has_rust("CARGO", 93))
 }

@@ -15,7 +15,7 @@ mod names;
 mod signature;
 
 use cuda_build::__private::{
-    Build, Call, Context, Environment, Likely, Report, Survey, Unit, build, in_editor,
+    Build, Call, Context, Environment, LikelyItems, Query, Report, Unit, build, in_editor,
 };
 use proc_macro2::TokenStream;
 
@@ -40,12 +40,16 @@ fn run(front: &Front, call: &Call) -> TokenStream {
     }
     let manifest = environment.manifest_dir();
     let fail = |reports: &[Report], unit: &Unit| {
-        fallback::errors(reports, &Likely::of(call, unit, &manifest), &front.runtime)
+        fallback::errors(reports, &LikelyItems::of(call, unit, &manifest), &front.runtime)
     };
     if !call.errors.is_empty() {
         return fail(&call.errors, &Unit::of(&call.request, &environment));
     }
-    let context = Context::new(environment, front.profile);
+    let query = Query::current(&environment);
+    let mut context = Context::new(environment, front.profile);
+    if let Ok(Some(query)) = &query {
+        query.configure(&mut context);
+    }
     let Build { mut unit, outcome } = build(&context, &call.request);
     let module = match outcome {
         Ok(module) => module,
@@ -64,10 +68,10 @@ fn run(front: &Front, call: &Call) -> TokenStream {
         Err(reports) => return fail(&reports, &unit),
     };
     let (items, kernels) = expand::module(front, call, &unit, &module, &contracts);
-    let answered = Survey::current(&context.environment).and_then(|survey| {
-        let Some(survey) = survey else { return Ok(()) };
+    let answered = query.and_then(|query| {
+        let Some(query) = query else { return Ok(()) };
         let signatures: Vec<String> = kernels.iter().map(signature::of).collect();
-        survey.answer(&context, &call.request, &mut unit, &module, &signatures)
+        query.answer(&context, &call.request, &mut unit, &module, &signatures)
     });
     match answered {
         Ok(()) => items,

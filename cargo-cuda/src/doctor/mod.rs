@@ -85,9 +85,8 @@ fn examine(mut context: Context) -> Report {
         }
         let usual = KINDS.iter().find_map(|&kind| Compiler::find(&context, toolkit, kind));
         if let (Some(Ok(compiler)), Some(driver)) = (usual, driver) {
-            let facts = compiler.facts;
             checks.extend(
-                gpus.iter().map(|gpu| fit::check(facts.version, &facts.archs, driver, gpu)),
+                gpus.iter().map(|gpu| fit::check(compiler.version, &compiler.archs, driver, gpu)),
             );
         }
         checks.extend(trial::run(&mut context, &devices, host_compiler.is_some()));
@@ -114,7 +113,7 @@ fn dotted((major, minor): (u32, u32)) -> String {
 fn installation(context: &Context, place: &'static str, toolkit: &Toolkit) -> Installation {
     let [nvrtc, nvcc] = KINDS.map(|kind| {
         let found = Compiler::find(context, toolkit, kind)?;
-        Some(found.map_or_else(|_| "unusable".to_owned(), |it| dotted(it.facts.version)))
+        Some(found.map_or_else(|_| "unusable".to_owned(), |it| dotted(it.version)))
     });
     Installation {
         root: toolkit.root.display().to_string(),

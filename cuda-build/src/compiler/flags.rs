@@ -43,7 +43,8 @@ pub(super) fn is_plain(text: &str) -> bool {
 }
 
 impl Flags {
-    pub(crate) fn sort(request: &Request) -> Result<Flags, Vec<Diagnostic>> {
+    /// Sorts the options of `request`, with one error for each flag that is refused.
+    pub(crate) fn from_request(request: &Request) -> Result<Flags, Vec<Diagnostic>> {
         let mut flags = Flags::default();
         for (index, folder) in request.includes.iter().enumerate() {
             flags.folders.push((folder.clone(), Setting::Include(index)));
@@ -139,7 +140,7 @@ mod tests {
     use super::*;
 
     fn sort(flags: &[&str]) -> Result<Flags, Vec<Diagnostic>> {
-        Flags::sort(&Request {
+        Flags::from_request(&Request {
             flags: flags.iter().map(|&it| it.to_owned()).collect(),
             ..Request::default()
         })

@@ -1,13 +1,19 @@
 //! One interface to NVRTC and nvcc.
+//!
+//! A [`Job`] describes one run of a [`Compiler`]. `program.rs` and `stage.rs` put together the text
+//! to compile, `nvrtc/` or `nvcc/` compiles it in a child process under a [`Deadline`], and `log/`
+//! reads the messages in the [`Output`].
 
+mod deadline;
 pub(crate) mod flags;
-mod limit;
+pub(crate) mod log;
 mod nvcc;
 mod nvrtc;
 pub(crate) mod paths;
 pub(crate) mod program;
 pub(crate) mod stage;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -20,32 +26,37 @@ use crate::request::CompilerKind;
 use crate::source::Unit;
 use crate::store::{Key, KeyBuilder};
 use crate::toolkit::{OLDEST, Toolkit};
+use deadline::Deadline;
 use flags::Flags;
-use limit::Deadline;
+use log::Message;
+pub use log::usage::Usage;
 pub use nvrtc::serve_nvrtc;
 use program::{Program, Repairs};
 
 /// What a compiler says about itself.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Facts {
-    /// Major and minor.
-    pub version: (u32, u32),
-    /// The numbers of the architectures that it supports, in order.
-    pub archs: Vec<u32>,
+pub(crate) struct Capabilities {
+    pub(crate) version: (u32, u32),
+    archs: Vec<u32>,
 }
 
 /// A compiler that is known to start.
 #[derive(Clone, Debug)]
 pub struct Compiler<'a> {
-    /// Which of the two it is.
+    /// NVRTC or nvcc.
     pub kind: CompilerKind,
-    /// Its version and architectures.
-    pub facts: Facts,
+    /// Major and minor.
+    pub version: (u32, u32),
+    /// The numbers of the architectures that the compiler supports, oldest first.
+    pub archs: Vec<u32>,
+    /// `version` under the name that `prepared/` uses.
+    pub(crate) facts: Capabilities,
     pub(crate) toolkit: &'a Toolkit,
     pub(crate) context: &'a Context,
-    /// NVRTC rejects a `constexpr` function without `__device__`, which nvcc accepts, unless this
-    /// is set. But it also hides the mistake of leaving `__device__` off any other function.
-    pub(crate) unmarked_is_device: bool,
+    /// Makes NVRTC take a function without a qualifier for `__device__`. NVRTC needs this for a
+    /// `constexpr` function, which nvcc accepts as it is. It is off at first, because it also hides
+    /// the mistake of leaving `__device__` off any other function.
+    pub(crate) device_by_default: bool,
     path: &'a Path,
 }
 
@@ -54,7 +65,7 @@ pub struct Compiler<'a> {
 pub(crate) enum Goal {
     /// Optimised PTX.
     Ptx,
-    /// That, and what ptxas makes of it.
+    /// Optimised PTX, and the cubin that ptxas makes of it.
     MachineCode,
     /// Unoptimised PTX with DWARF in it.
     DebugInfo,
@@ -66,17 +77,19 @@ pub(crate) struct Job<'a> {
     pub(crate) compiler: &'a Compiler<'a>,
     pub(crate) unit: &'a Unit,
     pub(crate) flags: &'a Flags,
+    /// The Rust name and the C++ expression of each template instance.
     pub(crate) instances: &'a [(String, String)],
     pub(crate) arch: Arch,
     pub(crate) goal: Goal,
     pub(crate) line_info: bool,
     pub(crate) repairs: &'a Repairs,
-    /// C++ that goes after the source, to ask the compiler about it.
+    /// C++ that goes after the source, with which `reflect/` asks the compiler about types.
     pub(crate) probes: &'a str,
-    /// Whether it only looks into a failure, so that nothing is worth keeping for a later build.
+    /// Whether the run only diagnoses a failure. Such a run does not precompile headers.
     pub(crate) diagnosing: bool,
 }
 
+/// What a compiler produced, whether or not it accepted the source.
 #[derive(Debug, Default)]
 pub(crate) struct Output {
     pub(crate) success: bool,
@@ -88,48 +101,74 @@ pub(crate) struct Output {
     pub(crate) host_headers: Vec<PathBuf>,
 }
 
+impl Output {
+    /// The errors and warnings in the log.
+    pub(crate) fn messages(&self) -> Vec<Message> {
+        log::parse(&self.log)
+    }
+
+    /// The errors in the log.
+    pub(crate) fn errors(&self) -> Vec<Message> {
+        log::errors(&self.log)
+    }
+
+    /// The resources of each kernel, by its symbol. Empty unless the job had `-Xptxas=-v`.
+    pub(crate) fn usage(&self) -> BTreeMap<String, Usage> {
+        log::usage::parse(&self.log)
+    }
+}
+
 impl<'a> Compiler<'a> {
-    /// The compiler of that `kind` in `toolkit`, if it has one.
+    /// The compiler of that `kind` in `toolkit`. `None` if the toolkit has none, and an error if the
+    /// compiler does not start or is too old.
     pub fn find(
         context: &'a Context,
         toolkit: &'a Toolkit,
         kind: CompilerKind,
     ) -> Option<Result<Compiler<'a>, Diagnostic>> {
         let (path, probe): (_, fn(&Path, Deadline) -> _) = match kind {
-            CompilerKind::Nvrtc => (toolkit.nvrtc.as_deref()?, nvrtc::facts),
-            CompilerKind::Nvcc => (toolkit.nvcc.as_deref()?, nvcc::facts),
+            CompilerKind::Nvrtc => (toolkit.nvrtc.as_deref()?, nvrtc::capabilities),
+            CompilerKind::Nvcc => (toolkit.nvcc.as_deref()?, nvcc::capabilities),
         };
         let key = Key::builder("compiler").file(path).finish();
         let deadline = match Deadline::start(&context.environment) {
             Ok(deadline) => deadline,
             Err(error) => return Some(Err(error)),
         };
-        let probe = || probe(path, deadline).inspect(|facts| context.cache.put_fact(key, facts));
-        let facts =
-            context.cache.fact(key).map_or_else(probe, Ok).and_then(|facts| match facts.version {
-                (major, minor) if major < OLDEST => Err(format!(
-                    "it is version {major}.{minor}, and {OLDEST}.0 is the oldest that works"
-                )),
-                _ => Ok(facts),
-            });
-        let compiler =
-            |facts| Compiler { kind, facts, toolkit, context, unmarked_is_device: false, path };
-        Some(facts.map(compiler).map_err(|reason| unusable(path, &reason)))
+        let probe = || probe(path, deadline).inspect(|found| context.cache.put_value(key, found));
+        let compiler = |capabilities: Capabilities| match capabilities.version {
+            (major, minor) if major < OLDEST => Err(format!(
+                "it is version {major}.{minor}, and {OLDEST}.0 is the oldest that works"
+            )),
+            version => Ok(Compiler {
+                kind,
+                version,
+                facts: capabilities.clone(),
+                archs: capabilities.archs,
+                toolkit,
+                context,
+                device_by_default: false,
+                path,
+            }),
+        };
+        let found = context.cache.value(key).map_or_else(probe, Ok).and_then(compiler);
+        Some(found.map_err(|reason| unusable(path, &reason)))
     }
 
     /// For example `NVRTC 13.0`.
     pub fn name(&self) -> String {
         let kind = if self.kind == CompilerKind::Nvrtc { "NVRTC" } else { "nvcc" };
-        format!("{kind} {}.{}", self.facts.version.0, self.facts.version.1)
+        format!("{kind} {}.{}", self.version.0, self.version.1)
     }
 
+    /// Whether the compiler can compile for `arch`. The suffix `a` starts at sm_90, and `f` at sm_100.
     pub(crate) fn knows(&self, arch: Arch) -> bool {
         let first = match arch.suffix {
             Some('a') => 90,
             Some(_) => 100,
             None => 0,
         };
-        self.facts.archs.contains(&arch.number) && arch.number >= first
+        self.archs.contains(&arch.number) && arch.number >= first
     }
 
     fn identify(&self, key: KeyBuilder) -> KeyBuilder {
@@ -167,10 +206,11 @@ fn unusable(path: &Path, reason: &str) -> Diagnostic {
 }
 
 impl Job<'_> {
-    /// An `Err` is the compiler's own failure. Mistakes in the source are in the output.
+    /// Runs the compiler. An `Err` means that it crashed, did not start or ran out of time. Mistakes
+    /// in the source give an `Ok`, with errors in the log.
     pub(crate) fn run(&self) -> Result<Output, Diagnostic> {
         let program = Program::new(self);
-        let _slot = self.compiler.context.slots.acquire();
+        let _token = self.compiler.context.jobs.acquire();
         let deadline = Deadline::start(&self.compiler.context.environment)?;
         let output = match self.compiler.kind {
             CompilerKind::Nvrtc => nvrtc::compile(self, &program, deadline),

@@ -1,8 +1,10 @@
-//! What ptxas finds. Its messages name lines of the PTX or mangled symbols, never the source.
+//! Explains the messages of ptxas. They name lines of the PTX or mangled symbols, never the source,
+//! so the place comes from the PTX's line information or from a search for the demangled name.
 
+use super::architecture::needs_arch;
 use super::locate::restyle;
-use super::log::Message;
 use crate::arch::Arch;
+use crate::compiler::log::{Kind, Message};
 use crate::compiler::paths;
 use crate::diagnostic::{Diagnostic, Place};
 use crate::reflect::mangled;
@@ -11,16 +13,16 @@ use crate::source::Unit;
 /// No GPU runs a larger block.
 const MAX_THREADS: u64 = 1024;
 
-/// `ptx` has line information where it can.
+/// A message of ptxas about `ptx`, as a diagnostic on the source.
 pub(super) fn explain(unit: &Unit, arch: Arch, ptx: &str, message: &Message) -> Diagnostic {
     let text = message.text.as_str();
     let subject = message.subject().unwrap_or_default();
-    if text.contains("too much shared data")
-        && let Some(found) = shared_memory(unit, ptx, subject, text)
+    if let Some((total, limit)) = message.excess_shared_memory()
+        && let Some(found) = shared_memory(unit, ptx, subject, total, limit)
     {
         return found;
     }
-    if text.starts_with("Unresolved extern") {
+    if message.is(Kind::UnresolvedExtern) {
         let name = mangled::name(subject);
         return Diagnostic::new(
             word(unit, &name),
@@ -30,9 +32,8 @@ pub(super) fn explain(unit: &Unit, arch: Arch, ptx: &str, message: &Message) -> 
             "define it in this source or in a header; each `cuda_kernel!` is compiled on its own",
         );
     }
-    if let Some((_, rest)) = text.split_once("for entry ").filter(|_| text.contains("out of range"))
-    {
-        let name = mangled::name(rest.split(' ').next().unwrap_or(rest));
+    if let Some(entry) = message.entry_out_of_range() {
+        let name = mangled::name(entry);
         let message = format!(
             "the launch bounds of `{name}` ask for more threads or blocks than one multiprocessor of {arch} holds"
         );
@@ -41,14 +42,11 @@ pub(super) fn explain(unit: &Unit, arch: Arch, ptx: &str, message: &Message) -> 
     }
     let place =
         source_of(unit, ptx, message.line).unwrap_or_else(|| word(unit, &mangled::name(subject)));
-    if text.starts_with("Not a name of any known instruction") {
+    if message.is(Kind::UnknownInstruction) {
         return Diagnostic::new(place, format!("unknown PTX instruction `{subject}`"));
     }
-    let required = text
-        .split_once("requires .target ")
-        .and_then(|(_, rest)| Arch::parse(rest.split(' ').next()?));
-    let specific = text.contains("not supported on .target")
-        || text.contains("cannot be compiled for architecture");
+    let required = message.required_arch();
+    let specific = message.is(Kind::UnsupportedOnTarget);
     let guess = [("wgmma", "sm_90a"), ("setmaxnreg", "sm_90a"), ("tcgen05", "sm_100a")];
     let guess = guess
         .iter()
@@ -61,7 +59,7 @@ pub(super) fn explain(unit: &Unit, arch: Arch, ptx: &str, message: &Message) -> 
             let opcode = instruction
                 .split([' ', '\t', ';', '{'])
                 .find(|it| !it.is_empty() && !it.starts_with('@'));
-            super::architecture::needs_arch(place, opcode.unwrap_or(subject), required, arch)
+            needs_arch(place, opcode.unwrap_or(subject), required, arch)
         }
         None if instruction.is_empty() => Diagnostic::new(place, restyle(&text.replace('\'', "`"))),
         None => {
@@ -92,6 +90,7 @@ pub(crate) fn impossible_bounds(unit: &Unit, ptx: &str) -> Vec<Diagnostic> {
     ptx.match_indices("\n.maxntid ").filter_map(check).collect()
 }
 
+/// The first token that is spelt `name`.
 fn word(unit: &Unit, name: &str) -> Place {
     unit.occurrences(name).next().map_or(Place::Call, |(file, at)| unit.place(file, at))
 }
@@ -108,13 +107,15 @@ fn launch_bounds(unit: &Unit, kernel: &str) -> Place {
     word_beside(unit, "__launch_bounds__", kernel).unwrap_or_else(|| word(unit, kernel))
 }
 
-/// Explains `Entry function 'k' uses too much shared data (0x10000 bytes, 0xc000 max)`.
-fn shared_memory(unit: &Unit, ptx: &str, entry: &str, text: &str) -> Option<Diagnostic> {
-    let mut numbers = text
-        .split("0x")
-        .skip(1)
-        .filter_map(|it| u64::from_str_radix(it.split(' ').next()?, 16).ok());
-    let (total, limit) = (numbers.next()?, numbers.next()?);
+/// The error for the kernel `entry`, which has `total` bytes of static shared memory where `limit` are
+/// allowed. It points at the kernel's largest array.
+fn shared_memory(
+    unit: &Unit,
+    ptx: &str,
+    entry: &str,
+    total: u64,
+    limit: u64,
+) -> Option<Diagnostic> {
     let body = ptx.split_once(&format!(".entry {entry}("))?.1.split("\n}").next()?;
     let arrays =
         ptx.lines().filter(|line| line.trim_start().starts_with(".shared")).filter_map(|line| {

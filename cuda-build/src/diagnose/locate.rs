@@ -3,24 +3,25 @@
 //! Columns cannot be trusted: the compiler may show a line after preprocessing or after a repair.
 //! So the text under the caret is looked up among the tokens of the line.
 
-use super::log::Message;
+use crate::compiler::log::{self, Message};
 use crate::compiler::program::{Repairs, setting_label};
 use crate::diagnostic::{Diagnostic, Place, Setting};
 use crate::source::lexer::{Kind, lex};
 use crate::source::{File, Unit};
 
-/// A token of a unit.
+/// A token of a unit: the index of its file, and its index among that file's tokens.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Spot {
+pub(super) struct Position {
     pub(super) file: usize,
     pub(super) token: usize,
 }
 
-/// The token in the user's text: the message's own, or the one that led into a toolkit header.
-pub(super) fn spot(unit: &Unit, repairs: &Repairs, message: &Message) -> Option<Spot> {
+/// The token of the user's source that `message` points at. For a message in a header of the toolkit,
+/// that is the token which led there.
+pub(super) fn position(unit: &Unit, repairs: &Repairs, message: &Message) -> Option<Position> {
     let own = unit.labelled(&message.file).map(|file| (file, message.line));
     let outer =
-        || message.trail.iter().find_map(|(label, line)| Some((unit.labelled(label)?, *line)));
+        || message.backtrace.iter().find_map(|(label, line)| Some((unit.labelled(label)?, *line)));
     let (index, number) = own.or_else(outer)?;
     let file = &unit.files[index];
     let lines = file.lines_numbered(number);
@@ -32,7 +33,7 @@ pub(super) fn spot(unit: &Unit, repairs: &Repairs, message: &Message) -> Option<
         edits
     };
 
-    // The exact way: the excerpt is the line with its repairs.
+    // If the excerpt is the source line with its repairs applied, the caret gives the exact token.
     for line in lines {
         let Some((excerpt, caret)) = shown else { break };
         let (mut text, mut copied, mut offset) = (String::new(), line.start, None);
@@ -50,13 +51,14 @@ pub(super) fn spot(unit: &Unit, repairs: &Repairs, message: &Message) -> Option<
         if text.trim_end() == excerpt.trim_end() {
             // A caret after the line's end is about its last token.
             let last = file.tokens_in(line.clone()).next_back().unwrap_or(usize::MAX);
-            return Some(Spot {
+            return Some(Position {
                 file: index,
                 token: file.tokens_in(offset..offset).start.min(last),
             });
         }
     }
 
+    // Otherwise the best clue that the message has decides.
     let tokens: Vec<usize> = lines.iter().flat_map(|line| file.tokens_in(line.clone())).collect();
     let by_column = || {
         let offset =
@@ -75,10 +77,11 @@ pub(super) fn spot(unit: &Unit, repairs: &Repairs, message: &Message) -> Option<
         .or_else(by_subject)
         .or(tokens.first().copied())
         .or_else(after)?;
-    Some(Spot { file: index, token })
+    Some(Position { file: index, token })
 }
 
-/// Among `tokens`, the one that is spelt like the one under the caret, with the likeliest neighbours.
+/// Among `tokens`, the one that is spelt like the one under the caret, and whose neighbours agree
+/// best with the excerpt's.
 fn under_caret(file: &File, tokens: &[usize], excerpt: &str, caret: usize) -> Option<usize> {
     let shown = lex(excerpt);
     let at = shown.iter().position(|token| token.range.end > caret)?;
@@ -97,31 +100,33 @@ fn under_caret(file: &File, tokens: &[usize], excerpt: &str, caret: usize) -> Op
     (shown[at].kind != Kind::Mark || agreement(best) > 0 || shown.len() == 1).then_some(best)
 }
 
-/// The message as it is, at its place, with the compiler's quotes turned into Rust's.
-pub(super) fn plain(
+/// The compiler's own words as a diagnostic. Its place is `position`, or else the one of the call's
+/// `instances` template instances that the message is about, or else the whole call.
+pub(super) fn as_diagnostic(
     unit: &Unit,
     instances: usize,
     message: &Message,
-    spot: Option<Spot>,
+    position: Option<Position>,
 ) -> Diagnostic {
     let names = |setting: &Setting| message.lines_in(&setting_label(*setting)).next().is_some();
     let instance = (0..instances).map(Setting::Instance).find(names).map(Place::from);
-    let place = spot.map(|it| unit.place(it.file, it.token)).or(instance).unwrap_or(Place::Call);
+    let place =
+        position.map(|it| unit.place(it.file, it.token)).or(instance).unwrap_or(Place::Call);
+    // The generated code checks an instance by assigning it to an `auto` variable.
+    if matches!(place, Place::Setting(_)) && message.is(log::Kind::CannotDeduceAuto) {
+        return Diagnostic::new(place, "this does not name one kernel")
+            .help("give the template all its arguments, and each overload a name of its own");
+    }
     let mut diagnostic = Diagnostic::new(place, restyle(&message.text));
     let short = |path: &str| path.rsplit_once("include/").map_or(path, |(_, tail)| tail).to_owned();
     if message.file.contains("include/") && unit.labelled(&message.file).is_none() {
         diagnostic =
             diagnostic.note(format!("in <{}>, line {}", short(&message.file), message.line));
     }
-    // An instantiation's place is left out: it may name this machine's paths, or an option's label.
-    let notes = message.notes.iter().map(|note| match note.rsplit_once(" at line ") {
-        Some((what, _)) if note.contains("(declared at") => what.trim_end_matches(" (declared"),
-        Some((what, _)) => what,
-        None => note,
-    });
-    notes.take(4).fold(diagnostic, |diagnostic, note| diagnostic.note(restyle(note)))
+    message.notes.iter().take(4).fold(diagnostic, |diagnostic, note| diagnostic.note(restyle(note)))
 }
 
+/// A compiler's text in rustc's style: backticks for quotes, a lower-case start, and no `[-Wflag]`.
 pub(super) fn restyle(text: &str) -> String {
     let text = text.split(" [-W").next().unwrap_or(text);
     let mut text = if text.matches('"').count().is_multiple_of(2) {

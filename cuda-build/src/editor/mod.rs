@@ -15,7 +15,7 @@ use crate::module::Module;
 use crate::pipeline::{Build, build};
 use crate::request::Request;
 use crate::source::Unit;
-use saved::{Likeness, SavedFiles};
+use saved::{CallText, SavedFiles};
 
 /// Whether this process is rust-analyzer's macro server.
 pub fn in_editor(environment: &Environment) -> bool {
@@ -24,33 +24,33 @@ pub fn in_editor(environment: &Environment) -> bool {
 }
 
 /// The interface of `call`, as a module with no code and no warnings, if there is any to be had.
-pub fn sketch(context: &mut Context, call: &Call) -> Option<(Unit, Module)> {
+pub fn module_for_editor(context: &mut Context, call: &Call) -> Option<(Unit, Module)> {
     let saved = SavedFiles::read(&context.manifest);
-    let likeness = Likeness::of(&call.request);
-    let nearest = saved.nearest(&likeness);
+    let text = CallText::of(&call.request);
+    let nearest = saved.nearest(&text);
     let mut attempt = |request: &Request, mode| {
         context.mode = mode;
         let Build { unit, outcome } = build(context, request);
         let mut module = outcome.ok()?;
         module.images.clear();
         module.warnings.clear();
-        if mode == Mode::Sketch && unit.prepared.is_none() {
+        if mode == Mode::InterfaceOnly && unit.prepared.is_none() {
             // Unoptimised code has stores that the real build may drop.
             let params = module.interface.kernels.iter_mut().flat_map(|it| &mut it.params);
             params.for_each(|param| param.written = false);
         }
         Some((unit, module))
     };
-    if nearest.is_none_or(|it| it.likeness != likeness) {
+    if nearest.is_none_or(|it| it.text != text) {
         let mut request = draft::restore(call, &saved, nearest.map(|it| &it.request));
-        let found = attempt(&request, Mode::Lookup).or_else(|| {
+        let found = attempt(&request, Mode::NoCompile).or_else(|| {
             request.inline.iter_mut().for_each(|it| it.text = draft::without_bodies(&it.text));
-            attempt(&request, Mode::Sketch)
+            attempt(&request, Mode::InterfaceOnly)
         });
         if found.is_some() {
             return found;
         }
     }
     let request = &nearest?.request;
-    attempt(request, Mode::Lookup).or_else(|| attempt(request, Mode::Sketch))
+    attempt(request, Mode::NoCompile).or_else(|| attempt(request, Mode::InterfaceOnly))
 }

@@ -10,14 +10,14 @@ use crate::scan;
 
 /// What is left of a call when its positions are lost.
 #[derive(PartialEq)]
-pub(super) struct Likeness {
+pub(super) struct CallText {
     squeezed: String,
     words: BTreeSet<String>,
 }
 
 pub(super) struct SavedCall {
     pub(super) request: Request,
-    pub(super) likeness: Likeness,
+    pub(super) text: CallText,
 }
 
 struct SavedFile {
@@ -30,22 +30,22 @@ struct SavedFile {
 
 pub(super) struct SavedFiles(Vec<Arc<SavedFile>>);
 
-impl Likeness {
-    pub(super) fn of(request: &Request) -> Likeness {
+impl CallText {
+    pub(super) fn of(request: &Request) -> CallText {
         let options = Request { inline: None, ..request.clone() };
         let lines = request.inline.iter().flat_map(|inline| inline.text.lines());
         let source =
             lines.filter(|line| !line.starts_with("#line ")).collect::<Vec<_>>().join("\n");
         let names = [&options.files, &options.flags].into_iter().flatten().chain([&source]);
         let words = names.flat_map(|it| it.split(|c: char| !c.is_alphanumeric() && c != '_'));
-        Likeness {
+        CallText {
             words: words.filter(|word| !word.is_empty()).map(str::to_owned).collect(),
             squeezed: format!("{options:?}{source}").split_whitespace().collect(),
         }
     }
 
     /// From 0 to 1, and 2 if they are the same.
-    fn similarity(&self, other: &Likeness) -> f64 {
+    fn similarity(&self, other: &CallText) -> f64 {
         if self == other {
             return 2.0;
         }
@@ -73,10 +73,10 @@ impl SavedFiles {
         )
     }
 
-    /// The call that most resembles `likeness`, if any shares half of its words.
-    pub(super) fn nearest(&self, likeness: &Likeness) -> Option<&SavedCall> {
+    /// The call that most resembles `text`, if any shares half of its words.
+    pub(super) fn nearest(&self, text: &CallText) -> Option<&SavedCall> {
         let calls = self.0.iter().flat_map(|file| &file.calls);
-        let scored = calls.map(|call| (call.likeness.similarity(likeness), call));
+        let scored = calls.map(|call| (call.text.similarity(text), call));
         let best = scored.filter(|(score, _)| *score >= 0.5).max_by(|a, b| a.0.total_cmp(&b.0));
         best.map(|(_, call)| call)
     }
@@ -95,7 +95,7 @@ impl SavedFile {
         let lines = text.iter().flat_map(|text| text.lines()).map(str::trim);
         let directives = lines.filter(is_directive).map(str::to_owned).collect();
         let requests = if text.is_some() { requests(&path) } else { Vec::new() };
-        let call = |request| SavedCall { likeness: Likeness::of(&request), request };
+        let call = |request| SavedCall { text: CallText::of(&request), request };
         SavedFile { stamp, path, calls: requests.into_iter().map(call).collect(), directives }
     }
 }

@@ -1,27 +1,35 @@
-//! Runs all the compiles of one source side by side, and puts their results together.
+//! Runs all the compiles of one source side by side, and puts their results together as a module.
+//!
+//! A *named* architecture is one that the call's `arch` option lists, or the default. It must
+//! compile, and its image has PTX as well as machine code. An *added* one comes from a trailing `..`.
+//! It gets machine code only, and is left out with a warning if it does not compile.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
-use super::{Compiled, Plan, hidden};
+use super::{Compiled, Plan, hidden_kernels};
 use crate::arch::Arch;
 use crate::compiler::program::Repairs;
 use crate::compiler::{Compiler, Goal, Job, Output};
-use crate::context::{Mode, in_parallel};
+use crate::context::Mode;
 use crate::diagnose::{self, Diagnosis};
 use crate::diagnostic::{Diagnostic, Place, deduplicate};
 use crate::module::{Image, Module};
+use crate::parallel::in_parallel;
 use crate::reflect::{self, Reading, Sighting};
 
+/// What to compile for one architecture.
 #[derive(Clone, Copy)]
 enum Task {
+    /// The code that the program embeds.
     Image,
     /// PTX with line information, for the simulator in a build whose machine code must have none.
-    Lines,
-    Read,
+    PtxWithLines,
+    /// The kernels and types, from debug information.
+    Reflect,
 }
 
-/// What the tasks came to, by architecture.
+/// The results of the tasks, by architecture.
 #[derive(Default)]
 struct Results {
     outputs: BTreeMap<Arch, Output>,
@@ -34,11 +42,11 @@ fn run(job: Job<'_>, tasks: &[(Task, Arch)]) -> Result<Results, Diagnostic> {
         let (job, mut results) = (Job { arch, ..job }, Results::default());
         match task {
             Task::Image => results.outputs.extend([(arch, job.run()?)]),
-            Task::Lines => {
+            Task::PtxWithLines => {
                 let output = Job { goal: Goal::Ptx, line_info: true, ..job }.run()?;
                 results.lines.extend(output.success.then_some((arch, output.ptx)));
             }
-            Task::Read => results.readings.extend(reflect::read(job)?.map(|it| (arch, it))),
+            Task::Reflect => results.readings.extend(reflect::read(job)?.map(|it| (arch, it))),
         }
         Ok(results)
     };
@@ -49,7 +57,7 @@ fn run(job: Job<'_>, tasks: &[(Task, Arch)]) -> Result<Results, Diagnostic> {
         None => each(task).map_err(|error| failure.get_or_init(|| error).clone()),
     };
     let mut all = Results::default();
-    for results in in_parallel(tasks, job.compiler.context.slots.count, each) {
+    for results in in_parallel(tasks, job.compiler.context.jobs.count, each) {
         let Results { outputs, lines, readings } = results?;
         all.outputs.extend(outputs);
         all.lines.extend(lines);
@@ -65,35 +73,39 @@ pub(super) fn compile(
 ) -> Result<Compiled, Diagnosis> {
     let Plan { unit, flags, request, .. } = plan;
     let profile = plan.context.profile;
-    let sketch = plan.context.mode == Mode::Sketch;
-    let wanted = plan.newer.after(named, &compiler.facts.archs).into_iter();
+    let interface_only = plan.context.mode == Mode::InterfaceOnly;
+    let wanted = plan.newer.after(named, &compiler.archs).into_iter();
     let (added, unknown): (Vec<Arch>, Vec<Arch>) = wanted.partition(|&arch| compiler.knows(arch));
     let reason = format!("{} does not know it", compiler.name());
     let mut warnings: Vec<Diagnostic> =
         unknown.iter().map(|&arch| skipped(arch, &reason)).collect();
     let all = [named, &added].concat();
-    // Unless the source looks at the architecture, one reading holds for all.
+    // Unless the source tests the architecture, its kernels and types are the same on all of them.
     let varies = unit.mentions("__CUDA_ARCH")
         || flags.directives.iter().any(|(it, _)| it.contains("__CUDA_ARCH"));
-    let mut peeks = Vec::new();
-    if varies && request.archs.is_empty() && !sketch {
-        peeks = hidden::thresholds(unit, named[0], &compiler.facts.archs);
+    let mut thresholds = Vec::new();
+    if varies && request.archs.is_empty() && !interface_only {
+        thresholds = hidden_kernels::thresholds(unit, named[0], &compiler.archs);
     }
 
     let mut tasks: Vec<(Task, Arch)> = named.iter().map(|&it| (Task::Image, it)).collect();
-    tasks.extend(all.iter().take(if varies { all.len() } else { 1 }).map(|&it| (Task::Read, it)));
+    tasks
+        .extend(all.iter().take(if varies { all.len() } else { 1 }).map(|&it| (Task::Reflect, it)));
     tasks.extend(added.iter().map(|&it| (Task::Image, it)));
     tasks.extend(
-        named.iter().filter(|_| profile.simulator && !profile.debug).map(|&it| (Task::Lines, it)),
+        named
+            .iter()
+            .filter(|_| profile.simulator && !profile.debug)
+            .map(|&it| (Task::PtxWithLines, it)),
     );
-    tasks.extend(peeks.iter().filter(|it| !all.contains(it)).map(|&it| (Task::Read, it)));
+    tasks.extend(thresholds.iter().filter(|it| !all.contains(it)).map(|&it| (Task::Reflect, it)));
     let job = Job {
         compiler,
         unit,
         flags,
         instances: &request.instances,
         arch: named[0],
-        goal: if sketch { Goal::DebugInfo } else { Goal::MachineCode },
+        goal: if interface_only { Goal::DebugInfo } else { Goal::MachineCode },
         line_info: profile.debug,
         repairs: &Repairs::default(),
         probes: "",
@@ -108,11 +120,11 @@ pub(super) fn compile(
         let reading =
             readings.get(if varies { &arch } else { &named[0] }).filter(|_| output.success);
         let Some(reading) = reading else {
-            // Rarely, only the compile for debugging fails.
+            // In rare cases only the compile with debug information fails. Repeat it to get its log.
             let output =
                 if output.success { Job { goal: Goal::DebugInfo, ..job }.run()? } else { output };
-            let errors = diagnose::log::errors(&output.log);
-            if is_named || diagnose::suppliable(unit, &errors).is_some() {
+            let errors = output.errors();
+            if is_named || diagnose::header_to_supply(unit, &errors).is_some() {
                 return Err(diagnose::errors(job, output));
             }
             warnings
@@ -140,7 +152,7 @@ pub(super) fn compile(
         images.push(Image { arch, cubin: output.cubin, ptx });
     }
 
-    let mut left_out = hidden::kernels(named[0], &peeks, &readings);
+    let mut left_out = hidden_kernels::warnings(named[0], &thresholds, &readings);
     let interface = reflect::bind(unit, &sightings, &mut left_out)?;
     warnings.append(&mut left_out);
     deduplicate(&mut warnings);

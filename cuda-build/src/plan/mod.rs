@@ -1,6 +1,9 @@
 //! Compiles a request that the cache does not have: chooses the compiler and the architectures.
+//!
+//! `images.rs` makes one attempt with one compiler. If that fails, the diagnosis may name a
+//! [`Retry`], and the attempt is repeated with NVRTC set up differently or with nvcc.
 
-mod hidden;
+mod hidden_kernels;
 mod images;
 
 use std::collections::BTreeSet;
@@ -10,7 +13,7 @@ use crate::arch::{self, Arch, Newer};
 use crate::compiler::Compiler;
 use crate::compiler::flags::Flags;
 use crate::context::Context;
-use crate::diagnose::Diagnosis;
+use crate::diagnose::{Diagnosis, Retry};
 use crate::diagnostic::{Diagnostic, Setting};
 use crate::module::Module;
 use crate::request::{CompilerKind, Request};
@@ -20,6 +23,7 @@ use crate::toolkit::Toolkit;
 /// A module, and the headers that nvcc's host compiler found for it.
 pub(crate) type Compiled = (Module, BTreeSet<PathBuf>);
 
+/// Everything that compiling one request needs.
 #[derive(Clone, Copy)]
 pub(crate) struct Plan<'a> {
     pub(crate) context: &'a Context,
@@ -31,33 +35,34 @@ pub(crate) struct Plan<'a> {
 }
 
 impl Plan<'_> {
-    /// Tries NVRTC, and goes on to nvcc if what stops it is something that nvcc can do.
+    /// Tries NVRTC, and goes on to nvcc if NVRTC fails at something that nvcc can do.
+    ///
+    /// There are at most three attempts, because a diagnosis never names a retry that the compiler
+    /// has already had, and a failure of nvcc names neither of the two that are handled here.
     pub(crate) fn compile(self) -> Result<Compiled, Diagnosis> {
         let find = |kind| Compiler::find(self.context, self.toolkit, kind);
         let forced = self.request.compiler;
         let usual = || find(CompilerKind::Nvrtc).or_else(|| find(CompilerKind::Nvcc));
-        let mut compiler = forced.map_or_else(usual, find).ok_or_else(|| self.absent())??;
+        let mut compiler =
+            forced.map_or_else(usual, find).ok_or_else(|| self.missing_compiler())??;
         loop {
             let failure = match images::compile(self, &compiler, &self.named_archs(&compiler)?) {
                 Ok(compiled) => return Ok(compiled),
                 Err(failure) => failure,
             };
-            if compiler.kind == CompilerKind::Nvcc || failure.missing.is_some() {
-                return Err(failure);
-            } else if failure.harmless_unmarked && !compiler.unmarked_is_device {
-                compiler.unmarked_is_device = true;
-            } else if failure.nvcc_may_help
-                && forced.is_none()
-                && let Some(Ok(nvcc)) = find(CompilerKind::Nvcc)
-            {
-                compiler = nvcc;
-            } else {
-                return Err(failure);
+            match failure.retry {
+                Some(Retry::DeviceByDefault) => compiler.device_by_default = true,
+                Some(Retry::WithNvcc) if forced.is_none() => match find(CompilerKind::Nvcc) {
+                    Some(Ok(nvcc)) => compiler = nvcc,
+                    _ => return Err(failure),
+                },
+                // A new header changes the cache key, so that retry is for `pipeline.rs` to make.
+                Some(Retry::WithNvcc | Retry::WithHeader(_)) | None => return Err(failure),
             }
         }
     }
 
-    fn absent(&self) -> Diagnostic {
+    fn missing_compiler(&self) -> Diagnostic {
         let (name, help) = match self.request.compiler {
             Some(CompilerKind::Nvcc) => {
                 ("nvcc", "run `cargo cuda setup --nvcc`, or remove this option")
@@ -68,8 +73,9 @@ impl Plan<'_> {
         Diagnostic::new(Setting::Compiler, message).help(help)
     }
 
+    /// The architectures of the `arch` option, or else the default one.
     fn named_archs(&self, compiler: &Compiler<'_>) -> Result<Vec<Arch>, Diagnostic> {
-        let (named, supported) = (&self.request.archs, &compiler.facts.archs);
+        let (named, supported) = (&self.request.archs, &compiler.archs);
         if let Some(index) = named.iter().position(|&arch| !compiler.knows(arch)) {
             let list: Vec<String> =
                 supported.iter().map(|&it| Arch::plain(it).to_string()).collect();

@@ -16,26 +16,25 @@ use super::{Key, container};
 use crate::environment::{CACHE, Environment};
 use crate::module::Module;
 
-/// For each [`Shelf`]. Beyond this, the entries that were used longest ago are removed.
+/// For each [`EntryKind`]. Beyond this, the entries that were used longest ago are removed.
 const MAX_BYTES: [u64; 2] = [2 << 30, 1 << 30];
 /// What an entry counts for at least, which bounds their number.
 const MIN_ENTRY_BYTES: u64 = 256 << 10;
 
 /// A kind of entry. Each has a limit of its own, so that one kind never pushes out the other.
 #[derive(Clone, Copy)]
-pub(crate) enum Shelf {
-    /// Modules and facts.
-    Modules,
-    /// Precompiled headers.
-    Headers,
+pub(crate) enum EntryKind {
+    /// A module, or a small [value](Cache::value).
+    Module,
+    PrecompiledHeader,
 }
 
-impl Shelf {
+impl EntryKind {
     /// The folder may be one that the user chose. Only files with these endings are ours to remove.
     fn suffix(self) -> &'static str {
         match self {
-            Shelf::Modules => ".cuda-kernel",
-            Shelf::Headers => ".cuda-kernel-pch",
+            EntryKind::Module => ".cuda-kernel",
+            EntryKind::PrecompiledHeader => ".cuda-kernel-pch",
         }
     }
 }
@@ -57,8 +56,8 @@ impl Cache {
     }
 
     /// Where the entry for `key` lies, whether or not it exists.
-    pub(crate) fn path(&self, shelf: Shelf, key: Key) -> Option<PathBuf> {
-        Some(self.folder.as_ref()?.join(format!("{key}{}", shelf.suffix())))
+    pub(crate) fn path(&self, kind: EntryKind, key: Key) -> Option<PathBuf> {
+        Some(self.folder.as_ref()?.join(format!("{key}{}", kind.suffix())))
     }
 
     pub(crate) fn module(&self, key: Key) -> Option<Module> {
@@ -70,45 +69,45 @@ impl Cache {
     }
 
     /// A small value that is slow to find out.
-    pub(crate) fn fact<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
+    pub(crate) fn value<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
         serde_json::from_slice(container::unseal(&self.read(key)?)?.first()?).ok()
     }
 
-    pub(crate) fn put_fact(&self, key: Key, value: &impl Serialize) {
+    pub(crate) fn put_value(&self, key: Key, value: &impl Serialize) {
         self.write(key, &container::seal([&serde_json::to_vec(value).unwrap_or_default()[..]]));
     }
 
     /// A new file in the folder, to be filled and then [kept](Self::keep).
-    pub(crate) fn scratch(&self, shelf: Shelf) -> Option<tempfile::NamedTempFile> {
-        tempfile::Builder::new().suffix(shelf.suffix()).tempfile_in(self.folder.as_ref()?).ok()
+    pub(crate) fn scratch(&self, kind: EntryKind) -> Option<tempfile::NamedTempFile> {
+        tempfile::Builder::new().suffix(kind.suffix()).tempfile_in(self.folder.as_ref()?).ok()
     }
 
-    pub(crate) fn keep(&self, shelf: Shelf, key: Key, scratch: tempfile::NamedTempFile) {
-        if self.path(shelf, key).is_some_and(|path| scratch.persist(path).is_ok()) {
-            self.trim(shelf);
+    pub(crate) fn keep(&self, kind: EntryKind, key: Key, scratch: tempfile::NamedTempFile) {
+        if self.path(kind, key).is_some_and(|path| scratch.persist(path).is_ok()) {
+            self.trim(kind);
         }
     }
 
     fn read(&self, key: Key) -> Option<Vec<u8>> {
-        let path = self.path(Shelf::Modules, key)?;
+        let path = self.path(EntryKind::Module, key)?;
         mark_used(&path);
         fs::read(path).ok()
     }
 
     fn write(&self, key: Key, bytes: &[u8]) {
-        if let Some(mut scratch) = self.scratch(Shelf::Modules)
+        if let Some(mut scratch) = self.scratch(EntryKind::Module)
             && scratch.write_all(bytes).is_ok()
         {
-            self.keep(Shelf::Modules, key, scratch);
+            self.keep(EntryKind::Module, key, scratch);
         }
     }
 
-    fn trim(&self, shelf: Shelf) {
-        let max_bytes = self.max_bytes[shelf as usize];
+    fn trim(&self, kind: EntryKind) {
+        let max_bytes = self.max_bytes[kind as usize];
         let listing = self.folder.iter().flat_map(fs::read_dir).flatten().flatten();
         let mut entries: Vec<(SystemTime, u64, PathBuf)> = listing
             .filter(|entry| {
-                entry.file_name().as_encoded_bytes().ends_with(shelf.suffix().as_bytes())
+                entry.file_name().as_encoded_bytes().ends_with(kind.suffix().as_bytes())
             })
             .filter_map(|entry| {
                 let found = entry.metadata().ok()?;
@@ -152,19 +151,19 @@ mod tests {
     fn any_damage_is_a_miss() {
         let folder = tempfile::tempdir().unwrap();
         let cache = Cache { folder: Some(folder.path().to_owned()), max_bytes: MAX_BYTES };
-        cache.put_fact(key(0), &"value");
-        let path = cache.path(Shelf::Modules, key(0)).unwrap();
+        cache.put_value(key(0), &"value");
+        let path = cache.path(EntryKind::Module, key(0)).unwrap();
         let whole = fs::read(&path).unwrap();
         for at in 0..whole.len() {
             let mut flipped = whole.clone();
             flipped[at] ^= 1;
             for damaged in [&flipped[..], &whole[..at]] {
                 fs::write(&path, damaged).unwrap();
-                assert_eq!(cache.fact::<String>(key(0)), None);
+                assert_eq!(cache.value::<String>(key(0)), None);
             }
         }
-        cache.put_fact(key(0), &"value");
-        assert_eq!(cache.fact::<String>(key(0)).as_deref(), Some("value"));
+        cache.put_value(key(0), &"value");
+        assert_eq!(cache.value::<String>(key(0)).as_deref(), Some("value"));
     }
 
     #[test]
@@ -174,16 +173,16 @@ mod tests {
             Cache { folder: Some(folder.path().to_owned()), max_bytes: [4 * MIN_ENTRY_BYTES; 2] };
         fs::write(folder.path().join("notes.txt"), "mine").unwrap();
         for number in 0..4 {
-            cache.put_fact(key(number), &number);
+            cache.put_value(key(number), &number);
             let file = File::options()
                 .write(true)
-                .open(cache.path(Shelf::Modules, key(number)).unwrap())
+                .open(cache.path(EntryKind::Module, key(number)).unwrap())
                 .unwrap();
             file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(number)).unwrap();
         }
-        assert_eq!(cache.fact(key(0)), Some(0));
-        cache.put_fact(key(4), &4);
-        let left: Vec<u64> = (0..5).filter_map(|number| cache.fact(key(number))).collect();
+        assert_eq!(cache.value(key(0)), Some(0));
+        cache.put_value(key(4), &4);
+        let left: Vec<u64> = (0..5).filter_map(|number| cache.value(key(number))).collect();
         assert_eq!(left, [0, 3, 4]);
         assert!(folder.path().join("notes.txt").exists());
     }
@@ -193,12 +192,16 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let cache =
             Cache { folder: Some(folder.path().to_owned()), max_bytes: [4 * MIN_ENTRY_BYTES; 2] };
-        cache.put_fact(key(0), &0);
+        cache.put_value(key(0), &0);
         for number in 1..20 {
-            cache.keep(Shelf::Headers, key(number), cache.scratch(Shelf::Headers).unwrap());
+            cache.keep(
+                EntryKind::PrecompiledHeader,
+                key(number),
+                cache.scratch(EntryKind::PrecompiledHeader).unwrap(),
+            );
         }
-        cache.put_fact(key(20), &20);
-        assert_eq!(cache.fact(key(0)), Some(0));
+        cache.put_value(key(20), &20);
+        assert_eq!(cache.value(key(0)), Some(0));
         assert!(fs::read_dir(folder.path()).unwrap().count() <= 2 + 4);
     }
 }

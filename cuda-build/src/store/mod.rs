@@ -5,5 +5,5 @@ pub mod container;
 mod key;
 
 pub use cache::Cache;
-pub(crate) use cache::{Shelf, mark_used};
+pub(crate) use cache::{EntryKind, mark_used};
 pub use key::{Key, KeyBuilder};

@@ -14,7 +14,7 @@ pub(crate) fn archs(environment: &Environment, cache: &Cache) -> Vec<Arch> {
     // Machines may share a home folder.
     let host = std::fs::read_to_string("/proc/sys/kernel/hostname").ok();
     let key = Key::builder("gpus").file(&program).value(&(day, host)).finish();
-    if let Some(known) = cache.fact(key) {
+    if let Some(known) = cache.value(key) {
         return known;
     }
     let mut command = Command::new(program);
@@ -24,6 +24,6 @@ pub(crate) fn archs(environment: &Environment, cache: &Cache) -> Vec<Arch> {
         .lines()
         .filter_map(|line| Arch::parse(&format!("sm_{}", line.trim().replace('.', ""))))
         .collect();
-    cache.put_fact(key, &found);
+    cache.put_value(key, &found);
     found
 }

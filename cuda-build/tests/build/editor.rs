@@ -1,6 +1,6 @@
 //! Calls whose tokens have no positions, as under rust-analyzer.
 
-use cuda_build::__private::{Call, sketch};
+use cuda_build::__private::{Call, module_for_editor};
 use proc_macro2::{Group, Span, TokenStream, TokenTree};
 
 use crate::Project;
@@ -38,7 +38,7 @@ fn project() -> Project {
 /// Each kernel as the editor sees it, with a `!` after each parameter that is known to be written.
 fn typed(project: &Project, text: &str) -> Vec<String> {
     let call = Call::parse(without_positions(text.parse().unwrap()), None);
-    let (_, module) = sketch(&mut project.context(), &call).expect(text);
+    let (_, module) = module_for_editor(&mut project.context(), &call).expect(text);
     let describe = |kernel: &cuda_build::__private::Kernel| {
         let params = kernel
             .params

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::{Deadline, Facts, Goal, Job, Output, Program};
+use super::{Capabilities, Deadline, Goal, Job, Output, Program};
 use crate::arch::Arch;
 use crate::environment::NVCC_VARIABLES;
 use group::Group;
@@ -30,7 +30,7 @@ fn run(command: &mut Command, deadline: Deadline) -> Result<(bool, String), Stri
     Ok((output.status.success(), String::from_utf8_lossy(&log).replace('\r', "")))
 }
 
-pub(super) fn facts(nvcc: &Path, deadline: Deadline) -> Result<Facts, String> {
+pub(super) fn capabilities(nvcc: &Path, deadline: Deadline) -> Result<Capabilities, String> {
     let (_, about) = run(Command::new(nvcc).arg("--version"), deadline)?;
     let version = about.split_once("release ").and_then(|(_, rest)| {
         let mut numbers = rest.split(['.', ',']).map(|it| it.parse().ok());
@@ -42,7 +42,7 @@ pub(super) fn facts(nvcc: &Path, deadline: Deadline) -> Result<Facts, String> {
         codes.split_whitespace().filter_map(Arch::parse).map(|it| it.number).collect();
     archs.sort_unstable();
     archs.dedup();
-    Ok(Facts { version, archs })
+    Ok(Capabilities { version, archs })
 }
 
 pub(super) fn compile(

@@ -9,7 +9,7 @@ mod wire;
 
 use std::path::Path;
 
-use super::{Deadline, Facts, Goal, Job, Output, Program};
+use super::{Capabilities, Deadline, Goal, Job, Output, Program};
 use crate::store::Key;
 pub(super) use predefined::NAME as PREDEFINED;
 pub use process::serve_nvrtc;
@@ -35,12 +35,12 @@ fn broken(answer: &Message) -> String {
     answer.get(1).map_or_else(String::new, |reason| text(reason))
 }
 
-pub(super) fn facts(library: &Path, deadline: Deadline) -> Result<Facts, String> {
+pub(super) fn capabilities(library: &Path, deadline: Deadline) -> Result<Capabilities, String> {
     let answer = process::ask(vec![path_bytes(library)?], deadline)?;
     let numbers: Vec<u32> = answer.iter().filter_map(|it| text(it).parse().ok()).collect();
     match &numbers[..] {
         [major, minor, archs @ ..] => {
-            Ok(Facts { version: (*major, *minor), archs: archs.to_vec() })
+            Ok(Capabilities { version: (*major, *minor), archs: archs.to_vec() })
         }
         _ => Err(broken(&answer)),
     }
@@ -66,7 +66,7 @@ pub(super) fn compile(
         // `char` binds as `i8`, and is unsigned by default on aarch64.
         ("-Xcudafe=--signed_chars", true),
         ("--device-int128", HAS_INT128),
-        ("--device-as-default-execution-space", compiler.unmarked_is_device),
+        ("--device-as-default-execution-space", compiler.device_by_default),
     ];
     let fixed = fixed.into_iter().filter(|(_, wanted)| *wanted).map(|(option, _)| option);
     for option in fixed.chain(job.options()) {
@@ -79,8 +79,7 @@ pub(super) fn compile(
         add(name.as_bytes(), text.as_bytes());
     }
 
-    let precompile =
-        context.profile.debug && program.heavy && compiler.facts.version >= PRECOMPILES;
+    let precompile = context.profile.debug && program.heavy && compiler.version >= PRECOMPILES;
     let key = precompile.then(|| {
         let key = compiler.identify(Key::builder("headers")).file(process::program());
         request.iter().fold(key, |key, part| key.bytes(part)).finish()

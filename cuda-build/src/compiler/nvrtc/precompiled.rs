@@ -7,7 +7,7 @@
 use super::process;
 use super::wire::{DONE, Message, OPTION, REJECTED};
 use crate::compiler::{Deadline, Job};
-use crate::store::{Key, Shelf, mark_used};
+use crate::store::{EntryKind, Key, mark_used};
 
 /// What the cache knows about a set of headers and options.
 #[derive(serde::Serialize, serde::Deserialize)]
@@ -27,7 +27,7 @@ pub(super) fn ask(
 ) -> Option<Message> {
     let cache = &job.compiler.context.cache;
     let file_key = Key::builder("precompiled").bytes(key.to_string()).finish();
-    let path = cache.path(Shelf::Headers, file_key)?;
+    let path = cache.path(EntryKind::PrecompiledHeader, file_key)?;
     let ask_with = |option: String, confirmation: &str| {
         let mut request = request.clone();
         request.extend([OPTION.to_vec(), option.into_bytes()]);
@@ -36,7 +36,7 @@ pub(super) fn ask(
         let confirmed = String::from_utf8_lossy(answer.get(1)?).contains(confirmation);
         (ran && confirmed).then_some(answer)
     };
-    let (state, answer) = match cache.fact(key) {
+    let (state, answer) = match cache.value(key) {
         Some(State::Unusable) => return None,
         Some(State::Made(made)) if made == stamp(&path) => {
             let answer =
@@ -47,17 +47,17 @@ pub(super) fn ask(
         _ if job.diagnosing => return None,
         None => (State::Seen, None),
         Some(_) => {
-            let scratch = cache.scratch(Shelf::Headers)?;
+            let scratch = cache.scratch(EntryKind::PrecompiledHeader)?;
             let option = format!("--create-pch={}", scratch.path().to_str()?);
             let answer = ask_with(option, "creating precompiled header");
             if answer.is_some() {
-                cache.keep(Shelf::Headers, file_key, scratch);
+                cache.keep(EntryKind::PrecompiledHeader, file_key, scratch);
             }
             (if answer.is_some() { State::Made(stamp(&path)) } else { State::Unusable }, answer)
         }
     };
     if !deadline.has_passed() {
-        cache.put_fact(key, &state);
+        cache.put_value(key, &state);
     }
     answer
 }

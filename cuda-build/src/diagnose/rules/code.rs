@@ -1,14 +1,17 @@
 //! Mistakes in the code itself, for which the compiler's words or its place mislead.
 
-use super::{Finding, Scene};
+use crate::compiler::log::Kind;
 use crate::compiler::program::Edit;
+use crate::diagnose::diagnosis::Retry;
+use crate::diagnose::finding::Finding;
+use crate::diagnose::statement::FailedStatement;
 use crate::diagnostic::Diagnostic;
 use crate::source::File;
 
-/// Marks `error` as one that goes away with nvcc.
+/// The finding for host code, which nvcc can compile and NVRTC cannot.
 pub(super) fn host_code(error: Diagnostic) -> Finding {
     let error = error.help("put host code inside `#ifndef __CUDACC_RTC__`, or install nvcc with `cargo cuda setup --nvcc`");
-    Finding { nvcc_may_help: true, ends_diagnosis: true, ..Finding::new(error) }
+    Finding::fatal(error, Some(Retry::WithNvcc))
 }
 
 fn is_device_code(file: &File, declaration: std::ops::Range<usize>) -> bool {
@@ -19,22 +22,20 @@ fn is_device_code(file: &File, declaration: std::ops::Range<usize>) -> bool {
 
 /// A function or a variable with no `__device__`: a mistake if device code uses it, and otherwise
 /// host code.
-pub(super) fn unmarked(scene: &Scene<'_>) -> Option<Finding> {
-    let unit = scene.unit();
-    let (mut file_index, mut at) = (scene.spot.file, None);
+pub(super) fn missing_qualifier(failed: &FailedStatement<'_>) -> Option<Finding> {
+    let unit = failed.unit();
+    let (mut file_index, mut at) = (failed.position.file, None);
     let mut used = false;
-    for (spot, message) in &scene.errors {
-        if message.text.contains("not allowed in JIT mode") {
-            at = Some(spot.token);
-        } else if message.text.starts_with("calling a __host__ function")
-            || message.text.ends_with("undefined in device code")
-        {
+    for (position, message) in &failed.errors {
+        if message.is(Kind::HostDeclaration) {
+            at = Some(position.token);
+        } else if message.is(Kind::HostUseInDeviceCode) {
             // nvcc blames the use. The first place where the name stands is its declaration.
             let name = message.subject()?.split(['(', '<']).next()?.rsplit([':', ' ']).next()?;
             let (file, token) = unit
                 .occurrences(name)
                 .next()
-                .filter(|&(file, token)| (file, token) != (spot.file, spot.token))
+                .filter(|&(file, token)| (file, token) != (position.file, position.token))
                 .filter(|&(file, token)| {
                     !is_device_code(&unit.files[file], unit.files[file].declaration(token))
                 })?;
@@ -50,7 +51,7 @@ pub(super) fn unmarked(scene: &Scene<'_>) -> Option<Finding> {
     if !used && statement.clone().any(|it| file.spelling(it) == "constexpr") {
         let error =
             Diagnostic::new(unit.place(file_index, at), format!("`{name}` needs `__device__`"));
-        return Some(Finding { only_constexpr: true, ..Finding::new(error) });
+        return Some(Finding::fatal(error, Some(Retry::DeviceByDefault)));
     }
     let own = file.declaration(at);
     let uses = unit
@@ -85,7 +86,7 @@ pub(super) fn unmarked(scene: &Scene<'_>) -> Option<Finding> {
     let error = Diagnostic::new(place, format!("`{name}` needs `{qualifier}`"))
         .note(format!("a {what} without a qualifier exists only on the CPU"))
         .help(format!("write `{qualifier}` in front of its declaration"));
-    // It goes before the name, which is the one place that is right for templates too.
+    // The qualifier goes right before the name, which is the one place that is right for templates too.
     let before = (statement.start..at)
         .rev()
         .find(|&it| !matches!(file.spelling(it), "*" | "&"))
@@ -94,24 +95,21 @@ pub(super) fn unmarked(scene: &Scene<'_>) -> Option<Finding> {
     let edit = Edit { file: file_index, range: start..start, text: format!(" {qualifier} ") };
     Some(Finding {
         edits: vec![edit],
-        nvcc_may_help: !used,
-        taints: vec![name.to_owned()],
+        retry: (!used).then_some(Retry::WithNvcc),
+        poisons: vec![name.to_owned()],
         ..Finding::new(error)
     })
 }
 
 /// An assignment through a pointer to const.
-pub(super) fn write_to_const(scene: &Scene<'_>) -> Option<Finding> {
-    let file = scene.file();
-    let (spot, _) = scene
-        .errors
-        .iter()
-        .find(|(_, it)| it.text.starts_with("expression must be a modifiable lvalue"))?;
-    let at = (spot.token..scene.statement.end).find(|&it| file.is_word(it))?;
+pub(super) fn write_to_const(failed: &FailedStatement<'_>) -> Option<Finding> {
+    let file = failed.file();
+    let (position, _) = failed.errors.iter().find(|(_, it)| it.is(Kind::NotAssignable))?;
+    let at = (position.token..failed.tokens.end).find(|&it| file.is_word(it))?;
     let name = file.spelling(at);
     let declared =
-        scene.declaration.clone().find(|&it| file.spelling(it) == name).filter(|&it| it < at)?;
-    let specifiers: Vec<&str> = (scene.declaration.start..declared)
+        failed.declaration.clone().find(|&it| file.spelling(it) == name).filter(|&it| it < at)?;
+    let specifiers: Vec<&str> = (failed.declaration.start..declared)
         .rev()
         .map(|it| file.spelling(it))
         .take_while(|it| !matches!(*it, "(" | "," | ";" | "{" | "}"))
@@ -124,35 +122,34 @@ pub(super) fn write_to_const(scene: &Scene<'_>) -> Option<Finding> {
         Some(_) => format!("cannot write through `{name}`, which points to `const`"),
         None => format!("cannot assign to `{name}`, which is `const`"),
     };
-    let error = scene
+    let error = failed
         .error(at, message)
         .help(format!("remove `const` from the declaration of `{name}`, or write elsewhere"));
     Some(Finding::new(error))
 }
 
 /// A `;` that is missing at the end of a line or a block. The compiler blames what comes next.
-pub(super) fn semicolon(scene: &Scene<'_>) -> Option<Finding> {
-    let file = scene.file();
-    let (spot, _) =
-        scene.errors.first().filter(|(_, it)| it.text.starts_with("expected a \";\""))?;
-    let before = (0..spot.token).rev().find(|&it| !file.tokens()[it].in_directive)?;
-    let is_break = file.tokens().get(spot.token).is_none_or(|it| it.starts_line)
-        || file.spelling(spot.token) == "}";
+pub(super) fn semicolon(failed: &FailedStatement<'_>) -> Option<Finding> {
+    let file = failed.file();
+    let (position, _) = failed.errors.first().filter(|(_, it)| it.is(Kind::MissingSemicolon))?;
+    let before = (0..position.token).rev().find(|&it| !file.tokens()[it].in_directive)?;
+    let is_break = file.tokens().get(position.token).is_none_or(|it| it.starts_line)
+        || file.spelling(position.token) == "}";
     if !is_break || file.spelling(before) == ";" {
         return None;
     }
-    Some(missing_semicolon(scene, before))
+    Some(missing_semicolon(failed, before))
 }
 
 /// A struct or an enum with no `;` after it, which the compiler takes for the start of the next line.
-pub(super) fn semicolon_after_type(scene: &Scene<'_>) -> Option<Finding> {
-    let (file, first) = (scene.file(), scene.statement.start);
+pub(super) fn semicolon_after_type(failed: &FailedStatement<'_>) -> Option<Finding> {
+    let (file, first) = (failed.file(), failed.tokens.start);
     let close = (0..first).rev().find(|&it| !file.tokens()[it].in_directive)?;
     let begins_anew = file.tokens().get(first)?.starts_line
         && file.is_word(first)
         && !matches!(file.spelling(first + 1), ";" | "," | "[" | "=");
     let repaired =
-        scene.job.repairs.edits.iter().any(|it| it.range.start == file.tokens()[close].range.end);
+        failed.job.repairs.edits.iter().any(|it| it.range.start == file.tokens()[close].range.end);
     if file.spelling(close) != "}" || !begins_anew || repaired {
         return None;
     }
@@ -165,20 +162,21 @@ pub(super) fn semicolon_after_type(scene: &Scene<'_>) -> Option<Finding> {
         .iter()
         .take(2)
         .any(|it| matches!(*it, "struct" | "class" | "union" | "enum"));
-    (is_type && file.spelling(open.wrapping_sub(1)) != ")").then(|| missing_semicolon(scene, close))
+    (is_type && file.spelling(open.wrapping_sub(1)) != ")")
+        .then(|| missing_semicolon(failed, close))
 }
 
-fn missing_semicolon(scene: &Scene<'_>, after: usize) -> Finding {
-    let file = scene.file();
+fn missing_semicolon(failed: &FailedStatement<'_>, after: usize) -> Finding {
+    let file = failed.file();
     let end = file.tokens()[after].range.end;
-    let error = scene.error(after, format!("expected `;` after `{}`", file.spelling(after)));
-    let edit = Edit { file: scene.spot.file, range: end..end, text: ";".to_owned() };
+    let error = failed.error(after, format!("expected `;` after `{}`", file.spelling(after)));
+    let edit = Edit { file: failed.position.file, range: end..end, text: ";".to_owned() };
     Finding { edits: vec![edit], ..Finding::new(error) }
 }
 
-/// A bracket without its partner. It is looked for only after a syntax error, because `#if` can
-/// make right code look unbalanced.
-pub(super) fn unbalanced(file: &File) -> Option<(usize, String)> {
+/// The token of an unmatched bracket, and the message for it. Call this only after an error, because
+/// `#if` can make correct code look unbalanced.
+pub(in crate::diagnose) fn unbalanced(file: &File) -> Option<(usize, String)> {
     let mut open: Vec<usize> = Vec::new();
     let never_closed = |at: usize| (at, format!("this `{}` is never closed", file.spelling(at)));
     for at in (0..file.tokens().len()).filter(|&at| !file.tokens()[at].in_directive) {

@@ -1,11 +1,13 @@
-//! How `cargo cuda` learns of every call in a crate.
+//! How `cargo cuda` learns of every `cuda_kernel!` call in a crate.
 //!
-//! It writes a [`Survey`] into a new folder, names that in a variable, and runs `cargo check`. Each
-//! expansion depends on the variable, so Cargo expands the calls again, and each of those in the
-//! surveyed crate leaves a [`Record`] in the folder. That reaches what no scan could: calls that
-//! `macro_rules!` or a build script makes.
+//! The tool writes a [`Query`] into a new folder, names that folder in `CUDA_KERNEL_SURVEY`, and runs
+//! `cargo check`. Each expansion depends on the variable, so Cargo expands the calls again, and each
+//! call in the queried crate answers with a [`Record`] in the folder. Unlike a scan of the crate's
+//! files, this reaches the calls that `macro_rules!` or a build script generates.
+//!
+//! The tool and the macro are installed separately, so the JSON of both types is a protocol.
 
-mod usage;
+mod inspect;
 
 use std::fs;
 use std::io::{self, Write};
@@ -21,10 +23,10 @@ use crate::pipeline::{Build, build};
 use crate::request::{Profile, Request};
 use crate::source::Unit;
 use crate::{prepared, scan};
-pub use usage::{Code, Usage};
+pub use inspect::Code;
 
-const QUESTION: &str = "survey";
-/// Changes with the types in this module, since the tool and the macro are installed separately.
+const QUERY_FILE: &str = "survey";
+/// Raise this whenever the JSON of a [`Query`] or a [`Record`] changes.
 const PROTOCOL: u32 = 1;
 
 /// What the tool wants to know.
@@ -32,19 +34,19 @@ const PROTOCOL: u32 = 1;
 pub enum Purpose {
     /// Each call's prepared file.
     Prepare,
-    /// Whether each call has one.
+    /// Whether each call has a prepared file that matches its source.
     Check,
     /// Each kernel's signature, code and resources.
     Inspect,
 }
 
-/// A question to the calls of one crate.
+/// What `cargo cuda` asks of the calls in one crate.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Survey {
+pub struct Query {
     protocol: u32,
     purpose: Purpose,
     manifest: PathBuf,
-    /// What `..` adds, as in `CUDA_KERNEL_ARCH`.
+    /// The architectures that a trailing `..` adds, written as in `CUDA_KERNEL_ARCH`.
     newer: String,
     folder: PathBuf,
 }
@@ -52,66 +54,67 @@ pub struct Survey {
 /// One call's answer.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Record {
-    /// The name of its prepared file. For [`Purpose::Prepare`], that lies in the survey's folder.
+    /// The name of the call's prepared file. For [`Purpose::Prepare`], the file is in the query's
+    /// folder.
     pub name: String,
-    /// The file in which its source starts, from the manifest, and the line.
+    /// The file and the line at which the call's source starts. The path is relative to the manifest.
     pub place: (String, usize),
     /// For example `NVRTC 13.0`.
     pub compiler: String,
-    /// For [`Purpose::Check`], why it has no prepared module.
+    /// For [`Purpose::Check`], why the call has no prepared module.
     pub problem: Option<String>,
-    /// The files that it reads.
+    /// The files that the call reads.
     pub inputs: Vec<PathBuf>,
-    /// Its kernels, if a macro expanded it.
+    /// The call's kernels. Empty for a call that the macro did not expand.
     pub kernels: Vec<Launcher>,
-    /// One for each architecture. Only [`Purpose::Inspect`] fills in more than its name.
+    /// One for each architecture. Only [`Purpose::Inspect`] fills in the PTX and the usage.
     pub code: Vec<Code>,
 }
 
 /// A kernel as Rust code sees it.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Launcher {
-    /// With its namespaces.
+    /// The kernel's name, with its namespaces.
     pub name: String,
-    /// Its name in the images.
+    /// The kernel's symbol in the PTX and the machine code.
     pub symbol: String,
-    /// The head of its function.
+    /// The signature of the generated Rust function.
     pub signature: String,
 }
 
-impl Survey {
-    /// Puts a question to the crate in `manifest` into `folder`, which is empty.
-    pub fn open(
+impl Query {
+    /// Writes a query for the crate in `manifest` into `folder`, which must be empty.
+    pub fn create(
         purpose: Purpose,
         manifest: &Path,
         newer: &str,
         folder: &Path,
-    ) -> io::Result<Survey> {
+    ) -> io::Result<Query> {
         let (manifest, folder) = (manifest.canonicalize()?, folder.to_owned());
-        let survey = Survey { protocol: PROTOCOL, purpose, manifest, newer: newer.into(), folder };
-        fs::write(survey.folder.join(QUESTION), serde_json::to_vec(&survey)?)?;
-        Ok(survey)
+        let query = Query { protocol: PROTOCOL, purpose, manifest, newer: newer.into(), folder };
+        fs::write(query.folder.join(QUERY_FILE), serde_json::to_vec(&query)?)?;
+        Ok(query)
     }
 
-    /// The question to the crate that is being compiled, if there is one.
+    /// The query for the crate that is being compiled, if `cargo cuda` has made one.
     ///
     /// # Errors
-    /// If it comes from a tool that does not suit this version.
-    pub fn current(environment: &Environment) -> Result<Option<Survey>, String> {
-        let question = environment.path(SURVEY).map(|folder| fs::read(folder.join(QUESTION)));
-        let Some(Ok(question)) = question else { return Ok(None) };
-        let survey = serde_json::from_slice(&question).ok();
-        let survey = survey.filter(|it: &Survey| it.protocol == PROTOCOL).ok_or(concat!(
+    /// If the query comes from a `cargo cuda` with another version of the protocol.
+    pub fn current(environment: &Environment) -> Result<Option<Query>, String> {
+        let json = environment.path(SURVEY).map(|folder| fs::read(folder.join(QUERY_FILE)));
+        let Some(Ok(json)) = json else { return Ok(None) };
+        let query = serde_json::from_slice(&json).ok();
+        let query = query.filter(|it: &Query| it.protocol == PROTOCOL).ok_or(concat!(
             "this `cargo cuda` does not suit the crate's cuda-runtime\n",
             "help: install the tool from the same source as cuda-runtime ",
             env!("CARGO_PKG_VERSION")
         ))?;
         let own = environment.manifest_dir().canonicalize().ok();
-        Ok((own.as_ref() == Some(&survey.manifest)).then_some(survey))
+        Ok((own.as_ref() == Some(&query.manifest)).then_some(query))
     }
 
-    /// Makes a context build what the question is about.
-    pub(crate) fn steer(&self, context: &mut Context) {
+    /// Sets the mode, the profile and the architectures that the query's purpose needs.
+    pub fn configure(&self, context: &mut Context) {
         match self.purpose {
             Purpose::Prepare => {
                 // One module serves every target, and the simulator.
@@ -120,7 +123,7 @@ impl Survey {
                 context.environment.set(crate::environment::ARCH, &self.newer);
                 context.mode = Mode::Prepare;
             }
-            Purpose::Check => context.mode = Mode::Check,
+            Purpose::Check => context.mode = Mode::PreferPrepared,
             Purpose::Inspect => {}
         }
     }
@@ -143,7 +146,9 @@ impl Survey {
         match self.purpose {
             Purpose::Prepare => self.write(&name, &prepared::encode(request, unit, module))?,
             Purpose::Check => problem = prepared::find(&context.manifest, request, unit).err(),
-            Purpose::Inspect => code = usage::measure(context, request, unit, module, &self.newer)?,
+            Purpose::Inspect => {
+                code = inspect::measure(context, request, unit, module, &self.newer)?
+            }
         }
         let source = unit.files[..unit.sources].last();
         let kernels = module.interface.kernels.iter().zip(signatures);
@@ -168,15 +173,16 @@ impl Survey {
 
     /// Answers for the calls that stand in the crate's files and that no build here has expanded,
     /// such as those under `#[cfg(windows)]`. Gives a warning for each that does not compile.
-    pub fn sweep(&self) -> io::Result<Vec<String>> {
+    pub fn answer_unexpanded(&self) -> io::Result<Vec<String>> {
         let mut environment = Environment::current();
         environment.set("CARGO_MANIFEST_DIR", &self.manifest);
         let mut context =
             Context::new(environment, Profile { debug: true, aarch64: false, simulator: false });
-        self.steer(&mut context);
+        self.configure(&mut context);
         let recorded: Vec<String> = self.records()?.into_iter().map(|it| it.name).collect();
         let is_recorded = |request: &Request| {
-            let (mut unit, flags) = (Unit::default(), Flags::sort(request).unwrap_or_default());
+            let (mut unit, flags) =
+                (Unit::default(), Flags::from_request(request).unwrap_or_default());
             unit.load(request, &flags.folders, &self.manifest).is_ok()
                 && recorded.contains(&prepared::file_name(request, &unit))
         };
@@ -217,7 +223,7 @@ impl Survey {
         Ok(records)
     }
 
-    /// Several targets of a crate may expand the same call at once.
+    /// Writes by a rename, because several targets of a crate may expand the same call at once.
     fn write(&self, name: &str, bytes: &[u8]) -> Result<(), String> {
         let write = || -> io::Result<()> {
             let mut scratch = tempfile::NamedTempFile::new_in(&self.folder)?;

@@ -1,53 +1,60 @@
-//! Reads what the compilers print: NVIDIA's front end, ptxas, and the host's preprocessor.
+//! Reads what the compilers print into [`Message`]s.
+//!
+//! A log mixes the output of NVIDIA's front end, ptxas, the host's preprocessor and the compiler
+//! driver, each in a format of its own. This folder is the only place that knows those formats, and
+//! `kind.rs` the only one that knows how messages are worded.
+
+mod kind;
+pub(super) mod usage;
 
 use crate::source::computed::ASKED;
+pub(crate) use kind::Kind;
 
-/// One message.
+/// One error or warning.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Message {
     pub(crate) is_error: bool,
-    /// Whether ptxas wrote it. Then `line` counts lines of the PTX.
+    /// Whether ptxas wrote the message. Then `line` is a line of the PTX.
     pub(crate) from_assembler: bool,
-    /// Empty if it names none.
+    /// The file's name as the compiler knows it. Empty if the message names no file.
     pub(crate) file: String,
     pub(crate) line: usize,
-    /// Counted from 1, where the message gives one.
+    /// Counted from 1. Only the host's preprocessor gives a column.
     pub(crate) column: Option<usize>,
-    /// The line as the compiler saw it, and the offset of its caret.
+    /// The source line as the compiler printed it, and the byte offset of the caret under it.
     pub(crate) excerpt: Option<(String, usize)>,
+    /// For showing to the user. To tell what a message is about, use [`Message::is`].
     pub(crate) text: String,
-    /// Further lines, such as the candidates of an overloaded call.
+    /// Further lines, such as the candidates of an overloaded call. They have no `at line 3 of file`,
+    /// which may name a path of this machine or the label of an option.
     pub(crate) notes: Vec<String>,
-    /// The file and line of each template instantiation that led here, innermost first.
-    pub(crate) trail: Vec<(String, usize)>,
+    /// The file and line of each template instantiation or `#include` that led here, innermost first.
+    pub(crate) backtrace: Vec<(String, usize)>,
 }
 
 impl Message {
-    /// The first thing that the text has in quotes.
-    pub(crate) fn subject(&self) -> Option<&str> {
-        self.text.split(['"', '\'']).nth(1)
-    }
-
-    /// The lines of `file` that this is about.
+    /// The lines of `file` that the message or its backtrace points to.
     pub(crate) fn lines_in<'a>(&'a self, file: &'a str) -> impl Iterator<Item = usize> + 'a {
-        let trail = self.trail.iter().map(|(name, line)| (name.as_str(), *line));
+        let backtrace = self.backtrace.iter().map(|(name, line)| (name.as_str(), *line));
         [(self.file.as_str(), self.line)]
             .into_iter()
-            .chain(trail)
+            .chain(backtrace)
             .filter(move |it| it.0 == file)
             .map(|it| it.1)
     }
 }
 
+/// The errors in `log`.
 pub(crate) fn errors(log: &str) -> Vec<Message> {
     parse(log).into_iter().filter(|message| message.is_error).collect()
 }
 
-pub(crate) fn parse(log: &str) -> Vec<Message> {
+/// The errors and warnings in `log`.
+pub(super) fn parse(log: &str) -> Vec<Message> {
     parse_counting(log, cfg!(windows))
 }
 
-/// A caret's column counts bytes, but `utf16` units on Windows.
+/// `utf16` says that a caret's column counts UTF-16 units, as it does on Windows, and not bytes.
 fn parse_counting(log: &str, utf16: bool) -> Vec<Message> {
     let mut messages: Vec<Message> = Vec::new();
     let mut lines = log.lines().peekable();
@@ -57,10 +64,10 @@ fn parse_counting(log: &str, utf16: bool) -> Vec<Message> {
     while let Some(line) = lines.next() {
         if !line.starts_with([' ', '\t']) {
             let mut message = assembler(line).or_else(|| located(line)).or_else(|| driver(line));
-            // The host's preprocessor blames a computed name's definition, which is in the answer
-            // that the user's line includes.
+            // For a computed `#include`, the host's preprocessor blames the generated header that
+            // defines the name (see `source/computed.rs`). The user's line includes that header.
             if let Some(message) = message.as_mut().filter(|it| it.file.contains(ASKED)) {
-                message.trail.extend(includer.take());
+                message.backtrace.extend(includer.take());
             }
             includer = included_from(line).or(includer);
             open = message.is_some();
@@ -79,19 +86,28 @@ fn parse_counting(log: &str, utf16: bool) -> Vec<Message> {
             line.rsplit_once(" at line ").filter(|_| !line.contains("(declared at"))
         {
             let (number, file) = place.split_once(" of ").unwrap_or((place, ""));
-            let previous = message.trail.last().map_or(&message.file, |(file, _)| file);
+            let previous = message.backtrace.last().map_or(&message.file, |(file, _)| file);
             let file =
                 if file.is_empty() { previous.clone() } else { file.trim_matches('"').to_owned() };
-            message.trail.extend(number.trim().parse().ok().map(|number| (file, number)));
-            message.notes.push(line.trim().to_owned());
+            message.backtrace.extend(number.trim().parse().ok().map(|number| (file, number)));
+            message.notes.push(without_place(line.trim()).to_owned());
         } else if line.trim() != "detected during:" && !line.trim().is_empty() {
-            message.notes.push(line.trim().to_owned());
+            message.notes.push(without_place(line.trim()).to_owned());
         }
     }
     messages
 }
 
-/// The file and the line of the host's `In file included from file:3,`.
+/// A note without its closing `at line 3 of file` or `(declared at line 3)`.
+fn without_place(note: &str) -> &str {
+    match note.rsplit_once(" at line ") {
+        Some((what, _)) if note.contains("(declared at") => what.trim_end_matches(" (declared"),
+        Some((what, _)) => what,
+        None => note,
+    }
+}
+
+/// The file and the line of the host compiler's `In file included from file:3,`.
 fn included_from(line: &str) -> Option<(String, usize)> {
     let place = line.strip_prefix("In file included from ")?.trim_end_matches([',', ':']);
     let (file, number) = place.rsplit_once(':')?;
@@ -128,7 +144,7 @@ fn assembler(line: &str) -> Option<Message> {
     Some(Message { is_error, from_assembler: true, line, text, ..Message::default() })
 }
 
-/// `file(3): error: text`, or the host's `file:3:12: error: text`.
+/// `file(3): error: text`, or the host compiler's `file:3:12: error: text`.
 fn located(line: &str) -> Option<Message> {
     let front_end = line.match_indices("): ").find_map(|(at, _)| {
         let (file, number) = line[..at].rsplit_once('(')?;
@@ -181,7 +197,7 @@ mod tests {
         ];
         assert_eq!(summary, expected);
         assert_eq!(messages[0].excerpt, Some(("\tx = y;".to_owned(), 5)));
-        assert_eq!(messages[0].trail, [("src/main.rs".to_owned(), 9)]);
+        assert_eq!(messages[0].backtrace, [("src/main.rs".to_owned(), 9)]);
         assert_eq!(messages[1].column, Some(10));
     }
 

@@ -1,19 +1,12 @@
-//! Takes the names that only the staged text has out of messages.
+//! Replaces the file names that only the compiler knows, such as `__ck/file_0.h`, in messages.
 
 use crate::compiler::stage::staged_name;
-use crate::diagnostic::{Diagnostic, Place, Setting};
+use crate::diagnostic::Diagnostic;
 use crate::source::Unit;
 use crate::source::computed::Question;
 
 /// Puts the user's names for files and options in the place of the compiler's.
-pub(crate) fn in_users_terms(diagnostic: &mut Diagnostic, unit: &Unit) {
-    // An instance is checked by taking its address in a variable.
-    if matches!(diagnostic.place, Place::Setting(Setting::Instance(_)))
-        && diagnostic.message.contains("deduce `auto` type")
-    {
-        *diagnostic = Diagnostic::new(diagnostic.place.clone(), "this does not name one kernel")
-            .help("give the template all its arguments, and each overload a name of its own");
-    }
+pub(crate) fn restore_user_names(diagnostic: &mut Diagnostic, unit: &Unit) {
     for text in [&mut diagnostic.message].into_iter().chain(&mut diagnostic.details) {
         *text = translate(text, unit);
     }
@@ -33,7 +26,7 @@ fn translate(text: &str, unit: &Unit) -> String {
             text = text.replace(&format!(" of {}", file.label), &format!(" of {}", file.name));
         }
     }
-    // The main file holds the options' definitions.
+    // The generated main file holds the `#define`s that come from options.
     for main in ["__ck/kernel.cu", "kernel.cu"].into_iter().filter(|it| unit.labelled(it).is_none())
     {
         if let Some((before, after)) = text.split_once(&format!(" of {main}"))

@@ -1,4 +1,7 @@
-//! Notices kernels that `__CUDA_ARCH__` hides from the default architecture.
+//! Warns of kernels that `#if __CUDA_ARCH__` hides from the default architecture.
+//!
+//! Such a kernel gets no launcher, and nothing else would tell the user why. So for a call with no
+//! `arch` option, the kernels are also listed on each architecture at which they may change.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -8,7 +11,8 @@ use crate::module::Item;
 use crate::reflect::Reading;
 use crate::source::Unit;
 
-/// Where to look: the `supported` architectures that the source names in a directive, and the newest.
+/// The architectures after `base` at which a kernel may appear: those of the `supported` ones whose
+/// value of `__CUDA_ARCH__` stands in a directive, and the newest.
 pub(super) fn thresholds(unit: &Unit, base: Arch, supported: &[u32]) -> Vec<Arch> {
     let named = |number: &u32| {
         let text = format!("{number}0");
@@ -21,10 +25,10 @@ pub(super) fn thresholds(unit: &Unit, base: Arch, supported: &[u32]) -> Vec<Arch
         .collect()
 }
 
-/// A warning for each of the `peeks` that has kernels which no older architecture has.
-pub(super) fn kernels(
+/// A warning for each of the `thresholds` that has kernels which no older architecture has.
+pub(super) fn warnings(
     base: Arch,
-    peeks: &[Arch],
+    thresholds: &[Arch],
     readings: &BTreeMap<Arch, Reading>,
 ) -> Vec<Diagnostic> {
     let items = |arch: Arch| readings.get(&arch).into_iter().flat_map(Reading::kernel_items);
@@ -45,5 +49,5 @@ pub(super) fn kernels(
             "add `#![arch({base}, {arch}..)]`, or `#![arch({base}..)]` to go without it"
         )))
     };
-    peeks.iter().filter_map(warn).collect()
+    thresholds.iter().filter_map(warn).collect()
 }

@@ -1,0 +1,215 @@
+//! Sorts the errors of one compile into new mistakes and follow-on errors.
+//!
+//! The errors are taken a statement at a time, and each statement goes to the rules. What a mistake
+//! accounts for is remembered from one compile to the next, so that it is not reported again.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use super::diagnosis::{Diagnosis, Retry};
+use super::finding::Finding;
+use super::locate::{self, Position};
+use super::statement::FailedStatement;
+use super::{architecture, rules};
+use crate::arch::Arch;
+use crate::compiler::Job;
+use crate::compiler::log::{Kind, Message};
+use crate::compiler::program::Repairs;
+use crate::diagnostic::{Diagnostic, Place};
+use crate::source::File;
+
+/// The most errors that are reported. Each may cost a compile.
+pub(super) const MAX_ERRORS: usize = 20;
+
+/// What the compiles of one diagnosis have shown so far.
+#[derive(Default)]
+pub(super) struct Triage {
+    pub(super) diagnosis: Diagnosis,
+    /// The repairs for the mistakes in `diagnosis`, which the next compile applies.
+    pub(super) repairs: Repairs,
+    /// The file and the tokens of each statement whose errors are all accounted for.
+    explained: Vec<(usize, Range<usize>)>,
+    /// The file and the tokens of each part that the parser skipped after a syntax error.
+    skipped: Vec<(usize, Range<usize>)>,
+    /// Names that a mistake has left undeclared or wrongly declared.
+    poisoned: HashSet<String>,
+}
+
+impl Triage {
+    /// Records the mistakes behind `messages`, up to the first that needs another compile: one that
+    /// has a repair, or code that needs a newer architecture. Returns the architecture for that
+    /// compile, or `None` if the diagnosis is complete.
+    pub(super) fn examine(&mut self, job: Job<'_>, messages: &[Message]) -> Option<Arch> {
+        let unit = job.unit;
+        let positions: Vec<Option<Position>> =
+            messages.iter().map(|it| locate::position(unit, job.repairs, it)).collect();
+        let mut trials = architecture::Trials::default();
+        for (index, message) in messages.iter().enumerate() {
+            if self.diagnosis.errors.len() >= MAX_ERRORS {
+                break;
+            }
+            let Some(position) = positions[index] else {
+                self.outside_source(job, message);
+                continue;
+            };
+            let file = &unit.files[position.file];
+            let statement =
+                file.statement(position.token.min(file.tokens().len().saturating_sub(1)));
+            if self.is_follow_on(file, position, &statement, message) {
+                continue;
+            }
+            let located = positions
+                .iter()
+                .zip(messages)
+                .skip(index)
+                .filter_map(|(position, it)| Some(((*position)?, it)));
+            let errors = located.filter(|(it, _)| {
+                *it == position || it.file == position.file && statement.contains(&it.token)
+            });
+            let errors = errors
+                .filter(|(it, message)| !self.is_follow_on(file, *it, &statement, message))
+                .collect();
+            let failed = FailedStatement {
+                job,
+                position,
+                declaration: file.declaration(position.token),
+                tokens: statement,
+                errors,
+            };
+            if let Some((error, arch)) = architecture::newer_arch(&failed, &mut trials) {
+                self.diagnosis.errors.push(error);
+                return Some(arch);
+            }
+            let finding = rules::apply(&failed).unwrap_or_else(|| self.unexplained(&failed));
+            let repaired = !finding.edits.is_empty() || !finding.prelude.is_empty();
+            let fresh = !self.diagnosis.errors.contains(&finding.error);
+            // An undefined name explains only itself: a second one in the statement is a second mistake.
+            let only_names = !finding.poisons.is_empty()
+                && !failed.errors.iter().any(|(_, it)| it.is(Kind::Syntax));
+            if finding.is_guess || !fresh || !(repaired || only_names) {
+                self.explained.push((
+                    position.file,
+                    failed.tokens.start..failed.tokens.end.max(position.token + 1),
+                ));
+            }
+            // nvcc would stop at an earlier mistake just as NVRTC did.
+            let may_help = |it: &Retry| *it != Retry::WithNvcc || self.diagnosis.errors.is_empty();
+            if let Some(retry) = finding.retry.filter(may_help) {
+                self.diagnosis.suggest(retry, job.compiler);
+            }
+            self.diagnosis.errors.push(finding.error);
+            self.poisoned.extend(finding.poisons);
+            if finding.ends_diagnosis {
+                return None;
+            }
+            if repaired && fresh {
+                self.repairs.edits.extend(finding.edits);
+                self.repairs.prelude.push_str(&finding.prelude);
+                return Some(job.arch);
+            }
+        }
+        None
+    }
+
+    /// Whether a mistake that is already recorded accounts for `message`.
+    fn is_follow_on(
+        &self,
+        file: &File,
+        position: Position,
+        statement: &Range<usize>,
+        message: &Message,
+    ) -> bool {
+        let within = |ranges: &[(usize, Range<usize>)]| {
+            ranges.iter().any(|(it, range)| *it == position.file && range.contains(&position.token))
+        };
+        if within(&self.explained) || within(&self.skipped) {
+            return true;
+        }
+        match message.undefined_name() {
+            Some(name) => self.poisoned.contains(name),
+            None => {
+                !message.is(Kind::Syntax)
+                    && statement.clone().any(|at| self.poisoned.contains(file.spelling(at)))
+            }
+        }
+    }
+
+    /// Records a message that points at none of the user's tokens: one about an option, a header of
+    /// the toolkit, or the generated text after the source.
+    fn outside_source(&mut self, job: Job<'_>, message: &Message) {
+        let unit = job.unit;
+        let first = self.diagnosis.errors.is_empty();
+        let unbalanced = || {
+            (0..unit.files.len())
+                .find_map(|file| Some((file, rules::unbalanced(&unit.files[file])?)))
+        };
+        let flag = job.flags.passed.iter().find(|(word, _)| message.is_about_option(word));
+        let mut error = locate::as_diagnostic(unit, job.instances.len(), message, None);
+        if let Some(name) = message.missing_header() {
+            let finding = rules::explain_header(job, name, Place::Call);
+            if let Some(retry) = finding.retry {
+                self.diagnosis.suggest(retry, job.compiler);
+            }
+            error = finding.error;
+        } else if let Some((word, setting)) = flag {
+            self.diagnosis.suggest(Retry::WithNvcc, job.compiler);
+            error = Diagnostic::new(
+                *setting,
+                format!("{} does not accept `{word}`", job.compiler.name()),
+            )
+            .note(error.message);
+        } else if let Some((file, (token, text))) = unbalanced().filter(|_| first) {
+            error = Diagnostic::new(unit.place(file, token), text);
+            self.skipped.push((file, 0..usize::MAX));
+        } else if error.place == Place::Call {
+            // A toolkit header may be one that only nvcc can compile.
+            if first {
+                self.diagnosis.suggest(Retry::WithNvcc, job.compiler);
+            }
+            if message.is(Kind::HostDeclaration) {
+                self.diagnosis.suggest(Retry::DeviceByDefault, job.compiler);
+            }
+        }
+        let is_new = !self.diagnosis.errors.iter().any(|it| it.place == error.place);
+        if first
+            || (is_new
+                && error.place != Place::Call
+                && self.skipped.is_empty()
+                && self.poisoned.is_empty())
+        {
+            self.diagnosis.errors.push(error);
+        }
+    }
+
+    /// The compiler's own words, for a statement that no rule explains.
+    fn unexplained(&mut self, failed: &FailedStatement<'_>) -> Finding {
+        let (file, (position, message)) = (failed.file(), failed.errors[0]);
+        let mut finding =
+            Finding::new(locate::as_diagnostic(failed.unit(), 0, message, Some(position)));
+        if failed.errors.iter().any(|(_, it)| it.is(Kind::Syntax)) {
+            if let Some((token, text)) = rules::unbalanced(file) {
+                return Finding::fatal(failed.error(token, text), None);
+            }
+            // The compiler skips ahead, so what the statement declares is lost. Outside a function
+            // it skips the whole declaration, and perhaps the next.
+            let is_head = failed.tokens.start == failed.declaration.start;
+            let lost = if is_head {
+                failed.declaration.start..file.statement(failed.declaration.end).end
+            } else {
+                failed.nearby()
+            };
+            let declares = |&at: &usize| {
+                let before = at.wrapping_sub(1);
+                (file.is_word(before) || file.spelling(before) == "*")
+                    && matches!(file.spelling(at + 1), "=" | "[" | "(" | ";" | "," | "{")
+            };
+            self.poisoned
+                .extend(lost.clone().filter(declares).map(|at| file.spelling(at).to_owned()));
+            self.skipped.push((position.file, lost));
+        }
+        // Only nvcc has the whole standard library, and `<<<...>>>`.
+        let needs_nvcc = message.is(Kind::MissingFromStd) || failed.unit().mentions("<<<");
+        finding.retry = needs_nvcc.then_some(Retry::WithNvcc);
+        finding
+    }
+}
