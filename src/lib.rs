@@ -1,4 +1,7 @@
-//! Makes the Rust code of the manual part of the tests.
+//! Runs the Rust code in the manual as doctests.
+//!
+//! The tutorial is not listed, because its code blocks are files of one crate and edits to them.
+//! `tests/user/tutorial.rs` follows that page step by step.
 
 macro_rules! pages {
     ($($name:ident $path:literal)*) => {$(

@@ -11,3 +11,4 @@ mod prepared;
 mod rebuilds;
 mod release;
 mod scratch;
+mod tutorial;
