@@ -42,7 +42,7 @@ class Cost:
 
 
 def run(*command: str | Path, folder: Path) -> Cost:
-    """Runs a command that must succeed. The memory is that of its largest process."""
+    """Runs a command that must succeed. Returns its time, and the peak memory of its largest process."""
     with tempfile.TemporaryFile() as log:
         start = time.perf_counter()
         process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
@@ -85,14 +85,14 @@ class Crate:
         [self.nvcc, *_] = sorted(Path(os.environ["CUDA_KERNEL_TOOLKIT"]).glob("**/bin/nvcc"))
 
     def check(self, calls: list[str], assertions: str = "") -> Cost:
-        """Checks the crate with these calls. Its Rust code differs each time."""
+        """Runs `cargo check` with these macro calls. A constant changes each time, to force a rebuild."""
         modules = [f"pub mod m{n} {{ cuda_runtime::cuda_kernel! {{\n{call}\n}} }}\n" for n, call in enumerate(calls)]
         edit = f"pub const EDIT: u32 = {next(values)};\n"
         (self.folder / "src/lib.rs").write_text("".join(modules) + assertions + edit)
         return run("cargo", "check", "--quiet", folder=self.folder)
 
     def edit(self, template: str) -> float:
-        """Checks a kernel that no cache has seen. The check fails unless it gets a launcher."""
+        """Times the check of a kernel that is in no cache. It fails unless the kernel gets a launcher."""
         value = next(values)
         return self.check([kernel(template, f"k{value}", value)], f"pub use m0::k{value};\n").seconds
 

@@ -1,5 +1,5 @@
 //! Sums a buffer across all GPUs with NCCL, as data-parallel training does with its gradients. The
-//! program starts itself once for each GPU. It needs `--features nccl`.
+//! program starts a copy of itself for each GPU. Run it with `--features nccl`.
 
 use std::error::Error;
 use std::io::{Read, Write};
@@ -25,12 +25,12 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 const LEN: usize = 1 << 20;
 
 fn main() -> Result<()> {
-    // cudarc panics where the library is missing, so ask first.
+    // cudarc panics if the library is missing, so check for it first.
     // SAFETY: this loads NVIDIA's library, whose initialisers have no preconditions.
     if !unsafe { nccl::sys::is_culib_present() } {
         return Err("libnccl.so is not on the library path: see docs/ecosystem.md".into());
     }
-    // Unlike `Device::auto`, this never gives the simulator, which NCCL cannot use.
+    // Fail early if there is no GPU: NCCL cannot use the simulator.
     Device::gpu(0)?;
     match &std::env::args().skip(1).collect::<Vec<_>>()[..] {
         [] => start_ranks(Device::all()?.len()),
@@ -40,7 +40,8 @@ fn main() -> Result<()> {
 }
 
 fn start_ranks(ranks: usize) -> Result<()> {
-    // The ranks find each other through this id. Any way of sending it also works across machines.
+    // The ranks find each other through this id. Here it goes over stdin; across machines, send it
+    // over the network.
     let id = Id::new().map_err(failed)?.internal().map(|byte| byte.to_ne_bytes()[0]);
     let mut running = Ranks(Vec::new());
     for rank in 0..ranks {
@@ -67,7 +68,7 @@ fn start_ranks(ranks: usize) -> Result<()> {
     }
 }
 
-/// Stops the remaining ranks after a failure, because they would wait for the lost one for ever.
+/// Kills the remaining ranks when dropped. After one fails, the others would wait for it for ever.
 struct Ranks(Vec<Child>);
 
 impl Drop for Ranks {
@@ -85,7 +86,7 @@ fn run_rank(rank: usize, ranks: usize) -> Result<()> {
 
     let device = Device::gpu(rank)?;
     let stream = device.to_cudarc()?;
-    // NCCL takes the GPU that is current on this thread.
+    // NCCL uses the GPU whose context is current on this thread.
     stream.context().bind_to_thread()?;
     let comm = Comm::from_rank(stream, rank, ranks, id).map_err(failed)?;
 

@@ -10,7 +10,7 @@ cuda_kernel! {
     // Without fused multiply-adds the GPU rounds as the CPU does, so the check can be exact.
     #![flags("--fmad=false")]
 
-    /// For each pixel, the steps that its point takes to escape, or 255 if it stays.
+    /// For each pixel, the number of iterations until its point escapes, or 255 if it does not.
     __global__ void escape_times(unsigned char *steps, unsigned width, unsigned height, float scale) {
         const unsigned x = blockIdx.x * blockDim.x + threadIdx.x;
         const unsigned y = blockIdx.y * blockDim.y + threadIdx.y;

@@ -1,5 +1,5 @@
 //! A tiled matrix product from a C++ template. With `--features cublas`, cuBLAS multiplies the same
-//! buffers on the same stream.
+//! buffers on the same stream, for comparison.
 
 use std::error::Error;
 
@@ -63,7 +63,7 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// Runs `multiply` once to load its code and once against the clock, and returns the product.
+/// Runs `multiply` once to load its code, times a second run, and returns the product.
 fn timed(
     device: &Device,
     name: &str,
@@ -83,7 +83,7 @@ fn with_cublas(device: &Device, a: &Buffer<f32>, b: &Buffer<f32>, n: usize) -> R
     use cudarc::cublas::sys::{self, cublasOperation_t::CUBLAS_OP_N};
     use cudarc::cublas::{CudaBlas, Gemm, GemmConfig};
 
-    // cudarc panics where the library is missing, so ask first.
+    // cudarc panics if the library is missing, so check for it first.
     // SAFETY: this loads NVIDIA's library, whose initialisers have no preconditions.
     if !unsafe { sys::is_culib_present() } {
         return Err("libcublas.so is not on the library path: see docs/ecosystem.md".into());
@@ -104,7 +104,7 @@ fn with_cublas(device: &Device, a: &Buffer<f32>, b: &Buffer<f32>, n: usize) -> R
     };
     timed(device, "cuBLAS", n, |c| {
         let (a, b, mut c) = (device.lend(a)?, device.lend(b)?, device.lend_mut(c)?);
-        // cuBLAS stores matrices column by column, which swaps the factors.
+        // cuBLAS stores matrices column by column, so pass `b` first to get `a * b` row by row.
         // SAFETY: each matrix holds `n` by `n` elements.
         Ok(unsafe { blas.gemm(config, &b, &a, &mut c) }?)
     })

@@ -53,7 +53,8 @@ fn main() -> Result<()> {
     physics::GLOBAL.write(&device, &PHYSICS)?;
     let (mut before, mut after) = (device.upload(&expected)?, device.zeros(expected.len())?);
     for _ in 0..STEPS {
-        // This only enqueues: the bodies stay on the device, and the CPU does its own step meanwhile.
+        // The launch is asynchronous and the bodies stay on the device, so the CPU computes its
+        // reference step meanwhile.
         advance(device.threads(BODIES), &before, &mut after, BODIES)?;
         std::mem::swap(&mut before, &mut after);
         expected = expected.iter().map(|&body| advance_on_cpu(body, &expected)).collect();

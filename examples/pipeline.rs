@@ -1,5 +1,6 @@
-//! Streams a signal through the device in batches. Each of three lanes has its own stream, so the
-//! copies of one batch overlap the kernels of another. A graph enqueues a batch's four steps at once.
+//! Streams a signal through the device in batches. Three batches are in flight, each on its own
+//! stream, so the copies of one batch overlap the kernels of another. A graph enqueues a batch's
+//! upload, two kernels and download with one call.
 
 use cuda_runtime::{Device, Graph, Pinned, Result, Stream, cuda_kernel};
 
@@ -25,10 +26,11 @@ cuda_kernel! {
 const GAIN: f32 = 1.5;
 const BATCHES: usize = 10;
 
+/// The stream and the memory for one batch in flight.
 struct Lane {
     stream: Stream,
     graph: Graph,
-    // Only copies to and from pinned memory run while the host goes on.
+    // Copies are asynchronous only if the host memory is pinned.
     input: Pinned<f32>,
     output: Pinned<f32>,
 }
@@ -37,7 +39,7 @@ impl Lane {
     fn new(device: &Device, batch: usize) -> Result<Lane> {
         let stream = device.new_stream()?;
         let (input, mut output) = (stream.pinned(batch)?, stream.pinned(batch / 4)?);
-        // The graph keeps these two alive.
+        // The graph keeps these two buffers alive after this function returns.
         let (mut samples, mut peaks) = (stream.zeros(batch)?, stream.zeros(batch / 4)?);
         let graph = stream.capture(|stream| {
             stream.copy(&input, &mut samples)?;

@@ -4,7 +4,8 @@ use cuda_runtime::{Buffer, Device, Out, Result, cuda_kernel};
 
 cuda_kernel! {
     #![requires(add_up: values.len() >= n, total.len() >= 1, block.x == 256)]
-    // SAFETY: it reads `n` values and writes one total, and 256 threads are the 8 warps of `partial`.
+    // SAFETY: the kernel reads `n` values and writes one total. A block of 256 threads has 8 warps,
+    // one for each element of `partial`.
     #![unsafe(trust(add_up))]
 
     __device__ unsigned long long warp_sum(unsigned long long sum) {
@@ -32,9 +33,9 @@ cuda_kernel! {
 }
 
 fn sum(device: &Device, values: &Buffer<u32>) -> Result<u64> {
-    // More blocks than the device runs at once would only add atomics.
+    // Launch at most as many blocks as the device runs at once. More would only add atomics.
     let blocks = add_up::KERNEL.resident_blocks(device, 256, 0)?.min(values.len().div_ceil(256));
-    // `Out` starts as zeros.
+    // The kernel sees an `Out` slice as zeros, so the atomic sum starts at 0.
     let mut total = [0];
     add_up(device.launch(blocks, 256), values, values.len(), Out(&mut total))?;
     Ok(total[0])

@@ -1,4 +1,4 @@
-//! Whole calls, from host slices to a host slice.
+//! Times whole calls: uploading the inputs, launching, and downloading the output.
 
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use crate::{Bench, Outcome};
 
 const HEADLINE: [usize; 5] = [400, 16 << 10, 256 << 10, 4 << 20, 64 << 20];
 
-/// Our time and cudarc's.
+/// The time of a launcher with `In` and `Out`, and the time of the same work with cudarc.
 fn against_cudarc(bench: &Bench, work: &Workload, pause: Duration) -> Outcome<[f64; 2]> {
     let function = bench.module.load_function(work.kernel().name())?;
     let (mut ours, mut theirs) = (work.poison(), work.poison());
@@ -28,14 +28,15 @@ fn against_cudarc(bench: &Bench, work: &Workload, pause: Duration) -> Outcome<[f
     };
     let times = medians(pause, [&mut our_call, &mut their_call])?;
     check("cudarc", &theirs, &work.expected)?;
-    // Once more from poison, because only the latest calls take the route that was timed.
+    // The runtime settles on copying or zero-copy only after some calls. Check the way that it
+    // chose with one more call, into an output that the earlier calls have not already filled.
     ours.fill(-1.0);
     // SAFETY: as above.
     unsafe { work.launch(&bench.device, Out(&mut ours), In(&work.a), In(&work.b)) }?;
     check("`In` and `Out`", &ours, &work.expected).map(|()| times)
 }
 
-/// Our time from `Pinned`, and that of the bare driver calls on the same memory.
+/// The time of a launcher with `Pinned` slices, and of bare driver calls with pinned memory.
 fn against_the_limit(bench: &Bench, work: &Workload) -> Outcome<[f64; 2]> {
     let pinned = |values: &[f32]| -> Outcome<_> {
         let mut pinned = bench.device.pinned(values.len())?;
@@ -110,7 +111,7 @@ pub fn sizes_between(bench: &Bench) -> Outcome {
     )
 }
 
-/// Kernels that would crawl on mapped memory.
+/// Kernels whose access patterns are very slow on host memory that is mapped for zero-copy.
 pub fn hostile_patterns(bench: &Bench) -> Outcome {
     let squares = [Kind::MatrixProduct, Kind::TransposedSum]
         .into_iter()

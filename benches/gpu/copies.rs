@@ -1,4 +1,4 @@
-//! Copies between a host slice and a buffer.
+//! Times copies between a host slice and a device buffer, compared with cudarc.
 
 use std::time::Duration;
 

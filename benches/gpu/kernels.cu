@@ -1,4 +1,4 @@
-// The benchmark's kernels. They have C names, so that cudarc and nvcc's build find the same ones.
+// The benchmark's kernels. They are `extern "C"`, so that the baselines can load them by name.
 
 extern "C" __global__ void multiply(float *dest, const float *a, const float *b, unsigned n) {
     unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -21,7 +21,7 @@ extern "C" __global__ void histogram(float *bins, const float *keys, const float
     if (i < n) atomicAdd(&bins[(unsigned)keys[i] % 256], weights[i]);
 }
 
-// Touches each element once, but never beside its neighbour thread's.
+// Touches each element once, but the accesses to `dest` and `a` are not coalesced.
 extern "C" __global__ void transposed_sum(float *dest, const float *a, const float *b, unsigned side) {
     unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
     unsigned across = i % side * side + i / side;

@@ -1,4 +1,4 @@
-//! Launches with device buffers, against the bare driver.
+//! Times launches with device buffers, compared with bare driver calls, cudarc and nvcc's code.
 
 use std::ffi::{CString, c_void};
 use std::process::Command;
@@ -53,7 +53,7 @@ impl<'a> Raw<'a> {
     pub fn new(bench: &Bench, work: &'a Workload, image: &[u8]) -> Outcome<Self> {
         let resident = Resident::new(&bench.device, work)?;
         let (image, name) = ([image, &[0]].concat(), CString::new(work.kernel().name())?);
-        // SAFETY: the image is a compiler's, and cudarc has made the context current.
+        // SAFETY: a CUDA compiler produced the image, and cudarc has made the context current.
         let function = unsafe {
             result::module::get_function(result::module::load_data(image.as_ptr().cast())?, name)
         }?;
@@ -107,14 +107,15 @@ pub fn first(Bench { device, .. }: &Bench) -> Outcome {
     resident.check("the first launch")
 }
 
-/// Few enough launches for the driver's queue to take them all, so that only the host is timed.
+/// Launches in one timing. They all fit in the driver's queue, so only the host's work is timed.
 const BATCH: usize = 200;
 
 pub fn overhead(bench: &Bench) -> Outcome {
     table(&["Stream", "Launcher", "`cuLaunchKernel`", "Ratio", "cudarc", "Its ratio"]);
     let work = Workload::new(Kind::Multiply, 400);
     let function = bench.module.load_function(work.kernel().name())?;
-    // A context of its own, because cudarc slows down for good once it has a second stream.
+    // cudarc's second stream gets a separate `CudaContext`, because a context stays slower once it
+    // has had two streams.
     let own: (Stream, std::sync::Arc<CudaStream>) =
         (bench.device.new_stream()?, CudaContext::new(0)?.new_stream()?);
     for (name, stream, peer) in
@@ -179,7 +180,7 @@ pub fn against_nvcc(bench: &Bench) -> Outcome {
     {
         let work = Workload::new(kind, size);
         let mut raw = Raw::new(bench, &work, &image)?;
-        // Both use the same memory, because its place alone can change a kernel's time.
+        // Both builds use the same buffers, because the addresses alone can affect the time.
         let mut resident = Resident::new(device, &work)?;
         raw.launch()?;
         raw.resident.check("nvcc's build")?;

@@ -1,7 +1,7 @@
 //! The run-time benchmarks: `cargo bench --bench gpu [-- SECTION...]`.
 //!
-//! Each figure stands beside hand-written cudarc, or the limit that the driver and the link set,
-//! from the same run. Every result is checked against the CPU.
+//! Each figure is compared with a baseline from the same run: hand-written cudarc, or bare driver
+//! calls. Every result is checked against the CPU.
 
 mod calls;
 mod copies;
@@ -23,7 +23,7 @@ cuda_kernel! {
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 type Section = fn(&Bench) -> Outcome;
 
-/// The first launch has to come before any other.
+/// `first-launch` must come first, because it times the loading of the kernels.
 const SECTIONS: [(&str, Section); 9] = [
     ("first-launch", launches::first),
     ("launches", launches::overhead),
@@ -38,7 +38,7 @@ const SECTIONS: [(&str, Section); 9] = [
 
 struct Bench {
     device: Device,
-    /// cudarc at its best: the default stream of a context that has no other.
+    /// The stream on which cudarc is fastest: the default stream of a context with no other stream.
     peer: Arc<CudaStream>,
     module: Arc<CudaModule>,
 }
@@ -67,6 +67,7 @@ fn main() -> Outcome {
     Ok(())
 }
 
+/// Runs the sections that depend on the host's cores again, in a process limited to two cores.
 fn two_cores(_: &Bench) -> Outcome {
     let status = Command::new("taskset")
         .args(["--cpu-list", "0,1"])

@@ -1,10 +1,10 @@
-//! Times contenders against each other.
+//! Times several implementations of one task (the contenders), and prints and checks the results.
 
 use std::time::{Duration, Instant};
 
 use crate::Outcome;
 
-/// Contenders take turns, so that a change in the machine's speed hits them all.
+/// Contenders take turns, so that a change in the machine's speed affects them all alike.
 const TURNS: usize = 5;
 const TURN_TIME: Duration = Duration::from_millis(20);
 const LEAST_CALLS: usize = 3;
@@ -17,7 +17,8 @@ pub fn medians<const N: usize>(
     mut contenders: [Contender<'_>; N],
 ) -> Outcome<[f64; N]> {
     let mut times = [const { Vec::new() }; N];
-    // After a pause the whole machine may be in one of several states, so turns are then short.
+    // The machine's speed after a pause varies from one period to the next, so with pauses the
+    // contenders alternate more often.
     let (turns, turn_time) =
         if pause.is_zero() { (TURNS, TURN_TIME) } else { (4 * TURNS, Duration::ZERO) };
     for _ in 0..turns {
@@ -37,7 +38,7 @@ pub fn medians<const N: usize>(
     Ok(times.map(median))
 }
 
-/// In µs.
+/// The median in µs.
 pub fn median(mut times: Vec<Duration>) -> f64 {
     times.sort();
     times[times.len() / 2].as_secs_f64() * 1e6

@@ -1,4 +1,4 @@
-//! A kernel with its inputs and the right answer.
+//! A kernel with its inputs and its expected output.
 
 use cuda_runtime::{Input, Kernel, Output, Stream};
 use cudarc::driver::{CudaFunction, CudaSlice, CudaStream, LaunchConfig, PushKernelArg};
@@ -63,14 +63,14 @@ impl Workload {
         (self.a.len() as u32).div_ceil(BLOCK)
     }
 
-    /// An output that is wrong in every element.
+    /// An initial output that is wrong in every element, so that a check notices a missing write.
     pub fn poison(&self) -> Vec<f32> {
         vec![-1.0; self.expected.len()]
     }
 
     /// # Safety
     ///
-    /// The arguments are as long as `expected`, `a` and `b`.
+    /// `dest`, `a` and `b` must be as long as `self.expected`, `self.a` and `self.b`.
     pub unsafe fn launch(
         &self,
         stream: &Stream,
