@@ -39,10 +39,13 @@
 
 #![forbid(unsafe_code)]
 
+mod bounds;
 mod decode;
 mod device;
 mod error;
+mod fault;
 mod float;
+mod interpret;
 mod lanes;
 mod launch;
 mod limits;
@@ -51,6 +54,7 @@ mod module;
 mod program;
 mod race;
 mod run;
+mod state;
 
 use __private::*;
 

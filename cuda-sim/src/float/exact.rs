@@ -1,6 +1,6 @@
 //! Arithmetic before rounding.
 
-use super::Rounding;
+use super::rounding::Rounding;
 
 /// A result that rounds as the true one would. Where bits are lost, the last one is set in their
 /// place, far below anything that a format keeps.

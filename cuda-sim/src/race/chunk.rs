@@ -9,100 +9,111 @@
 //! Likewise, a thread that has seen the effect of atomic or volatile writes is after those, and so
 //! is whatever comes after it. Any other plain access still races with them.
 
-use super::pair::Pair;
-use super::plane::Plane;
-use super::set::AccessSets;
-use super::{Observer, Record};
+use super::current_access::CurrentAccess;
+use super::epoch::Epoch;
+use super::epoch_array::EpochArray;
+use super::epoch_pairs::EpochPairs;
+use super::epoch_sets::EpochSets;
 use crate::program::Strength;
 
 #[derive(Default)]
 pub(super) struct Chunk {
     /// The plain write that gave a cell its value, unless the cell is `quiet`.
-    write: Plane,
+    write: EpochArray,
     /// The cells whose `write` stored the value that was there already.
-    quiet: u32,
+    silent: u32,
     /// The cells that a strong write has changed since their `write`.
-    outdated: u32,
+    overwritten: u32,
     /// The reads since the last plain write that changed the cell.
-    reads: Pair,
-    rewrites: Option<Box<Rewrites>>,
+    reads: EpochPairs,
+    history: Option<Box<WriteHistory>>,
     strong: Option<Box<StrongWrites>>,
 }
 
 /// For cells with more than one plain write.
 #[derive(Default)]
-struct Rewrites {
+struct WriteHistory {
     /// The plain writes of the same value since the cell's `write`.
-    repeats: AccessSets,
+    same_value: EpochSets,
     /// Writes of the value before.
-    replaced: Pair,
+    previous_value: EpochPairs,
 }
 
 /// The atomic and volatile writes since the last plain write that changed a cell.
 #[derive(Default)]
 struct StrongWrites {
-    unseen: Pair,
+    unobserved: EpochPairs,
     /// Those whose effect the `observers` have read.
-    seen: Pair,
-    observers: AccessSets,
+    observed: EpochPairs,
+    observers: EpochSets,
 }
 
 impl StrongWrites {
     /// Fails with a strong write that a plain access races with.
     #[inline(always)]
-    fn check(&mut self, cell: usize, by: &Observer<'_>) -> Result<(), Record> {
-        self.unseen.check(cell, by)?;
-        match self.seen.check(cell, by) {
-            Err(_) if self.observers.precedes(cell, by) => Ok(()),
+    fn check(&mut self, cell: usize, access: &CurrentAccess<'_>) -> Result<(), Epoch> {
+        self.unobserved.check(cell, access)?;
+        match self.observed.check(cell, access) {
+            Err(_) if self.observers.any_happens_before(cell, access) => Ok(()),
             outcome => outcome,
         }
     }
 
     /// Notes a strong read that changes nothing. As with an acquire, it counts for the whole warp.
-    fn observe(&mut self, cell: usize, by: &Observer<'_>) {
-        if !self.unseen.precedes(cell, by) {
-            let unseen = self.unseen.get(cell);
-            self.forget(cell);
-            self.seen.set(cell, unseen);
+    fn observe(&mut self, cell: usize, access: &CurrentAccess<'_>) {
+        if !self.unobserved.all_happen_before(cell, access) {
+            let unobserved = self.unobserved.get(cell);
+            self.clear(cell);
+            self.observed.set(cell, unobserved);
         }
-        if !self.seen.precedes(cell, by) {
-            self.observers.add_warp(cell, by);
+        if !self.observed.all_happen_before(cell, access) {
+            self.observers.insert_warp(cell, access);
         }
     }
 
     #[inline(always)]
-    fn forget(&mut self, cell: usize) {
-        self.unseen.forget(1 << cell);
-        self.seen.forget(1 << cell);
-        self.observers.forget(cell);
+    fn clear(&mut self, cell: usize) {
+        self.unobserved.clear_cells(1 << cell);
+        self.observed.clear_cells(1 << cell);
+        self.observers.clear(cell);
     }
 }
 
 impl Chunk {
     /// Records an access, or fails with an earlier one that it races with.
     #[inline(always)]
-    pub fn touch(&mut self, cell: usize, changes: bool, by: &Observer<'_>) -> Result<(), Record> {
-        let is_plain = by.site.strength == Strength::Plain;
-        match (changes, is_plain && by.site.writes) {
-            (true, true) => self.change(cell, by),
-            (false, true) => self.repeat(cell, by),
-            (true, false) => self.change_strongly(cell, by),
+    pub fn record(
+        &mut self,
+        cell: usize,
+        changes: bool,
+        access: &CurrentAccess<'_>,
+    ) -> Result<(), Epoch> {
+        let is_plain = access.site.strength == Strength::Plain;
+        match (changes, is_plain && access.site.writes) {
+            (true, true) => self.plain_store(cell, access),
+            (false, true) => self.silent_store(cell, access),
+            (true, false) => self.strong_write(cell, access),
             // A strong write that changes nothing, like a failed compare-and-swap, is a read.
-            (false, false) => self.read(cell, is_plain, by),
+            (false, false) => self.read(cell, is_plain, access),
         }
     }
 
     #[inline(always)]
-    fn read(&mut self, cell: usize, is_plain: bool, by: &Observer<'_>) -> Result<(), Record> {
+    fn read(
+        &mut self,
+        cell: usize,
+        is_plain: bool,
+        access: &CurrentAccess<'_>,
+    ) -> Result<(), Epoch> {
         match &mut self.strong {
-            Some(strong) if is_plain => strong.check(cell, by)?,
-            Some(strong) if by.site.observes => strong.observe(cell, by),
+            Some(strong) if is_plain => strong.check(cell, access)?,
+            Some(strong) if access.site.observes => strong.observe(cell, access),
             _ => {}
         }
-        if let Err(write) = by.check(self.write.get(cell)) {
-            self.check_unordered_read(cell, write, by)?;
+        if let Err(write) = access.check(self.write.get(cell)) {
+            self.check_unordered_read(cell, write, access)?;
         }
-        self.reads.remember(cell, by);
+        self.reads.insert(cell, access);
         Ok(())
     }
 
@@ -111,116 +122,128 @@ impl Chunk {
     fn check_unordered_read(
         &mut self,
         cell: usize,
-        write: Record,
-        by: &Observer<'_>,
-    ) -> Result<(), Record> {
-        if self.quiet & (1 << cell) != 0 {
-            return self.rewrites.as_ref().map_or(Ok(()), |all| all.replaced.check(cell, by));
+        write: Epoch,
+        access: &CurrentAccess<'_>,
+    ) -> Result<(), Epoch> {
+        if self.silent & (1 << cell) != 0 {
+            return self
+                .history
+                .as_ref()
+                .map_or(Ok(()), |history| history.previous_value.check(cell, access));
         }
-        by.depends_on_lane.set(true);
-        let is_found = self.rewrites.as_mut().is_some_and(|all| all.repeats.precedes(cell, by));
-        if is_found { Ok(()) } else { Err(write) }
+        access.depends_on_lane.set(true);
+        let is_justified = self
+            .history
+            .as_mut()
+            .is_some_and(|history| history.same_value.any_happens_before(cell, access));
+        if is_justified { Ok(()) } else { Err(write) }
     }
 
     /// A plain write of another value.
     #[inline(always)]
-    fn change(&mut self, cell: usize, by: &Observer<'_>) -> Result<(), Record> {
+    fn plain_store(&mut self, cell: usize, access: &CurrentAccess<'_>) -> Result<(), Epoch> {
         let mut strong_writes = [None; 2];
         if let Some(strong) = &mut self.strong {
-            strong.check(cell, by)?;
-            strong_writes = strong.unseen.get(cell);
-            strong.forget(cell);
+            strong.check(cell, access)?;
+            strong_writes = strong.unobserved.get(cell);
+            strong.clear(cell);
         }
         if self.write.get(cell).is_some() {
-            self.retire_writes(cell, by)?;
+            self.retire_writes(cell, access)?;
         }
         if strong_writes[0].is_some() {
-            self.rewrites.get_or_insert_default().replaced.set(cell, strong_writes);
+            self.history.get_or_insert_default().previous_value.set(cell, strong_writes);
         }
-        self.reads.check(cell, by)?;
-        self.reads.forget(1 << cell);
-        self.write.set(cell, by.record);
-        self.quiet &= !(1 << cell);
-        self.outdated &= !(1 << cell);
+        self.reads.check(cell, access)?;
+        self.reads.clear_cells(1 << cell);
+        self.write.set(cell, access.epoch);
+        self.silent &= !(1 << cell);
+        self.overwritten &= !(1 << cell);
         Ok(())
     }
 
     /// Makes way for a plain write of another value than the cell's plain writes stored.
-    fn retire_writes(&mut self, cell: usize, by: &Observer<'_>) -> Result<(), Record> {
-        let (write, rewrites) = (self.write.get(cell), self.rewrites.get_or_insert_default());
-        by.check(write)?;
-        let latest = rewrites.repeats.latest(cell);
+    fn retire_writes(&mut self, cell: usize, access: &CurrentAccess<'_>) -> Result<(), Epoch> {
+        let (write, history) = (self.write.get(cell), self.history.get_or_insert_default());
+        access.check(write)?;
+        let latest = history.same_value.latest(cell);
         if latest.is_some() {
-            rewrites.repeats.check(cell, by)?;
-            rewrites.repeats.forget(cell);
+            history.same_value.check(cell, access)?;
+            history.same_value.clear(cell);
         }
-        rewrites.replaced.set(cell, [write, latest]);
+        history.previous_value.set(cell, [write, latest]);
         Ok(())
     }
 
     /// A plain write of the value that is there.
     #[inline(always)]
-    fn repeat(&mut self, cell: usize, by: &Observer<'_>) -> Result<(), Record> {
+    fn silent_store(&mut self, cell: usize, access: &CurrentAccess<'_>) -> Result<(), Epoch> {
         let bit = 1 << cell;
         match self.write.get(cell) {
             None => {}
-            Some(_) if self.outdated & bit != 0 => self.retire_writes(cell, by)?,
+            Some(_) if self.overwritten & bit != 0 => self.retire_writes(cell, access)?,
             Some(write) => {
-                if let Some(rewrites) = &self.rewrites {
-                    rewrites.replaced.check(cell, by)?;
+                if let Some(history) = &self.history {
+                    history.previous_value.check(cell, access)?;
                 }
-                let (is_quiet, is_after) = (self.quiet & bit != 0, by.is_after(write));
-                if !(is_quiet && is_after) {
-                    let excuses_reads = !is_quiet && !is_after;
-                    self.rewrites.get_or_insert_default().repeats.add(cell, excuses_reads, by);
+                let (is_silent, is_after) = (self.silent & bit != 0, access.is_after(write));
+                if !(is_silent && is_after) {
+                    let can_justify_reads = !is_silent && !is_after;
+                    self.history.get_or_insert_default().same_value.insert(
+                        cell,
+                        can_justify_reads,
+                        access,
+                    );
                     return Ok(());
                 }
             }
         }
-        self.write.set(cell, by.record);
-        self.quiet |= bit;
-        self.outdated &= !bit;
+        self.write.set(cell, access.epoch);
+        self.silent |= bit;
+        self.overwritten &= !bit;
         Ok(())
     }
 
     /// An atomic or volatile write of another value.
     #[inline(always)]
-    fn change_strongly(&mut self, cell: usize, by: &Observer<'_>) -> Result<(), Record> {
-        by.check(self.write.get(cell))?;
-        match &self.rewrites {
+    fn strong_write(&mut self, cell: usize, access: &CurrentAccess<'_>) -> Result<(), Epoch> {
+        access.check(self.write.get(cell))?;
+        match &self.history {
             // Each of a million atomics cannot go through the whole set.
-            Some(all) if self.outdated & (1 << cell) != 0 => by.check(all.repeats.latest(cell))?,
-            Some(all) => all.repeats.check(cell, by)?,
+            Some(history) if self.overwritten & (1 << cell) != 0 => {
+                access.check(history.same_value.latest(cell))?
+            }
+            Some(history) => history.same_value.check(cell, access)?,
             None => {}
         }
-        self.reads.check(cell, by)?;
+        self.reads.check(cell, access)?;
         let strong = self.strong.get_or_insert_default();
         // This write then stands for those that it has seen. So the thread whose `atomicInc` shows
         // it to be the last may reset the counter with a plain write.
-        if by.site.observes {
-            strong.forget(cell);
+        if access.site.observes {
+            strong.clear(cell);
         }
-        strong.unseen.remember(cell, by);
-        self.outdated |= 1 << cell;
+        strong.unobserved.insert(cell, access);
+        self.overwritten |= 1 << cell;
         Ok(())
     }
 
     /// Gives `cell` the records of a cell of another chunk.
-    pub fn inherit(&mut self, cell: usize, from: &Chunk, from_cell: usize) {
-        self.quiet |= ((from.quiet >> from_cell) & 1) << cell;
-        self.outdated |= ((from.outdated >> from_cell) & 1) << cell;
-        self.write.inherit(cell, &from.write, from_cell);
+    pub fn copy_cell(&mut self, cell: usize, from: &Chunk, from_cell: usize) {
+        self.silent |= ((from.silent >> from_cell) & 1) << cell;
+        self.overwritten |= ((from.overwritten >> from_cell) & 1) << cell;
+        self.write.copy_cell(cell, &from.write, from_cell);
         self.reads.set(cell, from.reads.get(from_cell));
-        if let Some(from) = &from.rewrites {
-            let rewrites = self.rewrites.get_or_insert_default();
-            rewrites.repeats.inherit(cell, &from.repeats, from_cell);
-            rewrites.replaced.set(cell, from.replaced.get(from_cell));
+        if let Some(from) = &from.history {
+            let history = self.history.get_or_insert_default();
+            history.same_value.copy_cell(cell, &from.same_value, from_cell);
+            history.previous_value.set(cell, from.previous_value.get(from_cell));
         }
         if let Some(from) = &from.strong {
             let strong = self.strong.get_or_insert_default();
-            strong.unseen.set(cell, from.unseen.get(from_cell));
-            strong.seen.set(cell, from.seen.get(from_cell));
-            strong.observers.inherit(cell, &from.observers, from_cell);
+            strong.unobserved.set(cell, from.unobserved.get(from_cell));
+            strong.observed.set(cell, from.observed.get(from_cell));
+            strong.observers.copy_cell(cell, &from.observers, from_cell);
         }
     }
 }

@@ -3,18 +3,21 @@
 //! Three things keep this small. Pages appear when first touched. A page's cells are as wide as its
 //! narrowest access. And a `Plane` compresses the records of neighbouring cells.
 
+use super::block_clocks::BlockClocks;
 use super::chunk::Chunk;
-use super::{Knowledge, Observer, Order, Record};
+use super::current_access::CurrentAccess;
+use super::epoch::Epoch;
+use super::vector_clock::VectorClock;
 use crate::program::Scope;
 use std::collections::HashMap;
 
 const PAGE_BYTES: usize = 4096;
 
 #[derive(Default)]
-pub(crate) struct Shadow {
+pub(crate) struct ShadowMemory {
     pages: Vec<Option<Box<Page>>>,
     /// What strong writes have published, by offset, and by first thread if only to one block.
-    published: HashMap<(usize, Option<u64>), Knowledge>,
+    release_clocks: HashMap<(usize, Option<u64>), VectorClock>,
 }
 
 struct Page {
@@ -35,23 +38,23 @@ impl Page {
         let mut page = Page::new(shift);
         for cell in 0..PAGE_BYTES >> shift {
             let wide = cell >> (self.shift - shift);
-            page.chunks[cell / 32].inherit(cell % 32, &self.chunks[wide / 32], wide % 32);
+            page.chunks[cell / 32].copy_cell(cell % 32, &self.chunks[wide / 32], wide % 32);
         }
         page
     }
 }
 
-impl Shadow {
+impl ShadowMemory {
     /// Records an aligned access of up to 16 bytes, with a bit in `changed` for each byte that it
     /// changes. Fails with an earlier access that it races with.
     #[inline(always)]
-    pub fn touch(
+    pub fn record(
         &mut self,
         offset: usize,
         len: usize,
         changed: u32,
-        by: &Observer<'_>,
-    ) -> Result<(), Record> {
+        access: &CurrentAccess<'_>,
+    ) -> Result<(), Epoch> {
         let (index, shift) = (offset / PAGE_BYTES, len.trailing_zeros());
         if index >= self.pages.len() {
             self.pages.resize_with(index + 1, || None);
@@ -65,35 +68,35 @@ impl Shadow {
         for part in 0..len >> page.shift {
             let (cell, changes) =
                 (first + part, (changed >> (part << page.shift)) & cell_bytes != 0);
-            page.chunks[cell / 32].touch(cell % 32, changes, by)?;
+            page.chunks[cell / 32].record(cell % 32, changes, access)?;
         }
         Ok(())
     }
 
     /// Passes knowledge through a strong access: to the warp if it `reads`, from it if it `writes`.
-    pub fn exchange(
+    pub fn release_and_acquire(
         &mut self,
         offset: usize,
-        order: &mut Order,
+        clocks: &mut BlockClocks,
         warp: usize,
         reads: bool,
         writes: bool,
     ) {
-        for (scope, block) in [(Scope::Device, None), (Scope::Block, Some(order.thread(0, 0)))] {
-            for released in order.released(warp, scope) {
+        for (scope, block) in [(Scope::Device, None), (Scope::Block, Some(clocks.thread(0, 0)))] {
+            for released in clocks.released(warp, scope) {
                 if writes && !released.is_empty() {
-                    self.published.entry((offset, block)).or_default().learn(released);
+                    self.release_clocks.entry((offset, block)).or_default().join(released);
                 }
             }
             // After publishing, so that the lanes of one atomic hear from each other.
-            if reads && let Some(published) = self.published.get(&(offset, block)) {
-                order.acquire(warp, published);
+            if reads && let Some(clock) = self.release_clocks.get(&(offset, block)) {
+                clocks.acquire(warp, clock);
             }
         }
     }
 
     pub fn clear(&mut self) {
-        self.published.clear();
+        self.release_clocks.clear();
         for page in self.pages.iter_mut().flatten() {
             page.chunks.fill_with(Chunk::default);
         }

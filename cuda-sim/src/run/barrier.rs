@@ -1,44 +1,23 @@
 //! The 16 barriers of a block. As in hardware, they count warps.
 
-use super::block::Block;
-use super::fault::{self, Outcome};
-use super::grid::Grid;
-use super::warp::{Group, Warp};
-use crate::FaultKind;
+use crate::error::FaultKind;
+use crate::fault::{self, Outcome};
 use crate::lanes::{assign, first, members, where_true};
 use crate::program::{Barrier, Kind, Program, Tally};
-use crate::race::Knowledge;
+use crate::race::VectorClock;
+use crate::state::{Block, Grid, LaneGroup, Warp};
 use std::collections::HashMap;
 
 #[derive(Default)]
 pub(super) struct Barriers {
     /// Those at which some warp has arrived.
-    open: Vec<Gathering>,
+    pending: Vec<PendingBarrier>,
     /// Whether one operation can lead to another. It holds for every block.
-    leads_to: HashMap<(usize, usize), bool>,
-}
-
-impl Barriers {
-    pub fn reset(&mut self) {
-        self.open.clear();
-    }
-
-    fn leads_to(&mut self, program: &Program, from: usize, to: usize) -> bool {
-        *self.leads_to.entry((from, to)).or_insert_with(|| {
-            let (mut seen, mut next) = (vec![false; program.ops.len()], vec![from]);
-            while let Some(pc) = next.pop() {
-                if !std::mem::replace(&mut seen[pc], true) {
-                    let (target, continues) = program.ops[pc].successors();
-                    next.extend(target.into_iter().chain(continues.then_some(pc + 1)));
-                }
-            }
-            seen[to]
-        })
-    }
+    reachable: HashMap<(usize, usize), bool>,
 }
 
 #[derive(Default)]
-struct Gathering {
+struct PendingBarrier {
     id: u32,
     /// How many warps it takes, if not all that are live.
     needed: Option<u32>,
@@ -47,15 +26,15 @@ struct Gathering {
     waiting: u32,
     /// The first thread to arrive, and where.
     thread: u64,
-    at: Group,
+    at: LaneGroup,
     /// The threads that brought a predicate, and those whose predicate held.
     votes: u32,
-    ayes: u32,
+    true_votes: u32,
     /// Only for a barrier of part of the block: the past of those who arrived.
-    past: Knowledge,
+    clock: VectorClock,
 }
 
-fn barrier_at(program: &Program, group: Group) -> Option<&Barrier> {
+fn barrier_at(program: &Program, group: LaneGroup) -> Option<&Barrier> {
     match &program.ops[group.pc as usize].kind {
         Kind::Barrier(barrier) => Some(barrier),
         _ => None,
@@ -65,22 +44,32 @@ fn barrier_at(program: &Program, group: Group) -> Option<&Barrier> {
 const HELP: &str =
     "help: move the barrier to where every thread of the block passes it equally often";
 
-impl Block {
+impl Barriers {
+    pub fn reset(&mut self) {
+        self.pending.clear();
+    }
+
     /// Counts the warp that has just had a turn, and opens any barrier that is now complete.
-    pub fn settle_barriers(&mut self, warps: &mut [Warp], turn: usize, grid: &Grid<'_>) -> Outcome {
-        self.arrive(&mut warps[turn], grid)?;
+    pub fn update(
+        &mut self,
+        block: &mut Block,
+        warps: &mut [Warp],
+        last_run: usize,
+        grid: &Grid<'_>,
+    ) -> Outcome {
+        self.arrive(block, &mut warps[last_run], grid)?;
         let mut index = 0;
-        while let Some(gathering) = self.barriers.open.get(index) {
+        while let Some(pending) = self.pending.get(index) {
             let is_awaited =
-                |warp: &Warp| warp.live != 0 && gathering.waiting & (1 << warp.index) == 0;
-            let is_complete = match gathering.needed {
-                Some(needed) if gathering.arrivals >= needed => true,
+                |warp: &Warp| warp.live != 0 && pending.waiting & (1 << warp.index) == 0;
+            let is_complete = match pending.needed {
+                Some(needed) if pending.arrivals >= needed => true,
                 Some(needed) if needed as usize != warps.len() => false,
                 _ => !warps.iter().rev().any(is_awaited),
             };
             if is_complete {
-                let gathering = self.barriers.open.remove(index);
-                self.release(&gathering, warps, grid)?;
+                let pending = self.pending.remove(index);
+                self.release(block, &pending, warps, grid)?;
             } else {
                 index += 1;
             }
@@ -89,16 +78,16 @@ impl Block {
     }
 
     /// A warp arrives once all its live lanes are parked at one barrier.
-    fn arrive(&mut self, warp: &mut Warp, grid: &Grid<'_>) -> Outcome {
+    fn arrive(&mut self, block: &mut Block, warp: &mut Warp, grid: &Grid<'_>) -> Outcome {
         let program = grid.program;
         let Some((at, barrier)) =
             warp.parked.first().and_then(|&at| Some((at, barrier_at(program, at)?)))
         else {
             return Ok(());
         };
-        let value = |source, group: Group| warp.row(program, source)[first(group.lanes)] as u32;
+        let value = |source, group: LaneGroup| warp.row(program, source)[first(group.lanes)] as u32;
         let id = value(barrier.id, at) % 16;
-        let is_here = |group: &&Group| {
+        let is_here = |group: &&LaneGroup| {
             barrier_at(program, **group).is_some_and(|b| value(b.id, **group) % 16 == id)
         };
         if warp.has_arrived
@@ -106,39 +95,39 @@ impl Block {
         {
             return Ok(());
         }
-        let (open, order) = (&mut self.barriers.open, &mut self.order);
-        let index = open.iter().position(|gathering| gathering.id == id).unwrap_or_else(|| {
+        let (all, clocks) = (&mut self.pending, &mut block.clocks);
+        let index = all.iter().position(|pending| pending.id == id).unwrap_or_else(|| {
             let needed = barrier.threads.map(|threads| value(threads, at).div_ceil(32));
-            let thread = order.thread(warp.index, first(at.lanes));
-            open.push(Gathering { id, needed, thread, at, ..Gathering::default() });
-            open.len() - 1
+            let thread = clocks.thread(warp.index, first(at.lanes));
+            all.push(PendingBarrier { id, needed, thread, at, ..PendingBarrier::default() });
+            all.len() - 1
         });
-        let gathering = &mut open[index];
+        let pending = &mut all[index];
         for (group, barrier) in
             warp.parked.iter().filter_map(|&group| Some((group, barrier_at(program, group)?)))
         {
-            if barrier.is_aligned && gathering.needed.is_none() && group.pc != gathering.at.pc {
-                let line = |group: Group| program.ops[group.pc as usize].line;
+            if barrier.is_aligned && pending.needed.is_none() && group.pc != pending.at.pc {
+                let line = |group: LaneGroup| program.ops[group.pc as usize].line;
                 let message = "not all threads of the block reach this barrier".to_owned();
-                let other = order.thread(warp.index, first(group.lanes));
+                let other = clocks.thread(warp.index, first(group.lanes));
                 let fault =
-                    fault::new(FaultKind::Barrier, gathering.thread, line(gathering.at), message);
+                    fault::new(FaultKind::Barrier, pending.thread, line(pending.at), message);
                 return Err(fault
-                    .with("another thread waits at a different one", other, line(group))
+                    .with_other("another thread waits at a different one", other, line(group))
                     .note(HELP));
             }
             if let Some((_, predicate, _)) = barrier.tally {
-                gathering.votes += group.lanes.count_ones();
-                gathering.ayes +=
+                pending.votes += group.lanes.count_ones();
+                pending.true_votes +=
                     (where_true(warp.row(program, predicate)) & group.lanes).count_ones();
             }
         }
-        gathering.arrivals += 1;
-        if gathering.needed.is_some() && grid.launch.settings.check_races {
-            gathering.past.learn(&order.past(warp.index, warp.live, warp.live));
+        pending.arrivals += 1;
+        if pending.needed.is_some() && grid.launch.settings.check_races {
+            pending.clock.join(&clocks.snapshot(warp.index, warp.live, warp.live));
         }
         if barrier.waits {
-            gathering.waiting |= 1 << warp.index;
+            pending.waiting |= 1 << warp.index;
             warp.has_arrived = true;
         } else {
             warp.unpark(warp.live);
@@ -146,28 +135,34 @@ impl Block {
         Ok(())
     }
 
-    fn release(&mut self, gathering: &Gathering, warps: &mut [Warp], grid: &Grid<'_>) -> Outcome {
-        if gathering.needed.is_none() {
-            self.check_exited(gathering, warps, grid.program)?;
-            self.unwritten_read.take().map_or(Ok(()), Err)?;
-            self.order.sync_block();
+    fn release(
+        &mut self,
+        block: &mut Block,
+        pending: &PendingBarrier,
+        warps: &mut [Warp],
+        grid: &Grid<'_>,
+    ) -> Outcome {
+        if pending.needed.is_none() {
+            self.check_exited(block, pending, warps, grid.program)?;
+            block.deferred_uninit_read.take().map_or(Ok(()), Err)?;
+            block.clocks.sync_block();
             warps.iter_mut().for_each(|warp| warp.last_work = [0; 32]);
         }
-        for index in members(gathering.waiting) {
+        for index in members(pending.waiting) {
             let warp = &mut warps[index];
             for &group in &warp.parked {
                 if let Some((tally, _, result)) =
                     barrier_at(grid.program, group).and_then(|b| b.tally)
                 {
                     let value = match tally {
-                        Tally::Count => gathering.ayes.into(),
-                        Tally::All => (gathering.ayes == gathering.votes).into(),
-                        Tally::Any => (gathering.ayes > 0).into(),
+                        Tally::Count => pending.true_votes.into(),
+                        Tally::All => (pending.true_votes == pending.votes).into(),
+                        Tally::Any => (pending.true_votes > 0).into(),
                     };
                     assign(&mut warp.registers[result as usize], group.lanes, |_| value);
                 }
             }
-            self.order.acquire(index, &gathering.past);
+            block.clocks.acquire(index, &pending.clock);
             warp.has_arrived = false;
             warp.unpark(warp.live);
         }
@@ -178,28 +173,29 @@ impl Block {
     /// thread that did work which comes only after the barrier has gone around it.
     fn check_exited(
         &mut self,
-        gathering: &Gathering,
+        block: &Block,
+        pending: &PendingBarrier,
         warps: &[Warp],
         program: &Program,
     ) -> Outcome {
-        let barrier = gathering.at.pc as usize;
+        let barrier = pending.at.pc as usize;
         for warp in warps {
             for lane in members(warp.lanes & !warp.live) {
                 if let Some(work) = (warp.last_work[lane] as usize).checked_sub(1)
                     && work > barrier
-                    && self.barriers.leads_to(program, barrier, work)
-                    && !self.barriers.leads_to(program, work, barrier)
+                    && self.can_reach(program, barrier, work)
+                    && !self.can_reach(program, work, barrier)
                 {
                     let message = "not all threads of the block reach this barrier".to_owned();
                     let fault = fault::new(
                         FaultKind::Barrier,
-                        gathering.thread,
+                        pending.thread,
                         program.ops[barrier].line,
                         message,
                     );
-                    let other = self.order.thread(warp.index, lane);
+                    let other = block.clocks.thread(warp.index, lane);
                     return Err(fault
-                        .with(
+                        .with_other(
                             "another thread skipped it and went on",
                             other,
                             program.ops[work].line,
@@ -209,5 +205,18 @@ impl Block {
             }
         }
         Ok(())
+    }
+
+    fn can_reach(&mut self, program: &Program, from: usize, to: usize) -> bool {
+        *self.reachable.entry((from, to)).or_insert_with(|| {
+            let (mut seen, mut next) = (vec![false; program.ops.len()], vec![from]);
+            while let Some(pc) = next.pop() {
+                if !std::mem::replace(&mut seen[pc], true) {
+                    let (target, continues) = program.ops[pc].successors();
+                    next.extend(target.into_iter().chain(continues.then_some(pc + 1)));
+                }
+            }
+            seen[to]
+        })
     }
 }

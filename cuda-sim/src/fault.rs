@@ -1,22 +1,22 @@
 //! A failed check on its way to becoming a report.
 
-use crate::FaultKind;
+use crate::error::FaultKind;
 
-pub(super) type Outcome<T = ()> = Result<T, Box<Fault>>;
+pub(crate) type Outcome<T = ()> = Result<T, Box<Fault>>;
 
 /// Lines are indices into the program's.
-pub(super) struct Fault {
+pub(crate) struct Fault {
     pub kind: FaultKind,
     /// The thread's number in the grid.
     pub thread: u64,
     pub line: Option<u32>,
     pub message: String,
-    pub other: Option<Party>,
+    pub other: Option<OtherThread>,
     pub notes: Vec<String>,
 }
 
 /// The second thread in a fault.
-pub(super) struct Party {
+pub(crate) struct OtherThread {
     pub thread: u64,
     pub line: Option<u32>,
     /// What it has to do with the fault, such as "the earlier write is".
@@ -24,7 +24,7 @@ pub(super) struct Party {
 }
 
 #[cold]
-pub(super) fn new(kind: FaultKind, thread: u64, line: Option<u32>, message: String) -> Box<Fault> {
+pub(crate) fn new(kind: FaultKind, thread: u64, line: Option<u32>, message: String) -> Box<Fault> {
     Box::new(Fault { kind, thread, line, message, other: None, notes: Vec::new() })
 }
 
@@ -34,13 +34,13 @@ impl Fault {
         self
     }
 
-    pub fn with(
+    pub fn with_other(
         mut self: Box<Self>,
         role: impl Into<String>,
         thread: u64,
         line: Option<u32>,
     ) -> Box<Self> {
-        self.other = Some(Party { thread, line, role: role.into() });
+        self.other = Some(OtherThread { thread, line, role: role.into() });
         self
     }
 }

@@ -1,18 +1,15 @@
 //! What all threads of a launch share.
 
-use super::bounds::Bounds;
-use super::fault::Fault;
-use super::window::Window;
-use crate::error::{at, thread_name};
+use crate::bounds::{GlobalBounds, Region};
+use crate::error::Error;
 use crate::lanes::Row;
-use crate::launch::volume;
+use crate::launch::{Launch, volume};
 use crate::memory::{Memory, Purpose};
 use crate::program::Program;
-use crate::race::{Packing, Shadow};
-use crate::{Error, Launch, Report};
+use crate::race::{EpochLayout, ShadowMemory};
 use std::io::Write;
 
-pub(super) struct Grid<'a> {
+pub(crate) struct Grid<'a> {
     pub program: &'a Program,
     pub launch: &'a Launch<'a>,
     pub memory: &'a mut Memory,
@@ -25,21 +22,21 @@ pub(super) struct Grid<'a> {
     pub params: Vec<u8>,
     pub params_address: u64,
     pub barrier_address: Option<u64>,
-    pub bounds: Bounds<'a>,
+    pub bounds: GlobalBounds<'a>,
     /// For each site, where its last access went, which is very likely where the next one goes.
-    pub windows: Vec<Window>,
+    pub regions: Vec<Region>,
     /// By allocation.
-    pub shadows: Vec<Shadow>,
-    pub packing: Packing,
+    pub shadows: Vec<ShadowMemory>,
+    pub epoch_layout: EpochLayout,
     /// The operations run so far, and how many that was when a block last finished.
     pub steps: u64,
     pub steps_at_progress: u64,
     /// Grows whenever global or shared memory takes a new value.
-    pub changes: u64,
+    pub memory_version: u64,
 }
 
 /// The position of the `index`th item in a box of these sizes, with x varying fastest.
-pub(super) fn coordinates(index: u64, sizes: [u32; 3]) -> [u32; 3] {
+pub(crate) fn coordinates(index: u64, sizes: [u32; 3]) -> [u32; 3] {
     let [x, y, _] = sizes.map(u64::from);
     [index % x, index / x % y, index / x / y].map(|coordinate| coordinate as u32)
 }
@@ -52,7 +49,7 @@ impl<'a> Grid<'a> {
         memory: &'a mut Memory,
         printed: &'a mut dyn Write,
     ) -> Result<Self, Error> {
-        let bounds = Bounds::new(launch, memory)?;
+        let bounds = GlobalBounds::new(launch, memory)?;
         let mut params = vec![0; program.params.last().map_or(0, |last| last.end)];
         for (place, bytes) in program.params.iter().zip(launch.params) {
             params[place.clone()].copy_from_slice(bytes);
@@ -81,12 +78,12 @@ impl<'a> Grid<'a> {
             params_address,
             barrier_address,
             bounds,
-            windows: vec![Window::NONE; program.sites.len()],
+            regions: vec![Region::NONE; program.sites.len()],
             shadows: Vec::new(),
-            packing: Packing::new(threads, program.sites.len()),
+            epoch_layout: EpochLayout::new(threads, program.sites.len()),
             steps: 0,
             steps_at_progress: 0,
-            changes: 0,
+            memory_version: 0,
         })
     }
 
@@ -98,37 +95,5 @@ impl<'a> Grid<'a> {
         let kernel = &self.program.functions[0];
         let per_thread = 8 * self.program.register_count + kernel.local_bytes + kernel.param_bytes;
         per_thread * 32 * self.warps_per_block * volume(self.cluster) as usize
-    }
-
-    /// The `blockIdx` and `threadIdx` of a thread.
-    fn locate(&self, thread: u64) -> ([u32; 3], [u32; 3]) {
-        let padded = 32 * self.warps_per_block as u64;
-        (
-            coordinates(thread / padded, self.launch.grid),
-            coordinates(thread % padded, self.launch.block),
-        )
-    }
-
-    pub fn report(&self, mut fault: Fault) -> Error {
-        let line = self.program.line(fault.line).cloned();
-        let other_line = self.program.line(fault.other.as_ref().and_then(|other| other.line));
-        if let Some(other) = &fault.other {
-            let (block, thread) = self.locate(other.thread);
-            fault.notes.insert(
-                0,
-                format!("{}{}, {}", other.role, at(other_line), thread_name(block, thread)),
-            );
-        }
-        let (block, thread) = self.locate(fault.thread);
-        Error::Fault(Box::new(Report {
-            kind: fault.kind,
-            kernel: self.launch.name.to_owned(),
-            block,
-            thread,
-            line,
-            other_line: other_line.cloned(),
-            message: fault.message,
-            notes: fault.notes,
-        }))
     }
 }

@@ -1,32 +1,26 @@
 //! Calls and returns. Each lane has its own stack, so lanes may call different functions.
 
-use super::fault::Outcome;
-use super::turn::Turn;
-use super::warp::{Frame, Group};
+use super::context::Interpreter;
+use crate::error::FaultKind;
+use crate::fault::Outcome;
 use crate::lanes::members;
+use crate::limits::LIMITS;
 use crate::memory::address::LOCAL_SLOTS;
-use crate::program::{Call, Callee, Kind, Program};
-use crate::{FaultKind, LIMITS};
+use crate::program::{Call, Callee, Kind};
+use crate::state::{Frame, LaneGroup};
 use std::ops::Range;
 
-impl Frame {
-    /// Where its `.param` bytes start on the stack.
-    pub fn params(&self, program: &Program) -> usize {
-        self.base + program.functions[self.function].local_bytes
-    }
-}
-
 /// Copies each value from its place after one offset to its place after another.
-fn pass(bytes: &mut [u8], from: (usize, &[Range<usize>]), to: (usize, &[Range<usize>])) {
+fn copy_values(bytes: &mut [u8], from: (usize, &[Range<usize>]), to: (usize, &[Range<usize>])) {
     for (source, target) in from.1.iter().zip(to.1) {
         let start = from.0 + source.start;
         bytes.copy_within(start..start + source.len().min(target.len()), to.0 + target.start);
     }
 }
 
-impl Turn<'_, '_> {
-    pub fn call(&mut self, call: &Call) -> Outcome {
-        for lane in members(self.at.lanes) {
+impl Interpreter<'_, '_> {
+    pub(super) fn call(&mut self, call: &Call) -> Outcome {
+        for lane in members(self.group.lanes) {
             let next = match call.callee {
                 Callee::Function(function) => self.enter(lane, call, function)?,
                 Callee::Pointer(pointer) => {
@@ -42,15 +36,15 @@ impl Turn<'_, '_> {
                 }
                 Callee::System(system) => {
                     self.call_system(lane, call, system)?;
-                    self.at.advanced()
+                    self.group.advanced()
                 }
             };
-            self.warp.make_ready(Group { lanes: 1 << lane, ..next });
+            self.warp.make_ready(LaneGroup { lanes: 1 << lane, ..next });
         }
         Ok(())
     }
 
-    fn enter(&mut self, lane: usize, call: &Call, function: usize) -> Outcome<Group> {
+    fn enter(&mut self, lane: usize, call: &Call, function: usize) -> Outcome<LaneGroup> {
         let (callee, stack) = (&self.program.functions[function], &mut self.warp.stacks[lane]);
         let (base, depth) = (stack.bytes.len(), stack.frames.len());
         let end = base + callee.local_bytes + callee.param_bytes;
@@ -74,7 +68,7 @@ impl Turn<'_, '_> {
         }
         let (caller, frame) = (
             stack.frames[depth - 1],
-            Frame { function, base, call: self.at.pc, has_saved_registers },
+            Frame { function, base, call: self.group.pc, has_saved_registers },
         );
         // A large frame is work too, or a loop of calls would take for ever to meet the step limit.
         self.grid.steps += ((end - base
@@ -82,22 +76,22 @@ impl Turn<'_, '_> {
             / 1024) as u64;
         stack.bytes.resize(end, 0);
         stack.frames.push(frame);
-        pass(
+        copy_values(
             &mut stack.bytes,
             (caller.params(self.program), &call.arguments),
             (frame.params(self.program), &callee.params),
         );
-        Ok(Group { pc: callee.entry, depth: depth as u32, lanes: 0 })
+        Ok(LaneGroup { pc: callee.entry, depth: depth as u32, lanes: 0 })
     }
 
-    pub fn return_from_call(&mut self) {
-        let (program, depth) = (self.program, self.at.depth as usize);
-        for lane in members(self.at.lanes) {
+    pub(super) fn return_from_call(&mut self) {
+        let (program, depth) = (self.program, self.group.depth as usize);
+        for lane in members(self.group.lanes) {
             let stack = &mut self.warp.stacks[lane];
             let (caller, frame) = (stack.frames[depth - 1], stack.frames[depth]);
             let callee = &program.functions[frame.function];
             if let Kind::Call(call) = &program.ops[frame.call as usize].kind {
-                pass(
+                copy_values(
                     &mut stack.bytes,
                     (frame.params(program), &callee.results),
                     (caller.params(program), &call.results),
@@ -112,9 +106,9 @@ impl Turn<'_, '_> {
             }
             stack.frames.truncate(depth);
             stack.bytes.truncate(frame.base);
-            self.warp.make_ready(Group {
+            self.warp.make_ready(LaneGroup {
                 pc: frame.call + 1,
-                depth: self.at.depth - 1,
+                depth: self.group.depth - 1,
                 lanes: 1 << lane,
             });
         }

@@ -1,15 +1,15 @@
 //! The values of the special registers.
 
-use super::turn::Turn;
-use crate::LIMITS;
+use super::context::Interpreter;
 use crate::lanes::assign;
+use crate::limits::LIMITS;
 use crate::memory::address::LOCAL_SLOTS;
 use crate::program::{Register, Special};
 
-impl Turn<'_, '_> {
-    pub fn read_special(&mut self, result: Register, which: Special) {
+impl Interpreter<'_, '_> {
+    pub(super) fn read_special(&mut self, result: Register, which: Special) {
         let (grid, block, launch) = (&*self.grid, &*self.block, self.grid.launch);
-        let (row, lanes) = (&mut self.warp.registers[result as usize], self.at.lanes);
+        let (row, lanes) = (&mut self.warp.registers[result as usize], self.group.lanes);
         let value: u64 = match which {
             Special::Thread(axis) => {
                 let indices = &grid.thread_indices[self.warp.index][axis];
@@ -28,7 +28,7 @@ impl Turn<'_, '_> {
             Special::IsExplicitCluster => grid.has_clusters.into(),
             Special::Warp => self.warp.index as u64,
             Special::Multiprocessor => {
-                block.order.thread(0, 0) / (32 * grid.warps_per_block as u64)
+                block.clocks.thread(0, 0) / (32 * grid.warps_per_block as u64)
                     % u64::from(LIMITS.multiprocessors)
             }
             Special::ActiveMask => lanes.into(),
@@ -39,7 +39,7 @@ impl Turn<'_, '_> {
             }
             Special::GridBarrier => grid.barrier_address.unwrap_or(0),
             Special::Params => grid.params_address,
-            Special::Frame => LOCAL_SLOTS.address(2 * self.at.depth as usize),
+            Special::Frame => LOCAL_SLOTS.address(2 * self.group.depth as usize),
         };
         assign(row, lanes, |_| value);
     }

@@ -1,10 +1,10 @@
 //! The functions that the driver provides: `printf`, `assert`, `malloc` and `free`.
 
-use super::fault::Outcome;
+use super::context::Interpreter;
 use super::printf::{self, Arguments};
-use super::turn::Turn;
-use super::window::{Request, Window};
-use crate::FaultKind;
+use crate::bounds::{Region, Request};
+use crate::error::FaultKind;
+use crate::fault::Outcome;
 use crate::memory::{Purpose, load, store};
 use crate::program::{Call, Space, System};
 
@@ -13,7 +13,7 @@ const MAX_STRING: u64 = 1 << 20;
 
 /// A lane's view of memory while it is in `printf`.
 struct Reader<'r, 't, 'a> {
-    turn: &'r mut Turn<'t, 'a>,
+    interpreter: &'r mut Interpreter<'t, 'a>,
     lane: usize,
     /// The address of the next argument.
     next: u64,
@@ -22,8 +22,10 @@ struct Reader<'r, 't, 'a> {
 impl Reader<'_, '_, '_> {
     fn read(&mut self, address: u64, len: usize) -> Outcome<u64> {
         let request = Request { address, len, writes: false, origin: None };
-        let window = self.turn.resolve(self.lane, Space::Generic, request)?;
-        Ok(load(&self.turn.bytes(window.place, self.lane)[window.offset(address)..][..len]))
+        let region = self.interpreter.resolve(self.lane, Space::Generic, request)?;
+        Ok(load(
+            &self.interpreter.bytes(region.storage, self.lane)[region.offset(address)..][..len],
+        ))
     }
 }
 
@@ -34,34 +36,34 @@ impl Arguments for Reader<'_, '_, '_> {
         self.read(address, bytes)
     }
 
-    fn string(&mut self, address: u64, most: Option<usize>) -> Outcome<Vec<u8>> {
+    fn string(&mut self, address: u64, limit: Option<usize>) -> Outcome<Vec<u8>> {
         let mut text = Vec::new();
-        for offset in 0..most.map_or(MAX_STRING, |most| most as u64) {
+        for offset in 0..limit.map_or(MAX_STRING, |limit| limit as u64) {
             match self.read(address.wrapping_add(offset), 1)? {
                 0 => break,
                 byte => text.push(byte as u8),
             }
         }
         // Text is work too, or a loop that prints would take for ever to meet the step limit.
-        self.turn.grid.steps += text.len() as u64;
+        self.interpreter.grid.steps += text.len() as u64;
         Ok(text)
     }
 }
 
-impl Turn<'_, '_> {
-    pub fn call_system(&mut self, lane: usize, call: &Call, system: System) -> Outcome {
+impl Interpreter<'_, '_> {
+    pub(super) fn call_system(&mut self, lane: usize, call: &Call, system: System) -> Outcome {
         let stack = &self.warp.stacks[lane];
-        let params = stack.frames[self.at.depth as usize].params(self.program);
+        let params = stack.frames[self.group.depth as usize].params(self.program);
         let argument = |index: usize| {
             call.arguments.get(index).map_or(0, |place| load(&stack.bytes[params..][place.clone()]))
         };
         let (first, second) = (argument(0), argument(1));
-        let mut reader = Reader { turn: self, lane, next: second };
+        let mut reader = Reader { interpreter: self, lane, next: second };
         let result = match system {
             System::Printf if first == 0 => u64::MAX,
             System::Printf => {
                 let (format, long_bits) =
-                    (reader.string(first, None)?, reader.turn.program.long_bits);
+                    (reader.string(first, None)?, reader.interpreter.program.long_bits);
                 let (text, arguments) = printf::format(&format, long_bits, &mut reader)?;
                 self.grid.steps += text.len() as u64;
                 // As on a GPU, output that cannot be delivered does not fail the kernel.
@@ -94,7 +96,7 @@ impl Turn<'_, '_> {
             );
             return Err(self.fault(lane, FaultKind::OutOfBounds, message));
         }
-        grid.windows.fill(Window::NONE);
+        grid.regions.fill(Region::NONE);
         if let Some(shadow) = index.and_then(|index| grid.shadows.get_mut(index)) {
             *shadow = Default::default();
         }

@@ -3,19 +3,19 @@
 //! Lanes park at such an operation until every live lane of their mask has reached one of the same
 //! kind with the same mask. It need not be the same instruction.
 
-use super::fault::Outcome;
-use super::turn::Turn;
-use crate::FaultKind;
+use super::context::Interpreter;
+use crate::error::FaultKind;
+use crate::fault::Outcome;
 use crate::lanes::{Lanes, Row, assign, first, members};
 use crate::program::{Collective, Exchange, Kind, Reduction, SINK, Shuffle};
 
 /// The members of `lanes` for which `test` holds.
 #[inline]
-fn those(lanes: Lanes, test: impl Fn(usize) -> bool) -> Lanes {
+fn lanes_where(lanes: Lanes, test: impl Fn(usize) -> bool) -> Lanes {
     (0..32).fold(0, |found, lane| found | (u32::from(test(lane)) << lane)) & lanes
 }
 
-impl<'a> Turn<'_, 'a> {
+impl<'a> Interpreter<'_, 'a> {
     /// The lanes of a parked group and their operation, if that is a collective one.
     fn parked_at(&self, index: usize) -> Option<(Lanes, &'a Collective)> {
         let group = self.warp.parked[index];
@@ -30,7 +30,7 @@ impl<'a> Turn<'_, 'a> {
     }
 
     /// Carries out each collective operation whose lanes are all there.
-    pub fn complete_collectives(&mut self) -> Outcome {
+    pub(super) fn complete_collectives(&mut self) -> Outcome {
         let mut unexamined = self.collectives().map(|(lanes, _)| lanes).sum::<Lanes>();
         loop {
             let Some((lanes, leader)) =
@@ -40,10 +40,11 @@ impl<'a> Turn<'_, 'a> {
             };
             let (lane, live) = (first(lanes & unexamined), self.warp.live);
             let mask = self.warp.row(self.program, leader.mask)[lane] as Lanes;
-            let alike = self.collectives().filter(|(_, other)| other.exchange == leader.exchange);
-            let present = alike.fold(0, |present, (lanes, other)| {
+            let same_kind =
+                self.collectives().filter(|(_, other)| other.exchange == leader.exchange);
+            let present = same_kind.fold(0, |present, (lanes, other)| {
                 let masks = self.warp.row(self.program, other.mask);
-                present | those(lanes, |lane| (masks[lane] as Lanes ^ mask) & live == 0)
+                present | lanes_where(lanes, |lane| (masks[lane] as Lanes ^ mask) & live == 0)
             });
             if present & !mask != 0 {
                 let lane = first(present & !mask);
@@ -61,7 +62,7 @@ impl<'a> Turn<'_, 'a> {
                 // Only `__syncwarp` promises to order memory, but a value that went through a
                 // shuffle was read before whatever is done with it.
                 if self.grid.launch.settings.check_races {
-                    self.block.order.sync_lanes(self.warp.index, present, live);
+                    self.block.clocks.sync_lanes(self.warp.index, present, live);
                 }
                 self.warp.unpark(present);
             }
@@ -80,7 +81,7 @@ impl<'a> Turn<'_, 'a> {
                 assign(input, lanes & present, |lane| row[lane]);
             }
         }
-        let (values, predicates) = outcome(exchange, present, &inputs);
+        let (values, predicates) = results(exchange, present, &inputs);
         for index in 0..self.warp.parked.len() {
             if let Some((lanes, &Collective { result, predicate, .. })) = self.parked_at(index) {
                 let registers = &mut self.warp.registers;
@@ -96,21 +97,21 @@ impl<'a> Turn<'_, 'a> {
 }
 
 /// Each lane's result, and the lanes whose second result holds.
-fn outcome(
+fn results(
     exchange: Exchange,
     present: Lanes,
     [values, selectors, clamps]: &[Row; 3],
 ) -> (Row, Lanes) {
-    let ayes = || those(present, |lane| values[lane] & 1 == 1);
+    let true_lanes = || lanes_where(present, |lane| values[lane] & 1 == 1);
     let matching = |lane: usize, bits: u32| {
-        those(present, |other| (values[lane] ^ values[other]) << (64 - bits) == 0)
+        lanes_where(present, |other| (values[lane] ^ values[other]) << (64 - bits) == 0)
     };
     let (for_all, predicates) = match exchange {
         Exchange::Shuffle(mode) => {
             let sources: [_; 32] =
                 std::array::from_fn(|lane| source_lane(mode, lane, selectors[lane], clamps[lane]));
             let values = std::array::from_fn(|lane| values[sources[lane].unwrap_or(lane)]);
-            return (values, those(present, |lane| sources[lane].is_some()));
+            return (values, lanes_where(present, |lane| sources[lane].is_some()));
         }
         Exchange::MatchAny { bits } => {
             return (std::array::from_fn(|lane| matching(lane, bits).into()), 0);
@@ -119,10 +120,10 @@ fn outcome(
             (present, present)
         }
         Exchange::MatchAll { .. } | Exchange::Sync => (0, 0),
-        Exchange::All => ((ayes() == present).into(), 0),
-        Exchange::Any => ((ayes() != 0).into(), 0),
-        Exchange::Uniform => ([0, present].contains(&ayes()).into(), 0),
-        Exchange::Ballot => (ayes(), 0),
+        Exchange::All => ((true_lanes() == present).into(), 0),
+        Exchange::Any => ((true_lanes() != 0).into(), 0),
+        Exchange::Uniform => ([0, present].contains(&true_lanes()).into(), 0),
+        Exchange::Ballot => (true_lanes(), 0),
         Exchange::Elect => (first(present) as u32, 1 << first(present)),
         Exchange::Reduce(reduction) => {
             let values = members(present).map(|lane| values[lane] as u32);

@@ -1,6 +1,7 @@
 //! C's format strings.
 
-use super::fault::Outcome;
+use crate::fault::Outcome;
+use crate::float::Rounding;
 
 /// A width or a precision is cut to this.
 const MAX_FIELD: usize = 4096;
@@ -8,7 +9,7 @@ const MAX_FIELD: usize = 4096;
 pub(super) trait Arguments {
     /// The next argument, which has 4 or 8 bytes.
     fn next(&mut self, bytes: usize) -> Outcome<u64>;
-    fn string(&mut self, address: u64, most: Option<usize>) -> Outcome<Vec<u8>>;
+    fn string(&mut self, address: u64, limit: Option<usize>) -> Outcome<Vec<u8>>;
 }
 
 /// What stands between `%` and the conversion's letter.
@@ -28,13 +29,13 @@ fn take_while<'f>(rest: &mut &'f [u8], set: &[u8]) -> &'f [u8] {
 }
 
 fn take_number(rest: &mut &[u8], arguments: &mut impl Arguments) -> Outcome<i32> {
-    let most = MAX_FIELD as i32;
+    let limit = MAX_FIELD as i32;
     if let [b'*', after @ ..] = rest {
         *rest = after;
-        return Ok((arguments.next(4)? as i32).clamp(-most, most));
+        return Ok((arguments.next(4)? as i32).clamp(-limit, limit));
     }
     let digits = take_while(rest, b"0123456789").iter();
-    Ok(digits.fold(0, |number, digit| (10 * number + i32::from(digit - b'0')).min(most)))
+    Ok(digits.fold(0, |number, digit| (10 * number + i32::from(digit - b'0')).min(limit)))
 }
 
 /// The text, and how many values went into it, which is what CUDA's `printf` returns.
@@ -131,14 +132,14 @@ impl Spec<'_> {
     fn integer(&self, letter: u8, bits: u64) -> Vec<u8> {
         let spare = 64 - self.bits;
         let (value, signed) = (bits << spare >> spare, (bits << spare) as i64 >> spare);
-        let (least, is_marked) = (self.precision.unwrap_or(1), self.has(b'#') && value != 0);
+        let (min_digits, is_marked) = (self.precision.unwrap_or(1), self.has(b'#') && value != 0);
         let (prefix, digits) = match letter {
             b'd' | b'i' => (self.sign(signed < 0), signed.unsigned_abs().to_string()),
             b'u' => ("", value.to_string()),
             b'o' => ("", format!("{}{value:o}", if is_marked { "0" } else { "" })),
             _ => (if is_marked { "0x" } else { "" }, format!("{value:x}")),
         };
-        let digits = format!("{:0>least$}", if value == 0 { "" } else { &digits });
+        let digits = format!("{:0>min_digits$}", if value == 0 { "" } else { &digits });
         self.pad(prefix, digits.as_bytes(), self.precision.is_none())
     }
 
@@ -185,11 +186,8 @@ fn hexadecimal(magnitude: f64, precision: Option<usize>) -> (String, String) {
     let exponent = if magnitude == 0.0 { 0 } else { field.max(1) - 1023 };
     let (width, significand) = (precision.unwrap_or(13), (u64::from(field > 0) << 52) | fraction);
     let kept = width.min(13);
-    let rounded = crate::float::Rounding::NearestEven.shift_right(
-        false,
-        significand.into(),
-        52 - 4 * kept as u32,
-    );
+    let rounded =
+        Rounding::NearestEven.shift_right(false, significand.into(), 52 - 4 * kept as u32);
     let digits = format!("{rounded:0len$x}", len = kept + 1);
     (format!("{}.{:0<width$}", &digits[..1], &digits[1..]), format!("p{exponent:+}"))
 }
@@ -203,8 +201,8 @@ mod tests {
             Ok(Iterator::next(self).unwrap())
         }
 
-        fn string(&mut self, _: u64, most: Option<usize>) -> Outcome<Vec<u8>> {
-            Ok(b"text"[..most.unwrap_or(4)].to_vec())
+        fn string(&mut self, _: u64, limit: Option<usize>) -> Outcome<Vec<u8>> {
+            Ok(b"text"[..limit.unwrap_or(4)].to_vec())
         }
     }
 

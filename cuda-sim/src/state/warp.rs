@@ -3,70 +3,34 @@
 //! Its live lanes are divided into groups that share a program counter. Each group is ready to run,
 //! resting so that others get a turn, or parked at an operation that needs other lanes.
 
+use super::spin::SpinDetector;
+use super::stack::{Frame, Stack};
 use crate::lanes::{Lanes, Row, assign};
 use crate::program::{Program, Source};
 use std::cmp::Reverse;
 use std::hash::{Hash, Hasher};
 
 #[derive(Clone, Copy, Default, Hash)]
-pub(super) struct Group {
+pub(crate) struct LaneGroup {
     pub pc: u32,
     /// How many calls are in progress.
     pub depth: u32,
     pub lanes: Lanes,
 }
 
-impl Group {
-    pub fn advanced(self) -> Group {
-        Group { pc: self.pc + 1, ..self }
+impl LaneGroup {
+    pub fn advanced(self) -> LaneGroup {
+        LaneGroup { pc: self.pc + 1, ..self }
     }
 
     /// Lanes in a call, or further behind, run first, so that they catch up with the rest.
-    fn urgency(&self) -> (u32, Reverse<u32>) {
+    fn priority(&self) -> (u32, Reverse<u32>) {
         (self.depth, Reverse(self.pc))
     }
 }
 
-/// The local memory of one thread.
-#[derive(Default, Hash)]
-pub(super) struct Stack {
-    pub bytes: Vec<u8>,
-    /// The kernel's frame is the first.
-    pub frames: Vec<Frame>,
-    /// The registers of functions that have been entered again.
-    pub saved: Vec<u64>,
-}
-
-#[derive(Clone, Copy, Default, Hash)]
-pub(super) struct Frame {
-    pub function: usize,
-    /// Where its bytes start.
-    pub base: usize,
-    /// The operation that called it.
-    pub call: u32,
-    pub has_saved_registers: bool,
-}
-
-/// Tells a loop that waits for another thread from one that works.
 #[derive(Default)]
-pub(super) struct Polling {
-    /// A digest of the strong accesses since the last back edge, or 0.
-    pub digest: u64,
-    /// The previous such digest, and the grid's count of changes at the time.
-    pub previous: (u64, u64),
-    /// The back edges taken since the first strong access after the warp last rested.
-    pub iterations: u32,
-}
-
-impl Polling {
-    #[inline]
-    pub fn note(&mut self, value: u64) {
-        self.digest = (self.digest.rotate_left(17) ^ value).wrapping_mul(0x9e37_79b9_7f4a_7c15) | 1;
-    }
-}
-
-#[derive(Default)]
-pub(super) struct Warp {
+pub(crate) struct Warp {
     /// Its place in the block.
     pub index: usize,
     pub registers: Vec<Row>,
@@ -78,10 +42,10 @@ pub(super) struct Warp {
     pub lanes: Lanes,
     pub live: Lanes,
     /// The most urgent is last.
-    pub ready: Vec<Group>,
-    pub resting: Vec<Group>,
-    pub parked: Vec<Group>,
-    pub polling: Polling,
+    pub ready: Vec<LaneGroup>,
+    pub yielded: Vec<LaneGroup>,
+    pub parked: Vec<LaneGroup>,
+    pub spin_detector: SpinDetector,
     /// Whether the block has counted it at the barrier where it is parked.
     pub has_arrived: bool,
     /// The lanes that have arrived at the cluster's barrier in its current phase.
@@ -116,9 +80,9 @@ impl Warp {
             stack.saved.clear();
         }
         (self.live, self.at_cluster_barrier) = (self.lanes, 0);
-        (self.polling, self.last_work) = Default::default();
+        (self.spin_detector, self.last_work) = Default::default();
         self.taints.clear();
-        self.ready.push(Group { pc: kernel.entry, depth: 0, lanes: self.lanes });
+        self.ready.push(LaneGroup { pc: kernel.entry, depth: 0, lanes: self.lanes });
     }
 
     #[inline]
@@ -135,8 +99,8 @@ impl Warp {
     }
 
     /// Adds a group to the ready ones, merged with any at the same place.
-    pub fn make_ready(&mut self, group: Group) {
-        match self.ready.binary_search_by_key(&group.urgency(), Group::urgency) {
+    pub fn make_ready(&mut self, group: LaneGroup) {
+        match self.ready.binary_search_by_key(&group.priority(), LaneGroup::priority) {
             _ if group.lanes == 0 => {}
             Ok(index) => self.ready[index].lanes |= group.lanes,
             Err(index) => self.ready.insert(index, group),
@@ -144,13 +108,13 @@ impl Warp {
     }
 
     /// Where a running group at this depth has to let the next ready one catch up or join.
-    pub fn next_meeting(&self, depth: u32) -> u32 {
+    pub fn reconvergence_pc(&self, depth: u32) -> u32 {
         self.ready.last().filter(|next| next.depth == depth).map_or(u32::MAX, |next| next.pc)
     }
 
     /// Ends all rests, and says whether anything can run.
     pub fn wake(&mut self) -> bool {
-        while let Some(group) = self.resting.pop() {
+        while let Some(group) = self.yielded.pop() {
             self.make_ready(group);
         }
         !self.ready.is_empty()
@@ -161,13 +125,13 @@ impl Warp {
         for index in 0..self.parked.len() {
             let group = self.parked[index];
             self.parked[index].lanes &= !lanes;
-            self.make_ready(Group { lanes: group.lanes & lanes, ..group.advanced() });
+            self.make_ready(LaneGroup { lanes: group.lanes & lanes, ..group.advanced() });
         }
         self.parked.retain(|group| group.lanes != 0);
     }
 
     pub fn hash_state(&self, hasher: &mut impl Hasher) {
-        (&self.ready, &self.resting, &self.parked, &self.stacks).hash(hasher);
+        (&self.ready, &self.yielded, &self.parked, &self.stacks).hash(hasher);
         self.registers.as_flattened().hash(hasher);
     }
 }

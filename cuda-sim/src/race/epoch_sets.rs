@@ -4,16 +4,17 @@
 //! that the cells share. A full log drops some, and keeps the range of their threads, so that it
 //! never claims that a thread has no part in a set when it has.
 
-use super::plane::Plane;
-use super::{Observer, Packing, Record};
+use super::current_access::CurrentAccess;
+use super::epoch::{Epoch, EpochLayout};
+use super::epoch_array::EpochArray;
 use crate::lanes::{Lanes, members};
 use std::ops::RangeInclusive;
 
 const MAX_ENTRIES: usize = 512;
 
 #[derive(Default)]
-pub(super) struct AccessSets {
-    latest: Plane,
+pub(super) struct EpochSets {
+    latest: EpochArray,
     /// The cells whose latest access must stay, even when one that comes after it is added.
     pinned: u32,
     /// The cells that have entries in the log.
@@ -26,14 +27,14 @@ pub(super) struct AccessSets {
 #[derive(Clone, Copy)]
 struct Entry {
     /// The record that lane 0 would have.
-    base: Record,
+    base: Epoch,
     lanes: Lanes,
     cell: u8,
 }
 
 impl Entry {
-    fn of(cell: usize, record: Record) -> Entry {
-        Entry { base: record & !31, lanes: 1 << (record % 32), cell: cell as u8 }
+    fn of(cell: usize, epoch: Epoch) -> Entry {
+        Entry { base: epoch & !31, lanes: 1 << (epoch % 32), cell: cell as u8 }
     }
 
     fn is_of(&self, cell: usize) -> bool {
@@ -41,20 +42,20 @@ impl Entry {
     }
 
     /// Takes in the lanes of an entry that differs in nothing else.
-    fn absorb(&mut self, other: Entry) -> bool {
+    fn try_merge(&mut self, other: Entry) -> bool {
         let is_alike = (self.base, self.cell) == (other.base, other.cell);
         self.lanes |= if is_alike { other.lanes } else { 0 };
         is_alike
     }
 
-    fn records(self) -> impl Iterator<Item = Record> {
+    fn epochs(self) -> impl Iterator<Item = Epoch> {
         members(self.lanes).map(move |lane| self.base + lane as u64)
     }
 }
 
 /// Of one warp's entries in the order of time, keeps each lane in its first and its last, which say
 /// all that those between them do.
-fn keep_ends(entries: &mut [Entry]) {
+fn keep_first_and_last(entries: &mut [Entry]) {
     let (mut earlier, mut last) = (0, [0; 32]);
     for (index, entry) in entries.iter().enumerate() {
         members(entry.lanes).for_each(|lane| last[lane] = index);
@@ -66,9 +67,9 @@ fn keep_ends(entries: &mut [Entry]) {
     }
 }
 
-impl AccessSets {
+impl EpochSets {
     #[inline(always)]
-    pub fn latest(&self, cell: usize) -> Option<Record> {
+    pub fn latest(&self, cell: usize) -> Option<Epoch> {
         self.latest.get(cell)
     }
 
@@ -84,27 +85,27 @@ impl AccessSets {
     /// Adds the access. It takes the place of the latest one if it comes after that, which is all
     /// that [`check`](Self::check) needs. [`precedes`](Self::precedes) needs the first of such a
     /// chain too, so that stays if the caller `pins` it.
-    pub fn add(&mut self, cell: usize, pins: bool, by: &Observer<'_>) {
+    pub fn insert(&mut self, cell: usize, pins: bool, access: &CurrentAccess<'_>) {
         let (bit, latest) = (1 << cell, self.latest.get(cell));
-        let is_chained = latest.is_some_and(|latest| by.is_after(latest));
-        if let Some(latest) = latest.filter(|_| !is_chained || self.pinned & bit != 0) {
-            self.push(Entry::of(cell, latest), by.packing);
+        let is_after_latest = latest.is_some_and(|latest| access.is_after(latest));
+        if let Some(latest) = latest.filter(|_| !is_after_latest || self.pinned & bit != 0) {
+            self.push(Entry::of(cell, latest), access.layout);
         }
-        self.latest.set(cell, by.record);
-        self.pinned = (self.pinned & !bit) | (u32::from(pins && !is_chained) << cell);
+        self.latest.set(cell, access.epoch);
+        self.pinned = (self.pinned & !bit) | (u32::from(pins && !is_after_latest) << cell);
     }
 
     /// Adds the access for all the lanes of its warp.
-    pub fn add_warp(&mut self, cell: usize, by: &Observer<'_>) {
-        self.push(Entry { lanes: Lanes::MAX, ..Entry::of(cell, by.record) }, by.packing);
+    pub fn insert_warp(&mut self, cell: usize, access: &CurrentAccess<'_>) {
+        self.push(Entry { lanes: Lanes::MAX, ..Entry::of(cell, access.epoch) }, access.layout);
     }
 
-    fn push(&mut self, entry: Entry, packing: Packing) {
-        if self.log.last_mut().is_some_and(|last| last.absorb(entry)) {
+    fn push(&mut self, entry: Entry, layout: EpochLayout) {
+        if self.log.last_mut().is_some_and(|last| last.try_merge(entry)) {
             return;
         }
         if self.log.len() >= MAX_ENTRIES {
-            self.shrink(packing);
+            self.shrink(layout);
         }
         self.logged |= 1 << entry.cell;
         self.log.push(entry);
@@ -112,12 +113,12 @@ impl AccessSets {
 
     /// Halves the log. A cell with more than its share keeps its lowest and its highest threads.
     #[cold]
-    fn shrink(&mut self, packing: Packing) {
-        let warp = |entry: &Entry| packing.thread(entry.base);
+    fn shrink(&mut self, layout: EpochLayout) {
+        let warp = |entry: &Entry| layout.thread(entry.base);
         self.log.sort_by_key(|entry| (entry.cell, warp(entry), entry.base));
-        self.log.dedup_by(|entry, kept| kept.absorb(*entry));
+        self.log.dedup_by(|entry, kept| kept.try_merge(*entry));
         let warps = self.log.chunk_by_mut(|a, b| (a.cell, warp(a)) == (b.cell, warp(b)));
-        warps.filter(|entries| entries.len() > 2).for_each(keep_ends);
+        warps.filter(|entries| entries.len() > 2).for_each(keep_first_and_last);
         self.log.retain(|entry| entry.lanes != 0);
         let at_each_end = MAX_ENTRIES / 4 / self.logged.count_ones() as usize;
         for entries in self.log.chunk_by_mut(|a, b| a.cell == b.cell) {
@@ -136,24 +137,27 @@ impl AccessSets {
     }
 
     /// Fails with a member that the access races with.
-    pub fn check(&self, cell: usize, by: &Observer<'_>) -> Result<(), Record> {
-        by.check(self.latest.get(cell))?;
-        self.entries(cell).flat_map(Entry::records).try_for_each(|record| by.check(Some(record)))
+    pub fn check(&self, cell: usize, access: &CurrentAccess<'_>) -> Result<(), Epoch> {
+        access.check(self.latest.get(cell))?;
+        self.entries(cell).flat_map(Entry::epochs).try_for_each(|epoch| access.check(Some(epoch)))
     }
 
     /// Whether any member happens before the access, or a dropped one may.
-    pub fn precedes(&mut self, cell: usize, by: &Observer<'_>) -> bool {
-        if self.latest.get(cell).is_some_and(|latest| by.is_after(latest))
-            || self.dropped_threads(cell).is_some_and(|threads| by.order.may_be_after(threads))
+    pub fn any_happens_before(&mut self, cell: usize, access: &CurrentAccess<'_>) -> bool {
+        if self.latest.get(cell).is_some_and(|latest| access.is_after(latest))
+            || self
+                .dropped_threads(cell)
+                .is_some_and(|threads| access.happens_before.may_be_after(threads))
         {
             return true;
         }
-        let own = Entry::of(cell, by.record);
+        let own = Entry::of(cell, access.epoch);
         let is_own = |entry: &Entry| {
-            by.packing.thread(entry.base ^ own.base) == 0 && entry.lanes & own.lanes != 0
+            access.layout.thread(entry.base ^ own.base) == 0 && entry.lanes & own.lanes != 0
         };
         let is_before = |entry: &Entry| {
-            entry.is_of(cell) && (is_own(entry) || entry.records().any(|other| by.is_after(other)))
+            entry.is_of(cell)
+                && (is_own(entry) || entry.epochs().any(|other| access.is_after(other)))
         };
         let Some(found) = self.log.iter().rposition(is_before) else {
             return false;
@@ -164,14 +168,14 @@ impl AccessSets {
     }
 
     #[inline(always)]
-    pub fn forget(&mut self, cell: usize) {
-        self.latest.forget(1 << cell);
+    pub fn clear(&mut self, cell: usize) {
+        self.latest.clear_cells(1 << cell);
         if self.logged & (1 << cell) != 0 {
-            self.forget_logged(cell);
+            self.clear_logged(cell);
         }
     }
 
-    fn forget_logged(&mut self, cell: usize) {
+    fn clear_logged(&mut self, cell: usize) {
         self.logged &= !(1 << cell);
         self.log.retain(|entry| !entry.is_of(cell));
         if let Some(dropped) = &mut self.dropped_threads {
@@ -180,8 +184,8 @@ impl AccessSets {
     }
 
     /// Gives `cell` the set of a cell of another chunk. The log may be too long until the next push.
-    pub fn inherit(&mut self, cell: usize, from: &AccessSets, from_cell: usize) {
-        self.latest.inherit(cell, &from.latest, from_cell);
+    pub fn copy_cell(&mut self, cell: usize, from: &EpochSets, from_cell: usize) {
+        self.latest.copy_cell(cell, &from.latest, from_cell);
         self.pinned |= ((from.pinned >> from_cell) & 1) << cell;
         self.logged |= ((from.logged >> from_cell) & 1) << cell;
         self.log.extend(from.entries(from_cell).map(|entry| Entry { cell: cell as u8, ..entry }));

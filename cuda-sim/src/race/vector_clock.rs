@@ -11,66 +11,68 @@ use std::rc::Rc;
 
 /// For each key, the time before which its accesses are known to have happened.
 #[derive(Clone, Default)]
-pub(crate) struct Knowledge(Option<Rc<Node>>);
+pub(crate) struct VectorClock(Option<Rc<Node>>);
 
 struct Node {
     /// The bits that all keys below share. The rest are zero.
     prefix: u64,
     /// The highest bit in which they differ, or 0 in a leaf.
     bit: u64,
-    content: Content,
+    kind: NodeKind,
 }
 
-enum Content {
-    Time(u64),
-    Children([Rc<Node>; 2], Version),
+enum NodeKind {
+    Leaf(u64),
+    Branch([Rc<Node>; 2], Lineage),
 }
 
 /// A place in a line of branches, each of which holds all that the earlier ones do.
 #[derive(Default)]
-struct Version {
+struct Lineage {
     /// Its address identifies the line.
     latest: Rc<Cell<u64>>,
-    number: u64,
+    generation: u64,
 }
 
-impl Version {
+impl Lineage {
     /// For a branch that holds all that these do. It extends the longest line that ends in one.
-    fn after(nodes: [&Node; 2]) -> Version {
-        let ends = nodes.into_iter().filter_map(|node| match &node.content {
-            Content::Children(_, version) if version.number == version.latest.get() => {
-                Some(version)
+    fn after(nodes: [&Node; 2]) -> Lineage {
+        let ends = nodes.into_iter().filter_map(|node| match &node.kind {
+            NodeKind::Branch(_, lineage) if lineage.generation == lineage.latest.get() => {
+                Some(lineage)
             }
             _ => None,
         });
-        ends.max_by_key(|end| end.number).map_or_else(Version::default, |end| {
-            end.latest.set(end.number + 1);
-            Version { latest: end.latest.clone(), number: end.number + 1 }
+        ends.max_by_key(|end| end.generation).map_or_else(Lineage::default, |end| {
+            end.latest.set(end.generation + 1);
+            Lineage { latest: end.latest.clone(), generation: end.generation + 1 }
         })
     }
 }
 
-fn above(bit: u64) -> u64 {
+fn bits_above(bit: u64) -> u64 {
     !(bit | (bit - 1))
 }
 
 /// The recursion is at most as deep as a key is long.
-fn union(a: &Rc<Node>, b: &Rc<Node>) -> Rc<Node> {
+fn join_nodes(a: &Rc<Node>, b: &Rc<Node>) -> Rc<Node> {
     let (wide, narrow) = if a.bit >= b.bit { (a, b) } else { (b, a) };
     let is_same_span = (a.prefix, a.bit) == (b.prefix, b.bit);
     let later = |is_wide: bool| if is_wide { wide } else { narrow }.clone();
-    let (bit, children) = match (&wide.content, &narrow.content) {
-        (Content::Time(x), Content::Time(y)) if is_same_span => return later(x >= y),
-        (Content::Children(_, x), Content::Children(_, y)) if Rc::ptr_eq(&x.latest, &y.latest) => {
-            return later(x.number >= y.number);
+    let (bit, children) = match (&wide.kind, &narrow.kind) {
+        (NodeKind::Leaf(x), NodeKind::Leaf(y)) if is_same_span => return later(x >= y),
+        (NodeKind::Branch(_, x), NodeKind::Branch(_, y)) if Rc::ptr_eq(&x.latest, &y.latest) => {
+            return later(x.generation >= y.generation);
         }
-        (Content::Children(x, _), Content::Children(y, _)) if is_same_span => {
-            (wide.bit, [union(&x[0], &y[0]), union(&x[1], &y[1])])
+        (NodeKind::Branch(x, _), NodeKind::Branch(y, _)) if is_same_span => {
+            (wide.bit, [join_nodes(&x[0], &y[0]), join_nodes(&x[1], &y[1])])
         }
-        (Content::Children(children, _), _) if narrow.prefix & above(wide.bit) == wide.prefix => {
+        (NodeKind::Branch(children, _), _)
+            if narrow.prefix & bits_above(wide.bit) == wide.prefix =>
+        {
             let (side, mut children) =
                 (usize::from(narrow.prefix & wide.bit != 0), children.clone());
-            children[side] = union(&children[side], narrow);
+            children[side] = join_nodes(&children[side], narrow);
             (wide.bit, children)
         }
         _ => {
@@ -78,33 +80,33 @@ fn union(a: &Rc<Node>, b: &Rc<Node>) -> Rc<Node> {
             (bit, if a.prefix & bit == 0 { [a, b] } else { [b, a] }.map(Rc::clone))
         }
     };
-    let has_these_children = |node: &&Rc<Node>| match &node.content {
-        Content::Children(own, _) => {
+    let has_these_children = |node: &&Rc<Node>| match &node.kind {
+        NodeKind::Branch(own, _) => {
             Rc::ptr_eq(&own[0], &children[0]) && Rc::ptr_eq(&own[1], &children[1])
         }
-        Content::Time(_) => false,
+        NodeKind::Leaf(_) => false,
     };
     if let Some(node) = [wide, narrow].into_iter().find(has_these_children) {
         return node.clone();
     }
-    let content = Content::Children(children, Version::after([a, b]));
-    Rc::new(Node { prefix: a.prefix & above(bit), bit, content })
+    let kind = NodeKind::Branch(children, Lineage::after([a, b]));
+    Rc::new(Node { prefix: a.prefix & bits_above(bit), bit, kind })
 }
 
 impl Node {
     fn has_any(&self, keys: &RangeInclusive<u64>) -> bool {
-        match &self.content {
-            Content::Time(_) => keys.contains(&self.prefix),
-            Content::Children(children, _) => {
+        match &self.kind {
+            NodeKind::Leaf(_) => keys.contains(&self.prefix),
+            NodeKind::Branch(children, _) => {
                 self.prefix <= *keys.end()
-                    && self.prefix | !above(self.bit) >= *keys.start()
+                    && self.prefix | !bits_above(self.bit) >= *keys.start()
                     && children.iter().any(|child| child.has_any(keys))
             }
         }
     }
 }
 
-impl Knowledge {
+impl VectorClock {
     pub fn is_empty(&self) -> bool {
         self.0.is_none()
     }
@@ -114,12 +116,12 @@ impl Knowledge {
         self.0.as_ref().is_some_and(|root| root.has_any(keys))
     }
 
-    pub fn time(&self, key: u64) -> u64 {
+    pub fn get(&self, key: u64) -> u64 {
         let mut next = self.0.as_ref();
         while let Some(node) = next {
-            match &node.content {
-                Content::Time(time) => return if node.prefix == key { *time } else { 0 },
-                Content::Children(children, _) => {
+            match &node.kind {
+                NodeKind::Leaf(time) => return if node.prefix == key { *time } else { 0 },
+                NodeKind::Branch(children, _) => {
                     next = Some(&children[usize::from(key & node.bit != 0)])
                 }
             }
@@ -127,20 +129,20 @@ impl Knowledge {
         0
     }
 
-    pub fn learn(&mut self, other: &Knowledge) {
+    pub fn join(&mut self, other: &VectorClock) {
         match (&self.0, &other.0) {
-            (Some(a), Some(b)) => self.0 = Some(union(b, a)),
+            (Some(a), Some(b)) => self.0 = Some(join_nodes(b, a)),
             (None, Some(_)) => *self = other.clone(),
             (_, None) => {}
         }
     }
 
-    pub fn raise(&mut self, key: u64, time: u64) {
+    pub fn advance(&mut self, key: u64, time: u64) {
         if time > 0 {
-            self.learn(&Knowledge(Some(Rc::new(Node {
+            self.join(&VectorClock(Some(Rc::new(Node {
                 prefix: key,
                 bit: 0,
-                content: Content::Time(time),
+                kind: NodeKind::Leaf(time),
             }))));
         }
     }
@@ -151,8 +153,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn unions_agree_with_a_table() {
-        let mut clocks = vec![(Knowledge::default(), [0u64; 64]); 8];
+    fn joins_agree_with_a_table() {
+        let mut clocks = vec![(VectorClock::default(), [0u64; 64]); 8];
         let mut state = 1u64;
         let mut next = |below: u64| {
             state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
@@ -163,13 +165,13 @@ mod tests {
             let (other, other_table) = clocks[next(8)].clone();
             let (clock, table) = &mut clocks[next(8)];
             let (index, time) = (next(64), next(step + 1) as u64);
-            clock.raise(key(index), time);
+            clock.advance(key(index), time);
             table[index] = table[index].max(time);
             if step % 5 == 0 {
-                clock.learn(&other);
+                clock.join(&other);
                 *table = std::array::from_fn(|index| table[index].max(other_table[index]));
             }
-            assert_eq!(*table, std::array::from_fn(|index| clock.time(key(index))));
+            assert_eq!(*table, std::array::from_fn(|index| clock.get(key(index))));
             let low = next(60);
             let has_any = table[low..low + 4].iter().any(|&time| time > 0);
             assert_eq!(clock.has_any(&(key(low)..=key(low + 3))), has_any);

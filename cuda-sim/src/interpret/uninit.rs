@@ -4,34 +4,34 @@
 //! value is followed through arithmetic, and reported once it is stored, shared with another thread,
 //! used as an address, or decides a branch. A warp that reads no such value pays nothing.
 
-use super::access::Batch;
-use super::fault::Outcome;
-use super::turn::Turn;
-use crate::FaultKind;
+use super::batch::Batch;
+use super::context::Interpreter;
+use crate::error::FaultKind;
+use crate::fault::Outcome;
 use crate::lanes::{Lanes, Row, assign, members};
 use crate::memory::{load, store};
 use crate::program::{Action, Kind, Op, Register, Source};
 
 /// Names the read that a value comes from. It is never 0, which marks a value as sound.
-fn taint(pc: u32, slot: usize, offset: usize) -> u64 {
+fn pack_taint(pc: u32, slot: usize, offset: usize) -> u64 {
     (1 << 63) | (u64::from(pc) << 32) | ((slot as u64) << 20) | offset as u64
 }
 
-fn read_of(taint: u64) -> (u32, usize, u64) {
+fn unpack_taint(taint: u64) -> (u32, usize, u64) {
     ((taint << 1 >> 33) as u32, (taint as u32 >> 20) as usize, taint % (1 << 20))
 }
 
-impl Turn<'_, '_> {
+impl Interpreter<'_, '_> {
     /// Notes the bytes that an access writes, and taints what it reads of the others. A first write
     /// always counts as a change.
-    pub fn track_written(
+    pub(super) fn track_initialized(
         &mut self,
         batch: &Batch<'_>,
         rank: usize,
         slot: usize,
         changed: &mut [u32; 32],
     ) -> Outcome {
-        if self.shared[rank].variables[slot].unwritten == 0 {
+        if self.shared[rank].variables[slot].unwritten_bytes == 0 {
             return Ok(());
         }
         let (access, bytes) = (batch.access, batch.access.scalar.bytes);
@@ -44,11 +44,11 @@ impl Turn<'_, '_> {
                 let written = load(flags);
                 // A partly written word is most likely a struct with padding.
                 if written == 0 && element.must_be_written {
-                    taints.get_or_insert([0; 32])[lane] = taint(self.at.pc, slot, offset);
+                    taints.get_or_insert([0; 32])[lane] = pack_taint(self.group.pc, slot, offset);
                 }
                 if !is_load && let fresh @ 1.. = bytes - written.count_ones() as usize {
                     store(flags, u64::MAX / 0xff);
-                    variable.unwritten -= fresh;
+                    variable.unwritten_bytes -= fresh;
                     changed[lane] |= batch.bytes_of(index);
                 }
             }
@@ -57,7 +57,7 @@ impl Turn<'_, '_> {
                     self.warp.taints.resize(self.program.register_count, [0; 32]);
                     self.set_taints(element.result, batch.lanes, &taints);
                 }
-                Some(taints) => self.use_values(&taints, batch.lanes)?,
+                Some(taints) => self.report_if_tainted(&taints, batch.lanes)?,
                 None => {}
             }
         }
@@ -77,9 +77,12 @@ impl Turn<'_, '_> {
 
     /// Does to the taints what `op` is about to do to the values.
     #[inline(never)]
-    pub fn follow_taints(&mut self, op: &Op, lanes: Lanes) -> Outcome {
+    pub(super) fn propagate_taints(&mut self, op: &Op, lanes: Lanes) -> Outcome {
         if let Some(guard) = op.guard {
-            self.use_values(&self.taints(Source::Register(guard.register)), self.at.lanes)?;
+            self.report_if_tainted(
+                &self.taints(Source::Register(guard.register)),
+                self.group.lanes,
+            )?;
         }
         let (used, results) = match &op.kind {
             &Kind::Compute { result, sources, is_choice, .. } => {
@@ -107,19 +110,20 @@ impl Turn<'_, '_> {
             Kind::Barrier(barrier) => barrier.tally.iter().map(|tally| (tally.1, tally.2)).unzip(),
             _ => return Ok(()),
         };
-        used.into_iter().try_for_each(|source| self.use_values(&self.taints(source), lanes))?;
+        used.into_iter()
+            .try_for_each(|source| self.report_if_tainted(&self.taints(source), lanes))?;
         results.into_iter().for_each(|result| self.set_taints(result, lanes, &[0; 32]));
         Ok(())
     }
 
     /// With the race check on, the report waits for the next barrier: a write may yet show that the
     /// mistake is a race.
-    fn use_values(&mut self, taints: &Row, lanes: Lanes) -> Outcome {
+    fn report_if_tainted(&mut self, taints: &Row, lanes: Lanes) -> Outcome {
         let tainted = members(lanes).find(|&lane| taints[lane] != 0);
-        let Some(lane) = tainted.filter(|_| self.block.unwritten_read.is_none()) else {
+        let Some(lane) = tainted.filter(|_| self.block.deferred_uninit_read.is_none()) else {
             return Ok(());
         };
-        let (pc, slot, offset) = read_of(taints[lane]);
+        let (pc, slot, offset) = unpack_taint(taints[lane]);
         let message =
             format!("read of byte {offset} of {}, which nothing wrote", self.shared_name(slot));
         let mut fault = self.fault(lane, FaultKind::Uninitialized, message);
@@ -129,7 +133,7 @@ impl Turn<'_, '_> {
         if !self.grid.launch.settings.check_races {
             return Err(fault);
         }
-        self.block.unwritten_read = Some(fault);
+        self.block.deferred_uninit_read = Some(fault);
         Ok(())
     }
 }

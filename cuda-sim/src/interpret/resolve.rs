@@ -1,25 +1,30 @@
 //! Finds the memory behind a generic address, and checks the bounds of shared and local memory.
 
-use super::fault::Outcome;
-use super::turn::Turn;
-use super::window::{Place, Refusal, Request, Window, byte_overrun, stray};
+use super::context::Interpreter;
+use crate::bounds::{Region, Request, Storage, Violation, byte_overrun, wild_access};
+use crate::fault::Outcome;
 use crate::memory::address::{
     LOCAL_SLOTS, LOCAL_WINDOW, LOW_HALF, RANK_SHIFT, SHARED_SLOTS, SHARED_WINDOW, WITHIN_BLOCK,
 };
 use crate::program::{DYNAMIC_SLOT, Space};
 
-impl Turn<'_, '_> {
+impl Interpreter<'_, '_> {
     /// The window around an access, if it is allowed.
-    pub fn resolve(&mut self, lane: usize, space: Space, request: Request) -> Outcome<Window> {
-        let verdict = match request.address & !LOW_HALF {
+    pub(super) fn resolve(
+        &mut self,
+        lane: usize,
+        space: Space,
+        request: Request,
+    ) -> Outcome<Region> {
+        let result = match request.address & !LOW_HALF {
             SHARED_WINDOW if space != Space::Global => self.resolve_shared(request),
             LOCAL_WINDOW if space != Space::Global => self.resolve_local(lane, request),
             _ => self.grid.bounds.resolve(request, self.grid.memory),
         };
-        verdict.map_err(|(kind, message)| self.fault(lane, kind, message))
+        result.map_err(|(kind, message)| self.fault(lane, kind, message))
     }
 
-    fn resolve_shared(&self, request: Request) -> Result<Window, Refusal> {
+    fn resolve_shared(&self, request: Request) -> Result<Region, Violation> {
         let rank =
             ((request.address & LOW_HALF) >> RANK_SHIFT).checked_sub(1).map(|rank| rank as u8);
         let found = self.shared.get(rank.map_or(self.block.rank, usize::from)).and_then(|shared| {
@@ -27,13 +32,13 @@ impl Turn<'_, '_> {
             Some((shared.is_live, slot, offset, shared.variables.get(slot)?))
         });
         let Some((is_live, slot, offset, variable)) = found else {
-            return Err(stray(
+            return Err(wild_access(
                 request,
                 "which is in no shared variable of the block or its cluster",
             ));
         };
         if !is_live {
-            return Err(stray(
+            return Err(wild_access(
                 request,
                 "in the shared memory of a block that has exited; sync the cluster before it exits",
             ));
@@ -41,7 +46,7 @@ impl Turn<'_, '_> {
         let start = request.address.wrapping_sub(offset as u64);
         let range = start..start + variable.bytes.len() as u64;
         if request.is_within(&range) {
-            return Ok(Window::new(range, start, Place::Shared { rank, slot }));
+            return Ok(Region::new(range, start, Storage::Shared { rank, slot }));
         }
         let (kind, message) = byte_overrun(request, &range, &self.shared_name(slot));
         let help =
@@ -49,12 +54,15 @@ impl Turn<'_, '_> {
         Err((kind, message + help))
     }
 
-    fn resolve_local(&self, lane: usize, request: Request) -> Result<Window, Refusal> {
+    fn resolve_local(&self, lane: usize, request: Request) -> Result<Region, Violation> {
         let found = LOCAL_SLOTS.find(request.address & LOW_HALF).and_then(|(slot, offset)| {
             Some((slot % 2 == 1, offset, self.warp.stacks.get(lane)?.frames.get(slot / 2)?))
         });
         let Some((is_param, offset, frame)) = found else {
-            return Err(stray(request, "which is in the local memory of no running function"));
+            return Err(wild_access(
+                request,
+                "which is in the local memory of no running function",
+            ));
         };
         let function = &self.program.functions[frame.function];
         let (on_stack, len) = match is_param {
@@ -64,24 +72,34 @@ impl Turn<'_, '_> {
         let start = request.address.wrapping_sub(offset as u64);
         let range = start..start + len as u64;
         if request.is_within(&range) {
-            return Ok(Window::new(range, start - on_stack as u64, Place::Local));
+            return Ok(Region::new(range, start - on_stack as u64, Storage::Local));
         }
         Err(byte_overrun(request, &range, "the function's local memory"))
     }
 
-    pub fn shared_name(&self, slot: usize) -> String {
+    pub(super) fn bytes(&mut self, storage: Storage, lane: usize) -> &mut [u8] {
+        match storage {
+            Storage::Global(index) => &mut self.grid.memory.allocations[index].bytes,
+            Storage::Shared { rank, slot } => {
+                &mut self.shared[rank.map_or(self.block.rank, usize::from)].variables[slot].bytes
+            }
+            Storage::Local => &mut self.warp.stacks[lane].bytes,
+        }
+    }
+
+    pub(super) fn shared_name(&self, slot: usize) -> String {
         format!("the shared variable `{}`", self.program.shared[slot].name)
     }
 
     /// Names what an allowed access touches, such as `x[3]`.
-    pub fn describe(&self, window: Window, request: Request) -> String {
-        let offset = window.offset(request.address);
-        match window.place {
-            Place::Global(index) => self.grid.bounds.element(request).unwrap_or_else(|| {
+    pub(super) fn describe(&self, region: Region, request: Request) -> String {
+        let offset = region.offset(request.address);
+        match region.storage {
+            Storage::Global(index) => self.grid.bounds.element(request).unwrap_or_else(|| {
                 format!("byte {offset} of {}", self.grid.memory.allocations[index])
             }),
-            Place::Shared { slot, .. } => format!("byte {offset} of {}", self.shared_name(slot)),
-            Place::Local => "local memory".to_owned(),
+            Storage::Shared { slot, .. } => format!("byte {offset} of {}", self.shared_name(slot)),
+            Storage::Local => "local memory".to_owned(),
         }
     }
 }

@@ -4,21 +4,23 @@
 //! buffer or view. Otherwise any argument that holds it will do. The rest of an argument's
 //! allocation is open only if the kernel could have had a raw pointer into it.
 
-use super::window::{Place, Refusal, Request, Window, byte_overrun, stray};
+use super::region::{Region, Storage};
+use super::request::{Request, Violation, byte_overrun, wild_access};
+use crate::error::{Error, FaultKind};
+use crate::launch::{Access, Launch, Pointer};
 use crate::memory::address::{GAP, NULL_END};
 use crate::memory::{Memory, Purpose, load};
-use crate::{Access, Error, FaultKind, Launch, Pointer};
 use std::collections::HashMap;
 use std::ops::Range;
 
 /// Something that an index can be counted from.
-struct Extent {
+struct NamedArray {
     name: String,
     range: Range<u64>,
     element_size: usize,
 }
 
-impl Extent {
+impl NamedArray {
     fn element(&self, address: u64) -> String {
         let (offset, size) =
             (address.wrapping_sub(self.range.start) as i64, self.element_size as i64);
@@ -26,7 +28,7 @@ impl Extent {
     }
 
     /// Blames the first element that is not wholly inside.
-    fn overrun(&self, request: Request) -> Refusal {
+    fn overrun(&self, request: Request) -> Violation {
         let first_outside =
             if self.range.contains(&request.address) { self.range.end } else { request.address };
         let len = (self.range.end - self.range.start) / self.element_size as u64;
@@ -47,12 +49,12 @@ struct Argument<'a> {
 }
 
 impl Argument<'_> {
-    fn extent(&self) -> Extent {
+    fn as_array(&self) -> NamedArray {
         let element_size = self.pointer.element_size.clamp(1, u32::MAX as usize);
-        Extent { name: self.pointer.name.to_owned(), range: self.range.clone(), element_size }
+        NamedArray { name: self.pointer.name.to_owned(), range: self.range.clone(), element_size }
     }
 
-    fn check_direction(&self, request: Request) -> Result<(), Refusal> {
+    fn check_writable(&self, request: Request) -> Result<(), Violation> {
         let why = match self.pointer.access {
             Access::Const if request.writes => "points to const; remove the `const`",
             Access::Lent if request.writes => {
@@ -60,34 +62,34 @@ impl Argument<'_> {
             }
             _ => return Ok(()),
         };
-        let (element, name) = (self.extent().element(request.address), self.pointer.name);
+        let (element, name) = (self.as_array().element(request.address), self.pointer.name);
         Err((FaultKind::ReadOnly, format!("write to {element}, but `{name}` {why}")))
     }
 
-    fn admit(&self, request: Request, memory: &Memory) -> Result<Window, Refusal> {
+    fn check(&self, request: Request, memory: &Memory) -> Result<Region, Violation> {
         match self.allocation.filter(|_| request.is_within(&self.range)) {
             Some(index) => {
-                self.check_direction(request)?;
-                Ok(Window::new(
+                self.check_writable(request)?;
+                Ok(Region::new(
                     self.range.clone(),
                     memory.allocations[index].address,
-                    Place::Global(index),
+                    Storage::Global(index),
                 ))
             }
-            None => Err(self.extent().overrun(request)),
+            None => Err(self.as_array().overrun(request)),
         }
     }
 }
 
 /// The pointer arguments of a launch.
-pub(super) struct Bounds<'a> {
+pub(crate) struct GlobalBounds<'a> {
     launch: &'a Launch<'a>,
     arguments: Vec<Argument<'a>>,
     /// For the allocations that it has been asked about, whether a raw pointer leads into them.
-    is_exposed: HashMap<usize, bool>,
+    has_escaped: HashMap<usize, bool>,
 }
 
-impl<'a> Bounds<'a> {
+impl<'a> GlobalBounds<'a> {
     pub fn new(launch: &'a Launch<'a>, memory: &Memory) -> Result<Self, Error> {
         let argument = |pointer: &'a Pointer<'a>| {
             let (address, bytes) = (load(launch.params[pointer.param]), pointer.bytes.unwrap_or(0));
@@ -99,12 +101,12 @@ impl<'a> Bounds<'a> {
             })
         };
         let arguments = launch.pointers.iter().map(argument).collect::<Result<_, _>>()?;
-        Ok(Bounds { launch, arguments, is_exposed: HashMap::new() })
+        Ok(GlobalBounds { launch, arguments, has_escaped: HashMap::new() })
     }
 
     /// Whether some word of the other parameters, or of memory, points into the allocation.
-    fn is_exposed(&mut self, index: usize, memory: &Memory) -> bool {
-        *self.is_exposed.entry(index).or_insert_with(|| {
+    fn has_escaped(&mut self, index: usize, memory: &Memory) -> bool {
+        *self.has_escaped.entry(index).or_insert_with(|| {
             let range = memory.allocations[index].range();
             let is_tracked =
                 |param| self.launch.pointers.iter().any(|p| p.param == param && p.bytes.is_some());
@@ -132,31 +134,31 @@ impl<'a> Bounds<'a> {
         let tracked = self.arguments.iter().filter(|argument| argument.pointer.bytes.is_some());
         let near = tracked.filter(|argument| request.distance(&argument.range) < GAP / 2);
         near.min_by_key(|argument| {
-            (request.distance(&argument.range), argument.check_direction(request).is_err())
+            (request.distance(&argument.range), argument.check_writable(request).is_err())
         })
     }
 
     /// The element of an argument that an allowed access touches, such as `x[3]`.
     pub fn element(&self, request: Request) -> Option<String> {
         let holder = || self.nearest(request).filter(|argument| request.is_within(&argument.range));
-        Some(self.origin(request).or_else(holder)?.extent().element(request.address))
+        Some(self.origin(request).or_else(holder)?.as_array().element(request.address))
     }
 
-    pub fn resolve(&mut self, request: Request, memory: &Memory) -> Result<Window, Refusal> {
+    pub fn resolve(&mut self, request: Request, memory: &Memory) -> Result<Region, Violation> {
         let verb = request.verb();
         match self.origin(request) {
             Some(argument) if argument.range.start == 0 => {
                 let (element, name) =
-                    (argument.extent().element(request.address), argument.pointer.name);
+                    (argument.as_array().element(request.address), argument.pointer.name);
                 return Err((
                     FaultKind::Null,
                     format!("{verb} of {element}, but `{name}` is null or empty"),
                 ));
             }
             Some(argument) if argument.pointer.bytes.is_some() => {
-                return argument.admit(request, memory);
+                return argument.check(request, memory);
             }
-            Some(argument) => argument.check_direction(request)?,
+            Some(argument) => argument.check_writable(request)?,
             None if request.address < NULL_END => {
                 return Err((
                     FaultKind::Null,
@@ -167,13 +169,15 @@ impl<'a> Bounds<'a> {
         }
         let found = memory.near(request.address);
         let inside = found.filter(|(_, allocation)| request.is_within(&allocation.range()));
-        if let Some(verdict) = self.nearest(request).map(|argument| argument.admit(request, memory))
-            && (verdict.is_ok() || !inside.is_some_and(|(index, _)| self.is_exposed(index, memory)))
+        if let Some(result) = self.nearest(request).map(|argument| argument.check(request, memory))
+            && (result.is_ok() || !inside.is_some_and(|(index, _)| self.has_escaped(index, memory)))
         {
-            return verdict;
+            return result;
         }
         match (found, inside) {
-            (None, _) => Err(stray(request, "which is in no allocation; it may have been freed")),
+            (None, _) => {
+                Err(wild_access(request, "which is in no allocation; it may have been freed"))
+            }
             (Some((_, allocation)), None) => {
                 Err(byte_overrun(request, &allocation.range(), &allocation.to_string()))
             }
@@ -184,7 +188,9 @@ impl<'a> Bounds<'a> {
                         format!("write to {}, which a kernel may only read", allocation),
                     ))
                 }
-                _ => Ok(Window::new(allocation.range(), allocation.address, Place::Global(index))),
+                _ => {
+                    Ok(Region::new(allocation.range(), allocation.address, Storage::Global(index)))
+                }
             },
         }
     }

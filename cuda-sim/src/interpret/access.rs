@@ -1,0 +1,183 @@
+//! Carries out loads, stores and atomics, with their checks.
+
+use super::batch::Batch;
+use super::context::Interpreter;
+use crate::bounds::Storage;
+use crate::error::FaultKind;
+use crate::fault::{Fault, Outcome};
+use crate::lanes::{Lanes, Row, assign, first, members};
+use crate::memory::address::{LOCAL_WINDOW, LOW_HALF, SHARED_WINDOW};
+use crate::memory::{load, store};
+use crate::program::{Access, Action, Source, Space, Strength};
+
+impl Interpreter<'_, '_> {
+    pub(super) fn access(&mut self, access: &Access, mut lanes: Lanes) -> Outcome {
+        let (prefix, mask) = match access.space {
+            Space::Shared => (SHARED_WINDOW, LOW_HALF),
+            Space::Local => (LOCAL_WINDOW, LOW_HALF),
+            Space::Generic | Space::Global => (0, u64::MAX),
+        };
+        let bases = self.warp.row(self.program, access.base);
+        let addresses: Row = std::array::from_fn(|lane| {
+            prefix | (bases[lane].wrapping_add_signed(access.offset) & mask)
+        });
+        if access.shows_work {
+            self.warp.note_work(self.group.pc, lanes);
+        }
+        let len = access.scalar.bytes * access.elements.len();
+        let mut batch = Batch {
+            access,
+            addresses: &addresses,
+            len,
+            lanes,
+            region: self.grid.regions[access.site],
+        };
+        while lanes != 0 {
+            let lane = first(lanes);
+            if !batch.region.holds(addresses[lane], len) || batch.region.storage == Storage::Local {
+                batch.region = self.resolve(lane, access.space, batch.request(lane))?;
+                if let Storage::Global(_) | Storage::Shared { rank: None, .. } =
+                    batch.region.storage
+                {
+                    self.grid.regions[access.site] = batch.region;
+                }
+            }
+            batch.lanes = self.lanes_in_region(&batch, lanes);
+            if batch.lanes & (1 << lane) == 0 {
+                return Err(self.misaligned(&batch, lane));
+            }
+            self.execute(&batch)?;
+            lanes &= !batch.lanes;
+        }
+        Ok(())
+    }
+
+    /// The members of `lanes` whose addresses are aligned and in the batch's window.
+    #[inline]
+    fn lanes_in_region(&self, batch: &Batch<'_>, lanes: Lanes) -> Lanes {
+        // In a call, each lane's frames may lie differently on its stack.
+        let lanes = if batch.region.storage == Storage::Local && self.group.depth > 0 {
+            1 << first(lanes)
+        } else {
+            lanes
+        };
+        let fits = |address: u64| {
+            batch.region.holds(address, batch.len) && address & (batch.len as u64 - 1) == 0
+        };
+        if members(lanes).all(|lane| fits(batch.addresses[lane])) {
+            return lanes;
+        }
+        members(lanes).filter(|&lane| fits(batch.addresses[lane])).map(|lane| 1 << lane).sum()
+    }
+
+    fn execute(&mut self, batch: &Batch<'_>) -> Outcome {
+        let Batch { access, lanes, region, .. } = *batch;
+        let site = self.program.sites[access.site];
+        // For each lane, a bit for each byte that it changes.
+        let mut changed = [0u32; 32];
+        if let Storage::Shared { rank, slot } = region.storage {
+            self.track_initialized(
+                batch,
+                rank.map_or(self.block.rank, usize::from),
+                slot,
+                &mut changed,
+            )?;
+        }
+        for (index, element) in access.elements.iter().enumerate() {
+            let old = match access.scalar.bytes {
+                1 => self.transfer::<1>(batch, index, &mut changed),
+                2 => self.transfer::<2>(batch, index, &mut changed),
+                4 => self.transfer::<4>(batch, index, &mut changed),
+                _ => self.transfer::<8>(batch, index, &mut changed),
+            };
+            if !matches!(access.action, Action::Store) {
+                assign(&mut self.warp.registers[element.result as usize], lanes, |lane| {
+                    access.scalar.extend(old[lane])
+                });
+            }
+            if site.strength != Strength::Plain {
+                members(lanes).for_each(|lane| {
+                    self.warp.spin_detector.note(batch.addresses[lane].rotate_left(32) ^ old[lane])
+                });
+            }
+        }
+        if region.storage == Storage::Local {
+            return Ok(());
+        }
+        self.grid.memory_version += u64::from(site.writes && changed != [0; 32]);
+        if self.grid.launch.settings.check_races {
+            self.check_races(batch, &changed)
+                .map_err(|(lane, earlier)| self.race_fault(batch, lane, earlier))?;
+        }
+        Ok(())
+    }
+
+    /// Accesses one element for each lane in turn, and returns what memory held.
+    #[inline]
+    fn transfer<const BYTES: usize>(
+        &mut self,
+        batch: &Batch<'_>,
+        index: usize,
+        changed: &mut [u32; 32],
+    ) -> Row {
+        let (access, storage) = (batch.access, batch.region.storage);
+        let operand = |source: Source| *self.warp.row(self.program, source);
+        let mut old = [0; 32];
+        if let Action::Load = access.action {
+            self.for_each_lane::<BYTES>(batch, index, |lane, bytes| old[lane] = load(bytes));
+            return old;
+        }
+        let (values, mask) = (operand(access.elements[index].value), u64::MAX >> (64 - 8 * BYTES));
+        let expected = if let Action::CompareAndSwap { expected } = access.action {
+            Some(operand(expected))
+        } else {
+            None
+        };
+        let own_bytes = batch.bytes_of(index);
+        self.for_each_lane::<BYTES>(batch, index, |lane, bytes| {
+            old[lane] = load(bytes);
+            let new = match (&access.action, &expected) {
+                (Action::Update(update), _) => {
+                    update(old[lane], values[lane], matches!(storage, Storage::Global(_)))
+                }
+                (_, Some(expected)) if expected[lane] & mask != old[lane] => old[lane],
+                _ => values[lane],
+            };
+            store(bytes, new);
+            changed[lane] |= if new & mask == old[lane] { 0 } else { own_bytes };
+        });
+        old
+    }
+
+    #[inline(always)]
+    fn for_each_lane<const BYTES: usize>(
+        &mut self,
+        batch: &Batch<'_>,
+        index: usize,
+        mut visit: impl FnMut(usize, &mut [u8]),
+    ) {
+        let (storage, start) = (batch.region.storage, |lane| batch.offset(lane) + index * BYTES);
+        if storage == Storage::Local {
+            members(batch.lanes).for_each(|lane| {
+                visit(lane, &mut self.bytes(storage, lane)[start(lane)..][..BYTES])
+            });
+        } else {
+            let bytes = self.bytes(storage, 0);
+            members(batch.lanes).for_each(|lane| visit(lane, &mut bytes[start(lane)..][..BYTES]));
+        }
+    }
+
+    #[cold]
+    fn misaligned(&self, batch: &Batch<'_>, lane: usize) -> Box<Fault> {
+        let (request, len) = (batch.request(lane), batch.len);
+        let message = format!(
+            "misaligned {} of {len} bytes at {}",
+            request.verb(),
+            self.describe(batch.region, request)
+        );
+        self.fault(lane, FaultKind::Misaligned, message).note(format!(
+            "help: the address must be a multiple of {len}, and is {} past one",
+            request.address % len as u64
+        ))
+    }
+}

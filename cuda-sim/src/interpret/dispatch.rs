@@ -1,0 +1,148 @@
+//! One warp's turn: the interpreter's loop.
+
+use super::context::Interpreter;
+use crate::error::FaultKind;
+use crate::fault::{Fault, Outcome};
+use crate::lanes::{Lanes, assign, first, where_true};
+use crate::memory::load;
+use crate::program::{Kind, Op, Special};
+use crate::state::{LaneGroup, Yield};
+
+impl Interpreter<'_, '_> {
+    /// Runs until every lane has exited, is parked or rests.
+    pub fn run(mut self) -> Outcome<Yield> {
+        let mut reason = Yield::None;
+        while let Some(group) = self.warp.ready.pop() {
+            self.group = group;
+            reason = reason.max(self.run_group()?);
+        }
+        Ok(reason)
+    }
+
+    /// Runs the current group until it meets another, or leaves straight-line code in some way.
+    fn run_group(&mut self) -> Outcome<Yield> {
+        let program = self.program;
+        let last_step =
+            self.grid.steps_at_progress.saturating_add(self.grid.launch.settings.step_limit);
+        let mut reconvergence_pc = self.warp.reconvergence_pc(self.group.depth);
+        let mut values = [0; 32];
+        while self.group.pc < reconvergence_pc {
+            self.grid.steps += 1;
+            if self.grid.steps > last_step {
+                return Err(self.out_of_steps());
+            }
+            let op = &program.ops[self.group.pc as usize];
+            let lanes = self.enabled_lanes(op);
+            if !self.warp.taints.is_empty() {
+                self.propagate_taints(op, lanes)?;
+            }
+            if op.guard.is_some() && self.group.depth == 0 {
+                self.warp.note_work(self.group.pc, self.group.lanes);
+            }
+            match op.kind {
+                _ if lanes == 0 => {}
+                Kind::Compute { result, sources: [a, b, c, d], ref apply, .. } => {
+                    let row = |source| self.warp.row(program, source);
+                    apply([row(a), row(b), row(c), row(d)], lanes, &mut values);
+                    assign(&mut self.warp.registers[result as usize], lanes, |lane| values[lane]);
+                }
+                Kind::Special { result, which } => self.read_special(result, which),
+                Kind::Param { result, offset, scalar } => {
+                    let value =
+                        scalar.extend(load(&self.grid.params[offset..offset + scalar.bytes]));
+                    assign(&mut self.warp.registers[result as usize], lanes, |_| value);
+                }
+                Kind::Access(ref access) => self.access(access, lanes)?,
+                Kind::Branch { target } if lanes != self.group.lanes => {
+                    self.warp.make_ready(LaneGroup { pc: target, lanes, ..self.group });
+                    self.group.lanes &= !lanes;
+                    reconvergence_pc = self.warp.reconvergence_pc(self.group.depth);
+                }
+                Kind::Branch { target } => {
+                    let is_backward = std::mem::replace(&mut self.group.pc, target) >= target;
+                    if is_backward
+                        && let reason @ (Yield::Spinning | Yield::Preempted) =
+                            self.warp.spin_detector.end_iteration(self.grid.memory_version)
+                    {
+                        self.warp.yielded.push(self.group);
+                        return Ok(reason);
+                    }
+                    continue;
+                }
+                Kind::Sleep => self.warp.spin_detector.note(0),
+                Kind::Fence(scope) => {
+                    self.warp.spin_detector.note(0);
+                    if self.grid.launch.settings.check_races {
+                        self.block.clocks.fence(self.warp.index, lanes, self.warp.live, scope);
+                    }
+                }
+                Kind::ClusterArrive => {
+                    self.cluster_barrier_clock.join(&self.block.clocks.snapshot(
+                        self.warp.index,
+                        lanes,
+                        self.warp.live,
+                    ));
+                    self.warp.at_cluster_barrier |= lanes;
+                }
+                _ => return self.transfer_control(&op.kind).map(|()| Yield::None),
+            }
+            self.group.pc += 1;
+        }
+        self.warp.make_ready(self.group);
+        Ok(Yield::None)
+    }
+
+    #[inline]
+    fn enabled_lanes(&self, op: &Op) -> Lanes {
+        op.guard.map_or(self.group.lanes, |guard| {
+            let holds = where_true(&self.warp.registers[guard.register as usize]);
+            self.group.lanes & if guard.negated { !holds } else { holds }
+        })
+    }
+
+    /// The operations after which the group does not simply go on.
+    fn transfer_control(&mut self, kind: &Kind) -> Outcome {
+        match kind {
+            Kind::Call(call) => self.call(call),
+            Kind::Return => {
+                self.return_from_call();
+                Ok(())
+            }
+            Kind::Trap => Err(self.trap()),
+            Kind::Exit => {
+                self.warp.live &= !self.group.lanes;
+                self.complete_collectives()
+            }
+            Kind::Collective(_) => {
+                self.warp.parked.push(self.group);
+                self.complete_collectives()
+            }
+            _ => {
+                self.warp.parked.push(self.group);
+                if let Kind::ClusterWait = kind {
+                    self.warp.unpark(self.group.lanes & !self.warp.at_cluster_barrier);
+                }
+                Ok(())
+            }
+        }
+    }
+
+    #[cold]
+    fn out_of_steps(&self) -> Box<Fault> {
+        let limit = self.grid.launch.settings.step_limit;
+        let message = format!("the step limit of {limit} ran out before a block finished");
+        self.fault(first(self.group.lanes), FaultKind::StepLimit, message)
+            .note("help: if this is no endless loop, raise the limit with CUDA_KERNEL_SIM_STEPS")
+    }
+
+    fn trap(&self) -> Box<Fault> {
+        let fault =
+            self.fault(first(self.group.lanes), FaultKind::Trap, "the kernel trapped".to_owned());
+        let uses_grid =
+            |op: &Op| matches!(op.kind, Kind::Special { which: Special::GridBarrier, .. });
+        if !self.grid.launch.cooperative && self.program.ops.iter().any(uses_grid) {
+            return fault.note("help: a grid-wide sync needs a launch with `.cooperative()`");
+        }
+        fault
+    }
+}

@@ -1,0 +1,171 @@
+use super::address::{GAP, GLOBAL};
+use crate::error::Error;
+use crate::limits::LIMITS;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::Range;
+
+/// Who made an allocation, which is also who may free it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    #[default]
+    Buffer,
+    Variable {
+        name: String,
+        is_const: bool,
+    },
+    /// A kernel's `malloc`.
+    Heap,
+    /// The parameters of the running launch.
+    Params,
+    /// The counter behind the running launch's grid-wide barrier.
+    GridBarrier,
+}
+
+#[derive(Default)]
+pub(crate) struct Allocation {
+    pub address: u64,
+    pub bytes: Vec<u8>,
+    pub purpose: Purpose,
+}
+
+impl Allocation {
+    pub fn range(&self) -> Range<u64> {
+        self.address..self.address + self.bytes.len() as u64
+    }
+}
+
+impl fmt::Display for Allocation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.purpose {
+            Purpose::Variable { name, .. } => write!(f, "`{name}`"),
+            Purpose::Buffer | Purpose::GridBarrier => {
+                write!(f, "the buffer at {:#x}", self.address)
+            }
+            Purpose::Heap => f.write_str("memory from `malloc`"),
+            Purpose::Params => f.write_str("the kernel's parameter block"),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Memory {
+    /// A running kernel refers to an allocation by its index here. Freed ones are empty.
+    pub allocations: Vec<Allocation>,
+    vacant: Vec<usize>,
+    by_address: BTreeMap<u64, usize>,
+    /// Addresses only grow until they run out, so a stale pointer finds nothing.
+    next_address: u64,
+    used: u64,
+    heap_used: u64,
+}
+
+/// The default size of a GPU's heap for `malloc`, and the least that one allocation takes of it.
+const HEAP_BYTES: u64 = 8 << 20;
+const MIN_HEAP_CHARGE: u64 = 16;
+
+impl Memory {
+    pub fn free_bytes(&self) -> u64 {
+        LIMITS.memory_bytes - self.used
+    }
+
+    /// The counter that an allocation is charged to, its limit, and the charge.
+    fn budget(&mut self, bytes: u64, purpose: &Purpose) -> (&mut u64, u64, u64) {
+        match purpose {
+            Purpose::Heap => (&mut self.heap_used, HEAP_BYTES, bytes.max(MIN_HEAP_CHARGE)),
+            Purpose::Params | Purpose::GridBarrier => (&mut self.used, LIMITS.memory_bytes, 0),
+            _ => (&mut self.used, LIMITS.memory_bytes, bytes),
+        }
+    }
+
+    pub fn alloc(&mut self, bytes: u64, purpose: Purpose) -> Result<u64, Error> {
+        let (&mut used, limit, charge) = self.budget(bytes, &purpose);
+        let full = Error::OutOfMemory { requested: bytes, free: limit - used };
+        // `vec!` gets zero pages lazily, but aborts if the host refuses them: ask first.
+        if charge > limit - used || Vec::<u8>::new().try_reserve_exact(bytes as usize).is_err() {
+            return Err(full);
+        }
+        let address = self.claim_addresses(bytes).ok_or(full)?;
+        *self.budget(bytes, &purpose).0 += charge;
+        let index = self.vacant.pop().unwrap_or_else(|| {
+            self.allocations.push(Allocation::default());
+            self.allocations.len() - 1
+        });
+        self.allocations[index] = Allocation { address, bytes: vec![0; bytes as usize], purpose };
+        self.by_address.insert(address, index);
+        Ok(address)
+    }
+
+    fn claim_addresses(&mut self, bytes: u64) -> Option<u64> {
+        let end_of = |address: u64, bytes: u64| address + bytes.next_multiple_of(GAP) + GAP;
+        for mut address in [self.next_address.max(GLOBAL.start), GLOBAL.start] {
+            while end_of(address, bytes) <= GLOBAL.end {
+                let taken = self.at_or_below(end_of(address, bytes) - 1).map(|(_, other)| other);
+                match taken.map(|other| end_of(other.address, other.bytes.len() as u64)) {
+                    Some(end) if end > address => address = end,
+                    _ => {
+                        self.next_address = end_of(address, bytes);
+                        return Some(address);
+                    }
+                }
+            }
+        }
+        None
+    }
+
+    pub fn free(&mut self, address: u64, purpose: &Purpose) -> Result<(), Error> {
+        match self.by_address.get(&address) {
+            Some(&index) if self.allocations[index].purpose == *purpose => {
+                let bytes = std::mem::take(&mut self.allocations[index]).bytes.len() as u64;
+                let (used, _, charge) = self.budget(bytes, purpose);
+                *used -= charge;
+                self.by_address.remove(&address);
+                self.vacant.push(index);
+                Ok(())
+            }
+            _ => Err(Error::BadRange { address, bytes: 0 }),
+        }
+    }
+
+    fn at_or_below(&self, address: u64) -> Option<(usize, &Allocation)> {
+        let (_, &index) = self.by_address.range(..=address).next_back()?;
+        Some((index, &self.allocations[index]))
+    }
+
+    /// The allocation that holds an address, or that the address has strayed from.
+    pub fn near(&self, address: u64) -> Option<(usize, &Allocation)> {
+        let found = self.at_or_below(address.saturating_add(GAP / 2))?;
+        (address < found.1.range().end + GAP / 2).then_some(found)
+    }
+
+    /// The allocation that holds a range, and the range's place in it.
+    pub fn locate(&self, address: u64, bytes: u64) -> Result<(usize, Range<usize>), Error> {
+        match self.at_or_below(address) {
+            Some((index, found)) if address.saturating_add(bytes) <= found.range().end => {
+                let start = (address - found.address) as usize;
+                Ok((index, start..start + bytes as usize))
+            }
+            _ => Err(Error::BadRange { address, bytes }),
+        }
+    }
+
+    pub fn bytes(&mut self, address: u64, len: u64) -> Result<&mut [u8], Error> {
+        if len == 0 {
+            return Ok(&mut []);
+        }
+        let (index, range) = self.locate(address, len)?;
+        Ok(&mut self.allocations[index].bytes[range])
+    }
+
+    pub fn copy(&mut self, to: u64, from: u64, len: u64) -> Result<(), Error> {
+        if len == 0 {
+            return Ok(());
+        }
+        let ((target, to), (source, from)) = (self.locate(to, len)?, self.locate(from, len)?);
+        match self.allocations.get_disjoint_mut([target, source]) {
+            Ok([target, source]) => target.bytes[to].copy_from_slice(&source.bytes[from]),
+            Err(_) => self.allocations[target].bytes.copy_within(from, to.start),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,37 @@
+use crate::error::{Error, Report, at, thread_name};
+use crate::fault::Fault;
+use crate::state::{Grid, coordinates};
+
+impl Grid<'_> {
+    /// The `blockIdx` and `threadIdx` of a thread.
+    fn locate(&self, thread: u64) -> ([u32; 3], [u32; 3]) {
+        let padded = 32 * self.warps_per_block as u64;
+        (
+            coordinates(thread / padded, self.launch.grid),
+            coordinates(thread % padded, self.launch.block),
+        )
+    }
+
+    pub(super) fn report(&self, mut fault: Fault) -> Error {
+        let line = self.program.line(fault.line).cloned();
+        let other_line = self.program.line(fault.other.as_ref().and_then(|other| other.line));
+        if let Some(other) = &fault.other {
+            let (block, thread) = self.locate(other.thread);
+            fault.notes.insert(
+                0,
+                format!("{}{}, {}", other.role, at(other_line), thread_name(block, thread)),
+            );
+        }
+        let (block, thread) = self.locate(fault.thread);
+        Error::Fault(Box::new(Report {
+            kind: fault.kind,
+            kernel: self.launch.name.to_owned(),
+            block,
+            thread,
+            line,
+            other_line: other_line.cloned(),
+            message: fault.message,
+            notes: fault.notes,
+        }))
+    }
+}
