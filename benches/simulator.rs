@@ -14,13 +14,13 @@ cuda_kernel! {
         if (i < n) out[i] = a[i] * b[i];
     }
 
-    // Neighbouring threads are far apart in memory, so the race check cannot compress its records.
+    // Neighbouring threads are far apart in memory, so the race check cannot compress its epochs.
     __global__ void scattered(float *out, const float *a, const float *b, int n) {
         const int i = (blockIdx.x * blockDim.x + threadIdx.x) * 7919ll % n;
         out[i] = a[i] * b[i];
     }
 
-    // The same with a record for each byte, as in a kernel that works on RGB pixels.
+    // Strided bytes need a shadow cell each, as in a kernel that works on RGB pixels.
     __global__ void bytes(unsigned char *out, const unsigned char *a, const unsigned char *b, int n) {
         const int i = (blockIdx.x * blockDim.x + threadIdx.x) * 3ll % n;
         out[i] = a[i] * b[i];
@@ -42,7 +42,7 @@ cuda_kernel! {
     }
 }
 
-/// Counts the heap's bytes, and their peak.
+/// An allocator that counts the bytes in use, and their peak.
 struct Counting;
 
 static LIVE: AtomicUsize = AtomicUsize::new(0);

@@ -1,4 +1,4 @@
-//! What can go wrong, and how it reads.
+//! The simulator's errors, and the text of the report for a failed check.
 
 use std::fmt;
 
@@ -17,21 +17,21 @@ pub enum Error {
     BadRange {
         /// Where the range starts.
         address: u64,
-        /// Its length.
+        /// The range's length.
         bytes: u64,
     },
-    /// The PTX is malformed, or passes a limit of the device.
+    /// The PTX is malformed, or exceeds a limit of the device.
     BadPtx(String),
     /// The module has no kernel with this symbol.
     NoSuchKernel(String),
     /// The kernel, or a function that it calls, needs something that the simulator lacks.
     Unsupported {
-        /// What it needs, such as ``the instruction `tex.2d.v4.f32.f32` ``.
+        /// What is missing, such as ``the instruction `tex.2d.v4.f32.f32` ``.
         what: String,
-        /// Where it needs it.
+        /// Where the source uses it.
         line: Option<SourceLine>,
     },
-    /// The launch passes a limit, or does not match the kernel.
+    /// The launch exceeds a limit, or does not match the kernel.
     BadLaunch(String),
     /// A check failed while the kernel ran.
     Fault(Box<Report>),
@@ -41,25 +41,26 @@ pub enum Error {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Report {
-    /// Which check.
+    /// Which check failed.
     pub kind: FaultKind,
     /// The kernel's name.
     pub kernel: String,
     /// The `blockIdx` of the thread at fault.
     pub block: [u32; 3],
-    /// Its `threadIdx`.
+    /// The `threadIdx` of the thread at fault.
     pub thread: [u32; 3],
-    /// Where it was, if the PTX has line information.
+    /// The line that the thread was running, if the PTX has line information.
     pub line: Option<SourceLine>,
-    /// The other access of a race, or the other place in a fault of a barrier.
+    /// The line of the other access of a race, or of the other thread in a barrier fault or a
+    /// deadlock.
     pub other_line: Option<SourceLine>,
     /// What happened.
     pub message: String,
-    /// Further lines: the other party, and what to do.
+    /// Further lines of the report: the other thread, and what to do.
     pub(crate) notes: Vec<String>,
 }
 
-/// The checks.
+/// The checks that a kernel can fail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum FaultKind {
@@ -73,13 +74,13 @@ pub enum FaultKind {
     ReadOnly,
     /// A read of shared memory that nothing wrote.
     Uninitialized,
-    /// Two unordered accesses to one place, of which one changes it.
+    /// Two unordered accesses to the same byte, of which at least one changes its value.
     Race,
     /// A barrier or a warp operation that not all of its threads reach.
     Barrier,
     /// Threads wait for something that cannot happen.
     Deadlock,
-    /// The kernel passed [`Settings::step_limit`](crate::Settings::step_limit).
+    /// The kernel exceeded the launch's `Settings::step_limit`.
     StepLimit,
     /// A device `assert` failed.
     Assert,

@@ -1,10 +1,14 @@
-//! A failed check on its way to becoming a report.
+//! A failed check, as the interpreter raises it.
+//!
+//! A fault names threads by their number in the grid, and lines by their index in the program's
+//! line table. `run` turns it into the `Report` that the caller sees.
 
 use crate::error::FaultKind;
 
+/// The result of running some of a kernel. The fault is boxed to keep the successful path small.
 pub(crate) type Outcome<T = ()> = Result<T, Box<Fault>>;
 
-/// Lines are indices into the program's.
+/// What went wrong, in which thread and where.
 pub(crate) struct Fault {
     pub kind: FaultKind,
     /// The thread's number in the grid.
@@ -15,11 +19,11 @@ pub(crate) struct Fault {
     pub notes: Vec<String>,
 }
 
-/// The second thread in a fault.
+/// The second thread of a race, a barrier fault or a deadlock.
 pub(crate) struct OtherThread {
     pub thread: u64,
     pub line: Option<u32>,
-    /// What it has to do with the fault, such as "the earlier write is".
+    /// How its line in the report begins, such as "the other access is a write".
     pub role: String,
 }
 
@@ -29,11 +33,13 @@ pub(crate) fn new(kind: FaultKind, thread: u64, line: Option<u32>, message: Stri
 }
 
 impl Fault {
+    /// Adds a line to the end of the report.
     pub fn note(mut self: Box<Self>, note: impl Into<String>) -> Box<Self> {
         self.notes.push(note.into());
         self
     }
 
+    /// Names the second thread.
     pub fn with_other(
         mut self: Box<Self>,
         role: impl Into<String>,

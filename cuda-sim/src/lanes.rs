@@ -1,12 +1,16 @@
-//! The 32 lanes of a warp: sets of them, and one value for each.
+//! The 32 lanes of a warp: masks of lanes, and rows with a value for each lane.
+//!
+//! The interpreter runs an operation for a whole warp at once. The cost of dispatch is shared by up
+//! to 32 threads, and the host's compiler can vectorise the loop over the lanes.
 
-/// One register of a whole warp. Bits above a value's type mean nothing, so readers drop them.
+/// One register of a whole warp, indexed by lane. The bits above the width of a value's type are
+/// unspecified, so whatever reads a register must mask them off.
 pub(crate) type Row = [u64; 32];
 
-/// A set of lanes, one bit for each.
+/// A lane mask: bit `i` stands for lane `i`.
 pub(crate) type Lanes = u32;
 
-/// The members of a set, lowest first.
+/// The lanes in a mask, lowest first.
 #[inline]
 pub(crate) fn members(mut lanes: Lanes) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
@@ -16,7 +20,7 @@ pub(crate) fn members(mut lanes: Lanes) -> impl Iterator<Item = usize> {
     })
 }
 
-/// The lowest member of a set that is not empty.
+/// The lowest lane in a mask that is not empty.
 #[inline]
 pub(crate) fn first(lanes: Lanes) -> usize {
     lanes.trailing_zeros() as usize % 32
@@ -32,7 +36,7 @@ pub(crate) fn where_true(predicate: &Row) -> Lanes {
     lanes
 }
 
-/// Sets some lanes of a row. A whole warp takes a loop that the compiler can vectorise.
+/// Sets the given lanes of a row. A full mask takes a loop that the compiler can vectorise.
 #[inline(always)]
 pub(crate) fn assign(row: &mut Row, lanes: Lanes, value: impl Fn(usize) -> u64) {
     if lanes == Lanes::MAX {
@@ -46,10 +50,10 @@ pub(crate) fn assign(row: &mut Row, lanes: Lanes, value: impl Fn(usize) -> u64) 
     }
 }
 
-/// A pure function of up to four rows, which fills the given lanes of a fifth.
+/// A pure operation on a warp: it reads four source rows, and sets the given lanes of the result.
 pub(crate) type Apply = Box<dyn Fn([&Row; 4], Lanes, &mut Row) + Send + Sync>;
 
-/// Lifts a function of one lane to a warp, so that a warp pays for one indirect call.
+/// Makes an [`Apply`] from a function of one lane, so that a warp pays for only one indirect call.
 pub(crate) fn each(function: impl Fn([u64; 4]) -> u64 + Send + Sync + 'static) -> Apply {
     Box::new(move |[a, b, c, d], lanes, result| {
         assign(result, lanes, |lane| function([a[lane], b[lane], c[lane], d[lane]]));

@@ -1,15 +1,15 @@
-//! The description of a launch, and the limits that it must keep.
+//! The description of a launch: its dimensions, its arguments and the settings of the checks.
 
 /// Everything about one launch but the kernel.
 #[derive(Clone, Copy, Debug)]
 pub struct Launch<'a> {
     /// The kernel's name, for reports.
     pub name: &'a str,
-    /// The blocks on each axis.
+    /// The number of blocks on each axis.
     pub grid: [u32; 3],
-    /// The threads of a block on each axis.
+    /// The number of threads in a block, on each axis.
     pub block: [u32; 3],
-    /// The blocks of a cluster on each axis.
+    /// The number of blocks in a cluster, on each axis.
     pub cluster: Option<[u32; 3]>,
     /// The dynamic shared memory of each block.
     pub shared_bytes: u32,
@@ -26,15 +26,15 @@ pub struct Launch<'a> {
 /// A pointer parameter. Its address is in [`Launch::params`].
 #[derive(Clone, Copy, Debug)]
 pub struct Pointer<'a> {
-    /// Its index among the parameters.
+    /// The parameter's index.
     pub param: usize,
-    /// Its name, for reports.
+    /// The parameter's name, for reports.
     pub name: &'a str,
-    /// The size of what it points to.
+    /// The size of the type that the parameter points to.
     pub element_size: usize,
-    /// The length of its buffer or view, or `None` for a raw address.
+    /// The length of the buffer or view that was passed, or `None` for a raw address.
     pub bytes: Option<u64>,
-    /// Whether the kernel may write through it.
+    /// Whether the kernel may write through the pointer.
     pub access: Access,
 }
 
@@ -43,9 +43,9 @@ pub struct Pointer<'a> {
 pub enum Access {
     /// Read and write.
     Write,
-    /// Read, because it points to const.
+    /// Read only, because the parameter points to `const`.
     Const,
-    /// Read, because the caller lent it for reading.
+    /// Read only, because the caller passed an `In` or a shared borrow.
     Lent,
 }
 
@@ -54,7 +54,7 @@ pub enum Access {
 pub struct Settings {
     /// Whether to look for data races.
     pub check_races: bool,
-    /// How many operations the warps may run in all while no block finishes.
+    /// How many operations all warps together may run without any block finishing.
     pub step_limit: u64,
 }
 
@@ -64,6 +64,7 @@ impl Default for Settings {
     }
 }
 
+/// The number of items in a grid, a cluster or a block with these dimensions.
 pub(crate) fn volume(sizes: [u32; 3]) -> u128 {
     sizes.into_iter().map(u128::from).product()
 }

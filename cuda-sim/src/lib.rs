@@ -1,7 +1,7 @@
 //! Runs the PTX of `cuda_kernel!` on the CPU, with memory and race checks.
 //!
-//! Programs reach it through `cuda_runtime::Device::simulator`. The interface here is not public,
-//! and resembles a driver's: allocate, load, launch.
+//! Programs use the simulator through `cuda_runtime::Device::simulator`. This crate's own interface
+//! is not public. It resembles the CUDA driver's: allocate, load, launch.
 //!
 //! ```
 //! use cuda_sim::__private::{Device, Launch, Settings};
@@ -33,9 +33,28 @@
 //! # Ok::<(), cuda_sim::__private::Error>(())
 //! ```
 //!
-//! Inside, `decode` turns a kernel and its callees into a `program` of simple operations, and `run`
-//! executes those a warp at a time on one host thread, so that every run is the same. `race` keeps
-//! the order between accesses, and `float` does the arithmetic that the host's own cannot.
+//! # How it works
+//!
+//! `decode` turns a kernel and its callees into a `program` of simple operations. `run` schedules
+//! the launch's blocks and warps, and `interpret` executes each operation for all the active lanes
+//! of a warp at once. Everything runs on the calling thread in a fixed order, so every run of a
+//! launch gives the same result.
+//!
+//! # Layers
+//!
+//! A module uses only the rows above its own.
+//!
+//! | Modules | Job |
+//! |---|---|
+//! | `error`, `limits`, `lanes`, `launch`, `float` | Plain types, and floating-point arithmetic. |
+//! | `memory`, `fault` | The address space and global memory; a failed check. |
+//! | `program` | The operations that the decoder emits and the interpreter runs. |
+//! | `decode`, `module` | From PTX to a program. |
+//! | `bounds`, `race` | The bounds check of global memory, and the data race detector. |
+//! | `state` | The state of a running grid, its blocks and their warps. |
+//! | `interpret` | Runs one warp until it exits, waits or yields. |
+//! | `run` | Validates a launch, schedules its warps, and completes barriers. |
+//! | `device` | The entry points. |
 
 #![forbid(unsafe_code)]
 
@@ -58,7 +77,7 @@ mod state;
 
 use __private::*;
 
-/// What the project's other crates call. It is no part of the public interface.
+/// What the project's other crates call. It is not part of the public interface.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::device::Device;

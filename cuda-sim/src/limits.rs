@@ -1,4 +1,4 @@
-//! The GPU that the simulator stands in for.
+//! The limits of the simulated GPU, and the architectures whose PTX it accepts.
 
 /// What a device can hold and launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -6,11 +6,11 @@
 pub struct Limits {
     /// The device's name.
     pub name: &'static str,
-    /// The major and minor version of its architecture.
+    /// The major and minor compute capability.
     pub compute_capability: (u32, u32),
-    /// Its global memory.
+    /// The size of global memory.
     pub memory_bytes: u64,
-    /// Its streaming multiprocessors.
+    /// The number of streaming multiprocessors.
     pub multiprocessors: u32,
     /// The threads in a warp.
     pub warp_size: u32,
@@ -64,7 +64,7 @@ pub const LIMITS: Limits = Limits {
     blocks_per_cluster: 8,
 };
 
-/// The shared memory that the system takes in each block. Cooperative groups keep scratch there.
+/// The shared memory that CUDA reserves in each block. Cooperative groups keep scratch data there.
 pub(crate) const RESERVED_SHARED_BYTES: u32 = 1024;
 
 /// Whether the simulator takes PTX for `arch`, such as `sm_75`.

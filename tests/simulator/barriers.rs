@@ -82,7 +82,7 @@ cuda_kernel! {
 }
 
 #[test]
-fn threads_must_not_go_around_a_barrier() {
+fn threads_must_not_skip_a_barrier() {
     // SAFETY: one element for each thread.
     let run = |device: &Device, takers| unsafe {
         some_sync(device.launch(1, 64), Out(&mut [0; 64]), takers)

@@ -1,4 +1,4 @@
-//! Accesses out of bounds, misaligned, null, read-only and unwritten.
+//! Accesses out of bounds, misaligned, null, read-only and uninitialized.
 
 use crate::expect::{device, reports};
 use cuda_runtime::{Device, In, InOut, Null, Out, cuda_kernel};
@@ -111,7 +111,7 @@ fn a_view_ends_where_its_neighbour_begins() {
 }
 
 #[test]
-fn a_view_holds_where_the_code_hides_the_parameter() {
+fn a_view_is_enforced_when_the_address_is_not_traced_to_its_parameter() {
     let hidden = |device: &Device, [called, chosen]: [i32; 2]| {
         let (mut buffer, mut y) = (device.zeros::<i32>(64)?, [0; 16]);
         // SAFETY: in bounds below 8, and otherwise on the simulator.

@@ -71,7 +71,7 @@ cuda_kernel! {
         if (threadIdx.x < 8) out[threadIdx.x] = bins[threadIdx.x];
     }
 
-    // Seven lanes is no power of two, so that one goes through shared memory.
+    // Seven is not a power of two, so the seven-lane primitive uses shared memory.
     __global__ void in_a_warp(int *out, const int *x) {
         int value = x[threadIdx.x];
         make<cub::WarpScan<int>>().InclusiveSum(value, out[threadIdx.x]);

@@ -2,6 +2,7 @@
 
 use cuda_runtime::{Device, Result};
 
+/// The device for correct kernels: a GPU if there is one, or else the shared simulator.
 pub fn device() -> Device {
     Device::auto().unwrap()
 }

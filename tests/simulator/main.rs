@@ -1,7 +1,8 @@
-//! The simulator, through `cuda_kernel!`.
+//! Tests of the simulator, through `cuda_kernel!`.
 //!
-//! Planted bugs run on a simulator of their own. Correct kernels, among them each bug's twin, run on
-//! `Device::auto()`: the simulator with every check on, or a GPU.
+//! Most kernels take an argument that turns a bug on. With the bug, a kernel runs on a new
+//! simulator and must be reported. Without it, the kernel runs on `Device::auto()`, which is a GPU
+//! or the simulator with every check on, and must give the right result.
 
 #[macro_use]
 mod expect;

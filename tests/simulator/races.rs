@@ -89,7 +89,7 @@ cuda_kernel! {
         if (t == 0) *total = sums[0];
     }
 
-    __global__ void first_looks(float *sum, int *most) {
+    __global__ void load_then_atomic(float *sum, int *most) {
         int *word = (int *)sum, old = *word, assumed;
         do {
             assumed = old;
@@ -220,7 +220,7 @@ fn the_last_thread_sees_what_its_own_warp_fenced() {
 }
 
 #[test]
-fn a_warp_may_talk_through_volatile() {
+fn a_warp_may_communicate_through_volatile() {
     let (mut total, x): (_, Vec<i32>) = ([0], (1..=64).collect());
     // SAFETY: one element for each thread.
     unsafe { volatile_sum(device().launch(1, 64), Out(&mut total), In(&x)) }.unwrap();
@@ -228,9 +228,9 @@ fn a_warp_may_talk_through_volatile() {
 }
 
 #[test]
-fn a_plain_look_before_an_atomic_is_no_race() {
+fn a_plain_load_before_an_atomic_is_no_race() {
     let (mut sum, mut most) = ([0.0], [0]);
     // SAFETY: each pointer has its one element.
-    unsafe { first_looks(device().launch(3, 64), Out(&mut sum), Out(&mut most)) }.unwrap();
+    unsafe { load_then_atomic(device().launch(3, 64), Out(&mut sum), Out(&mut most)) }.unwrap();
     assert_eq!((sum, most), ([192.0], [191]));
 }

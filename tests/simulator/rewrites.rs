@@ -1,4 +1,8 @@
-//! A later access to a place must not hide an earlier write from the race check.
+//! The race detector's rules for repeated writes: a later access must not hide an earlier write,
+//! and stores of one value must not race with each other.
+//!
+//! One kernel interprets a list of steps, each an action by a range of threads on one word. A test
+//! gives the steps, and says whether they race.
 
 use crate::expect::{device, reports};
 use Action::*;
@@ -53,7 +57,7 @@ enum Action {
     Store,
     StoreByte,
     Load,
-    /// The value is the byte's place.
+    /// The value is the byte's offset.
     LoadByte,
     Exchange,
     LoadVolatile,
@@ -193,7 +197,7 @@ fn a_narrower_store_covers_only_its_own_bytes() {
 }
 
 #[test]
-fn looking_at_an_atomic_write_orders_only_those_who_looked() {
+fn reading_an_atomic_write_orders_only_its_readers() {
     let exchange = by(0, Exchange, 9);
     for reader in [64, BLOCK] {
         races(&[exchange, exchange, by(reader, Load, 0)], at!("exchange"));
@@ -264,7 +268,7 @@ fn has_race(steps: &[Step]) -> bool {
 }
 
 #[test]
-fn random_stores_are_reported_just_when_their_order_matters() {
+fn random_stores_are_reported_exactly_when_their_order_matters() {
     let (mut random, mut counts) = (fastrand::Rng::with_seed(1), [0; 2]);
     let mut device = Device::simulator();
     for _ in 0..3000 {

@@ -1,4 +1,4 @@
-//! Lanes that diverge and meet again.
+//! Divergence and reconvergence within a warp, and warp collectives.
 
 use crate::expect::device;
 use cuda_runtime::{Out, cuda_kernel};
@@ -42,9 +42,9 @@ cuda_kernel! {
 }
 
 #[test]
-fn lanes_meet_again_after_loops_of_different_lengths() {
+fn lanes_reconverge_after_loops_of_different_lengths() {
     let (mut masks, mut sums) = ([0; 32], [0; 32]);
-    // A GPU may do this too, but need not.
+    // Only the simulator promises to reconverge here.
     let device = cuda_runtime::Device::simulator();
     // SAFETY: one element for each thread.
     unsafe { reconverge(device.launch(1, 32), Out(&mut masks), Out(&mut sums)) }.unwrap();

@@ -1,8 +1,14 @@
-//! Decides whether the kernel may touch an address in global memory.
+//! Decides whether the kernel may access an address in global memory.
 //!
-//! Where the code shows which parameter an address comes from, it must stay within that parameter's
-//! buffer or view. Otherwise any argument that holds it will do. The rest of an argument's
-//! allocation is open only if the kernel could have had a raw pointer into it.
+//! A pointer argument may be a view of part of an allocation, so the allocation's bounds are not
+//! enough. The first rule that applies decides:
+//!
+//! 1. If the decoder traced the address to a parameter whose length is known, the access must be
+//!    inside that argument's buffer or view.
+//! 2. An access inside any argument is allowed, subject to that argument's right to write.
+//! 3. An access near an argument but outside it is an overrun of the argument, unless it is inside
+//!    an allocation that has *escaped*: one that the kernel could reach through a raw pointer.
+//! 4. Any other access must be inside an allocation.
 
 use super::region::{Region, Storage};
 use super::request::{Request, Violation, byte_overrun, wild_access};
@@ -13,7 +19,7 @@ use crate::memory::{Memory, Purpose, load};
 use std::collections::HashMap;
 use std::ops::Range;
 
-/// Something that an index can be counted from.
+/// An argument as an array of elements, so that a report can say `x[64]`.
 struct NamedArray {
     name: String,
     range: Range<u64>,
@@ -27,7 +33,8 @@ impl NamedArray {
         format!("`{}[{}]`", self.name, offset.div_euclid(size))
     }
 
-    /// Blames the first element that is not wholly inside.
+    /// The violation for an access outside the array. It names the first element that is not wholly
+    /// inside.
     fn overrun(&self, request: Request) -> Violation {
         let first_outside =
             if self.range.contains(&request.address) { self.range.end } else { request.address };
@@ -41,10 +48,11 @@ impl NamedArray {
     }
 }
 
+/// A pointer argument, and the addresses that it covers.
 struct Argument<'a> {
     pointer: &'a Pointer<'a>,
     range: Range<u64>,
-    /// The allocation that it is all or part of. `None` for a raw address, and when it is empty.
+    /// The index of the allocation that holds it. `None` for a raw address or an empty buffer.
     allocation: Option<usize>,
 }
 
@@ -54,6 +62,7 @@ impl Argument<'_> {
         NamedArray { name: self.pointer.name.to_owned(), range: self.range.clone(), element_size }
     }
 
+    /// Fails for a write through a read-only argument.
     fn check_writable(&self, request: Request) -> Result<(), Violation> {
         let why = match self.pointer.access {
             Access::Const if request.writes => "points to const; remove the `const`",
@@ -85,7 +94,7 @@ impl Argument<'_> {
 pub(crate) struct GlobalBounds<'a> {
     launch: &'a Launch<'a>,
     arguments: Vec<Argument<'a>>,
-    /// For the allocations that it has been asked about, whether a raw pointer leads into them.
+    /// The cached answers of [`Self::has_escaped`], by allocation.
     has_escaped: HashMap<usize, bool>,
 }
 
@@ -104,7 +113,9 @@ impl<'a> GlobalBounds<'a> {
         Ok(GlobalBounds { launch, arguments, has_escaped: HashMap::new() })
     }
 
-    /// Whether some word of the other parameters, or of memory, points into the allocation.
+    /// Whether a raw pointer may lead into the allocation. Like a conservative garbage collector,
+    /// this scans the other parameters and all of global memory for an aligned word that points
+    /// into it.
     fn has_escaped(&mut self, index: usize, memory: &Memory) -> bool {
         *self.has_escaped.entry(index).or_insert_with(|| {
             let range = memory.allocations[index].range();
@@ -125,11 +136,13 @@ impl<'a> GlobalBounds<'a> {
         })
     }
 
+    /// The argument that the decoder traced the address to.
     fn origin(&self, request: Request) -> Option<&Argument<'a>> {
         self.arguments.iter().find(|argument| Some(argument.pointer.param) == request.origin)
     }
 
-    /// The argument with a length that the address is in or has strayed from.
+    /// The nearest argument of known length, within half the gap between allocations. Of
+    /// overlapping arguments, it prefers one that allows the access.
     fn nearest(&self, request: Request) -> Option<&Argument<'a>> {
         let tracked = self.arguments.iter().filter(|argument| argument.pointer.bytes.is_some());
         let near = tracked.filter(|argument| request.distance(&argument.range) < GAP / 2);
@@ -144,6 +157,7 @@ impl<'a> GlobalBounds<'a> {
         Some(self.origin(request).or_else(holder)?.as_array().element(request.address))
     }
 
+    /// The region around an access, if the rules in this module's head allow it.
     pub fn resolve(&mut self, request: Request, memory: &Memory) -> Result<Region, Violation> {
         let verb = request.verb();
         match self.origin(request) {

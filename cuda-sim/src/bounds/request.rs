@@ -1,3 +1,5 @@
+//! An access to be checked, and the messages for one that is out of bounds.
+
 use crate::error::FaultKind;
 use std::ops::Range;
 
@@ -7,6 +9,7 @@ pub(crate) struct Request {
     pub address: u64,
     pub len: usize,
     pub writes: bool,
+    /// The kernel parameter that the address provably derives from.
     pub origin: Option<usize>,
 }
 
@@ -19,6 +22,7 @@ impl Request {
         range.start <= self.address && self.address.saturating_add(self.len as u64) <= range.end
     }
 
+    /// How far the access's first byte is outside `range`, or 0 if it is inside.
     pub fn distance(&self, range: &Range<u64>) -> u64 {
         range
             .start
@@ -27,8 +31,10 @@ impl Request {
     }
 }
 
+/// Why an access is not allowed: the kind of fault, and its message.
 pub(crate) type Violation = (FaultKind, String);
 
+/// An access outside `range`, which `what` names, counted in bytes.
 pub(crate) fn byte_overrun(request: Request, range: &Range<u64>, what: &str) -> Violation {
     let (offset, size) =
         (request.address.wrapping_sub(range.start) as i64, range.end - range.start);
@@ -39,6 +45,7 @@ pub(crate) fn byte_overrun(request: Request, range: &Range<u64>, what: &str) -> 
     )
 }
 
+/// An access that is near nothing valid. `memory` ends the sentence.
 pub(crate) fn wild_access(request: Request, memory: &str) -> Violation {
     (
         FaultKind::OutOfBounds,

@@ -1,9 +1,9 @@
-//! Arithmetic before rounding.
+//! Arithmetic on unrounded values, with a 128-bit significand.
 
 use super::rounding::Rounding;
 
-/// A result that rounds as the true one would. Where bits are lost, the last one is set in their
-/// place, far below anything that a format keeps.
+/// A value that rounds as the infinitely precise result would. An operation that loses bits sets
+/// the lowest bit of the significand (the sticky bit), which is far below what any format keeps.
 #[derive(Clone, Copy)]
 pub(crate) enum Exact {
     Nan,
@@ -55,7 +55,7 @@ impl Exact {
         self
     }
 
-    /// The rounding only decides the sign of a zero.
+    /// The sum. `rounding` only decides the sign of a zero result.
     pub fn plus(self, other: Exact, rounding: Rounding) -> Exact {
         let signs_differ = self.is_negative() != other.is_negative();
         let cancelled = Exact::zero(rounding == Rounding::Down);
@@ -85,7 +85,7 @@ impl Exact {
         }
     }
 
-    /// Both factors come straight from a format, so the product fits.
+    /// The product. Both factors must come straight from `Format::unpack`, so that it fits.
     pub fn times(self, other: Exact) -> Exact {
         let negative = self.is_negative() != other.is_negative();
         match (self, other) {
@@ -100,6 +100,7 @@ impl Exact {
         }
     }
 
+    /// The quotient.
     pub fn over(self, divisor: Exact) -> Exact {
         let negative = self.is_negative() != divisor.is_negative();
         match (self, divisor) {

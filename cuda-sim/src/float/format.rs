@@ -1,7 +1,9 @@
+//! The binary floating-point formats: their bit patterns, and conversion to and from [`Exact`].
+
 use super::exact::Exact;
 use super::rounding::Rounding;
 
-/// A binary format. Its methods take and return bit patterns with nothing above the sign.
+/// A binary format. Its methods take and return bit patterns that are zero above the sign bit.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Format {
     exponent_bits: u32,
@@ -14,7 +16,7 @@ pub(crate) const TF32: Format = Format::new(8, 10);
 pub(crate) const BF16: Format = Format::new(8, 7);
 pub(crate) const F16: Format = Format::new(5, 10);
 pub(crate) const E5M2: Format = Format::new(5, 2);
-/// It has no infinity: the top exponent holds numbers, and one NaN.
+/// This format has no infinity: its top exponent holds finite numbers and one NaN.
 pub(crate) const E4M3: Format = Format::new(4, 3);
 
 impl Format {
@@ -26,6 +28,7 @@ impl Format {
         1 + self.exponent_bits + self.fraction_bits
     }
 
+    /// The sign bit.
     pub const fn sign(self) -> u64 {
         1 << (self.bits() - 1)
     }
@@ -51,15 +54,17 @@ impl Format {
         self.sign() - self.least_normal()
     }
 
+    /// The smallest positive normal number.
     pub const fn least_normal(self) -> u64 {
         1 << self.fraction_bits
     }
 
+    /// The largest finite number.
     pub fn largest(self) -> u64 {
         if self == E4M3 { self.sign() - 2 } else { self.infinity() - 1 }
     }
 
-    /// The NaN that a GPU makes.
+    /// The canonical NaN that a GPU produces.
     pub fn nan(self) -> u64 {
         if self == F64 { self.sign() | self.infinity() | self.quiet() } else { self.sign() - 1 }
     }
@@ -152,8 +157,9 @@ impl Format {
             }
     }
 
-    /// Like [`Format::round`], but if it `flushes`, what is below the normal numbers becomes zero.
-    /// A GPU decides that after rounding to full precision, as if exponents had no lower end.
+    /// Like [`Format::round`], but with `flushes` (`.ftz`) a result below the normal range becomes
+    /// zero. A GPU detects tininess after rounding: it rounds to full precision as if the exponent
+    /// had no lower bound, and then compares.
     pub fn round_or_flush(self, value: Exact, rounding: Rounding, flushes: bool) -> u64 {
         let result = self.round(value, rounding);
         let doubled = || self.magnitude(self.round(value.doubled(), rounding));
@@ -169,6 +175,7 @@ impl Format {
         }
     }
 
+    /// The number of this format that is nearest to `value`, with ties to even.
     pub fn nearest(self, value: f64) -> u64 {
         self.round(F64.unpack(value.to_bits()), Rounding::NearestEven)
     }

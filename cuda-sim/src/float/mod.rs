@@ -1,7 +1,7 @@
-//! Floating-point numbers of any width, in any rounding mode.
+//! Floating-point arithmetic in software, for the formats and rounding modes that the host lacks.
 //!
-//! An operation unpacks its inputs to [`Exact`] values, computes with no error that rounding could
-//! see, and rounds once with [`Format::round`].
+//! An operation unpacks its inputs to [`Exact`] values with [`Format::unpack`], computes with
+//! enough precision that the error cannot affect rounding, and rounds once with [`Format::round`].
 
 mod exact;
 mod format;

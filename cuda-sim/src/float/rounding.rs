@@ -1,3 +1,6 @@
+//! The rounding modes of IEEE 754.
+
+/// In order, PTX's `.rn`, `.rna`, `.rz`, `.rm` and `.rp`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Rounding {
     NearestEven,
@@ -8,7 +11,8 @@ pub(crate) enum Rounding {
 }
 
 impl Rounding {
-    /// Drops the low `shift` bits of a magnitude.
+    /// Divides a magnitude by `2^shift`, and rounds the quotient. The sign decides what `Down` and
+    /// `Up` do.
     pub fn shift_right(self, negative: bool, magnitude: u128, shift: u32) -> u128 {
         let (kept, dropped) = match shift {
             0 => return magnitude,

@@ -1,4 +1,13 @@
-//! Carries out loads, stores and atomics, with their checks.
+//! Loads, stores and atomics.
+//!
+//! An access is split into [`Batch`]es of lanes whose addresses are in one region. Usually there is
+//! one batch, and its region is cached from the last time that the instruction ran. For each batch
+//! the interpreter:
+//!
+//! 1. checks bounds and alignment,
+//! 2. updates which bytes of shared memory are initialized,
+//! 3. moves the data, lowest lane first, and notes which bytes changed,
+//! 4. passes the access and the changed bytes to the race detector.
 
 use super::batch::Batch;
 use super::context::Interpreter;
@@ -11,6 +20,7 @@ use crate::memory::{load, store};
 use crate::program::{Access, Action, Source, Space, Strength};
 
 impl Interpreter<'_, '_> {
+    /// Runs a load, a store or an atomic for `lanes`.
     pub(super) fn access(&mut self, access: &Access, mut lanes: Lanes) -> Outcome {
         let (prefix, mask) = match access.space {
             Space::Shared => (SHARED_WINDOW, LOW_HALF),
@@ -36,6 +46,7 @@ impl Interpreter<'_, '_> {
             let lane = first(lanes);
             if !batch.region.holds(addresses[lane], len) || batch.region.storage == Storage::Local {
                 batch.region = self.resolve(lane, access.space, batch.request(lane))?;
+                // Other regions are not cached: a frame or another block can end at any time.
                 if let Storage::Global(_) | Storage::Shared { rank: None, .. } =
                     batch.region.storage
                 {
@@ -52,10 +63,10 @@ impl Interpreter<'_, '_> {
         Ok(())
     }
 
-    /// The members of `lanes` whose addresses are aligned and in the batch's window.
+    /// The members of `lanes` whose addresses are aligned and in the batch's region.
     #[inline]
     fn lanes_in_region(&self, batch: &Batch<'_>, lanes: Lanes) -> Lanes {
-        // In a call, each lane's frames may lie differently on its stack.
+        // Inside a call, the same local address may be at a different offset on each lane's stack.
         let lanes = if batch.region.storage == Storage::Local && self.group.depth > 0 {
             1 << first(lanes)
         } else {
@@ -70,6 +81,7 @@ impl Interpreter<'_, '_> {
         members(lanes).filter(|&lane| fits(batch.addresses[lane])).map(|lane| 1 << lane).sum()
     }
 
+    /// Runs a batch whose bounds and alignment have been checked.
     fn execute(&mut self, batch: &Batch<'_>) -> Outcome {
         let Batch { access, lanes, region, .. } = *batch;
         let site = self.program.sites[access.site];
@@ -149,6 +161,7 @@ impl Interpreter<'_, '_> {
         old
     }
 
+    /// Calls `visit` with each lane's bytes of the element at `index`.
     #[inline(always)]
     fn for_each_lane<const BYTES: usize>(
         &mut self,

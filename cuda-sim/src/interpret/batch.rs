@@ -1,10 +1,13 @@
+//! The lanes of one memory access that can be run and checked together.
+
 use crate::bounds::{Region, Request};
 use crate::lanes::{Lanes, Row};
 use crate::program::{Access, Action};
 
-/// Some lanes of one access, whose addresses are all in one window.
+/// Some lanes of one access, whose addresses are all in one region.
 pub(super) struct Batch<'b> {
     pub access: &'b Access,
+    /// Each lane's generic address.
     pub addresses: &'b Row,
     /// The bytes that each lane touches.
     pub len: usize,
@@ -13,6 +16,7 @@ pub(super) struct Batch<'b> {
 }
 
 impl Batch<'_> {
+    /// The offset of a lane's address in the region's storage.
     #[inline]
     pub fn offset(&self, lane: usize) -> usize {
         self.region.offset(self.addresses[lane])
@@ -23,7 +27,8 @@ impl Batch<'_> {
         Request { address: self.addresses[lane], len: self.len, writes, origin }
     }
 
-    /// The lanes, but of each run of neighbours with one address only the first `kept`.
+    /// The batch's lanes, keeping only the first `kept` of each run of adjacent lanes with one
+    /// address.
     #[inline]
     pub fn without_repeats(&self, kept: u32) -> Lanes {
         let is_repeat =
@@ -32,7 +37,7 @@ impl Batch<'_> {
         self.lanes & !(0..kept).fold(repeats, |dropped, back| dropped & (repeats << back))
     }
 
-    /// The bits of a mask of changed bytes that belong to one element.
+    /// A mask with a bit for each byte of one element of a vector access.
     pub fn bytes_of(&self, element: usize) -> u32 {
         let bytes = self.access.scalar.bytes;
         !(!0 << bytes) << (element * bytes)

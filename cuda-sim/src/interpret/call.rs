@@ -1,4 +1,8 @@
-//! Calls and returns. Each lane has its own stack, so lanes may call different functions.
+//! Calls and returns.
+//!
+//! Each lane has its own stack, so the lanes of an indirect call may enter different functions.
+//! Lanes are handled one at a time, and merge into groups again as they become ready. Arguments and
+//! results are copied between the `.param` bytes of the two frames.
 
 use super::context::Interpreter;
 use crate::error::FaultKind;
@@ -10,7 +14,8 @@ use crate::program::{Call, Callee, Kind};
 use crate::state::{Frame, LaneGroup};
 use std::ops::Range;
 
-/// Copies each value from its place after one offset to its place after another.
+/// Copies values between two frames. Each side is a frame's offset on the stack, and the ranges of
+/// the values after that offset.
 fn copy_values(bytes: &mut [u8], from: (usize, &[Range<usize>]), to: (usize, &[Range<usize>])) {
     for (source, target) in from.1.iter().zip(to.1) {
         let start = from.0 + source.start;
@@ -44,6 +49,7 @@ impl Interpreter<'_, '_> {
         Ok(())
     }
 
+    /// Pushes a frame for one lane, and returns the callee's entry point as a group with no lanes.
     fn enter(&mut self, lane: usize, call: &Call, function: usize) -> Outcome<LaneGroup> {
         let (callee, stack) = (&self.program.functions[function], &mut self.warp.stacks[lane]);
         let (base, depth) = (stack.bytes.len(), stack.frames.len());
@@ -70,7 +76,8 @@ impl Interpreter<'_, '_> {
             stack.frames[depth - 1],
             Frame { function, base, call: self.group.pc, has_saved_registers },
         );
-        // A large frame is work too, or a loop of calls would take for ever to meet the step limit.
+        // Charge steps for a large frame, or an endless loop of calls would take too long to reach
+        // the step limit.
         self.grid.steps += ((end - base
             + 8 * callee.registers.len() * usize::from(has_saved_registers))
             / 1024) as u64;

@@ -1,7 +1,8 @@
-//! Shuffles, votes, matches and reductions.
+//! Warp collectives: `__syncwarp`, shuffles, votes, matches and reductions.
 //!
-//! Lanes park at such an operation until every live lane of their mask has reached one of the same
-//! kind with the same mask. It need not be the same instruction.
+//! Lanes park at a collective until every live lane in their mask has reached a collective of the
+//! same kind with the same mask. It need not be the same instruction, so lanes in different
+//! branches can take part.
 
 use super::context::Interpreter;
 use crate::error::FaultKind;
@@ -29,7 +30,8 @@ impl<'a> Interpreter<'_, 'a> {
         (0..self.warp.parked.len()).filter_map(|index| self.parked_at(index))
     }
 
-    /// Carries out each collective operation whose lanes are all there.
+    /// Runs each collective whose lanes have all arrived, and unparks them. An exit can complete
+    /// one too.
     pub(super) fn complete_collectives(&mut self) -> Outcome {
         let mut unexamined = self.collectives().map(|(lanes, _)| lanes).sum::<Lanes>();
         loop {
@@ -59,8 +61,9 @@ impl<'a> Interpreter<'_, 'a> {
             unexamined &= !present;
             if present == mask & live {
                 self.exchange(leader.exchange, present);
-                // Only `__syncwarp` promises to order memory, but a value that went through a
-                // shuffle was read before whatever is done with it.
+                // Only `__syncwarp` promises to order memory. But every collective counts as a
+                // sync, because a value that went through a shuffle was read before anything that
+                // depends on it.
                 if self.grid.launch.settings.check_races {
                     self.block.clocks.sync_lanes(self.warp.index, present, live);
                 }
@@ -69,6 +72,8 @@ impl<'a> Interpreter<'_, 'a> {
         }
     }
 
+    /// Gathers the operands of the `present` lanes, each from its own instruction, and writes their
+    /// results.
     fn exchange(&mut self, exchange: Exchange, present: Lanes) {
         if exchange == Exchange::Sync {
             return;
@@ -96,7 +101,7 @@ impl<'a> Interpreter<'_, 'a> {
     }
 }
 
-/// Each lane's result, and the lanes whose second result holds.
+/// Each lane's result, and the lanes whose predicate result is true.
 fn results(
     exchange: Exchange,
     present: Lanes,

@@ -1,24 +1,28 @@
+//! The state that the interpreter borrows while it runs one warp.
+
 use crate::error::FaultKind;
 use crate::fault::{self, Fault};
 use crate::program::Program;
 use crate::race::VectorClock;
 use crate::state::{Block, Grid, LaneGroup, SharedMemory, Warp};
 
+/// Runs one warp. The scheduler makes a new one each time it chooses a warp.
 pub(crate) struct Interpreter<'t, 'a> {
     pub program: &'a Program,
     pub grid: &'t mut Grid<'a>,
     pub block: &'t mut Block,
-    /// Of each block in the cluster.
+    /// The shared memory of each block in the cluster, by rank.
     pub shared: &'t mut [SharedMemory],
+    /// The join of the clocks of the threads that have arrived at the cluster's barrier.
     pub cluster_barrier_clock: &'t mut VectorClock,
     pub warp: &'t mut Warp,
-    /// The group that is running.
+    /// The lanes that are running, and their program counter.
     pub group: LaneGroup,
 }
 
 impl Interpreter<'_, '_> {
-    /// A fault of one lane of the running group. In code that is not the user's, the line is that
-    /// of the nearest call that is.
+    /// A fault in one lane of the running group. If the operation has no line in the user's source,
+    /// the fault takes the line of the innermost call that has one.
     #[cold]
     pub(super) fn fault(&self, lane: usize, kind: FaultKind, message: String) -> Box<Fault> {
         let frames =

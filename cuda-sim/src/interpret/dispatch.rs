@@ -1,4 +1,7 @@
-//! One warp's turn: the interpreter's loop.
+//! The interpreter's main loop.
+//!
+//! It takes the warp's ready lane groups in order of priority, and runs each one operation at a
+//! time. `state/warp.rs` explains how groups split and merge.
 
 use super::context::Interpreter;
 use crate::error::FaultKind;
@@ -9,7 +12,8 @@ use crate::program::{Kind, Op, Special};
 use crate::state::{LaneGroup, Yield};
 
 impl Interpreter<'_, '_> {
-    /// Runs until every lane has exited, is parked or rests.
+    /// Runs until every lane has exited, parked or yielded, and returns the greatest reason for
+    /// yielding.
     pub fn run(mut self) -> Outcome<Yield> {
         let mut reason = Yield::None;
         while let Some(group) = self.warp.ready.pop() {
@@ -19,7 +23,8 @@ impl Interpreter<'_, '_> {
         Ok(reason)
     }
 
-    /// Runs the current group until it meets another, or leaves straight-line code in some way.
+    /// Runs the current group until it reaches another ready group, yields, calls, returns, parks
+    /// or exits.
     fn run_group(&mut self) -> Outcome<Yield> {
         let program = self.program;
         let last_step =
@@ -53,6 +58,7 @@ impl Interpreter<'_, '_> {
                     assign(&mut self.warp.registers[result as usize], lanes, |_| value);
                 }
                 Kind::Access(ref access) => self.access(access, lanes)?,
+                // The branch diverges: the lanes that take it become a group of their own.
                 Kind::Branch { target } if lanes != self.group.lanes => {
                     self.warp.make_ready(LaneGroup { pc: target, lanes, ..self.group });
                     self.group.lanes &= !lanes;
@@ -92,6 +98,7 @@ impl Interpreter<'_, '_> {
         Ok(Yield::None)
     }
 
+    /// The lanes of the group for which the operation's guard predicate holds.
     #[inline]
     fn enabled_lanes(&self, op: &Op) -> Lanes {
         op.guard.map_or(self.group.lanes, |guard| {
@@ -100,7 +107,8 @@ impl Interpreter<'_, '_> {
         })
     }
 
-    /// The operations after which the group does not simply go on.
+    /// Runs an operation that ends the current group. Its lanes exit, park, or become ready
+    /// elsewhere.
     fn transfer_control(&mut self, kind: &Kind) -> Outcome {
         match kind {
             Kind::Call(call) => self.call(call),
@@ -117,9 +125,11 @@ impl Interpreter<'_, '_> {
                 self.warp.parked.push(self.group);
                 self.complete_collectives()
             }
+            // A barrier of the block or the cluster.
             _ => {
                 self.warp.parked.push(self.group);
                 if let Kind::ClusterWait = kind {
+                    // Lanes go on at once if the phase that they arrived in has completed.
                     self.warp.unpark(self.group.lanes & !self.warp.at_cluster_barrier);
                 }
                 Ok(())

@@ -1,3 +1,22 @@
+//! The interpreter: runs one warp until all its lanes have exited, parked or yielded.
+//!
+//! [`Interpreter`] borrows the state that a warp can reach, and each file adds the methods for one
+//! kind of operation. A file calls only into the rows above its own.
+//!
+//! | Files | Job |
+//! |---|---|
+//! | `context`, `batch`, `printf` | The borrowed state; lanes that access one region; C's format strings. |
+//! | `resolve` | From an address to its bytes, with the bounds check. |
+//! | `uninit`, `race_check` | The other two checks of an access. |
+//! | `access`, `collective`, `special`, `system` | Memory; shuffles and votes; special registers; `printf`, `assert` and the heap. |
+//! | `call` | Calls and returns. |
+//! | `dispatch` | The main loop. |
+//!
+//! Arithmetic is not here: the decoder turns it into closures, which `Kind::Compute` applies. A new
+//! kind of operation needs an arm in `dispatch`, and one in `uninit` if it reads or writes
+//! registers. Barriers involve other warps, so the interpreter only parks the lanes, and `run`
+//! releases them.
+
 mod access;
 mod batch;
 mod call;

@@ -1,14 +1,19 @@
-//! C's format strings.
+//! Formats text as C's `printf` does.
+//!
+//! Each conversion is parsed into a [`Spec`], which takes its value from [`Arguments`]. An unknown
+//! conversion is printed as it was written.
 
 use crate::fault::Outcome;
 use crate::float::Rounding;
 
-/// A width or a precision is cut to this.
+/// The largest width or precision. Larger ones are clamped.
 const MAX_FIELD: usize = 4096;
 
+/// The source of the values to print. A read can fail its bounds check.
 pub(super) trait Arguments {
     /// The next argument, which has 4 or 8 bytes.
     fn next(&mut self, bytes: usize) -> Outcome<u64>;
+    /// The NUL-terminated string at `address`, cut at `limit` bytes.
     fn string(&mut self, address: u64, limit: Option<usize>) -> Outcome<Vec<u8>>;
 }
 
@@ -18,6 +23,7 @@ struct Spec<'f> {
     /// Negative to pad on the right.
     width: i32,
     precision: Option<usize>,
+    /// The width of an integer argument, from the length modifier.
     bits: u32,
 }
 
@@ -79,6 +85,7 @@ impl Spec<'_> {
         self.flags.contains(&flag)
     }
 
+    /// The text of one conversion, or `None` if `letter` is not one.
     fn convert(&self, letter: u8, arguments: &mut impl Arguments) -> Outcome<Option<Vec<u8>>> {
         let mut field = match letter {
             b'c' => return Ok(Some(self.pad("", &[arguments.next(4)? as u8], false))),

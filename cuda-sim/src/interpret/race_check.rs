@@ -1,3 +1,5 @@
+//! Passes accesses to the race detector, and words the report of a race.
+
 use super::batch::Batch;
 use super::context::Interpreter;
 use crate::bounds::{Request, Storage};
@@ -9,7 +11,8 @@ use crate::race::{CurrentAccess, Epoch, ShadowMemory};
 use std::cell::Cell;
 
 impl Interpreter<'_, '_> {
-    /// Fails with a lane, and the earlier access that it races with.
+    /// Records a batch in shadow memory. `changed` has, for each lane, a bit for each byte that the
+    /// lane changed. Fails with a lane, and the earlier access that it races with.
     pub(super) fn check_races(
         &mut self,
         batch: &Batch<'_>,
@@ -38,7 +41,9 @@ impl Interpreter<'_, '_> {
         let (happens_before, depends_on_lane) = (clocks.happens_before(warp), Cell::new(false));
         let mut current =
             CurrentAccess { happens_before, layout, sites, site, epoch: 0, depends_on_lane };
-        // Of the lanes that read one address, two mostly show all that the shadow could keep.
+        // A cell keeps only two readers, so of adjacent lanes that read one address, two are
+        // enough. The rest are checked in a second pass if the verdict turns out to depend on the
+        // lane.
         let mut lanes = if site.writes { batch.lanes } else { batch.without_repeats(2) };
         let mut skipped = batch.lanes & !lanes;
         while lanes != 0 {

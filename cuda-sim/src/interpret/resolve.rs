@@ -1,4 +1,7 @@
 //! Finds the memory behind a generic address, and checks the bounds of shared and local memory.
+//!
+//! The address's upper half gives the state space, and its slot gives the variable or the frame, as
+//! `memory/address.rs` lays out. Global addresses go to `GlobalBounds`.
 
 use super::context::Interpreter;
 use crate::bounds::{Region, Request, Storage, Violation, byte_overrun, wild_access};
@@ -9,7 +12,7 @@ use crate::memory::address::{
 use crate::program::{DYNAMIC_SLOT, Space};
 
 impl Interpreter<'_, '_> {
-    /// The window around an access, if it is allowed.
+    /// The region around an access, or the fault if the access is not allowed.
     pub(super) fn resolve(
         &mut self,
         lane: usize,
@@ -77,6 +80,7 @@ impl Interpreter<'_, '_> {
         Err(byte_overrun(request, &range, "the function's local memory"))
     }
 
+    /// All the bytes of a storage. `lane` matters only for local memory.
     pub(super) fn bytes(&mut self, storage: Storage, lane: usize) -> &mut [u8] {
         match storage {
             Storage::Global(index) => &mut self.grid.memory.allocations[index].bytes,

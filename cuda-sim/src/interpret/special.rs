@@ -1,4 +1,4 @@
-//! The values of the special registers.
+//! The values of the special registers, such as `%tid` and `%clock`.
 
 use super::context::Interpreter;
 use crate::lanes::assign;

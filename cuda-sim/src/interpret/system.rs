@@ -1,4 +1,6 @@
-//! The functions that the driver provides: `printf`, `assert`, `malloc` and `free`.
+//! The system calls that the driver provides to kernels: `printf`, `assert`, `malloc` and `free`.
+//!
+//! Each runs for one lane at a time, and takes its arguments from the caller's `.param` bytes.
 
 use super::context::Interpreter;
 use super::printf::{self, Arguments};
@@ -8,10 +10,10 @@ use crate::fault::Outcome;
 use crate::memory::{Purpose, load, store};
 use crate::program::{Call, Space, System};
 
-/// A string is cut at this length, which is the size of a GPU's whole buffer for output.
+/// Strings are cut at this length, which is the default size of a GPU's whole `printf` buffer.
 const MAX_STRING: u64 = 1 << 20;
 
-/// A lane's view of memory while it is in `printf`.
+/// Reads the strings and arguments of a system call from a lane's memory, with bounds checks.
 struct Reader<'r, 't, 'a> {
     interpreter: &'r mut Interpreter<'t, 'a>,
     lane: usize,
@@ -44,7 +46,8 @@ impl Arguments for Reader<'_, '_, '_> {
                 byte => text.push(byte as u8),
             }
         }
-        // Text is work too, or a loop that prints would take for ever to meet the step limit.
+        // Charge steps for text, or an endless loop that prints would take too long to reach the
+        // step limit.
         self.interpreter.grid.steps += text.len() as u64;
         Ok(text)
     }
@@ -96,6 +99,7 @@ impl Interpreter<'_, '_> {
             );
             return Err(self.fault(lane, FaultKind::OutOfBounds, message));
         }
+        // The next allocation may reuse the index, so forget what is known about this one.
         grid.regions.fill(Region::NONE);
         if let Some(shadow) = index.and_then(|index| grid.shadows.get_mut(index)) {
             *shadow = Default::default();

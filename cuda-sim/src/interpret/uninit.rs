@@ -1,8 +1,10 @@
-//! The check for reads of shared memory that nothing wrote.
+//! The check for reads of uninitialized shared memory, by taint tracking.
 //!
-//! Correct kernels compute on the unwritten part of a partial tile and drop the result. So such a
-//! value is followed through arithmetic, and reported once it is stored, shared with another thread,
-//! used as an address, or decides a branch. A warp that reads no such value pays nothing.
+//! Correct kernels compute on the unwritten part of a partial tile and then drop the result, so the
+//! read itself is not reported. Instead its result is *tainted*, and the taint follows the value
+//! through arithmetic. The read is reported when a tainted value is stored, passed to another
+//! thread, used as an address, or decides a branch. A warp that makes no such read has no taints to
+//! track.
 
 use super::batch::Batch;
 use super::context::Interpreter;
@@ -12,18 +14,21 @@ use crate::lanes::{Lanes, Row, assign, members};
 use crate::memory::{load, store};
 use crate::program::{Action, Kind, Op, Register, Source};
 
-/// Names the read that a value comes from. It is never 0, which marks a value as sound.
+/// A taint names the read that a value derives from, for the report. It is never 0, which marks a
+/// value as initialized.
 fn pack_taint(pc: u32, slot: usize, offset: usize) -> u64 {
     (1 << 63) | (u64::from(pc) << 32) | ((slot as u64) << 20) | offset as u64
 }
 
+/// The read's program counter, and the slot and the offset that it read.
 fn unpack_taint(taint: u64) -> (u32, usize, u64) {
     ((taint << 1 >> 33) as u32, (taint as u32 >> 20) as usize, taint % (1 << 20))
 }
 
 impl Interpreter<'_, '_> {
-    /// Notes the bytes that an access writes, and taints what it reads of the others. A first write
-    /// always counts as a change.
+    /// Marks the bytes that an access writes as initialized, and taints what it reads from other
+    /// bytes. The first write to a byte counts as a change for the race detector, whatever its
+    /// value.
     pub(super) fn track_initialized(
         &mut self,
         batch: &Batch<'_>,
@@ -75,7 +80,9 @@ impl Interpreter<'_, '_> {
         assign(&mut self.warp.taints[result as usize], lanes, |lane| taints[lane]);
     }
 
-    /// Does to the taints what `op` is about to do to the values.
+    /// Called before `op` runs. Arithmetic passes its sources' taints to its result, and a select
+    /// passes only those of its condition and of the chosen source. Other operations count as uses
+    /// of their sources, and give untainted results.
     #[inline(never)]
     pub(super) fn propagate_taints(&mut self, op: &Op, lanes: Lanes) -> Outcome {
         if let Some(guard) = op.guard {
@@ -116,8 +123,8 @@ impl Interpreter<'_, '_> {
         Ok(())
     }
 
-    /// With the race check on, the report waits for the next barrier: a write may yet show that the
-    /// mistake is a race.
+    /// Reports a use of a tainted value. With the race check on, the report is deferred to the next
+    /// barrier, because a write may yet show that the mistake is a race.
     fn report_if_tainted(&mut self, taints: &Row, lanes: Lanes) -> Outcome {
         let tainted = members(lanes).find(|&lane| taints[lane] != 0);
         let Some(lane) = tainted.filter(|_| self.block.deferred_uninit_read.is_none()) else {

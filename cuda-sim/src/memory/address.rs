@@ -1,7 +1,15 @@
-//! How addresses are laid out.
+//! The layout of the simulated address space.
 //!
-//! Every allocation, shared variable and stack frame stands far from the next. An access that
-//! strays from one therefore lands in no other, and the nearest one is the one that was meant.
+//! Every allocation, shared variable and stack frame has a wide unmapped gap on both sides. An
+//! access that overruns one therefore lands in no other, and a report can blame the nearest one.
+//!
+//! | Generic addresses | Hold |
+//! |---|---|
+//! | Below `NULL_END` | Nothing. |
+//! | `GLOBAL` | Global allocations, constants and the launch's parameters. |
+//! | From `SHARED_WINDOW` | Shared variables, each in a slot of its own. |
+//! | From `LOCAL_WINDOW` | The stack frames of the thread that makes the access. |
+//! | From `FUNCTIONS` | The targets of indirect calls. |
 
 use std::ops::Range;
 
@@ -14,20 +22,23 @@ pub(crate) const GAP: u64 = 1 << 26;
 
 /// A generic address with these upper 32 bits holds a shared address in its lower 32.
 pub(crate) const SHARED_WINDOW: u64 = 0x7f00 << 32;
-/// The same for a local address.
+/// A generic address with these upper 32 bits holds a local address in its lower 32.
 pub(crate) const LOCAL_WINDOW: u64 = 0x7f01 << 32;
 const FUNCTIONS: u64 = 0x7f02 << 32;
 pub(crate) const LOW_HALF: u64 = u32::MAX as u64;
 
+/// The address of the function with this index in its module.
 pub(crate) fn of_function(index: usize) -> u64 {
     FUNCTIONS + 16 * index as u64
 }
 
-/// The top of a shared address is 0 for the thread's own block, or 1 + a rank in its cluster.
+/// The top four bits of a shared address choose the block: 0 for the thread's own, or 1 + the rank
+/// of a block in the cluster.
 pub(crate) const RANK_SHIFT: u32 = 28;
 pub(crate) const WITHIN_BLOCK: u64 = (1 << RANK_SHIFT) - 1;
 
-/// A division of 32-bit addresses into slots, each holding one variable at its middle.
+/// A division of 32-bit addresses into slots of `1 << shift` bytes. A slot's variable starts in the
+/// middle of the slot, so that an overrun in either direction stays in it.
 #[derive(Clone, Copy)]
 pub(crate) struct Slots {
     shift: u32,
@@ -40,11 +51,12 @@ pub(crate) const SHARED_SLOTS: Slots = Slots { shift: 19, count: 510 };
 pub(crate) const LOCAL_SLOTS: Slots = Slots { shift: 20, count: 2046 };
 
 impl Slots {
+    /// The address of a slot's variable.
     pub fn address(self, slot: usize) -> u64 {
         (slot as u64 + 1) << self.shift
     }
 
-    /// The nearest slot, and the distance from the start of its variable.
+    /// The slot that an address is in, and the address's signed offset from the slot's variable.
     pub fn find(self, address: u64) -> Option<(usize, i64)> {
         let slot = (((address + (1 << (self.shift - 1))) >> self.shift) as usize).checked_sub(1)?;
         Some((slot, address.wrapping_sub(self.address(slot)) as i64))

@@ -1,3 +1,5 @@
+//! Little-endian scalars in a slice of the device's bytes.
+
 /// The little-endian value of 1, 2, 4 or 8 bytes.
 #[inline]
 pub(crate) fn load(bytes: &[u8]) -> u64 {

@@ -1,3 +1,8 @@
+//! Global memory: the allocations of one device.
+//!
+//! Each allocation is a `Vec` on the host, with a range of simulated addresses that `address` keeps
+//! far from all others. Host buffers, module variables and `malloc` all allocate here.
+
 use super::address::{GAP, GLOBAL};
 use crate::error::Error;
 use crate::limits::LIMITS;
@@ -5,15 +10,15 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 
-/// Who made an allocation, which is also who may free it.
+/// What an allocation is for. Freeing must name the same purpose, so a kernel cannot free a buffer
+/// and the host cannot free a variable.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Purpose {
+    /// An allocation by the host.
     #[default]
     Buffer,
-    Variable {
-        name: String,
-        is_const: bool,
-    },
+    /// A `__device__` or `__constant__` variable.
+    Variable { name: String, is_const: bool },
     /// A kernel's `malloc`.
     Heap,
     /// The parameters of the running launch.
@@ -50,18 +55,20 @@ impl fmt::Display for Allocation {
 
 #[derive(Default)]
 pub(crate) struct Memory {
-    /// A running kernel refers to an allocation by its index here. Freed ones are empty.
+    /// A running kernel refers to an allocation by its index here. A freed one is left empty.
     pub allocations: Vec<Allocation>,
+    /// The indices of freed allocations, for reuse.
     vacant: Vec<usize>,
     by_address: BTreeMap<u64, usize>,
-    /// Addresses only grow until they run out, so a stale pointer finds nothing.
+    /// Addresses are not reused until they run out, so a dangling pointer finds no allocation.
     next_address: u64,
     used: u64,
     heap_used: u64,
 }
 
-/// The default size of a GPU's heap for `malloc`, and the least that one allocation takes of it.
+/// The default size of a GPU's heap for `malloc`.
 const HEAP_BYTES: u64 = 8 << 20;
+/// The least that one `malloc` takes from the heap.
 const MIN_HEAP_CHARGE: u64 = 16;
 
 impl Memory {
@@ -96,6 +103,8 @@ impl Memory {
         Ok(address)
     }
 
+    /// Finds free addresses with a gap on both sides: from `next_address` on, or else from the
+    /// start.
     fn claim_addresses(&mut self, bytes: u64) -> Option<u64> {
         let end_of = |address: u64, bytes: u64| address + bytes.next_multiple_of(GAP) + GAP;
         for mut address in [self.next_address.max(GLOBAL.start), GLOBAL.start] {
@@ -132,13 +141,13 @@ impl Memory {
         Some((index, &self.allocations[index]))
     }
 
-    /// The allocation that holds an address, or that the address has strayed from.
+    /// The allocation that holds an address or is within half a gap of it, and its index.
     pub fn near(&self, address: u64) -> Option<(usize, &Allocation)> {
         let found = self.at_or_below(address.saturating_add(GAP / 2))?;
         (address < found.1.range().end + GAP / 2).then_some(found)
     }
 
-    /// The allocation that holds a range, and the range's place in it.
+    /// The index of the allocation that holds a whole range, and the offsets of the range in it.
     pub fn locate(&self, address: u64, bytes: u64) -> Result<(usize, Range<usize>), Error> {
         match self.at_or_below(address) {
             Some((index, found)) if address.saturating_add(bytes) <= found.range().end => {

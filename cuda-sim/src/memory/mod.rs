@@ -1,4 +1,6 @@
-//! Global memory.
+//! The simulated address space, and the global memory in it.
+//!
+//! Shared and local memory last only for a launch, so their bytes are in `state`.
 
 pub(crate) mod address;
 mod bytes;

@@ -1,43 +1,63 @@
-//! Which earlier accesses a thread of one block comes after.
+//! The happens-before relation, as the threads of one block see it.
 //!
-//! A block has one clock, which ticks at each synchronization in it. The common cases are plain
-//! times: the last block-wide barrier, and each warp's last warp-wide one. Order that arrives
-//! through memory is [`Knowledge`]: a fence releases what its lanes know, an atomic or volatile
-//! write publishes that at its address, and an atomic or volatile read there acquires it.
+//! A block has one counter, which ticks at each synchronization in the block, and an access is
+//! stamped with its current value. Order comes from these sources, cheapest first:
+//!
+//! | Source | Stored as |
+//! |---|---|
+//! | Program order | Nothing: the thread is the same. |
+//! | A barrier of the whole block | The time of the last one. |
+//! | A sync of a whole warp | For each warp, the time of the last one. |
+//! | A sync of some lanes | For each warp that has had one, a vector clock for each lane. |
+//! | Release and acquire | [`VectorClock`]s for each warp, and for the block. |
+//!
+//! Release and acquire take three steps. A fence saves a [snapshot](BlockClocks::snapshot) as the
+//! warp's released clock. A later strong write joins that clock into the clock of its address, in
+//! shadow memory. A strong read of the address joins the address's clock into the reading warp's
+//! acquired clock. Cluster barriers and barriers with a thread count also pass snapshots, from the
+//! warps that arrive to the warps that leave.
 
 use super::vector_clock::VectorClock;
 use crate::lanes::{Lanes, members};
 use crate::program::Scope;
 use std::ops::RangeInclusive;
 
+/// The synchronization state of one block.
 #[derive(Default)]
 pub(crate) struct BlockClocks {
     /// The number in the grid of the block's first thread. Blocks are padded to whole warps.
     first_thread: u64,
+    /// The block's counter.
     time: u64,
+    /// The time of the last barrier of the whole block.
     last_barrier: u64,
-    /// What the warps held at that barrier. Programs rely on a fence in one thread, a barrier, and
-    /// an atomic in another, so releases are handed on too.
+    /// The join of all the warps' clocks at that barrier. It includes the released clocks, because
+    /// programs rely on a fence in one thread, then a barrier, then an atomic in another thread.
     block_wide: SyncClocks,
     warps: Vec<WarpClocks>,
 }
 
 #[derive(Default)]
 struct SyncClocks {
+    /// What has been acquired from other threads.
     acquired: VectorClock,
-    /// By [`Scope`].
+    /// The snapshots taken at fences, indexed by [`Scope`].
     released: [VectorClock; 2],
 }
 
 #[derive(Default)]
 struct WarpClocks {
+    /// The time of the last sync of all live lanes.
     last_sync: u64,
-    /// After partial syncs: for each lane, the time up to which it comes after each other lane.
+    /// Allocated at the first sync of only some lanes. What lane `b` did before the time `[a][b]`
+    /// happens before what lane `a` does now.
     lane_times: Option<Box<[[u64; 32]; 32]>>,
+    /// The warp's clocks since the block's last barrier.
     sync: SyncClocks,
 }
 
-// The keys of a `Knowledge`, each from the number of its first thread.
+// A vector clock has keys for a thread, a warp and a block. Each is the number of the first thread
+// that it covers, above a two-bit tag.
 fn thread_key(thread: u64) -> u64 {
     thread << 2
 }
@@ -51,6 +71,7 @@ fn block_key(first_thread: u64) -> u64 {
 }
 
 impl BlockClocks {
+    /// Prepares for a new block.
     pub fn reset(&mut self, first_thread: u64, warps: usize) {
         self.warps.clear();
         self.warps.resize_with(warps, WarpClocks::default);
@@ -72,6 +93,7 @@ impl BlockClocks {
         self.time
     }
 
+    /// The relation for the next access of a warp.
     pub fn happens_before(&self, warp: usize) -> HappensBefore<'_> {
         let own = &self.warps[warp];
         let acquired = [&own.sync.acquired, &self.block_wide.acquired];
@@ -87,6 +109,7 @@ impl BlockClocks {
         }
     }
 
+    /// Records a barrier of the whole block.
     pub fn sync_block(&mut self) {
         self.last_barrier = self.tick();
         for warp in &mut self.warps {
@@ -98,7 +121,8 @@ impl BlockClocks {
         }
     }
 
-    /// `lanes` have met. They are the whole warp if they are all that is `live`.
+    /// Records a sync of `lanes`, which counts as one of the whole warp if they are all its `live`
+    /// lanes.
     pub fn sync_lanes(&mut self, warp: usize, lanes: Lanes, live: Lanes) {
         let (now, warp) = (self.tick(), &mut self.warps[warp]);
         if lanes == live {
@@ -111,13 +135,15 @@ impl BlockClocks {
         members(lanes).for_each(|lane| lane_times[lane] = joined);
     }
 
+    /// The pointwise maximum of the clocks of `lanes`.
     fn join_lanes(lane_times: &[[u64; 32]; 32], lanes: Lanes) -> [u64; 32] {
         members(lanes).fold([0; 32], |most, lane| {
             std::array::from_fn(|other| most[other].max(lane_times[lane][other]))
         })
     }
 
-    /// All that has happened before the present for any of `lanes`.
+    /// A vector clock of everything that happens before this point in any of `lanes`. It ticks the
+    /// block's counter, so that later accesses are not included.
     pub fn snapshot(&mut self, warp: usize, lanes: Lanes, live: Lanes) -> VectorClock {
         let (now, first, own) = (self.tick(), self.thread(warp, 0), &self.warps[warp]);
         let mut clock = VectorClock::default();
@@ -138,28 +164,32 @@ impl BlockClocks {
         clock
     }
 
+    /// Records a fence. The warp's later strong writes release what came before it.
     pub fn fence(&mut self, warp: usize, lanes: Lanes, live: Lanes, scope: Scope) {
         let clock = self.snapshot(warp, lanes, live);
         self.warps[warp].sync.released[scope as usize].join(&clock);
     }
 
-    /// The parts of what a strong write by this warp publishes to a scope.
+    /// The clocks that a strong write by this warp releases to a scope: the warp's and the block's.
     pub fn released(&self, warp: usize, scope: Scope) -> [&VectorClock; 2] {
         [&self.warps[warp].sync, &self.block_wide].map(|sync| &sync.released[scope as usize])
     }
 
+    /// Orders everything in `clock` before what the warp does next.
     pub fn acquire(&mut self, warp: usize, clock: &VectorClock) {
         self.warps[warp].sync.acquired.join(clock);
     }
 }
 
-/// The order as the lanes of one warp see it now.
+/// Tests which earlier accesses happen before the current access of one warp. It copies what it
+/// needs from [`BlockClocks`] once, for all 32 lanes.
 pub(crate) struct HappensBefore<'a> {
     first_thread: u64,
+    /// The threads in a block, padded to whole warps.
     threads: u64,
     last_barrier: u64,
     last_sync: u64,
-    /// Whether the fields below have nothing to add.
+    /// Whether `lane_times` and `acquired` are empty, as they are in most kernels.
     has_only_barriers: bool,
     lane_times: Option<&'a [[u64; 32]; 32]>,
     acquired: [&'a VectorClock; 2],
@@ -175,7 +205,7 @@ impl HappensBefore<'_> {
             || (!self.has_only_barriers && self.is_after_slow(thread, other, time))
     }
 
-    /// False only if nothing that any of these threads did happens before this warp's present.
+    /// False only if nothing that any of `threads` did happens before the warp's current access.
     pub fn may_be_after(&self, threads: &RangeInclusive<u64>) -> bool {
         let (first, last) = (threads.start() - threads.start() % self.threads, *threads.end());
         let keys = thread_key(first)..=block_key(last);
@@ -183,6 +213,7 @@ impl HappensBefore<'_> {
             || self.acquired.iter().any(|acquired| acquired.has_any(&keys))
     }
 
+    /// The part of `is_after` that looks at vector clocks.
     #[inline(never)]
     fn is_after_slow(&self, thread: u64, other: u64, time: u64) -> bool {
         let lane_times = self.lane_times.filter(|_| thread / 32 == other / 32);

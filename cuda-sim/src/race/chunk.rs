@@ -1,13 +1,26 @@
-//! What 32 neighbouring cells remember, and the rules for a new access to one of them.
+//! The access history of 32 adjacent shadow cells, and the rules that check a new access against
+//! it.
 //!
-//! Threads may store the same value with no order between them, so a value can have many writers.
+//! The basic rules are FastTrack's: a read must happen after the cell's last write, and a write
+//! must happen after the last write and the reads since then. Two extensions accept common GPU
+//! idioms.
 //!
-//! - An access that changes the value must come after all of them.
-//! - A read must come after any one of them, unless the launch began with that value.
-//! - One more such store must come after the writers of the value before.
+//! # Silent stores
 //!
-//! Likewise, a thread that has seen the effect of atomic or volatile writes is after those, and so
-//! is whatever comes after it. Any other plain access still races with them.
+//! A silent store writes the value that is already there. Threads may store one value with no order
+//! between them, so a value can have many writers:
+//!
+//! - A write of a different value must happen after all of them.
+//! - A read must happen after any one of them, unless the cell has held the value since the launch
+//!   began.
+//! - A silent store must happen after the writers of the previous value. In another schedule it
+//!   could otherwise come first, and be overwritten.
+//!
+//! # Observed strong writes
+//!
+//! A plain access normally races with an unordered strong write. But a warp that has read the
+//! write's effect with a strong read is known to come after the write, even without a fence, and so
+//! is whatever happens after that warp's read.
 
 use super::current_access::CurrentAccess;
 use super::epoch::Epoch;
@@ -16,34 +29,37 @@ use super::epoch_pairs::EpochPairs;
 use super::epoch_sets::EpochSets;
 use crate::program::Strength;
 
+/// The history of 32 cells. The `u32` fields have a bit for each cell. The boxed parts are
+/// allocated on first use, which most chunks never see.
 #[derive(Default)]
 pub(super) struct Chunk {
-    /// The plain write that gave a cell its value, unless the cell is `quiet`.
+    /// The plain store that gave each cell its value, or a silent one if the cell is in `silent`.
     write: EpochArray,
-    /// The cells whose `write` stored the value that was there already.
+    /// The cells whose `write` was a silent store: no plain store gave them their value.
     silent: u32,
     /// The cells that a strong write has changed since their `write`.
     overwritten: u32,
-    /// The reads since the last plain write that changed the cell.
+    /// The reads since the last plain store that changed the cell.
     reads: EpochPairs,
     history: Option<Box<WriteHistory>>,
     strong: Option<Box<StrongWrites>>,
 }
 
-/// For cells with more than one plain write.
+/// The extra history of cells that have had more than one write.
 #[derive(Default)]
 struct WriteHistory {
-    /// The plain writes of the same value since the cell's `write`.
+    /// The silent stores since the cell's `write`.
     same_value: EpochSets,
-    /// Writes of the value before.
+    /// Up to two writers of the value that the cell held before.
     previous_value: EpochPairs,
 }
 
-/// The atomic and volatile writes since the last plain write that changed a cell.
+/// The strong writes since the last plain store that changed a cell.
 #[derive(Default)]
 struct StrongWrites {
+    /// The writes that no other thread has observed yet.
     unobserved: EpochPairs,
-    /// Those whose effect the `observers` have read.
+    /// The writes whose effect the `observers` have read.
     observed: EpochPairs,
     observers: EpochSets,
 }
@@ -59,7 +75,7 @@ impl StrongWrites {
         }
     }
 
-    /// Notes a strong read that changes nothing. As with an acquire, it counts for the whole warp.
+    /// Records a strong read whose result is used. Like an acquire, it counts for the whole warp.
     fn observe(&mut self, cell: usize, access: &CurrentAccess<'_>) {
         if !self.unobserved.all_happen_before(cell, access) {
             let unobserved = self.unobserved.get(cell);
@@ -80,7 +96,8 @@ impl StrongWrites {
 }
 
 impl Chunk {
-    /// Records an access, or fails with an earlier one that it races with.
+    /// Records an access to a cell, or fails with an earlier access that it races with. `changes`
+    /// says whether the access gave the cell a different value.
     #[inline(always)]
     pub fn record(
         &mut self,
@@ -117,7 +134,9 @@ impl Chunk {
         Ok(())
     }
 
-    /// Judges a read that is not after the cell's `write`.
+    /// Checks a read that does not happen after the cell's `write`. If that write was silent, only
+    /// the previous value's writers matter. Otherwise the read needs some other store of the same
+    /// value to happen before it.
     #[inline(never)]
     fn check_unordered_read(
         &mut self,
@@ -139,7 +158,7 @@ impl Chunk {
         if is_justified { Ok(()) } else { Err(write) }
     }
 
-    /// A plain write of another value.
+    /// A plain store of a different value.
     #[inline(always)]
     fn plain_store(&mut self, cell: usize, access: &CurrentAccess<'_>) -> Result<(), Epoch> {
         let mut strong_writes = [None; 2];
@@ -162,7 +181,8 @@ impl Chunk {
         Ok(())
     }
 
-    /// Makes way for a plain write of another value than the cell's plain writes stored.
+    /// Checks that the access happens after all the plain stores of the old value, and keeps the
+    /// first and the latest of them as `previous_value`.
     fn retire_writes(&mut self, cell: usize, access: &CurrentAccess<'_>) -> Result<(), Epoch> {
         let (write, history) = (self.write.get(cell), self.history.get_or_insert_default());
         access.check(write)?;
@@ -175,7 +195,7 @@ impl Chunk {
         Ok(())
     }
 
-    /// A plain write of the value that is there.
+    /// A plain store of the value that is already there.
     #[inline(always)]
     fn silent_store(&mut self, cell: usize, access: &CurrentAccess<'_>) -> Result<(), Epoch> {
         let bit = 1 << cell;
@@ -204,12 +224,13 @@ impl Chunk {
         Ok(())
     }
 
-    /// An atomic or volatile write of another value.
+    /// An atomic or volatile write of a different value.
     #[inline(always)]
     fn strong_write(&mut self, cell: usize, access: &CurrentAccess<'_>) -> Result<(), Epoch> {
         access.check(self.write.get(cell))?;
         match &self.history {
-            // Each of a million atomics cannot go through the whole set.
+            // The first strong write checked the whole set. Doing so again for each of a million
+            // atomics would be too slow.
             Some(history) if self.overwritten & (1 << cell) != 0 => {
                 access.check(history.same_value.latest(cell))?
             }
@@ -218,8 +239,9 @@ impl Chunk {
         }
         self.reads.check(cell, access)?;
         let strong = self.strong.get_or_insert_default();
-        // This write then stands for those that it has seen. So the thread whose `atomicInc` shows
-        // it to be the last may reset the counter with a plain write.
+        // An atomic whose result is used has observed the earlier strong writes, so it replaces
+        // them. The thread whose `atomicInc` shows that it is the last may then reset the counter
+        // with a plain store.
         if access.site.observes {
             strong.clear(cell);
         }
@@ -228,7 +250,7 @@ impl Chunk {
         Ok(())
     }
 
-    /// Gives `cell` the records of a cell of another chunk.
+    /// Copies the history of a cell of another chunk into an empty cell.
     pub fn copy_cell(&mut self, cell: usize, from: &Chunk, from_cell: usize) {
         self.silent |= ((from.silent >> from_cell) & 1) << cell;
         self.overwritten |= ((from.overwritten >> from_cell) & 1) << cell;

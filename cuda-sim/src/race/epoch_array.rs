@@ -1,17 +1,29 @@
-//! At most one record for each of 32 cells, in as little memory as they allow.
+//! At most one epoch for each of a chunk's 32 cells, compressed.
+//!
+//! The array takes the first of three forms that fits:
+//!
+//! 1. One base epoch, with `base + i` in cell `i`. A coalesced access gives this form, in which
+//!    neighbouring threads touch neighbouring cells.
+//! 2. The lower 32 bits of each epoch, with the upper 32 shared.
+//! 3. Both halves of each epoch.
+//!
+//! It returns to the first form when it is emptied.
 
 use super::epoch::Epoch;
 use crate::lanes::members;
 
 #[derive(Default)]
 pub(super) struct EpochArray {
+    /// A bit for each cell that has an epoch.
     present: u32,
-    /// While neighbouring threads touch neighbouring cells, cell `i` holds `base + i`.
+    /// In the first form, the epoch that cell 0 would have. In the second, the source of the shared
+    /// upper half.
     base: Epoch,
     expanded: Option<Box<Expanded>>,
 }
 
-/// The halves of each record. The upper ones hold the time, and so are often all those of the base.
+/// The two halves of each epoch. The upper halves hold mostly the time, so they are often all equal
+/// to the base's, and are then left out.
 struct Expanded {
     lower: [u32; 32],
     upper: Option<Box<[u32; 32]>>,
@@ -55,6 +67,7 @@ impl EpochArray {
         self.present |= 1 << cell;
     }
 
+    /// Leaves the first form, to store an epoch that does not fit it.
     #[inline(never)]
     fn expand(&mut self, cell: usize, epoch: Epoch) {
         let mut expanded = Box::new(Expanded { lower: [0; 32], upper: None });
@@ -65,14 +78,14 @@ impl EpochArray {
         (self.base, self.expanded) = (epoch, Some(expanded));
     }
 
-    /// Gives `cell` the record of a cell of another plane, if that has one.
+    /// Copies the epoch of a cell of another array, if that cell has one.
     pub fn copy_cell(&mut self, cell: usize, from: &EpochArray, from_cell: usize) {
         if let Some(epoch) = from.get(from_cell) {
             self.set(cell, epoch);
         }
     }
 
-    /// Forgets the cells whose bits are set.
+    /// Empties the cells whose bits are set.
     #[inline(always)]
     pub fn clear_cells(&mut self, cells: u32) {
         self.present &= !cells;

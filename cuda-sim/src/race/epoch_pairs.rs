@@ -1,4 +1,7 @@
-//! Up to two accesses for each of 32 cells, of a kind that may overlap in time.
+//! Up to two epochs for each of a chunk's 32 cells.
+//!
+//! Reads, and strong writes, may be concurrent with one another, so the latest one does not stand
+//! for the rest. Two are kept, as a bounded substitute for a vector clock of all of them.
 
 use super::current_access::CurrentAccess;
 use super::epoch::Epoch;
@@ -8,20 +11,23 @@ use super::epoch_array::EpochArray;
 pub(super) struct EpochPairs([EpochArray; 2]);
 
 impl EpochPairs {
+    /// Fails with one of the cell's epochs that races with the access.
     #[inline(always)]
     pub fn check(&self, cell: usize, access: &CurrentAccess<'_>) -> Result<(), Epoch> {
         access.check(self.0[0].get(cell))?;
         access.check(self.0[1].get(cell))
     }
 
+    /// Empties the cells whose bits are set.
     #[inline(always)]
     pub fn clear_cells(&mut self, cells: u32) {
         self.0[0].clear_cells(cells);
         self.0[1].clear_cells(cells);
     }
 
-    /// The access replaces one that it comes after, since whatever races with that races with it
-    /// too. Failing that, the two that are furthest apart stay.
+    /// Adds the access. It replaces an epoch that happens before it, because a later access that
+    /// races with the old epoch races with the new one too. If there is none, the second slot keeps
+    /// whichever thread is further from the first, since a barrier is less likely to cover both.
     #[inline(always)]
     pub fn insert(&mut self, cell: usize, access: &CurrentAccess<'_>) {
         let slot = match self.0[0].get(cell) {
@@ -54,7 +60,7 @@ impl EpochPairs {
         }
     }
 
-    /// Whether the access comes after all of a cell's.
+    /// Whether all of the cell's epochs happen before the access.
     #[inline(always)]
     pub fn all_happen_before(&self, cell: usize, access: &CurrentAccess<'_>) -> bool {
         self.get(cell).into_iter().flatten().all(|epoch| access.is_after(epoch))

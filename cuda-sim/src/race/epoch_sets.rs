@@ -1,8 +1,14 @@
-//! A set of accesses for each of 32 cells, for when many threads do the same to one place.
+//! A set of epochs for each of a chunk's 32 cells, for many threads that store or observe one
+//! value.
 //!
-//! The latest access is in a [`Plane`], which is all that most cells need. Earlier ones go to a log
-//! that the cells share. A full log drops some, and keeps the range of their threads, so that it
-//! never claims that a thread has no part in a set when it has.
+//! A set answers two questions: whether an access races with any member ([`EpochSets::check`]), and
+//! whether any member happens before an access ([`EpochSets::any_happens_before`]).
+//!
+//! The latest member of each set is in an [`EpochArray`], which is all that most cells need.
+//! Earlier members go to a log that the cells share, where one entry covers the lanes of a warp. A
+//! full log drops entries, but keeps the range of their threads. The second question is answered
+//! "yes" if a dropped member might make it so, so dropping can hide a race but cannot cause a
+//! report.
 
 use super::current_access::CurrentAccess;
 use super::epoch::{Epoch, EpochLayout};
@@ -10,23 +16,25 @@ use super::epoch_array::EpochArray;
 use crate::lanes::{Lanes, members};
 use std::ops::RangeInclusive;
 
+/// The length at which the log is shrunk.
 const MAX_ENTRIES: usize = 512;
 
 #[derive(Default)]
 pub(super) struct EpochSets {
     latest: EpochArray,
-    /// The cells whose latest access must stay, even when one that comes after it is added.
+    /// The cells whose latest epoch must move to the log, even when the next one happens after it.
     pinned: u32,
     /// The cells that have entries in the log.
     logged: u32,
     log: Vec<Entry>,
+    /// For each cell, a range that covers the threads of the entries that were dropped.
     dropped_threads: Option<Box<[Option<RangeInclusive<u64>>; 32]>>,
 }
 
 /// The accesses to one cell of some lanes of a warp, at one site and time.
 #[derive(Clone, Copy)]
 struct Entry {
-    /// The record that lane 0 would have.
+    /// The epoch that lane 0 would have.
     base: Epoch,
     lanes: Lanes,
     cell: u8,
@@ -41,7 +49,7 @@ impl Entry {
         usize::from(self.cell) == cell
     }
 
-    /// Takes in the lanes of an entry that differs in nothing else.
+    /// Adds the lanes of `other` if the entries differ in nothing else, and returns whether it did.
     fn try_merge(&mut self, other: Entry) -> bool {
         let is_alike = (self.base, self.cell) == (other.base, other.cell);
         self.lanes |= if is_alike { other.lanes } else { 0 };
@@ -53,8 +61,9 @@ impl Entry {
     }
 }
 
-/// Of one warp's entries in the order of time, keeps each lane in its first and its last, which say
-/// all that those between them do.
+/// Given one warp's entries in order of time, keeps each lane in only its first and its last. An
+/// access that comes after any of a lane's entries comes after the first, and one that races with
+/// any races with the last.
 fn keep_first_and_last(entries: &mut [Entry]) {
     let (mut earlier, mut last) = (0, [0; 32]);
     for (index, entry) in entries.iter().enumerate() {
@@ -82,9 +91,10 @@ impl EpochSets {
         self.dropped_threads.as_ref()?[cell].as_ref()
     }
 
-    /// Adds the access. It takes the place of the latest one if it comes after that, which is all
-    /// that [`check`](Self::check) needs. [`precedes`](Self::precedes) needs the first of such a
-    /// chain too, so that stays if the caller `pins` it.
+    /// Adds the access to a cell's set. If the latest member happens before the access, the access
+    /// replaces it, which loses nothing for [`check`](Self::check). But
+    /// [`any_happens_before`](Self::any_happens_before) needs the first member of such a chain, so
+    /// with `pins` an access that starts a chain is kept.
     pub fn insert(&mut self, cell: usize, pins: bool, access: &CurrentAccess<'_>) {
         let (bit, latest) = (1 << cell, self.latest.get(cell));
         let is_after_latest = latest.is_some_and(|latest| access.is_after(latest));
@@ -111,7 +121,8 @@ impl EpochSets {
         self.log.push(entry);
     }
 
-    /// Halves the log. A cell with more than its share keeps its lowest and its highest threads.
+    /// Shrinks the log to at most half its limit. It first merges and removes redundant entries. A
+    /// cell that still has more than its share keeps its lowest and its highest threads.
     #[cold]
     fn shrink(&mut self, layout: EpochLayout) {
         let warp = |entry: &Entry| layout.thread(entry.base);
@@ -142,7 +153,7 @@ impl EpochSets {
         self.entries(cell).flat_map(Entry::epochs).try_for_each(|epoch| access.check(Some(epoch)))
     }
 
-    /// Whether any member happens before the access, or a dropped one may.
+    /// Whether any member happens before the access, or a dropped member might.
     pub fn any_happens_before(&mut self, cell: usize, access: &CurrentAccess<'_>) -> bool {
         if self.latest.get(cell).is_some_and(|latest| access.is_after(latest))
             || self
@@ -162,7 +173,7 @@ impl EpochSets {
         let Some(found) = self.log.iter().rposition(is_before) else {
             return false;
         };
-        // The next lane most likely comes after the same entry.
+        // Move the entry to where the search starts: the next lane most likely needs the same one.
         self.log[found..].rotate_left(1);
         true
     }
@@ -183,7 +194,7 @@ impl EpochSets {
         }
     }
 
-    /// Gives `cell` the set of a cell of another chunk. The log may be too long until the next push.
+    /// Copies the set of a cell of another chunk. The log may exceed its limit until the next push.
     pub fn copy_cell(&mut self, cell: usize, from: &EpochSets, from_cell: usize) {
         self.latest.copy_cell(cell, &from.latest, from_cell);
         self.pinned |= ((from.pinned >> from_cell) & 1) << cell;

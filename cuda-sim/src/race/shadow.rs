@@ -1,7 +1,12 @@
-//! What has happened to each place in one allocation or shared variable.
+//! Shadow memory: the access history of one allocation or shared variable.
 //!
-//! Three things keep this small. Pages appear when first touched. A page's cells are as wide as its
-//! narrowest access. And a `Plane` compresses the records of neighbouring cells.
+//! The bytes are divided into pages, and a page into cells, each with a history of its own. A
+//! [`Chunk`] stores 32 adjacent cells. Three things keep this small:
+//!
+//! - A page is allocated when it is first accessed.
+//! - A page's cells are as wide as its narrowest access so far, so an array of `float` has a cell
+//!   for each element. A narrower access splits all the cells of the page.
+//! - `EpochArray` compresses the epochs of adjacent cells.
 
 use super::block_clocks::BlockClocks;
 use super::chunk::Chunk;
@@ -16,7 +21,8 @@ const PAGE_BYTES: usize = 4096;
 #[derive(Default)]
 pub(crate) struct ShadowMemory {
     pages: Vec<Option<Box<Page>>>,
-    /// What strong writes have published, by offset, and by first thread if only to one block.
+    /// The clocks that strong writes have released at each offset. The key's second part is `None`
+    /// for device scope, and the block's first thread for block scope.
     release_clocks: HashMap<(usize, Option<u64>), VectorClock>,
 }
 
@@ -32,7 +38,8 @@ impl Page {
         Page { shift, chunks: chunks.collect() }
     }
 
-    /// The same records in narrower cells.
+    /// A copy with narrower cells, each of which has the history of the wide cell that it was part
+    /// of.
     #[cold]
     fn refined(&self, shift: u32) -> Page {
         let mut page = Page::new(shift);
@@ -73,7 +80,8 @@ impl ShadowMemory {
         Ok(())
     }
 
-    /// Passes knowledge through a strong access: to the warp if it `reads`, from it if it `writes`.
+    /// Synchronizes through a strong access. If it `writes`, the warp's released clocks join those
+    /// of the address. If it `reads`, the warp acquires the clocks of the address.
     pub fn release_and_acquire(
         &mut self,
         offset: usize,
@@ -88,13 +96,14 @@ impl ShadowMemory {
                     self.release_clocks.entry((offset, block)).or_default().join(released);
                 }
             }
-            // After publishing, so that the lanes of one atomic hear from each other.
+            // Acquire after releasing, so that the lanes of one atomic synchronize with each other.
             if reads && let Some(clock) = self.release_clocks.get(&(offset, block)) {
                 clocks.acquire(warp, clock);
             }
         }
     }
 
+    /// Forgets all accesses, and keeps the pages for the next block.
     pub fn clear(&mut self) {
         self.release_clocks.clear();
         for page in self.pages.iter_mut().flatten() {

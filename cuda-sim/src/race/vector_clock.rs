@@ -1,41 +1,52 @@
-//! A vector clock that can have an entry for each of a million threads.
+//! A sparse, persistent vector clock that scales to an entry for each of a million threads.
 //!
-//! It is an immutable binary trie. Clocks that descend from one another share nearly all their
-//! nodes, so a copy is free and a union costs only as much as the two differ. And a branch knows the
-//! line of ever larger branches that it belongs to, so catching up with a later version of the same
-//! clock, as every block does at a grid-wide barrier, takes one step.
+//! The clock is an immutable big-endian Patricia trie from keys to times. Clocks that derive from
+//! one another share nearly all their nodes, so a clone is one reference count, and a join visits
+//! only the subtrees that differ.
+//!
+//! That is not enough at a grid-wide barrier, where every block joins its old copy of a clock with
+//! a much later copy. So each branch also belongs to a *lineage*: a sequence of branches in which
+//! each includes all the earlier ones. The join of two branches of one lineage is the later of
+//! them, which takes one step.
 
 use std::cell::Cell;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
-/// For each key, the time before which its accesses are known to have happened.
+/// A map from keys to times, in which a missing key has the time 0. `block_clocks` defines the
+/// keys. An entry says that the accesses of the key's threads before that time happen before the
+/// clock's owner.
 #[derive(Clone, Default)]
 pub(crate) struct VectorClock(Option<Rc<Node>>);
 
 struct Node {
-    /// The bits that all keys below share. The rest are zero.
+    /// In a leaf, the key. In a branch, the bits above `bit` that all its keys share, and then
+    /// zeros.
     prefix: u64,
-    /// The highest bit in which they differ, or 0 in a leaf.
+    /// In a branch, the highest bit in which its keys differ. In a leaf, 0.
     bit: u64,
     kind: NodeKind,
 }
 
 enum NodeKind {
+    /// The key's time.
     Leaf(u64),
+    /// The subtrees whose keys have `bit` clear and set.
     Branch([Rc<Node>; 2], Lineage),
 }
 
-/// A place in a line of branches, each of which holds all that the earlier ones do.
+/// A branch's position in its lineage.
 #[derive(Default)]
 struct Lineage {
-    /// Its address identifies the line.
+    /// The lineage's newest generation. All its members share this cell, whose address identifies
+    /// it.
     latest: Rc<Cell<u64>>,
     generation: u64,
 }
 
 impl Lineage {
-    /// For a branch that holds all that these do. It extends the longest line that ends in one.
+    /// The position for the join of `nodes`. Only the newest member of a lineage can be extended,
+    /// so this extends the longest lineage that ends in one of the nodes, or else starts a new one.
     fn after(nodes: [&Node; 2]) -> Lineage {
         let ends = nodes.into_iter().filter_map(|node| match &node.kind {
             NodeKind::Branch(_, lineage) if lineage.generation == lineage.latest.get() => {
@@ -50,11 +61,13 @@ impl Lineage {
     }
 }
 
+/// The mask of all bits higher than `bit`.
 fn bits_above(bit: u64) -> u64 {
     !(bit | (bit - 1))
 }
 
-/// The recursion is at most as deep as a key is long.
+/// The pointwise maximum of two tries. It returns an existing node where it can, to keep them
+/// shared. The recursion is at most as deep as a key has bits.
 fn join_nodes(a: &Rc<Node>, b: &Rc<Node>) -> Rc<Node> {
     let (wide, narrow) = if a.bit >= b.bit { (a, b) } else { (b, a) };
     let is_same_span = (a.prefix, a.bit) == (b.prefix, b.bit);
@@ -111,7 +124,7 @@ impl VectorClock {
         self.0.is_none()
     }
 
-    /// Whether it has a time for any of these keys.
+    /// Whether the clock has an entry for any of these keys.
     pub fn has_any(&self, keys: &RangeInclusive<u64>) -> bool {
         self.0.as_ref().is_some_and(|root| root.has_any(keys))
     }
@@ -129,6 +142,7 @@ impl VectorClock {
         0
     }
 
+    /// Sets each entry to the later of its times in the two clocks.
     pub fn join(&mut self, other: &VectorClock) {
         match (&self.0, &other.0) {
             (Some(a), Some(b)) => self.0 = Some(join_nodes(b, a)),
@@ -137,6 +151,7 @@ impl VectorClock {
         }
     }
 
+    /// Moves one entry forward to `time`, unless it is already later.
     pub fn advance(&mut self, key: u64, time: u64) {
         if time > 0 {
             self.join(&VectorClock(Some(Rc::new(Node {

@@ -1,4 +1,11 @@
-//! The 16 barriers of a block. As in hardware, they count warps.
+//! The 16 barriers of a block, which are behind `__syncthreads()` and `bar`.
+//!
+//! As in hardware, a barrier counts warps, and a warp arrives when all its live lanes are parked
+//! there. A barrier with no thread count completes when every live warp has arrived. One with a
+//! count completes when that many threads' worth of warps have.
+//!
+//! Two misuses are reported here: threads that wait at different `__syncthreads()`, and a thread
+//! that skips one and exits. A barrier that never completes is found by `deadlock`.
 
 use crate::error::FaultKind;
 use crate::fault::{self, Outcome};
@@ -8,29 +15,33 @@ use crate::race::VectorClock;
 use crate::state::{Block, Grid, LaneGroup, Warp};
 use std::collections::HashMap;
 
+/// The barriers of one block.
 #[derive(Default)]
 pub(super) struct Barriers {
-    /// Those at which some warp has arrived.
+    /// The barriers at which some warp has arrived.
     pending: Vec<PendingBarrier>,
-    /// Whether one operation can lead to another. It holds for every block.
+    /// The cached answers of [`Self::can_reach`]. They depend only on the program, so a reset keeps
+    /// them.
     reachable: HashMap<(usize, usize), bool>,
 }
 
+/// A barrier that has not completed yet.
 #[derive(Default)]
 struct PendingBarrier {
     id: u32,
-    /// How many warps it takes, if not all that are live.
+    /// How many warps must arrive, or `None` for all live warps.
     needed: Option<u32>,
     arrivals: u32,
-    /// The warps that wait.
+    /// A bit for each warp that waits. A warp at `bar.arrive` is counted, but does not wait.
     waiting: u32,
-    /// The first thread to arrive, and where.
+    /// The first thread to arrive.
     thread: u64,
+    /// That thread's group, which gives the barrier's program counter.
     at: LaneGroup,
-    /// The threads that brought a predicate, and those whose predicate held.
+    /// For `bar.red`: how many threads brought a predicate, and for how many it was true.
     votes: u32,
     true_votes: u32,
-    /// Only for a barrier of part of the block: the past of those who arrived.
+    /// For a barrier with a thread count: the join of the clocks of the warps that have arrived.
     clock: VectorClock,
 }
 
@@ -49,7 +60,8 @@ impl Barriers {
         self.pending.clear();
     }
 
-    /// Counts the warp that has just had a turn, and opens any barrier that is now complete.
+    /// Counts the warp that ran last if it has arrived, and releases each barrier that is now
+    /// complete. An exit can complete a barrier too.
     pub fn update(
         &mut self,
         block: &mut Block,
@@ -64,6 +76,7 @@ impl Barriers {
                 |warp: &Warp| warp.live != 0 && pending.waiting & (1 << warp.index) == 0;
             let is_complete = match pending.needed {
                 Some(needed) if pending.arrivals >= needed => true,
+                // A count of the whole block, like no count, does not wait for exited warps.
                 Some(needed) if needed as usize != warps.len() => false,
                 _ => !warps.iter().rev().any(is_awaited),
             };
@@ -77,7 +90,7 @@ impl Barriers {
         Ok(())
     }
 
-    /// A warp arrives once all its live lanes are parked at one barrier.
+    /// Counts a warp if all its live lanes are parked at one barrier.
     fn arrive(&mut self, block: &mut Block, warp: &mut Warp, grid: &Grid<'_>) -> Outcome {
         let program = grid.program;
         let Some((at, barrier)) =
@@ -135,6 +148,7 @@ impl Barriers {
         Ok(())
     }
 
+    /// Lets the waiting warps go on, with the result of any `bar.red`.
     fn release(
         &mut self,
         block: &mut Block,
@@ -169,8 +183,9 @@ impl Barriers {
         Ok(())
     }
 
-    /// A barrier does not wait for threads that have returned, and programs rely on that. But a
-    /// thread that did work which comes only after the barrier has gone around it.
+    /// Reports a thread that skipped the barrier and then exited. A barrier does not wait for
+    /// exited threads, and programs rely on that with an early `return`. So an exited thread is at
+    /// fault only if its last work is code that follows the barrier and cannot lead back to it.
     fn check_exited(
         &mut self,
         block: &Block,
@@ -207,6 +222,7 @@ impl Barriers {
         Ok(())
     }
 
+    /// Whether the control flow has a path from one operation to another.
     fn can_reach(&mut self, program: &Program, from: usize, to: usize) -> bool {
         *self.reachable.entry((from, to)).or_insert_with(|| {
             let (mut seen, mut next) = (vec![false; program.ops.len()], vec![from]);

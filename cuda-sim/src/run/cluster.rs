@@ -1,4 +1,8 @@
-//! The blocks that start and run together. Without clusters, that is one block.
+//! Runs the blocks of one cluster, which start together and can access each other's shared memory.
+//!
+//! A *round* runs each warp of each block until it exits, parks or yields. Rounds repeat until the
+//! cluster finishes, or seems to wait for another cluster. The cluster's barrier is completed
+//! between rounds.
 
 use super::barrier::Barriers;
 use super::deadlock;
@@ -9,22 +13,25 @@ use crate::program::Kind;
 use crate::race::VectorClock;
 use crate::state::{Block, Grid, LaneGroup, SharedMemory, Warp, Yield, coordinates};
 
-/// After this many rounds in which warps spin and nothing changes, other clusters get a turn.
+/// The cluster yields after this many rounds in which warps spin and no memory changes.
 const IDLE_ROUNDS: u32 = 4;
 
 pub(super) struct Cluster {
+    /// The blocks, by rank.
     blocks: Vec<(Block, Barriers, Vec<Warp>)>,
     shared: Vec<SharedMemory>,
-    /// The past of the threads that have arrived at the cluster's barrier.
+    /// The join of the clocks of the threads that have arrived at the cluster's barrier.
     barrier_clock: VectorClock,
 }
 
+/// Why [`Cluster::run`] returned.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum ClusterStatus {
     Finished,
-    /// It waits for another cluster.
+    /// Its warps wait for memory that only another cluster can change.
     Spinning,
-    /// It has had a long turn, and may or may not be waiting.
+    /// It has used an eighth of the step limit and has a loop that yields, which may or may not be
+    /// waiting.
     Preempted,
 }
 
@@ -45,6 +52,7 @@ impl Cluster {
         }
     }
 
+    /// Resets the state to run the cluster with this number in the grid.
     pub fn start(&mut self, grid: &Grid<'_>, number: u64) {
         let position = coordinates(number, grid.cluster_counts());
         for (block, barriers, warps) in &mut self.blocks {
@@ -87,7 +95,7 @@ impl Cluster {
         }
     }
 
-    /// Gives each warp that can run a turn.
+    /// Runs each warp that can run, and returns the greatest reason for yielding.
     fn round(&mut self, grid: &mut Grid<'_>) -> Outcome<Yield> {
         let mut reason = Yield::None;
         for (block, barriers, warps) in &mut self.blocks {
@@ -122,6 +130,7 @@ impl Cluster {
         self.blocks.iter().flat_map(|(block, _, warps)| warps.iter().map(move |warp| (block, warp)))
     }
 
+    /// Releases the cluster's barrier if all live threads have arrived, and returns whether it did.
     fn complete_cluster_barrier(&mut self, grid: &Grid<'_>) -> bool {
         if self.warps().any(|(_, warp)| warp.live & !warp.at_cluster_barrier != 0) {
             return false;

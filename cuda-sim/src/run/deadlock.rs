@@ -1,3 +1,9 @@
+//! Detects and reports launches that cannot finish.
+//!
+//! There are two kinds. If every live thread of a cluster is parked, a barrier or a collective
+//! lacks some of its threads. If threads still run but only spin, [`CycleDetector`] shows that they
+//! will do so for ever.
+
 use crate::error::FaultKind;
 use crate::fault::{self, Fault};
 use crate::lanes::first;
@@ -5,7 +11,7 @@ use crate::program::{Kind, Program};
 use crate::state::{Block, LaneGroup, Warp};
 use std::hash::{DefaultHasher, Hasher};
 
-/// The first thread of each of the chosen groups, and its operation.
+/// The first thread and the program counter of each group in one list of each warp.
 fn positions<'a>(
     warps: impl Iterator<Item = (&'a Block, &'a Warp)>,
     groups: fn(&Warp) -> &Vec<LaneGroup>,
@@ -18,7 +24,7 @@ fn positions<'a>(
     })
 }
 
-/// Every live thread is parked, and none can go on.
+/// The fault for a cluster in which every live thread is parked, and none can be released.
 pub(super) fn at_barrier<'a>(
     program: &Program,
     warps: impl Iterator<Item = (&'a Block, &'a Warp)> + Clone,
@@ -43,7 +49,7 @@ pub(super) fn at_barrier<'a>(
     fault.note("help: make every thread that its mask or its count names arrive there")
 }
 
-/// Threads spin on memory that nothing will change.
+/// The fault for a cluster whose threads spin on memory that nothing will change.
 pub(super) fn in_spin_loop<'a>(
     program: &Program,
     warps: impl Iterator<Item = (&'a Block, &'a Warp)> + Clone,
@@ -68,22 +74,28 @@ pub(super) fn in_spin_loop<'a>(
     })
 }
 
-/// Proves a deadlock: no memory changes, and every thread comes back to a state that it was in.
-/// A loop that counts its tries never does, and so is left to finish or to meet the step limit.
+/// Detects that the launch has returned to an earlier state: no memory has changed, and every warp
+/// has the position, registers and stacks that it had before. A loop that counts its tries never
+/// repeats a state, so it is left to finish or to reach the step limit.
 #[derive(Default)]
 pub(super) struct CycleDetector {
+    /// How many rounds of the scheduler in a row have been idle.
     idle_rounds: u64,
+    /// The hash of all warps when `idle_rounds` was last a power of two.
     state_hash: u64,
 }
 
 impl CycleDetector {
+    /// Called after each round. A round is idle if no memory changed and no cluster started or
+    /// ended.
     pub fn finds_cycle<'a>(
         &mut self,
         is_idle: bool,
         warps: impl Iterator<Item = (&'a Block, &'a Warp)>,
     ) -> bool {
         self.idle_rounds = if is_idle { self.idle_rounds + 1 } else { 0 };
-        // Hashing is costly, so it is done for a few rounds after each power of two.
+        // Hashing is costly. So the state is saved at each power of two from 8 on, and compared in
+        // only the next four rounds.
         let since = self.idle_rounds - (1 << self.idle_rounds.max(8).ilog2()).min(self.idle_rounds);
         if self.idle_rounds < 8 || since > 4 {
             return false;

@@ -1,8 +1,16 @@
-//! Executes a launch.
+//! Runs a launch from start to finish.
 //!
-//! Clusters of blocks run one after another. More are started, up to what a GPU would hold at once,
-//! only while those in progress wait for something. In a block, each warp runs until it finishes,
-//! reaches a barrier or spins.
+//! Scheduling is cooperative and deterministic, on three levels:
+//!
+//! | Level | Chooses | In |
+//! |---|---|---|
+//! | The grid | Which cluster runs, and when another starts. | `scheduler` |
+//! | A cluster | Which warp runs, round-robin. | `cluster` |
+//! | A warp | Which of its lanes run. | `interpret` |
+//!
+//! A launch without clusters is run as clusters of one block. Between warps, `barrier` completes
+//! the barriers of a block. `deadlock` explains a launch that cannot go on, and `report` turns a
+//! fault into the caller's error. `validate` checks the launch before any of this.
 
 mod barrier;
 mod cluster;
@@ -20,6 +28,7 @@ use cluster::Cluster;
 use scheduler::schedule;
 use std::io::Write;
 
+/// Runs a validated launch to its end, or to the first failed check.
 pub(crate) fn launch(
     kernel: &Kernel,
     launch: &Launch<'_>,
@@ -34,8 +43,9 @@ pub(crate) fn launch(
     // As on a GPU, output that cannot be delivered does not fail the kernel.
     let _ = grid.printed.flush();
     let result = result.map_err(|fault| {
-        // A read of unwritten memory is held back in case it proves to be a race. Anything else
-        // that goes wrong in the meantime may well be its effect.
+        // A read of uninitialized memory is deferred in case it proves to be a race. Any other
+        // fault in the meantime may well be its effect, so the read is reported in that fault's
+        // place.
         let deferred = clusters.iter_mut().find_map(Cluster::take_deferred_uninit_read);
         grid.report(*deferred.filter(|_| fault.kind != FaultKind::Race).unwrap_or(fault))
     });

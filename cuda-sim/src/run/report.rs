@@ -1,9 +1,11 @@
+//! Turns a fault's thread numbers and line indices into the report that the caller sees.
+
 use crate::error::{Error, Report, at, thread_name};
 use crate::fault::Fault;
 use crate::state::{Grid, coordinates};
 
 impl Grid<'_> {
-    /// The `blockIdx` and `threadIdx` of a thread.
+    /// The `blockIdx` and `threadIdx` of the thread with this number in the grid.
     fn locate(&self, thread: u64) -> ([u32; 3], [u32; 3]) {
         let padded = 32 * self.warps_per_block as u64;
         (

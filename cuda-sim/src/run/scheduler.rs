@@ -1,3 +1,13 @@
+//! Decides which clusters of the grid run.
+//!
+//! Normally each cluster runs to its end before the next starts, and reuses its memory. A cluster
+//! that yields stays in progress, and further clusters start, up to the number that a GPU holds at
+//! once. Blocks that wait for each other therefore finish here if they would fit on a GPU together,
+//! and deadlock if not.
+//!
+//! A *round* runs each cluster in progress once, and then starts new ones. It stops starting them
+//! when a new cluster is preempted, since that cluster may only be slow and not waiting.
+
 use super::cluster::{Cluster, ClusterStatus};
 use super::deadlock::{self, CycleDetector};
 use crate::error::FaultKind;
@@ -5,10 +15,11 @@ use crate::fault::{self, Outcome};
 use crate::launch::volume;
 use crate::state::Grid;
 
-/// The registers and stacks of all waiting threads may take this much of the host's memory.
+/// The most host memory that the registers and stacks of all threads in progress may take.
 const MAX_THREAD_STATE: usize = 4 << 30;
 
-/// Runs all clusters. `running` holds those in progress, also when this fails.
+/// Runs all clusters, at most `resident` at a time. `running` holds those in progress, so that the
+/// caller can inspect them after a fault.
 pub(super) fn schedule(
     grid: &mut Grid<'_>,
     running: &mut Vec<Cluster>,

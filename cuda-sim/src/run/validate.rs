@@ -1,9 +1,11 @@
+//! Checks a launch against the kernel's requirements and the device's limits, as the driver would.
+
 use crate::error::Error;
 use crate::launch::{Launch, Pointer, volume};
 use crate::limits::LIMITS;
 use crate::module::Kernel;
 
-/// More threads than this would take hours, and would not fit in the race check's records.
+/// More threads than this would take hours, and would not fit in the race detector's epochs.
 const MAX_THREADS: u128 = 1 << 36;
 
 /// Fails with the formatted reason unless the condition holds.
@@ -17,6 +19,7 @@ macro_rules! require {
 }
 
 impl Launch<'_> {
+    /// The launch's cluster dimensions, or else the ones that the kernel requires.
     pub(super) fn cluster_of(&self, kernel: &Kernel) -> Option<[u32; 3]> {
         self.cluster.or(kernel.facts().required_cluster)
     }
@@ -81,7 +84,7 @@ impl Launch<'_> {
         Ok(())
     }
 
-    /// How many of its blocks the device holds at once.
+    /// How many of the launch's blocks the device holds at once.
     pub(super) fn resident_blocks(&self, kernel: &Kernel) -> u32 {
         let threads = volume(self.block) as u32;
         LIMITS.multiprocessors * kernel.blocks_per_multiprocessor(threads, self.shared_bytes)

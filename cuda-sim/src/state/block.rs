@@ -1,16 +1,18 @@
-//! The state of one block, apart from its warps.
+//! The state of one block, apart from its warps and its shared memory.
 
 use crate::fault::Fault;
 use crate::race::BlockClocks;
 
 #[derive(Default)]
 pub(crate) struct Block {
-    /// Its `blockIdx`.
+    /// The block's `blockIdx`.
     pub index: [u32; 3],
-    /// Its place in its cluster.
+    /// The block's rank in its cluster.
     pub rank: usize,
+    /// The race detector's clocks. They also number the block's threads.
     pub clocks: BlockClocks,
-    /// The first read of unwritten shared memory. If a write to that place follows before the next
-    /// barrier, the mistake is a race, and is reported as one.
+    /// The first use of uninitialized shared memory, which is reported at the next barrier of the
+    /// whole block, or when the block ends. If another thread writes those bytes before then, the
+    /// real mistake is a race, and the race is reported instead.
     pub deferred_uninit_read: Option<Box<Fault>>,
 }

@@ -1,4 +1,4 @@
-//! What all threads of a launch share.
+//! The state that all threads of a launch share.
 
 use crate::bounds::{GlobalBounds, Region};
 use crate::error::Error;
@@ -13,25 +13,33 @@ pub(crate) struct Grid<'a> {
     pub program: &'a Program,
     pub launch: &'a Launch<'a>,
     pub memory: &'a mut Memory,
+    /// Receives the output of `printf`.
     pub printed: &'a mut dyn Write,
+    /// The blocks of a cluster on each axis, or all 1 if the launch has no clusters.
     pub cluster: [u32; 3],
     pub has_clusters: bool,
     pub warps_per_block: usize,
-    /// The `threadIdx` of each warp of a block.
+    /// For each warp of a block, the `threadIdx` of its lanes on each axis.
     pub thread_indices: Vec<[Row; 3]>,
+    /// The kernel's parameters, laid out as the program expects.
     pub params: Vec<u8>,
+    /// A copy of the parameters in global memory, for code that takes their address.
     pub params_address: u64,
+    /// The counter for grid-wide barriers, in a cooperative launch.
     pub barrier_address: Option<u64>,
     pub bounds: GlobalBounds<'a>,
-    /// For each site, where its last access went, which is very likely where the next one goes.
+    /// For each access site, the region of its last access. The next one is very likely in the same
+    /// region, and then needs no lookup.
     pub regions: Vec<Region>,
-    /// By allocation.
+    /// The race detector's shadow memory, by the index of the allocation.
     pub shadows: Vec<ShadowMemory>,
     pub epoch_layout: EpochLayout,
-    /// The operations run so far, and how many that was when a block last finished.
+    /// The operations run so far by all warps. This is also the value of `clock()`.
     pub steps: u64,
+    /// The value of `steps` when a block last finished. The step limit counts from there.
     pub steps_at_progress: u64,
-    /// Grows whenever global or shared memory takes a new value.
+    /// Increases whenever a write changes global or shared memory. While it stays the same, a spin
+    /// loop cannot see anything new.
     pub memory_version: u64,
 }
 
@@ -42,6 +50,7 @@ pub(crate) fn coordinates(index: u64, sizes: [u32; 3]) -> [u32; 3] {
 }
 
 impl<'a> Grid<'a> {
+    /// Allocates the parameters and the barrier counter in `memory`. The caller frees them.
     pub fn new(
         program: &'a Program,
         launch: &'a Launch<'a>,
@@ -87,10 +96,12 @@ impl<'a> Grid<'a> {
         })
     }
 
+    /// The number of clusters on each axis of the grid.
     pub fn cluster_counts(&self) -> [u32; 3] {
         [0, 1, 2].map(|axis| self.launch.grid[axis] / self.cluster[axis])
     }
 
+    /// The bytes of registers and stack that one cluster needs before it makes any call.
     pub fn thread_state_per_cluster(&self) -> usize {
         let kernel = &self.program.functions[0];
         let per_thread = 8 * self.program.register_count + kernel.local_bytes + kernel.param_bytes;

@@ -1,3 +1,12 @@
+//! The state of a running launch, for each level of the thread hierarchy.
+//!
+//! A [`Grid`] lasts for the launch. Each running block has a [`Block`], a [`SharedMemory`] and its
+//! [`Warp`]s, which are kept apart so that the interpreter can borrow one warp, its block, and the
+//! shared memory of the whole cluster at once. They are reset and reused for later blocks.
+//!
+//! A thread is identified by its *number in the grid*: blocks are numbered with x varying fastest,
+//! as are the threads within each, and each block is padded to whole warps.
+
 mod block;
 mod grid;
 mod shared;

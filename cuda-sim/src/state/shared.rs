@@ -1,19 +1,23 @@
+//! The shared memory of one block.
+
 use super::grid::Grid;
 use crate::program::{DYNAMIC_SLOT, RESERVED_SLOT};
 use crate::race::ShadowMemory;
 
 /// A block's shared memory, which the other blocks of its cluster can reach too.
 pub(crate) struct SharedMemory {
-    /// By slot.
+    /// Indexed by slot, like `Program::shared`.
     pub variables: Vec<SharedAllocation>,
+    /// Whether the block is still running. Access to the memory of an exited block is a fault.
     pub is_live: bool,
 }
 
+/// One shared variable, with the state of its checks.
 pub(crate) struct SharedAllocation {
     pub bytes: Vec<u8>,
     /// 1 for each byte that has been written.
     pub written: Vec<u8>,
-    /// How many have not.
+    /// How many bytes have not been written. At 0, the check for uninitialized reads is skipped.
     pub unwritten_bytes: usize,
     pub shadow: ShadowMemory,
 }
@@ -36,6 +40,7 @@ impl SharedMemory {
         SharedMemory { variables: variables.collect(), is_live: false }
     }
 
+    /// Prepares for a new block. The memory that CUDA reserves counts as initialized.
     pub fn start(&mut self) {
         self.is_live = true;
         for (slot, variable) in self.variables.iter_mut().enumerate() {

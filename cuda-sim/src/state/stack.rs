@@ -1,27 +1,35 @@
+//! The call stack of one thread, which is its local memory.
+//!
+//! A frame holds a function's `.local` variables and then its `.param` variables. Registers are not
+//! in frames: each function has its own range of the warp's registers, which only a recursive call
+//! has to save.
+
 use crate::program::Program;
 
-/// The local memory of one thread.
+/// The frames of one thread.
 #[derive(Default, Hash)]
 pub(crate) struct Stack {
+    /// The bytes of all frames, outermost first.
     pub bytes: Vec<u8>,
     /// The kernel's frame is the first.
     pub frames: Vec<Frame>,
-    /// The registers of functions that have been entered again.
+    /// The registers that recursive calls have saved.
     pub saved: Vec<u64>,
 }
 
+/// One call in progress.
 #[derive(Clone, Copy, Default, Hash)]
 pub(crate) struct Frame {
     pub function: usize,
-    /// Where its bytes start.
+    /// The frame's offset in [`Stack::bytes`].
     pub base: usize,
-    /// The operation that called it.
+    /// The program counter of the call, after which the caller resumes.
     pub call: u32,
     pub has_saved_registers: bool,
 }
 
 impl Frame {
-    /// Where its `.param` bytes start on the stack.
+    /// The offset of the frame's `.param` bytes in [`Stack::bytes`].
     pub fn params(&self, program: &Program) -> usize {
         self.base + program.functions[self.function].local_bytes
     }

@@ -1,7 +1,15 @@
-//! The state of one warp.
+//! The state of one warp, and how its lanes diverge and reconverge.
 //!
-//! Its live lanes are divided into groups that share a program counter. Each group is ready to run,
-//! resting so that others get a turn, or parked at an operation that needs other lanes.
+//! The live lanes are divided into [`LaneGroup`]s, each with one program counter. Apart from the
+//! group that is running, each is in one of three lists:
+//!
+//! - *ready*: it can run.
+//! - *yielded*: it gave up control in a loop, and is ready again when the warp is next scheduled.
+//! - *parked*: it waits for other threads at a barrier or a warp collective.
+//!
+//! A divergent branch splits a group. The group with the deepest call and then the lowest program
+//! counter runs first, and groups merge when they reach the same point. The decoder orders the
+//! operations so that this rule reconverges the lanes after each branch and loop.
 
 use super::spin::SpinDetector;
 use super::stack::{Frame, Stack};
@@ -10,6 +18,7 @@ use crate::program::{Program, Source};
 use std::cmp::Reverse;
 use std::hash::{Hash, Hasher};
 
+/// Lanes of a warp that run together.
 #[derive(Clone, Copy, Default, Hash)]
 pub(crate) struct LaneGroup {
     pub pc: u32,
@@ -19,6 +28,7 @@ pub(crate) struct LaneGroup {
 }
 
 impl LaneGroup {
+    /// The same lanes at the next operation.
     pub fn advanced(self) -> LaneGroup {
         LaneGroup { pc: self.pc + 1, ..self }
     }
@@ -31,26 +41,31 @@ impl LaneGroup {
 
 #[derive(Default)]
 pub(crate) struct Warp {
-    /// Its place in the block.
+    /// The warp's index in its block.
     pub index: usize,
     pub registers: Vec<Row>,
-    /// Like the registers, but for where unwritten values came from. Empty until one is read.
+    /// For each register, the uninitialized read that its value derives from, or 0. Empty until the
+    /// warp makes such a read. See `interpret/uninit.rs`.
     pub taints: Vec<Row>,
-    /// One for each lane, or none if the program never needs them.
+    /// One for each lane, or none if the kernel has no calls and no local memory.
     pub stacks: Vec<Stack>,
-    /// The lanes that the block has, and those of them that have not exited.
+    /// The lanes that exist. The last warp of a block may have fewer than 32.
     pub lanes: Lanes,
+    /// The lanes that have not exited.
     pub live: Lanes,
-    /// The most urgent is last.
+    /// Sorted by priority, with the next to run last.
     pub ready: Vec<LaneGroup>,
     pub yielded: Vec<LaneGroup>,
     pub parked: Vec<LaneGroup>,
     pub spin_detector: SpinDetector,
-    /// Whether the block has counted it at the barrier where it is parked.
+    /// Whether the warp has been counted at the block barrier where it is parked.
     pub has_arrived: bool,
     /// The lanes that have arrived at the cluster's barrier in its current phase.
     pub at_cluster_barrier: Lanes,
-    /// For each lane, 1 + its last operation that showed it at work since a barrier, or 0.
+    /// For each lane, 1 + the program counter of its last operation that counts as work since the
+    /// last barrier of the whole block, or 0. Work is a guarded operation in the kernel's own body,
+    /// or an access with `shows_work`. `run/barrier.rs` uses it to tell a thread that returned
+    /// early from one that skipped a barrier.
     pub last_work: Row,
 }
 
@@ -98,7 +113,7 @@ impl Warp {
         assign(&mut self.last_work, lanes, |_| u64::from(pc) + 1);
     }
 
-    /// Adds a group to the ready ones, merged with any at the same place.
+    /// Adds a group to the ready list, and merges it with any group at the same point.
     pub fn make_ready(&mut self, group: LaneGroup) {
         match self.ready.binary_search_by_key(&group.priority(), LaneGroup::priority) {
             _ if group.lanes == 0 => {}
@@ -107,12 +122,13 @@ impl Warp {
         }
     }
 
-    /// Where a running group at this depth has to let the next ready one catch up or join.
+    /// The program counter at which a running group at this depth must stop, to merge with the next
+    /// ready group or to let it catch up.
     pub fn reconvergence_pc(&self, depth: u32) -> u32 {
         self.ready.last().filter(|next| next.depth == depth).map_or(u32::MAX, |next| next.pc)
     }
 
-    /// Ends all rests, and says whether anything can run.
+    /// Makes the yielded groups ready, and returns whether any group can run.
     pub fn wake(&mut self) -> bool {
         while let Some(group) = self.yielded.pop() {
             self.make_ready(group);
@@ -130,6 +146,7 @@ impl Warp {
         self.parked.retain(|group| group.lanes != 0);
     }
 
+    /// Hashes the warp's position, registers and stacks, for the detection of deadlocks.
     pub fn hash_state(&self, hasher: &mut impl Hasher) {
         (&self.ready, &self.yielded, &self.parked, &self.stacks).hash(hasher);
         self.registers.as_flattened().hash(hasher);
