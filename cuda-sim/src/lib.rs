@@ -49,7 +49,8 @@
 //! | `error`, `limits`, `lanes`, `launch`, `float` | Plain types, and floating-point arithmetic. |
 //! | `memory`, `fault` | The address space and global memory; a failed check. |
 //! | `program` | The operations that the decoder emits and the interpreter runs. |
-//! | `decode`, `module` | From PTX to a program. |
+//! | `decode` | Turns a PTX kernel into a program. |
+//! | `module` | A loaded module, its variables and its kernels. |
 //! | `bounds`, `race` | The bounds check of global memory, and the data race detector. |
 //! | `state` | The state of a running grid, its blocks and their warps. |
 //! | `interpret` | Runs one warp until it exits, waits or yields. |
