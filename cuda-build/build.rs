@@ -4,13 +4,15 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
+use walkdir::WalkDir;
+
 #[path = "src/compiler/nvrtc/library.rs"]
 mod library;
-#[path = "src/compiler/nvrtc/wire.rs"]
-mod wire;
+#[path = "src/compiler/nvrtc/protocol.rs"]
+mod protocol;
 
 fn main() -> io::Result<()> {
-    if wire::serve(library::answer) {
+    if protocol::serve(library::respond) {
         return Ok(());
     }
     let copy = PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default())
@@ -24,22 +26,13 @@ fn main() -> io::Result<()> {
     let mut sources = blake3::Hasher::new();
     for folder in ["src", "../cuda-ptx/src"].map(Path::new).into_iter().filter(|it| it.is_dir()) {
         println!("cargo::rerun-if-changed={}", folder.display());
-        hash_folder(folder, &mut sources)?;
-    }
-    println!("cargo::rustc-env=SOURCE_HASH={}", sources.finalize());
-    Ok(())
-}
-
-fn hash_folder(folder: &Path, hasher: &mut blake3::Hasher) -> io::Result<()> {
-    let mut paths =
-        fs::read_dir(folder)?.map(|it| Ok(it?.path())).collect::<io::Result<Vec<_>>>()?;
-    paths.sort();
-    for path in paths {
-        if path.is_dir() {
-            hash_folder(&path, hasher)?;
-        } else {
-            hasher.update(&fs::read(path)?);
+        for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name() {
+            let entry = entry?;
+            if entry.file_type().is_file() {
+                sources.update(&fs::read(entry.path())?);
+            }
         }
     }
+    println!("cargo::rustc-env=SOURCE_HASH={}", sources.finalize());
     Ok(())
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use proc_macro2::{TokenStream, TokenTree};
+use walkdir::{DirEntry, WalkDir};
 
 use crate::call::{Call, is_punct};
 
@@ -16,26 +17,25 @@ pub fn rust_files(manifest: &Path) -> Vec<PathBuf> {
 
 /// The Rust files of the package in `manifest`, other than those in its `skipped` folders.
 pub(crate) fn rust_files_outside(manifest: &Path, skipped: &[&str]) -> Vec<PathBuf> {
-    let mut files = Vec::new();
-    let mut folders = vec![manifest.to_owned()];
-    while let Some(folder) = folders.pop() {
-        for entry in std::fs::read_dir(&folder).into_iter().flatten().flatten() {
-            let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                let foreign = name.starts_with('.')
-                    || (folder == manifest && skipped.contains(&&*name))
-                    || ["Cargo.toml", "CACHEDIR.TAG"].iter().any(|mark| path.join(mark).exists());
-                folders.extend((!foreign).then_some(path));
-            } else if path.extension().is_some_and(|it| it == "rs") && path.is_file() {
-                files.push(path);
-            }
-        }
-    }
+    // Hidden folders, other packages and build folders hold none of this package's code.
+    let is_foreign = |folder: &DirEntry| {
+        let name = folder.file_name().to_string_lossy();
+        name.starts_with('.')
+            || (folder.depth() == 1 && skipped.contains(&&*name))
+            || ["Cargo.toml", "CACHEDIR.TAG"].iter().any(|mark| folder.path().join(mark).exists())
+    };
+    let mut files: Vec<PathBuf> = WalkDir::new(manifest)
+        .min_depth(1)
+        .into_iter()
+        .filter_entry(|entry| !(entry.file_type().is_dir() && is_foreign(entry)))
+        .filter_map(|entry| Some(entry.ok()?.into_path()))
+        .filter(|path| path.extension().is_some_and(|it| it == "rs") && path.is_file())
+        .collect();
     files.sort();
     files
 }
 
-/// The calls in a file, other than those that wait for a `macro_rules!` to fill them in.
+/// The calls in a file, other than those inside a `macro_rules!`, whose text is not complete yet.
 pub fn calls(file: &Path) -> Vec<Call> {
     let text = std::fs::read_to_string(file).ok().filter(|text| text.contains("cuda_kernel"));
     // rustc drops a byte order mark and reads CRLF as LF, also inside literals.
@@ -59,4 +59,24 @@ pub fn calls(file: &Path) -> Vec<Call> {
         }
     }
     calls
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_files_of_the_package_itself_are_found() {
+        // The name of a temporary folder starts with a dot, which must not hide the package.
+        let package = tempfile::tempdir().unwrap();
+        let own = ["build.rs", "src/a/tests/mod.rs", "src/lib.rs"];
+        let others = "Cargo.toml src/a.cu tests/a.rs .git/a.rs inner/Cargo.toml inner/a.rs \
+                      out/CACHEDIR.TAG out/a.rs";
+        for name in own.into_iter().chain(others.split(' ')) {
+            let path = package.path().join(name);
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            std::fs::write(path, "").unwrap();
+        }
+        assert_eq!(rust_files(package.path()), own.map(|name| package.path().join(name)));
+    }
 }

@@ -183,6 +183,22 @@ impl Message {
     }
 }
 
+/// A remark with which NVRTC says that it did as it was asked. It is neither an error nor a warning,
+/// so it does not become a [`Message`].
+pub(crate) enum Confirmation {
+    MadePrecompiledHeader,
+    UsedPrecompiledHeader,
+}
+
+impl Confirmation {
+    pub(crate) fn is_in(&self, log: &str) -> bool {
+        log.contains(match self {
+            Confirmation::MadePrecompiledHeader => "creating precompiled header",
+            Confirmation::UsedPrecompiledHeader => "using precompiled header",
+        })
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -8,6 +8,7 @@ mod kind;
 pub(super) mod usage;
 
 use crate::source::computed::ASKED;
+pub(super) use kind::Confirmation;
 pub(crate) use kind::Kind;
 
 /// One error or warning.

@@ -1,4 +1,5 @@
-//! Loads NVRTC and calls it. This file is also part of `build.rs`.
+//! Loads NVRTC and calls it. `build.rs` includes this file too, so it uses nothing of this crate
+//! but `protocol.rs`.
 
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::path::{Path, PathBuf};
@@ -7,37 +8,30 @@ use std::sync::{Mutex, PoisonError};
 
 use libloading::Library;
 
-use super::wire::{BROKEN, DONE, FOLDER, Message, OPTION, REJECTED};
+use super::protocol::{Compilation, Compiled, Request, Response};
 
 type Program = *mut c_void;
 type Strings = *const *const c_char;
 
-/// Serves one request. `change_directory` says whether it could enter a folder.
-pub(crate) fn answer(request: &Message, change_directory: impl Fn(&Path) -> bool) -> Message {
-    let path = |bytes: &[u8]| PathBuf::from(&*String::from_utf8_lossy(bytes));
-    let result = match &request[..] {
-        [library] => load(&path(library)).and_then(describe),
-        [library, folder, source, pairs @ ..] => load(&path(library)).and_then(|library| {
-            let folder = Some(path(folder)).filter(|folder| change_directory(folder));
-            let (mut options, mut names, mut texts) = (Vec::new(), Vec::new(), Vec::new());
-            for pair in pairs.chunks_exact(2) {
-                if pair[0] == OPTION {
-                    options.push(pair[1].clone());
-                } else if pair[0] == FOLDER {
-                    // A relative path keeps this machine's out of the headers' `__FILE__`.
-                    let whole = path(&pair[1]);
-                    let short = folder.as_ref().and_then(|it| whole.strip_prefix(it).ok());
-                    options.push(format!("-I{}", short.unwrap_or(&whole).display()).into_bytes());
-                } else {
-                    names.push(pair[0].clone());
-                    texts.push(pair[1].clone());
-                }
+/// Serves one request. `change_directory` returns false if it cannot, or must not, enter a folder.
+pub(crate) fn respond(request: Request, change_directory: fn(&Path) -> bool) -> Response {
+    let response = match request {
+        Request::Describe(library) => load(library.as_ref()).and_then(describe),
+        Request::Compile(compilation) => load(compilation.library.as_ref()).and_then(|library| {
+            let Compilation {
+                working_folder, source, mut options, include_folders, headers, ..
+            } = compilation;
+            let has_entered = change_directory(working_folder.as_ref());
+            for folder in &include_folders {
+                // A relative path keeps this machine's paths out of the headers' `__FILE__`.
+                let folder = Path::new(folder);
+                let relative = folder.strip_prefix(&working_folder).ok().filter(|_| has_entered);
+                options.push(format!("-I{}", relative.unwrap_or(folder).display()));
             }
-            compile(library, source, options, names, texts)
+            compile(library, source, options, headers).map(Response::Compiled)
         }),
-        _ => Err("the request is malformed".to_owned()),
     };
-    result.unwrap_or_else(|reason| vec![BROKEN.to_vec(), reason.into_bytes()])
+    response.unwrap_or_else(Response::Failed)
 }
 
 /// A library is never unloaded: NVRTC does not survive that.
@@ -55,7 +49,8 @@ fn load(path: &Path) -> Result<&'static Library, String> {
             std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string)
         })
     };
-    // NVRTC opens its companion by name, which works only if that is loaded or on the search path.
+    // NVRTC opens its builtins library by name, which works only if that library is already loaded
+    // or on the search path.
     let siblings = path.parent().into_iter().flat_map(std::fs::read_dir).flatten().flatten();
     for sibling in siblings {
         let name = sibling.file_name().to_string_lossy().into_owned();
@@ -76,7 +71,7 @@ unsafe fn function<F: Copy>(library: &'static Library, name: &str) -> Result<F, 
     symbol.map(|it| *it).map_err(|_| format!("it has no `{name}`"))
 }
 
-fn describe(library: &'static Library) -> Result<Message, String> {
+fn describe(library: &'static Library) -> Result<Response, String> {
     type One = unsafe extern "C" fn(*mut c_int) -> c_int;
     type Two = unsafe extern "C" fn(*mut c_int, *mut c_int) -> c_int;
     let (mut major, mut minor, mut count) = (0, 0, 0);
@@ -88,11 +83,11 @@ fn describe(library: &'static Library) -> Result<Message, String> {
         function::<One>(library, "nvrtcGetSupportedArchs")?(archs.as_mut_ptr());
         archs
     };
-    let numbers = [major, minor].into_iter().chain(archs).map(|it| it.to_string().into_bytes());
-    Ok([DONE.to_vec()].into_iter().chain(numbers).collect())
+    let version = (major.cast_unsigned(), minor.cast_unsigned());
+    Ok(Response::Described(version, archs.into_iter().map(c_int::cast_unsigned).collect()))
 }
 
-/// Strings in the form that C takes a list of them.
+/// A list of strings as C takes it: an array of pointers, and its length.
 struct List {
     _owned: Vec<CString>,
     pointers: Vec<*const c_char>,
@@ -100,7 +95,7 @@ struct List {
 }
 
 impl List {
-    fn new(strings: Vec<Vec<u8>>) -> Result<List, String> {
+    fn new(strings: Vec<String>) -> Result<List, String> {
         let owned = strings.into_iter().map(CString::new).collect::<Result<Vec<_>, _>>();
         let owned = owned.map_err(|_| "its input has a NUL byte")?;
         let len = owned.len().try_into().map_err(|_| "its input has too many parts")?;
@@ -110,11 +105,10 @@ impl List {
 
 fn compile(
     library: &'static Library,
-    source: &[u8],
-    options: Vec<Vec<u8>>,
-    names: Vec<Vec<u8>>,
-    texts: Vec<Vec<u8>>,
-) -> Result<Message, String> {
+    source: String,
+    options: Vec<String>,
+    headers: Vec<(String, String)>,
+) -> Result<Compiled, String> {
     type Create = unsafe extern "C" fn(
         *mut Program,
         *const c_char,
@@ -128,7 +122,8 @@ fn compile(
     type Get = unsafe extern "C" fn(Program, *mut u8) -> c_int;
     type Destroy = unsafe extern "C" fn(*mut Program) -> c_int;
 
-    let source = List::new(vec![source.to_vec()])?;
+    let source = List::new(vec![source])?;
+    let (names, texts) = headers.into_iter().unzip();
     let (options, names, texts) = (List::new(options)?, List::new(names)?, List::new(texts)?);
     let mut program: Program = ptr::null_mut();
     // SAFETY: the types are those of `nvrtc.h`. The lists outlive the calls, and `names` is as long
@@ -150,8 +145,7 @@ fn compile(
         }
         let compile = function::<Compile>(library, "nvrtcCompileProgram")?;
         let status = compile(program, options.len, options.pointers.as_ptr());
-        let mut answer = vec![if status == 0 { DONE } else { REJECTED }.to_vec()];
-        for part in ["ProgramLog", "PTX", "CUBIN"] {
+        let fetch = |part: &str| {
             let mut size = 0;
             let sized =
                 function::<Size>(library, &format!("nvrtcGet{part}Size"))?(program, &raw mut size);
@@ -159,9 +153,20 @@ fn compile(
             if !bytes.is_empty() {
                 function::<Get>(library, &format!("nvrtcGet{part}"))?(program, bytes.as_mut_ptr());
             }
-            answer.push(bytes);
-        }
+            Ok::<_, String>(bytes)
+        };
+        let compiled = Compiled {
+            success: status == 0,
+            log: text(&fetch("ProgramLog")?),
+            ptx: text(&fetch("PTX")?),
+            cubin: fetch("CUBIN")?,
+        };
         function::<Destroy>(library, "nvrtcDestroyProgram")?(&raw mut program);
-        Ok(answer)
+        Ok(compiled)
     }
+}
+
+/// NVRTC's text ends with a NUL, and is not promised to be UTF-8.
+fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).trim_end_matches('\0').to_owned()
 }

@@ -2,8 +2,8 @@
 //!
 //! Within one process NVRTC's stages each hold a lock, so only processes compile in parallel. They
 //! also keep a compiler's crash away from rustc, and can have the fixed addresses that precompiled
-//! headers need. The program is this crate's build script, or `cargo cuda` itself. Where that is
-//! gone, NVRTC runs in this process.
+//! headers need. The child is this crate's build script, or `cargo cuda` itself. If that executable
+//! does not start, NVRTC runs in this process.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -11,39 +11,43 @@ use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::library;
-use super::wire::{self, Message};
+use super::protocol::{self, Request, Response};
 use crate::compiler::Deadline;
 
+/// Set in a program that serves NVRTC itself.
 static OWN_PROGRAM: OnceLock<PathBuf> = OnceLock::new();
 
+/// The executable of the child processes.
 pub(super) fn program() -> &'static Path {
     OWN_PROGRAM.get().map_or(Path::new(env!("NVRTC_PROCESS")), PathBuf::as_path)
 }
 
-/// Makes this program the one in which NVRTC runs. True if it was started as that, and is done.
+/// Makes this program start copies of itself to run NVRTC. Call it first in `main`, and exit if it
+/// returns true: this process then was such a copy, and has finished serving.
 ///
-/// An installed program must call it: its build folder is gone, and anyone may make a new one there.
+/// An installed program must call this. The folder in which it was built is gone, and anyone could
+/// put another executable at the path of the build script there.
 pub fn serve_nvrtc() -> bool {
     OWN_PROGRAM.get_or_init(|| std::env::current_exe().unwrap_or_default());
-    wire::serve(library::answer)
+    protocol::serve(library::respond)
 }
 
 /// Loading NVRTC costs more than a small compile, so processes are reused. Each ends when its
 /// input closes, which is at the latest when this process ends.
 static IDLE: Mutex<Vec<Child>> = Mutex::new(Vec::new());
 
-/// Serves `request` in any process.
-pub(super) fn ask(request: Message, deadline: Deadline) -> Result<Message, String> {
+/// Serves `request` in an idle child process or a new one, or in this process if none starts.
+pub(super) fn ask(request: Request, deadline: Deadline) -> Result<Response, String> {
     let idle = || IDLE.lock().unwrap_or_else(PoisonError::into_inner);
     let reused = std::iter::from_fn(|| idle().pop())
         .find_map(|mut child| matches!(child.try_wait(), Ok(None)).then_some(child));
     let Ok(mut child) = reused.map_or_else(|| command().spawn(), Ok) else {
-        return deadline.wait(move || library::answer(&request, |_| false));
+        return deadline.wait(move || library::respond(request, |_| false));
     };
     match exchange(&mut child, request, deadline) {
-        Ok(answer) => {
+        Ok(response) => {
             idle().push(child);
-            Ok(answer)
+            Ok(response)
         }
         Err(_) => {
             let _ = child.kill();
@@ -53,9 +57,9 @@ pub(super) fn ask(request: Message, deadline: Deadline) -> Result<Message, Strin
     }
 }
 
-/// Serves `request` in a new process whose addresses are the same each time, if the system allows.
+/// Serves `request` in a new process without address space randomisation, if the system allows that.
 #[cfg(target_os = "linux")]
-pub(super) fn ask_at_fixed_addresses(request: Message, deadline: Deadline) -> Option<Message> {
+pub(super) fn ask_at_fixed_addresses(request: Request, deadline: Deadline) -> Option<Response> {
     use std::os::unix::process::CommandExt;
 
     let fix_addresses = || {
@@ -66,33 +70,35 @@ pub(super) fn ask_at_fixed_addresses(request: Message, deadline: Deadline) -> Op
     let mut command = command();
     // SAFETY: the closure makes one system call and does not allocate, as is required after `fork`.
     let mut child = unsafe { command.pre_exec(fix_addresses) }.spawn().ok()?;
-    let answer = exchange(&mut child, request, deadline);
+    let response = exchange(&mut child, request, deadline);
     // Its memory takes a while to unmap, which the build need not wait for.
     std::thread::spawn(move || child.kill().and_then(|()| child.wait()));
-    answer.ok()
+    response.ok()
 }
 
 #[cfg(not(target_os = "linux"))]
-pub(super) fn ask_at_fixed_addresses(_: Message, _: Deadline) -> Option<Message> {
+pub(super) fn ask_at_fixed_addresses(_: Request, _: Deadline) -> Option<Response> {
     None
 }
 
 fn command() -> Command {
     let mut command = Command::new(program());
-    command.arg(wire::SERVE).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    command.arg(protocol::SERVE).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     // Where there is a driver, NVRTC would otherwise start it, to use its cache.
     command.env("CUDA_CACHE_DISABLE", "1");
     command
 }
 
-fn exchange(child: &mut Child, request: Message, deadline: Deadline) -> io::Result<Message> {
+/// Sends `request` and waits for the response. The pipes go back to `child` unless it is too late.
+fn exchange(child: &mut Child, request: Request, deadline: Deadline) -> io::Result<Response> {
     let pipes = child.stdin.take().zip(child.stdout.take());
     let (mut input, mut output) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
     let talk = move || {
-        let answer = wire::write(&mut input, &request).and_then(|()| wire::read(&mut output));
-        (answer, Some(input), Some(output))
+        let response =
+            protocol::write(&mut input, &request).and_then(|()| protocol::read(&mut output));
+        (response, Some(input), Some(output))
     };
-    let answer;
-    (answer, child.stdin, child.stdout) = deadline.wait(talk).map_err(io::Error::other)?;
-    answer
+    let response;
+    (response, child.stdin, child.stdout) = deadline.wait(talk).map_err(io::Error::other)?;
+    response
 }
