@@ -1,4 +1,4 @@
-//! Sees to it that `cargo package` takes the prepared kernels.
+//! Makes sure that `cargo package` includes the prepared kernels.
 //!
 //! Cargo leaves out a folder whose name starts with a dot unless git tracks the package, and any
 //! folder that an `include` list does not name.
@@ -15,7 +15,7 @@ use toml_edit::{Array, DocumentMut, value};
 
 use crate::package::{Package, cargo};
 
-/// Those of `files` that the package's archive would lack. None, if it can have no archive.
+/// Those of `files` that the package's archive would lack. Empty with `publish = false`.
 pub(crate) fn left_out(package: &Package, files: &[PathBuf]) -> Result<Vec<PathBuf>> {
     if package.publish.as_ref().is_some_and(Vec::is_empty) {
         return Ok(Vec::new());
@@ -45,10 +45,11 @@ pub(crate) fn left_out(package: &Package, files: &[PathBuf]) -> Result<Vec<PathB
     Ok(files.iter().filter(is_missing).cloned().collect())
 }
 
-/// Amends the manifest if that gets the folder in, and warns of whatever else would be missing.
+/// Amends the manifest if that gets `.cuda-kernels` into the archive. Warns if the folder, or one
+/// of the kernels' `inputs`, would still be missing.
 pub(crate) fn include(package: &Package, inputs: &[PathBuf]) -> Result<()> {
     let prepared = prepared_files(package.folder());
-    // The kernels are stored by now, and serve a crate that cannot be packaged just as well.
+    // A failure is only a warning: the kernels are stored by now, and work without packaging.
     let missing = left_out(package, &[inputs, &prepared].concat()).unwrap_or_else(|error| {
         eprintln!("warning: {error:#}");
         Vec::new()
@@ -93,7 +94,7 @@ fn replace(path: &Path, text: &str) -> io::Result<()> {
     Ok(())
 }
 
-/// The new manifest, and the change in words.
+/// The manifest with `.cuda-kernels` added to the package, and a description of the change.
 fn amended(manifest: &str) -> Option<(String, String)> {
     let mut document: DocumentMut = manifest.parse().ok()?;
     let package = document.get_mut("package")?.as_table_mut()?;

@@ -1,4 +1,4 @@
-//! `cargo cuda inspect`.
+//! `cargo cuda inspect`: prints the signatures, the resources or the PTX of a crate's kernels.
 
 use std::io::{self, Write};
 use std::process::ExitCode;

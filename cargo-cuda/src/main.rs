@@ -48,7 +48,8 @@ fn main() -> ExitCode {
     })
 }
 
-/// The words for this tool, and those for the program that `sanitize` runs.
+/// Splits the command line into the arguments for this tool, and those for the program that
+/// `sanitize` runs.
 fn split(mut words: Vec<OsString>) -> (Vec<OsString>, Vec<OsString>) {
     // Cargo passes the subcommand's name along.
     if words.get(1).is_some_and(|word| word == "cuda") {

@@ -1,4 +1,4 @@
-//! Chooses packages as Cargo does, and surveys their calls by running `cargo check`.
+//! Chooses packages as Cargo does, and queries their `cuda_kernel!` calls by running `cargo check`.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -29,7 +29,7 @@ pub(crate) struct Selection {
 pub(crate) struct Package {
     pub(crate) name: String,
     pub(crate) manifest_path: PathBuf,
-    /// The registries that it may go to, if they are limited.
+    /// The registries that the package may be published to, if they are limited.
     pub(crate) publish: Option<Vec<String>>,
     features: BTreeMap<String, Vec<String>>,
 }
@@ -94,7 +94,7 @@ impl Selection {
         Ok(packages)
     }
 
-    /// Puts a question to the calls in all targets of `package`. `newer` is what `..` adds.
+    /// Queries the calls in all targets of `package`. `newer` is the architectures that `..` adds.
     pub(crate) fn query(
         &self,
         package: &Package,

@@ -1,4 +1,4 @@
-//! `cargo cuda prepare`.
+//! `cargo cuda prepare`: fills or checks a crate's `.cuda-kernels`, from the answers to a query.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -53,6 +53,7 @@ fn unused(package: &Package, answers: &Answers) -> Vec<PathBuf> {
     files
 }
 
+/// Prints what is wrong with the package's prepared kernels. True if nothing is.
 fn check(package: &Package, answers: &Answers) -> Result<bool> {
     let stale = answers.records.iter().filter_map(|record| {
         Some(format!("{}:{}: {}", record.place.0, record.place.1, record.problem.as_ref()?))
@@ -79,6 +80,7 @@ fn check(package: &Package, answers: &Answers) -> Result<bool> {
     Ok(problems.is_empty())
 }
 
+/// Copies the new prepared files into the package, and removes those that no call uses.
 fn store(package: &Package, answers: &Answers) -> Result<()> {
     let folder = package.folder().join(FOLDER);
     let failed = || format!("cannot write to {}", folder.display());

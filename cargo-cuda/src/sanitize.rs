@@ -1,4 +1,5 @@
-//! `cargo cuda sanitize`.
+//! `cargo cuda sanitize`: runs a program under NVIDIA's compute-sanitizer, directly or as Cargo's
+//! runner.
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -52,7 +53,8 @@ pub(crate) fn run(options: &Options, for_program: Vec<OsString>) -> Result<ExitC
     if environment.get(DEVICE).is_none_or(|it| it == "sim") {
         command.env(DEVICE, "gpu");
     }
-    // This has prepared kernels compiled again, with line information.
+    // With this variable set, the prepared kernels of dependencies are compiled again, which gives
+    // them line information.
     if environment.get(ARCH).is_none() {
         command.env(ARCH, "native");
     }
@@ -76,11 +78,12 @@ fn find(environment: &Environment) -> Option<PathBuf> {
 }
 
 impl Options {
+    /// The options for compute-sanitizer. A `--flag` replaces the default of the same name.
     fn flags(&self) -> Vec<String> {
         let usual = [
             ("--tool", self.tool.as_str()),
             ("--error-exitcode", "1"),
-            // Editors and terminals can follow a whole path.
+            // Editors and terminals can follow an absolute path.
             ("--strip-paths", "no"),
             ("--show-backtrace", "device"),
             // The runtime reports these itself, once.
@@ -96,7 +99,7 @@ impl Options {
     }
 }
 
-/// Cargo's subcommand for `target` and the options for that, unless it names a program.
+/// Cargo's subcommand for `target`, and the options for it. `None` if `target` names a program.
 fn subcommand(target: &[OsString]) -> Option<(&OsStr, &[OsString])> {
     let tests = |word: &OsString| {
         let option = word.to_str().and_then(|it| it.split('=').next());

@@ -1,4 +1,4 @@
-//! `cargo cuda setup`.
+//! `cargo cuda setup`: installs a toolkit, and says whether builds will use it.
 
 use std::process::ExitCode;
 

@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-/// One finding. The list that it is in says whether it is an error.
+/// An error or a warning. Which of the two follows from the list that holds it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Diagnostic {
     /// What is wrong.
     pub message: String,
     /// Further lines, each starting with `help:` or `note:`.
     pub details: Vec<String>,
-    /// Where it is wrong.
+    /// The part of the call or of the source to point at.
     pub place: Place,
 }
 
@@ -26,12 +26,13 @@ pub enum Place {
     Text {
         /// An index into the unit's files.
         file: usize,
-        /// Offsets in its decoded text.
+        /// Byte offsets in the file's decoded text.
         range: Range<usize>,
     },
 }
 
-/// An option. An index counts the entries of all options of that name.
+/// One of a call's options. The index counts the entries of all options with that name, so the
+/// `"b"` of `#![file("a")] #![file("b")]` is `File(1)`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "each is the option of that name")]
 pub enum Setting {
@@ -79,7 +80,8 @@ impl From<Diagnostic> for Vec<Diagnostic> {
     }
 }
 
-/// Keeps the first of each set of equal diagnostics: every architecture repeats the others'.
+/// Keeps the first of the diagnostics with the same place and message. The compiles for several
+/// architectures mostly say the same.
 pub(crate) fn deduplicate(diagnostics: &mut Vec<Diagnostic>) {
     let mut kept: Vec<Diagnostic> = Vec::new();
     for diagnostic in diagnostics.drain(..) {

@@ -1,4 +1,4 @@
-//! The one place that reads environment variables.
+//! The environment variables that a build reads, as a snapshot that tests can make up.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -7,27 +7,28 @@ use std::process::Command;
 
 /// Names the toolkit's folder, or `none`.
 pub const TOOLKIT: &str = "CUDA_KERNEL_TOOLKIT";
-/// Overrides what a trailing `..` adds to the architectures.
+/// Overrides the architectures that a trailing `..` in the `arch` option adds.
 pub const ARCH: &str = "CUDA_KERNEL_ARCH";
 /// Moves the folder that holds compiled kernels.
 pub const CACHE: &str = "CUDA_KERNEL_CACHE";
 /// The seconds that one run of a compiler may take.
 pub const TIMEOUT: &str = "CUDA_KERNEL_TIMEOUT";
-/// Names the folder in which `cargo cuda` collects a crate's calls. It is not for users to set.
+/// Names the folder that holds a query of `cargo cuda` and its answers. It is not for users to set.
 pub const SURVEY: &str = "CUDA_KERNEL_SURVEY";
 
 /// Variables that reach nvcc or its host compiler and change what they produce.
 pub const NVCC_VARIABLES: [&str; 5] =
     ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH", "CPLUS_INCLUDE_PATH"];
 
-/// A snapshot of the variables, and of the few other facts that discovery depends on.
+/// A snapshot of the variables, and of the few other facts that the search for a toolkit depends
+/// on.
 #[derive(Clone, Debug)]
 pub struct Environment {
     variables: BTreeMap<OsString, OsString>,
-    /// What `/usr` and `/opt` hang from. Tests point it at a fake installation.
+    /// The root of the file system, above `usr` and `opt`. Tests point it at a fake machine.
     pub(crate) root: PathBuf,
     pub(crate) windows: bool,
-    /// The processor, as Rust names it.
+    /// The processor's architecture as Rust names it, such as `x86_64`.
     pub(crate) processor: &'static str,
 }
 
@@ -82,7 +83,8 @@ impl Environment {
         self.paths("PATH").into_iter().map(|folder| folder.join(&name)).find(|path| path.is_file())
     }
 
-    /// Whether the program in the variable `RUSTC` or `CARGO` says that it is 1.`minor` or later.
+    /// Whether the program that `variable` names (`RUSTC` or `CARGO`) has version 1.`minor` or
+    /// later.
     pub fn has_rust(&self, variable: &str, minor: u32) -> bool {
         let found = || {
             let about = Command::new(self.get(variable)?).arg("--version").output().ok()?.stdout;

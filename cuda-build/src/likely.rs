@@ -1,5 +1,8 @@
-//! Guesses the Rust items of a call that does not compile, from its words and from how the crate's
-//! Rust code uses them. With placeholders for those, the call's error causes no others.
+//! Guesses the Rust items that a call would have defined, if it had compiled.
+//!
+//! The macro emits a placeholder for each, so that rustc does not follow the call's own error with
+//! one for every use of a kernel. The guess comes from the tokens of the CUDA source, and from how
+//! the crate's Rust code uses those names.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
@@ -11,7 +14,7 @@ use crate::source::{File, Origin, Unit};
 /// The names that a call may have defined.
 #[derive(Debug, Default)]
 pub struct LikelyItems {
-    /// Too many rather than too few.
+    /// A name too many does no harm, so the guess errs on that side.
     pub names: BTreeMap<String, Guess>,
     /// False if some of the source could not be read, so that any name may be missing.
     pub complete: bool,
@@ -20,26 +23,28 @@ pub struct LikelyItems {
 /// What a name may stand for. It can be several of these.
 #[derive(Debug, Default)]
 pub struct Guess {
-    /// A namespace.
+    /// The source declares a namespace of this name.
     pub is_namespace: bool,
-    /// An enum.
+    /// The source declares an enum of this name.
     pub is_enum: bool,
-    /// Something that can be called.
+    /// Rust code may call it.
     pub is_callable: bool,
-    /// Rust code names its `KERNEL` or its `GLOBAL`.
+    /// Rust code has `name::KERNEL` or `name::GLOBAL`.
     pub is_module: bool,
     /// Rust code also has a mutable variable of this name.
     pub is_bound: bool,
     /// How many arguments Rust code calls it with.
     pub arguments: usize,
-    /// If Rust code has an `impl` for this type, its fields or its enumerators.
+    /// The type's fields or enumerators, if Rust code has an `impl` for it.
     pub members: Option<Vec<String>>,
 }
 
 impl LikelyItems {
-    /// `unit` is what could be read for `call`, in the crate in `manifest`.
+    /// The guess for `call` in the crate in `manifest`. `unit` has those of its files that could be
+    /// read.
     pub fn of(call: &Call, unit: &Unit, manifest: &Path) -> LikelyItems {
-        // Each test and each example is a crate of its own, so only this call's own file counts there.
+        // Each test and each example is a crate of its own, so only this call's own file counts
+        // there.
         let (mut paths, own) = (scan::rust_files(manifest), call.rust_file());
         if own.as_ref().is_some_and(|it| !paths.contains(it)) {
             paths = own.into_iter().collect();
@@ -73,6 +78,7 @@ impl LikelyItems {
         self.names.entry(name.to_owned()).or_default()
     }
 
+    /// Adds the names that a CUDA file seems to declare outside functions and types.
     fn declared_in(&mut self, file: &File) {
         for (at, outermost) in file.outermost().into_iter().enumerate() {
             let [earlier, before, word, after, later] =
@@ -102,6 +108,7 @@ impl LikelyItems {
         }
     }
 
+    /// Notes how a Rust file uses the names that are known.
     fn used_in(&mut self, rust: &File, unit: &Unit) {
         for at in 0..rust.tokens().len() {
             let (before, word) = (rust.spelling(at.wrapping_sub(1)), rust.spelling(at));
@@ -121,6 +128,7 @@ impl LikelyItems {
     }
 }
 
+/// Whether the token `at` is followed by `::KERNEL` or `::GLOBAL`.
 fn names_a_static(rust: &File, at: usize) -> bool {
     rust.spelling(at + 1) == ":" && matches!(rust.spelling(at + 3), "KERNEL" | "GLOBAL")
 }
@@ -141,7 +149,8 @@ fn launched_in(rust: &File) -> impl Iterator<Item = &str> {
         .map(|at| rust.spelling(at))
 }
 
-/// The words of the Rust code that `##` could make from those of the source.
+/// The words of the Rust code that the preprocessor's `##` could make from words of the CUDA
+/// source.
 fn pasted<'a>(call: &Call, unit: &Unit, rust: &'a [File]) -> Vec<&'a str> {
     fn words(file: &File) -> impl Iterator<Item = &str> {
         (0..file.tokens().len()).map(|at| file.spelling(at))
@@ -152,7 +161,7 @@ fn pasted<'a>(call: &Call, unit: &Unit, rust: &'a [File]) -> Vec<&'a str> {
     let values = call.request.defines.iter().map(|(_, value)| value.as_str());
     let pieces: HashSet<&str> = unit.files.iter().flat_map(words).chain(values).collect();
     let is_pasted = |word: &&str| {
-        // For each length of the word's start, the fewest pieces that make it.
+        // For each prefix of the word, by its length, the fewest pieces that make it.
         let mut fewest = HashMap::from([(0, 0)]);
         for end in 1..=word.len() {
             let fits = |(&start, &count): (&usize, &usize)| {
@@ -184,7 +193,8 @@ fn members(unit: &Unit, name: &str) -> Option<Vec<String>> {
     })
 }
 
-/// The tokens between the bracket at `open` and its partner, without the insides of further brackets.
+/// The tokens between the bracket at `open` and its partner, without the insides of further
+/// brackets.
 fn directly_inside(file: &File, open: usize) -> Vec<usize> {
     let (mut depth, mut inside) = (1, Vec::new());
     for at in open + 1..file.tokens().len() {

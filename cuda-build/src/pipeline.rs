@@ -1,8 +1,9 @@
 //! From a request to a module: from the crate's prepared kernels, the cache or a compiler.
 //!
 //! A cache key covers every input of a compile, but some inputs are known only once a compiler has
-//! run. So the cache holds a chain: the key of the inputs known so far leads either to the module, or
-//! to a [`DiscoveredInput`] that gives the next key. A later build follows the chain with no compiler.
+//! run. So the cache holds a chain: the key of the inputs known so far leads either to the module,
+//! or to a [`DiscoveredInput`] that gives the next key. A later build follows the chain with no
+//! compiler.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -22,7 +23,7 @@ use crate::prepared;
 use crate::request::Request;
 use crate::source::{self, Unit, header_names};
 use crate::store::Key;
-use crate::toolkit::{Toolkit, native};
+use crate::toolkit::{Toolkit, gpus};
 
 /// The result of building a request.
 #[derive(Debug)]
@@ -105,7 +106,8 @@ fn cached(
     }
 }
 
-/// An input that only a compile reveals. The cache holds it under the key of the inputs known before.
+/// An input that only a compile reveals. The cache holds it under the key of the inputs known
+/// before.
 #[derive(Serialize, Deserialize)]
 enum DiscoveredInput {
     /// A header that the compiler could not open, such as one whose name a macro computes.
@@ -138,7 +140,7 @@ impl DiscoveredInput {
 fn newer(context: &Context, request: &Request) -> Result<Newer, Diagnostic> {
     let usual = if context.profile.debug { "native" } else { "all" };
     let value = context.environment.get(ARCH).map_or(usual.into(), |it| it.to_string_lossy());
-    let native = || native::archs(&context.environment, &context.cache);
+    let native = || gpus::archs(&context.environment, &context.cache);
     let closed = request.closed || context.mode == Mode::InterfaceOnly;
     Newer::parse(if closed { "" } else { &value }, context.profile.aarch64, native).map_err(
         |name| {

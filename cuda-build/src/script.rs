@@ -1,4 +1,5 @@
-//! What a user's build script runs: it compiles all of the crate's calls into the cache, in parallel.
+//! What a user's build script runs: it compiles all of the crate's calls into the cache, in
+//! parallel.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -95,7 +96,8 @@ fn searched_folders<'a>(unit: &'a Unit, out: &Path) -> impl Iterator<Item = &'a 
 }
 
 /// Whether the user's crate has `debug_assertions`. Cargo tells a build script from version 1.93
-/// on. With an older Cargo, cuda-build's own setting is the best sign: it comes from the same profile.
+/// on. With an older Cargo, cuda-build's own setting is the best sign: it comes from the same
+/// profile.
 fn has_debug_assertions(environment: &Environment) -> bool {
     // The variable's value is empty, which `Environment::get` would take for unset.
     std::env::var_os("CARGO_CFG_DEBUG_ASSERTIONS").is_some()

@@ -16,7 +16,8 @@ pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .map(|(_, candidate)| candidate)
 }
 
-/// Lower case, and one character for each byte, so that the distance counts bytes as the limit does.
+/// Lower case, and one character for each byte, so that the distance counts bytes as the limit
+/// does.
 fn fold(word: &str) -> String {
     word.bytes().map(|byte| char::from(byte.to_ascii_lowercase())).collect()
 }

@@ -9,38 +9,42 @@ use super::report::{Check, Gpu};
 const DEFAULT: u32 = 75;
 const USE_12: &str = "run `cargo cuda setup --cuda 12`, and set CUDA_KERNEL_TOOLKIT as it says";
 
-/// For a compiler of version `toolkit` that knows `archs`, and a driver for CUDA `driver`.
+/// Checks `gpu` against a compiler of version `toolkit` that knows `archs`, and a driver for CUDA
+/// `driver`.
 pub(super) fn check(toolkit: (u32, u32), archs: &[u32], driver: (u32, u32), gpu: &Gpu) -> Check {
-    let (sm, ours, theirs) = (gpu.sm, dotted(toolkit), dotted(driver));
+    let (sm, toolkit_cuda, driver_cuda) = (gpu.sm, dotted(toolkit), dotted(driver));
     let gpu = format!("GPU {} (sm_{sm})", gpu.index);
     let has_machine_code = archs.iter().any(|&it| Arch::runs_on(it, sm));
-    let update = format!("update the driver to one for CUDA {ours}");
+    let update = format!("update the driver to one for CUDA {toolkit_cuda}");
     if toolkit.0 > driver.0 {
-        let detail =
-            format!("the driver is for CUDA {theirs}, and cannot load the code of CUDA {ours}");
+        let detail = format!(
+            "the driver is for CUDA {driver_cuda}, and cannot load the code of CUDA {toolkit_cuda}"
+        );
         let or_older = if driver.0 == 12 { USE_12 } else { "run `cargo cuda setup`" };
         Check::problem("fit", detail).fix(format!("{update}, or {or_older}"))
     } else if archs.iter().all(|&it| it > sm) {
-        Check::problem("fit", format!("CUDA {ours} cannot compile for {gpu}")).fix(USE_12)
+        Check::problem("fit", format!("CUDA {toolkit_cuda} cannot compile for {gpu}")).fix(USE_12)
     } else if !has_machine_code && toolkit > driver {
-        let detail =
-            format!("{gpu} needs PTX, and a driver for CUDA {theirs} rejects that of {ours}");
+        let detail = format!(
+            "{gpu} needs PTX, and a driver for CUDA {driver_cuda} rejects that of {toolkit_cuda}"
+        );
         Check::problem("fit", detail).fix(update)
     } else if sm < DEFAULT {
         let detail = format!("{gpu} is older than the default architecture, sm_{DEFAULT}");
         Check::warning("fit", detail).fix(format!("write `#![arch(sm_{sm}..)]` in each call"))
     } else if !has_machine_code {
         let detail = format!(
-            "{gpu} is newer than CUDA {ours}, so the driver compiles PTX at the first launch"
+            "{gpu} is newer than CUDA {toolkit_cuda}, so the driver compiles PTX at the first launch"
         );
         Check::warning("fit", detail).fix("install a newer toolkit")
     } else if toolkit > driver {
-        let detail =
-            format!("a driver for CUDA {theirs} loads the machine code of {ours}, but not its PTX");
+        let detail = format!(
+            "a driver for CUDA {driver_cuda} loads the machine code of {toolkit_cuda}, but not its PTX"
+        );
         Check::warning("fit", detail)
             .fix(format!("{update}, or keep the `..` in each `arch` option"))
     } else {
-        Check::ok("fit", format!("CUDA {ours} suits the driver and {gpu}"))
+        Check::ok("fit", format!("CUDA {toolkit_cuda} suits the driver and {gpu}"))
     }
 }
 

@@ -103,7 +103,7 @@ fn examine(mut context: Context) -> Report {
     }
 }
 
-/// In the order in which a build tries them.
+/// The compilers, in the order in which a build tries them.
 const KINDS: [CompilerKind; 2] = [CompilerKind::Nvrtc, CompilerKind::Nvcc];
 
 fn dotted((major, minor): (u32, u32)) -> String {

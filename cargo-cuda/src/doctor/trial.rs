@@ -1,4 +1,5 @@
-//! Compiles a kernel with each compiler and launches it on each device, as the macro's output would.
+//! Compiles a kernel with each compiler and launches it on each device, as the macro's output
+//! would.
 
 use cuda_build::__private::{ARCH, Arch, Call, CompilerKind, Context, Module, build};
 use cuda_runtime::{__private as runtime, Device, InOut};
@@ -31,7 +32,8 @@ pub(super) fn run(context: &mut Context, gpus: &[Device], has_host_compiler: boo
             }
             Err(errors) => {
                 let text = errors.first().map(|error| error.text()).unwrap_or_default();
-                // Only sources with host code need nvcc, where NVRTC works.
+                // If NVRTC works, a failure of nvcc is a warning: only sources with host code need
+                // it.
                 let fail = if modules.is_empty() { Check::problem } else { Check::warning };
                 checks.push(if kind == CompilerKind::Nvcc && !has_host_compiler {
                     let fix = if cfg!(windows) {
@@ -88,7 +90,7 @@ fn embed(module: Module) -> &'static cuda_runtime::Kernel {
     Box::leak(Box::new(runtime::kernel(embedded, signature)))
 }
 
-/// Whether the results are right.
+/// Launches the kernel on `device`. True if its results are right.
 fn launch(device: &Device, kernel: &'static cuda_runtime::Kernel) -> cuda_runtime::Result<bool> {
     let mut numbers: Vec<u32> = (0..THREADS).collect();
     let argument = runtime::pointer::<u32, _>(InOut(&mut numbers));

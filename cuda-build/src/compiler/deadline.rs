@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::environment::{Environment, TIMEOUT};
 
-const USUAL_SECONDS: u32 = 600;
+const DEFAULT_SECONDS: u32 = 600;
 
 /// When a run that starts now must end.
 #[derive(Clone, Copy)]
@@ -19,7 +19,7 @@ pub(crate) struct Deadline {
 impl Deadline {
     pub(super) fn start(environment: &Environment) -> Result<Deadline, Diagnostic> {
         let value = environment.get(TIMEOUT).map(|it| it.to_string_lossy());
-        let seconds = value.map_or(Ok(USUAL_SECONDS), |value| {
+        let seconds = value.map_or(Ok(DEFAULT_SECONDS), |value| {
             value.trim().parse().map_err(|_| {
                 let message = format!("{TIMEOUT} is `{value}`, which is not a number of seconds");
                 Diagnostic::new(Place::Call, message)
@@ -40,7 +40,8 @@ impl Deadline {
         self.left().is_zero()
     }
 
-    /// Waits for `work` on a thread of its own. If it is late, the caller ends what it waits for.
+    /// Runs `work` on a thread of its own, and waits for it until the deadline. After an `Err` the
+    /// thread may still run, so the caller must kill the process that the thread waits for.
     pub(super) fn wait<T: Send + 'static>(
         self,
         work: impl FnOnce() -> T + Send + 'static,

@@ -1,5 +1,8 @@
-//! Sorts the `flags` option. What the preprocessor would act on becomes source text or an include
-//! folder, so that it reaches the cache key and never a shell.
+//! Sorts a call's `flags`, `define` and `include` options by where each takes effect.
+//!
+//! `-D`, `-U` and `-I` become source text and include folders, and are never passed to a compiler.
+//! That way this crate finds each header itself, so the cache key covers it, and no path or macro
+//! reaches the shell through which nvcc starts its tools.
 
 use crate::diagnostic::{Diagnostic, Setting};
 use crate::request::Request;
@@ -10,14 +13,15 @@ const WITH_VALUE: &str = "-I --include-path -isystem --system-include -D --defin
     -Xcudafe -std --std -maxrregcount --maxrregcount -diag-suppress --diag-suppress -ccbin \
     --compiler-bindir";
 
-/// Flags that decide what is built, which is the macro's business.
+/// Flags that change what kind of output is built. Only the macro decides that.
 const RESERVED: &str = "-o --output-file -c --compile -E --preprocess -ptx --ptx -cubin --cubin \
     -fatbin --fatbin -dc --device-c -rdc --relocatable-device-code -dlto --dlink-time-opt -optf \
     --options-file -run --run -pch --pch --create-pch --use-pch";
 
+/// Flags that the `arch` option replaces.
 const ARCH: &str = "-arch --gpu-architecture -code --gpu-code -gencode --generate-code";
 
-/// nvcc's spelling of what NVRTC does unasked.
+/// Flags of nvcc that NVRTC does not get: it does the same by default, or has no host compiler.
 const IMPLIED: &str = "-O -O1 -O2 -O3 --optimize --expt-relaxed-constexpr -expt-relaxed-constexpr \
     --expt-extended-lambda --extended-lambda -extended-lambda -Xcompiler --compiler-options -ccbin \
     --compiler-bindir";
@@ -26,17 +30,18 @@ fn among(list: &str, name: &str) -> bool {
     list.split_whitespace().any(|it| it == name)
 }
 
-/// A request's flags, definitions and include folders.
+/// A request's flags, definitions and include folders, each with the option that it comes from.
 #[derive(Debug, Default)]
 pub(crate) struct Flags {
+    /// The include folders, in the order in which they are searched.
     pub(crate) folders: Vec<(String, Setting)>,
     /// Preprocessor lines that go in front of everything.
     pub(crate) directives: Vec<(String, Setting)>,
-    /// What the compiler gets, each as one word.
+    /// The flags that the compiler gets, each as one word: `-name` or `-name=value`.
     pub(crate) passed: Vec<(String, Setting)>,
 }
 
-/// Whether `text` means itself to the shell through which nvcc starts its tools.
+/// Whether `text` passes unchanged through the shell with which nvcc starts its tools.
 pub(super) fn is_plain(text: &str) -> bool {
     text.chars()
         .all(|c| c.is_alphanumeric() || "-_=+,./:@".contains(c) || (cfg!(windows) && c == '\\'))
@@ -54,7 +59,7 @@ impl Flags {
         }
         let mut words = request.flags.iter().enumerate().flat_map(|(index, flag)| {
             let flag = flag.trim();
-            // A path or a macro's value may have spaces in it. Otherwise they part flags.
+            // A path or a macro's value may have spaces in it. Elsewhere, spaces separate flags.
             let whole = !flag.starts_with('-')
                 || ["-I", "-D", "--include-path="].iter().any(|it| flag.starts_with(it));
             let words: Vec<&str> =
@@ -129,7 +134,7 @@ impl Flags {
         Ok(())
     }
 
-    /// Whether NVRTC is to get `word`.
+    /// Whether the flag `word` is passed to NVRTC as well as to nvcc.
     pub(super) fn suits_nvrtc(word: &str) -> bool {
         !among(IMPLIED, word.split('=').next().unwrap_or(word))
     }

@@ -119,8 +119,8 @@ impl Output {
 }
 
 impl<'a> Compiler<'a> {
-    /// The compiler of that `kind` in `toolkit`. `None` if the toolkit has none, and an error if the
-    /// compiler does not start or is too old.
+    /// The compiler of that `kind` in `toolkit`. `None` if the toolkit has none, and an error if
+    /// the compiler does not start or is too old.
     pub fn find(
         context: &'a Context,
         toolkit: &'a Toolkit,
@@ -161,7 +161,8 @@ impl<'a> Compiler<'a> {
         format!("{kind} {}.{}", self.version.0, self.version.1)
     }
 
-    /// Whether the compiler can compile for `arch`. The suffix `a` starts at sm_90, and `f` at sm_100.
+    /// Whether the compiler can compile for `arch`. The suffix `a` starts at sm_90, and `f` at
+    /// sm_100.
     pub(crate) fn knows(&self, arch: Arch) -> bool {
         let first = match arch.suffix {
             Some('a') => 90,
@@ -206,8 +207,8 @@ fn unusable(path: &Path, reason: &str) -> Diagnostic {
 }
 
 impl Job<'_> {
-    /// Runs the compiler. An `Err` means that it crashed, did not start or ran out of time. Mistakes
-    /// in the source give an `Ok`, with errors in the log.
+    /// Runs the compiler. An `Err` means that it crashed, did not start or ran out of time.
+    /// Mistakes in the source give an `Ok`, with errors in the log.
     pub(crate) fn run(&self) -> Result<Output, Diagnostic> {
         let program = Program::new(self);
         let _token = self.compiler.context.jobs.acquire();

@@ -1,14 +1,15 @@
-//! Takes this machine's paths out of PTX.
+//! Takes the build machine's paths out of PTX, so that the same source gives the same PTX anywhere.
 
 use std::path::Path;
 
 use super::Job;
 
-/// What the name of every file that is not the user's starts with.
+/// The prefix of a file's name in PTX if the file is not the user's, such as a header of the
+/// toolkit.
 pub(crate) const FOREIGN: &str = "<cuda>/";
 
 /// Rewrites each `.file` directive to the file's label. The compiler ran in one of `folders`, and
-/// has put that in front of the labels. Every line stays where it is.
+/// has put that folder in front of the labels. No line moves, since messages of ptxas name lines.
 pub(super) fn relabel(ptx: &str, folders: &[&Path], job: &Job<'_>) -> String {
     const MARK: &str = "\n\t.file\t";
     let Some((code, rest)) = ptx.split_once(MARK) else { return ptx.to_owned() };
@@ -26,6 +27,7 @@ fn slashes(path: &str) -> String {
     if cfg!(windows) { path.replace("\\\\", "/").replace('\\', "/") } else { path.to_owned() }
 }
 
+/// The label of the user's file at `path`, or else a name that starts with [`FOREIGN`].
 fn name(path: &str, folders: &[&Path], job: &Job<'_>) -> String {
     let labels = || job.unit.files.iter().map(|file| file.label.as_str());
     let exact = |label: &&str| {
@@ -62,8 +64,8 @@ pub(crate) fn files(ptx: &str) -> impl Iterator<Item = (u64, &str)> {
     })
 }
 
-/// Under nvcc, the names of things with internal linkage hold eight hex digits that hash the source's path.
-/// They must be the same in every image, and in every build.
+/// Zeroes the eight hex digits with which nvcc hashes the source's path into each symbol of
+/// internal linkage. A symbol must be the same in every image, and in every build.
 pub(crate) fn without_path_hash(text: &str) -> String {
     const AFTER: &str = "_9_kernel_cu_";
     let hash = text.find(AFTER).and_then(|at| text.get(at.checked_sub(8)?..at));

@@ -1,4 +1,8 @@
 //! Puts together the text that a compiler sees.
+//!
+//! The main file is generated. It has the options' `#define`s, a prelude of standard headers, an
+//! `#include` of each of the user's sources as `stage.rs` rewrites them, a use of each template
+//! instance, and the job's probes.
 
 use std::fmt::Write;
 use std::ops::Range;
@@ -9,7 +13,7 @@ use crate::diagnostic::Setting;
 use crate::request::CompilerKind;
 use crate::source::{File, Unit, header_names};
 
-/// What nvcc's own prelude brings, or what kernels commonly take for granted.
+/// Headers that every source gets: nvcc includes them by itself, or kernels take them for granted.
 const PRELUDE: [&str; 5] = ["assert.h", "limits.h", "math.h", "stdio.h", "stdlib.h"];
 
 /// Headers that take a second to compile, by the start of their names.
@@ -24,21 +28,23 @@ pub(crate) struct Edit {
     pub(crate) text: String,
 }
 
-/// Changes that a diagnosis tries out, to see what else is wrong once one mistake is mended.
+/// Changes that a diagnosis tries out, to see what else is wrong once one mistake is repaired.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Repairs {
-    /// They do not overlap.
+    /// The edits do not overlap.
     pub(crate) edits: Vec<Edit>,
     /// Lines that go in front of the source.
     pub(crate) prelude: String,
 }
 
+/// The input of one compile. The main file is `head` followed by `body`.
 pub(super) struct Program {
     /// The part of the main file that stays the same while a kernel is edited.
     pub(super) head: String,
     pub(super) body: String,
     /// Whether the head is worth precompiling.
     pub(super) heavy: bool,
+    /// The name and the text of each of the user's files, and of the headers generated for them.
     pub(super) headers: Vec<(String, String)>,
 }
 
@@ -72,7 +78,8 @@ impl Program {
             let _ = writeln!(head, "#include <{name}>");
         }
 
-        // Names with internal linkage hash the first external one, which must not vary by image.
+        // A symbol with internal linkage holds a hash of the first external symbol. This function
+        // makes that the same in every image.
         let mut body = format!("__device__ void __ck_first() {{}}\n{}", job.repairs.prelude);
         for index in 0..unit.sources {
             let _ = writeln!(body, "#include \"{}\"", staged_name(index));
@@ -93,6 +100,7 @@ impl Program {
     }
 }
 
+/// Whether `file` has its own `typedef`, `using` or `#define` of a type from `<stdint.h>`.
 fn declares_integers(file: &File) -> bool {
     (1..file.tokens().len()).any(|at| {
         let declared = || {
@@ -108,7 +116,8 @@ fn declares_integers(file: &File) -> bool {
     })
 }
 
-/// The toolkit headers with which the first source starts. Their guards let them be included ahead.
+/// The toolkit headers with which the first source starts. They have include guards, so the main
+/// file can include them first, where they can be precompiled.
 fn leading_headers(unit: &Unit) -> Vec<&str> {
     let Some(file) = unit.files.first() else { return Vec::new() };
     let mut names = Vec::new();

@@ -1,4 +1,9 @@
-//! The user's files as a compiler gets them: under plain names, with each `#include` redirected.
+//! Rewrites the user's files for a compiler, which never opens the originals.
+//!
+//! Each file gets a generated name and a `#line` directive with its label, and each `#include` of
+//! another of the user's files is redirected to that name. Where a macro computes a header's name,
+//! the staged text *asks* for it by including a file that does not exist, and the next compile gets
+//! that file as the *answer*. `source/computed.rs` describes the scheme.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -9,13 +14,16 @@ use crate::source::File;
 use crate::source::computed::{ASKED, PADDING, Question};
 use crate::source::sites::{Operand, Site};
 
+/// The prefix of the macros that answers define.
 const ANSWER: &str = "__ck_header_";
 
 /// A replacement for some bytes of a file.
 type Change = (Range<usize>, String);
 
-/// A compiler looks for headers beside the file that includes them. In a folder of their own, these
-/// have no neighbours that the cache key does not cover.
+/// The name under which a compiler gets the unit's file `index`.
+///
+/// A compiler looks for headers beside the file that includes them. In a folder of their own, the
+/// staged files have no neighbours that the cache key does not cover.
 pub(crate) fn staged_name(index: usize) -> String {
     format!("__ck/file_{index}.h")
 }
@@ -24,7 +32,7 @@ fn quoted_name(index: usize) -> String {
     format!("\"{}\"", staged_name(index))
 }
 
-/// What must come before the staged files, and the name and text of each.
+/// The lines that must come before the staged files, and the name and text of each file and answer.
 pub(super) fn headers(job: &Job<'_>) -> (String, Vec<(String, String)>) {
     let unit = job.unit;
     let mut sites = unit.sites();
@@ -73,7 +81,8 @@ fn answer(site: &Site, number: usize) -> String {
     }
 }
 
-/// Defines `__ck_ask`, which makes a question's name. Each compiler takes only one of the two forms.
+/// Defines `__ck_ask`, which makes a question's name. Each compiler takes only one of the two
+/// forms.
 fn asking_macro(kind: CompilerKind) -> String {
     let name = format!("{ASKED}file/site/{}__VA_ARGS__", PADDING.concat());
     match kind {
@@ -125,6 +134,7 @@ fn questions(file: &File, index: usize, sites: &[Site]) -> Vec<Change> {
     changes
 }
 
+/// The text of `file` with `changes`. A change that overlaps an earlier one is dropped.
 fn apply(file: &File, mut changes: Vec<Change>) -> String {
     changes.sort_by_key(|(range, _)| (range.start, range.end));
     let mut text = format!("#line {} \"{}\"\n", file.first_line, file.label);

@@ -107,8 +107,8 @@ fn launch_bounds(unit: &Unit, kernel: &str) -> Place {
     word_beside(unit, "__launch_bounds__", kernel).unwrap_or_else(|| word(unit, kernel))
 }
 
-/// The error for the kernel `entry`, which has `total` bytes of static shared memory where `limit` are
-/// allowed. It points at the kernel's largest array.
+/// The error for the kernel `entry`, which has `total` bytes of static shared memory where `limit`
+/// are allowed. It points at the kernel's largest array.
 fn shared_memory(
     unit: &Unit,
     ptx: &str,

@@ -20,8 +20,8 @@ pub(crate) fn header_to_supply<'a>(unit: &Unit, errors: &'a [Message]) -> Option
 
 /// Finds the mistakes behind the failure of `job`, which gave `output`.
 ///
-/// Each further compile follows a new error, so [`MAX_ERRORS`] bounds their number. The exception is
-/// one compile that only adds line information, without which an error of ptxas has no place.
+/// Each further compile follows a new error, so [`MAX_ERRORS`] bounds their number. The exception
+/// is one compile that only adds line information, without which an error of ptxas has no place.
 pub(crate) fn errors(job: Job<'_>, mut output: Output) -> Diagnosis {
     let (mut triage, start) = (Triage::default(), Instant::now());
     let job = Job { diagnosing: true, ..job };

@@ -16,8 +16,8 @@ pub(super) struct Position {
     pub(super) token: usize,
 }
 
-/// The token of the user's source that `message` points at. For a message in a header of the toolkit,
-/// that is the token which led there.
+/// The token of the user's source that `message` points at. For a message in a header of the
+/// toolkit, that is the token which led there.
 pub(super) fn position(unit: &Unit, repairs: &Repairs, message: &Message) -> Option<Position> {
     let own = unit.labelled(&message.file).map(|file| (file, message.line));
     let outer =

@@ -2,9 +2,9 @@
 //!
 //! A compiler reports a mistake many times over, and often not where it is. So its errors are taken
 //! a statement at a time (`triage.rs`), and `rules/` looks for the cause among that statement's
-//! tokens. A rule that knows the repair supplies it, and the source is compiled again (`errors.rs`):
-//! whatever is still wrong then is a separate mistake. Where no repair is known, errors that likely
-//! follow from the first are dropped.
+//! tokens. A rule that knows the repair supplies it, and the source is compiled again
+//! (`errors.rs`): whatever is still wrong then is a separate mistake. Where no repair is known,
+//! errors that likely follow from the first are dropped.
 //!
 //! The result is a [`Diagnosis`]. It may name a [`Retry`], which is for the caller to make.
 

@@ -9,7 +9,8 @@ use crate::compiler::program::Edit;
 use crate::diagnostic::Diagnostic;
 use crate::source::{File, Unit};
 
-/// A statement in which the compiler found errors. Each range counts tokens of the statement's file.
+/// A statement in which the compiler found errors. Each range counts tokens of the statement's
+/// file.
 pub(super) struct FailedStatement<'a> {
     /// The compile that failed, with the repairs made so far.
     pub(super) job: Job<'a>,

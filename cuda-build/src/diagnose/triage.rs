@@ -83,7 +83,8 @@ impl Triage {
             let finding = rules::apply(&failed).unwrap_or_else(|| self.unexplained(&failed));
             let repaired = !finding.edits.is_empty() || !finding.prelude.is_empty();
             let fresh = !self.diagnosis.errors.contains(&finding.error);
-            // An undefined name explains only itself: a second one in the statement is a second mistake.
+            // An undefined name explains only itself: a second one in the statement is a second
+            // mistake.
             let only_names = !finding.poisons.is_empty()
                 && !failed.errors.iter().any(|(_, it)| it.is(Kind::Syntax));
             if finding.is_guess || !fresh || !(repaired || only_names) {

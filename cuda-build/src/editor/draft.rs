@@ -1,4 +1,5 @@
-//! Source text for a call that no file holds: one that is being typed, or that a macro made.
+//! Makes compilable source text from a call that no saved file holds: one that is being typed, or
+//! that a macro generated. Its tokens have no lines, so the end of each directive must be guessed.
 
 use std::path::Path;
 
@@ -7,7 +8,7 @@ use crate::call::Call;
 use crate::request::Request;
 use crate::source::{File, Origin};
 
-/// Words with which no expression goes on, and so before which a directive ends.
+/// Words that cannot continue an expression, so that a directive ends before them.
 const STARTS_CODE: &str = "__global__ __device__ __constant__ __shared__ __host__ __managed__ \
     __forceinline__ template struct class union enum namespace typedef using static extern inline \
     constexpr for while if return";
@@ -16,7 +17,9 @@ fn lex(text: &str) -> File {
     File::new(String::new(), text.to_owned(), Origin::Inline)
 }
 
-/// The request of `call`, with each directive on a line of its own, in the file of `nearest`.
+/// The request of `call`, with each directive on a line of its own. Its Rust file, beside which
+/// headers are looked for, is taken from a saved directive or from `nearest`, the most similar
+/// call.
 pub(super) fn restore(call: &Call, saved: &SavedFiles, nearest: Option<&Request>) -> Request {
     let mut request = call.request.clone();
     let Some(inline) = &mut request.inline else { return request };
@@ -35,7 +38,7 @@ pub(super) fn restore(call: &Call, saved: &SavedFiles, nearest: Option<&Request>
 }
 
 /// Ends each directive where a `known` line with the same tokens does, or else where it seems to.
-/// Also gives the file of a line that was used.
+/// Also gives the Rust file of a `known` line that matched.
 fn with_directives<'a>(text: &str, known: &[(&str, &'a Path)]) -> (String, Option<&'a Path>) {
     let lines: Vec<&str> = text.lines().filter(|line| !line.starts_with("#line ")).collect();
     let file = lex(&lines.join(" "));
@@ -120,6 +123,7 @@ fn has_parameters(file: &File, hash: usize) -> bool {
         && !STARTS_CODE.split(' ').any(|it| it == next)
 }
 
+/// The directive of `length` tokens at `hash`, without the spaces that would change its meaning.
 fn spell(file: &File, hash: usize, length: usize) -> String {
     let last = hash + length - 1;
     let text =

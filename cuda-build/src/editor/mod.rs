@@ -1,9 +1,14 @@
 //! Calls under rust-analyzer, which expands on each keystroke and gives tokens no positions.
 //!
-//! An editor needs a call's items and nothing else: errors are for `cargo check` to report. A call
-//! that is as it was saved is read again from its file, which leads to the module that Cargo built.
-//! One that differs is a draft, of which only the declarations are compiled, and those only as far
-//! as debug information. A draft that does not compile keeps the items of its saved form.
+//! An editor needs a call's items and nothing else: errors are for `cargo check` to report. Without
+//! positions the source has no line breaks, so it matches no cache entry and its directives have no
+//! ends. There are three cases:
+//!
+//! - A call that is unchanged since it was saved is read again from its file (`saved.rs`), which
+//!   leads to the module that Cargo built.
+//! - A call that differs is a *draft* (`draft.rs`). Only its declarations are compiled, and those
+//!   only as far as debug information.
+//! - A draft that does not compile keeps the items of the saved call that it most resembles.
 
 mod draft;
 mod saved;
@@ -19,11 +24,12 @@ use saved::{CallText, SavedFiles};
 
 /// Whether this process is rust-analyzer's macro server.
 pub fn in_editor(environment: &Environment) -> bool {
-    // The server refuses to start without it.
+    // The server refuses to start without this variable.
     environment.get("RUST_ANALYZER_INTERNALS_DO_NOT_USE").is_some()
 }
 
-/// The interface of `call`, as a module with no code and no warnings, if there is any to be had.
+/// The interface of `call`, as a module with no code and no warnings. `None` if neither the call
+/// nor a saved form of it compiles.
 pub fn module_for_editor(context: &mut Context, call: &Call) -> Option<(Unit, Module)> {
     let saved = SavedFiles::read(&context.manifest);
     let text = CallText::of(&call.request);

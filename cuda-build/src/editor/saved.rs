@@ -8,9 +8,10 @@ use std::time::SystemTime;
 use crate::request::Request;
 use crate::scan;
 
-/// What is left of a call when its positions are lost.
+/// A call in a form that does not depend on the positions of its tokens, for comparing.
 #[derive(PartialEq)]
 pub(super) struct CallText {
+    /// The options and the source, without any white space.
     squeezed: String,
     words: BTreeSet<String>,
 }
@@ -24,7 +25,7 @@ struct SavedFile {
     stamp: Option<(u64, SystemTime)>,
     path: PathBuf,
     calls: Vec<SavedCall>,
-    /// Also those in `macro_rules!`.
+    /// Each line that may be a preprocessor directive, also inside a `macro_rules!`.
     directives: Vec<String>,
 }
 
@@ -44,7 +45,7 @@ impl CallText {
         }
     }
 
-    /// From 0 to 1, and 2 if they are the same.
+    /// The share of words that both calls have (the Jaccard index), or 2 if the calls are the same.
     fn similarity(&self, other: &CallText) -> f64 {
         if self == other {
             return 2.0;
@@ -55,7 +56,7 @@ impl CallText {
 }
 
 impl SavedFiles {
-    /// Reads the files that changed since this process last did.
+    /// The Rust files of the crate in `manifest`. Only those that changed are read again.
     pub(super) fn read(manifest: &Path) -> SavedFiles {
         static KNOWN: Mutex<BTreeMap<PathBuf, Arc<SavedFile>>> = Mutex::new(BTreeMap::new());
         let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
@@ -100,8 +101,8 @@ impl SavedFile {
     }
 }
 
-/// Inside a macro, text is lexed by the host, which here gives no positions. proc-macro2's own lexer
-/// does.
+/// The calls in the file at `path`. Inside a macro, proc-macro2 has rust-analyzer lex text, which
+/// gives no positions. So this switches to proc-macro2's own lexer.
 fn requests(path: &Path) -> Vec<Request> {
     struct OwnLexer;
     impl Drop for OwnLexer {

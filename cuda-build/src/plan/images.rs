@@ -1,8 +1,8 @@
 //! Runs all the compiles of one source side by side, and puts their results together as a module.
 //!
 //! A *named* architecture is one that the call's `arch` option lists, or the default. It must
-//! compile, and its image has PTX as well as machine code. An *added* one comes from a trailing `..`.
-//! It gets machine code only, and is left out with a warning if it does not compile.
+//! compile, and its image has PTX as well as machine code. An *added* one comes from a trailing
+//! `..`. It gets machine code only, and is left out with a warning if it does not compile.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
@@ -120,7 +120,8 @@ pub(super) fn compile(
         let reading =
             readings.get(if varies { &arch } else { &named[0] }).filter(|_| output.success);
         let Some(reading) = reading else {
-            // In rare cases only the compile with debug information fails. Repeat it to get its log.
+            // In rare cases only the compile with debug information fails. Repeat it to get its
+            // log.
             let output =
                 if output.success { Job { goal: Goal::DebugInfo, ..job }.run()? } else { output };
             let errors = output.errors();

@@ -14,7 +14,7 @@ use crate::module::Module;
 use crate::parallel::in_parallel;
 use crate::request::{CompilerKind, Request};
 use crate::source::Unit;
-use crate::toolkit::native;
+use crate::toolkit::gpus;
 
 /// A call's code for one architecture.
 #[derive(Debug, Serialize, Deserialize)]
@@ -49,9 +49,9 @@ pub(super) fn measure(
         return Ok(named.map(|image| Code::new(image.arch, &image.ptx)).collect());
     };
     let mut archs: Vec<Arch> = named.map(|image| image.arch).collect();
-    let gpus = || native::archs(&context.environment, &context.cache);
+    let native = || gpus::archs(&context.environment, &context.cache);
     let newer =
-        Newer::parse(if request.closed { "" } else { newer }, context.profile.aarch64, gpus)
+        Newer::parse(if request.closed { "" } else { newer }, context.profile.aarch64, native)
             .map_err(|name| {
                 format!("`{name}` is not an architecture\nhelp: write it like `sm_86`")
             })?;

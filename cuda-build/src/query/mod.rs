@@ -1,9 +1,9 @@
 //! How `cargo cuda` learns of every `cuda_kernel!` call in a crate.
 //!
-//! The tool writes a [`Query`] into a new folder, names that folder in `CUDA_KERNEL_SURVEY`, and runs
-//! `cargo check`. Each expansion depends on the variable, so Cargo expands the calls again, and each
-//! call in the queried crate answers with a [`Record`] in the folder. Unlike a scan of the crate's
-//! files, this reaches the calls that `macro_rules!` or a build script generates.
+//! The tool writes a [`Query`] into a new folder, names that folder in `CUDA_KERNEL_SURVEY`, and
+//! runs `cargo check`. Each expansion depends on the variable, so Cargo expands the calls again,
+//! and each call in the queried crate answers with a [`Record`] in the folder. Unlike a scan of the
+//! crate's files, this reaches the calls that `macro_rules!` or a build script generates.
 //!
 //! The tool and the macro are installed separately, so the JSON of both types is a protocol.
 
@@ -57,7 +57,8 @@ pub struct Record {
     /// The name of the call's prepared file. For [`Purpose::Prepare`], the file is in the query's
     /// folder.
     pub name: String,
-    /// The file and the line at which the call's source starts. The path is relative to the manifest.
+    /// The file and the line at which the call's source starts. The path is relative to the
+    /// manifest.
     pub place: (String, usize),
     /// For example `NVRTC 13.0`.
     pub compiler: String,

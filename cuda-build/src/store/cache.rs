@@ -16,9 +16,9 @@ use super::{Key, container};
 use crate::environment::{CACHE, Environment};
 use crate::module::Module;
 
-/// For each [`EntryKind`]. Beyond this, the entries that were used longest ago are removed.
+/// The size limit for each [`EntryKind`]. Beyond it, the least recently used entries are removed.
 const MAX_BYTES: [u64; 2] = [2 << 30, 1 << 30];
-/// What an entry counts for at least, which bounds their number.
+/// A smaller entry counts as this large, which bounds the number of entries.
 const MIN_ENTRY_BYTES: u64 = 256 << 10;
 
 /// A kind of entry. Each has a limit of its own, so that one kind never pushes out the other.
@@ -30,7 +30,8 @@ pub(crate) enum EntryKind {
 }
 
 impl EntryKind {
-    /// The folder may be one that the user chose. Only files with these endings are ours to remove.
+    /// The folder may be one that the user chose. So only files with these endings are ever
+    /// removed.
     fn suffix(self) -> &'static str {
         match self {
             EntryKind::Module => ".cuda-kernel",
@@ -47,7 +48,7 @@ pub struct Cache {
 }
 
 impl Cache {
-    /// The cache that `environment` leads to.
+    /// The cache in `CUDA_KERNEL_CACHE`, or else in the user's cache folder.
     pub fn open(environment: &Environment) -> Cache {
         let chosen = environment.path(CACHE).and_then(|path| std::path::absolute(path).ok());
         let usual = environment.user_cache().map(|folder| folder.join("modules"));
@@ -68,7 +69,7 @@ impl Cache {
         self.write(key, &container::encode(module));
     }
 
-    /// A small value that is slow to find out.
+    /// A small value that is slow to find out, such as a compiler's version.
     pub(crate) fn value<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
         serde_json::from_slice(container::unseal(&self.read(key)?)?.first()?).ok()
     }
@@ -102,6 +103,7 @@ impl Cache {
         }
     }
 
+    /// If the entries of `kind` are over their limit, removes some until three quarters are left.
     fn trim(&self, kind: EntryKind) {
         let max_bytes = self.max_bytes[kind as usize];
         let listing = self.folder.iter().flat_map(fs::read_dir).flatten().flatten();
@@ -128,7 +130,7 @@ impl Cache {
     }
 }
 
-/// An entry's date is when it was last used, to within an hour.
+/// Keeps an entry's modification time at when it was last used, to within an hour.
 pub(crate) fn mark_used(path: &Path) {
     let age = path.metadata().and_then(|it| it.modified()).ok().and_then(|it| it.elapsed().ok());
     if age > Some(Duration::from_secs(3600)) {

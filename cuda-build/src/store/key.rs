@@ -15,7 +15,7 @@ pub struct Key(blake3::Hash);
 pub struct KeyBuilder(blake3::Hasher);
 
 impl Key {
-    /// Starts the key of a thing of some `kind`.
+    /// Starts a key. `kind` keeps the keys of different kinds of entry apart.
     pub fn builder(kind: &str) -> KeyBuilder {
         KeyBuilder(blake3::Hasher::new()).bytes(kind)
     }

@@ -14,30 +14,32 @@ pub(super) const VARIABLES: [&str; 3] = [TOOLKIT, "CUDA_PATH", "CUDA_HOME"];
 /// The outcome of looking for a toolkit.
 #[derive(Debug)]
 pub struct Search {
-    /// The best that was found.
+    /// The first toolkit with all its headers, or else the first without.
     pub toolkit: Option<Toolkit>,
-    /// Whether installing one would be of use: nothing complete was found, and no variable decides.
+    /// Whether installing a toolkit would help: no complete one was found, and
+    /// `CUDA_KERNEL_TOOLKIT` is not set.
     pub wants_install: bool,
-    /// Each kind of place, with what was there.
+    /// For the error message: each kind of place that was searched, with what was there.
     looked: Vec<String>,
-    decided: bool,
+    /// Whether `CUDA_KERNEL_TOOLKIT` is set, so that no other place counts.
+    is_pinned: bool,
 }
 
 impl Search {
     /// Looks until a complete toolkit turns up.
     pub fn run(environment: &Environment) -> Search {
-        let decided = environment.get(TOOLKIT).is_some();
+        let is_pinned = environment.get(TOOLKIT).is_some();
         let mut search =
-            Search { toolkit: None, wants_install: false, looked: Vec::new(), decided };
+            Search { toolkit: None, wants_install: false, looked: Vec::new(), is_pinned };
         if environment.get(TOOLKIT).is_some_and(|value| value == "none") {
             search.looked.push(format!("{TOOLKIT}: set to `none`"));
             return search;
         }
-        for &(kind, folders) in &PLACES[..if decided { 1 } else { PLACES.len() }] {
+        for &(kind, folders) in &PLACES[..if is_pinned { 1 } else { PLACES.len() }] {
             let mut remarks = Vec::new();
             for folder in folders(environment) {
                 match layout::read(&folder, environment) {
-                    Some(Ok(toolkit)) if decided || toolkit.has_headers() => {
+                    Some(Ok(toolkit)) if is_pinned || toolkit.has_headers() => {
                         search.toolkit = Some(toolkit);
                         return search;
                     }
@@ -58,11 +60,12 @@ impl Search {
             }
             search.looked.push(format!("{kind}: {}", remarks.join("; ")));
         }
-        search.wants_install = !decided;
+        search.wants_install = !is_pinned;
         search
     }
 
-    /// Every toolkit on the machine, with the kind of place that leads to it, in the search's order.
+    /// Every toolkit on the machine, with the kind of place that leads to it, in the search's
+    /// order.
     pub fn all(environment: &Environment) -> Vec<(&'static str, Toolkit)> {
         let mut all: Vec<(&'static str, Toolkit)> = Vec::new();
         for (kind, folders) in PLACES {
@@ -86,7 +89,7 @@ impl Search {
             let _ = write!(places, "\n  - {line}");
         }
         let error = Diagnostic::new(Place::Call, "no CUDA compiler was found").note(places);
-        if self.decided {
+        if self.is_pinned {
             return error.help(format!("set {TOOLKIT} to the folder of a toolkit, or unset it"));
         }
         if !super::fetch::HAS_COMPILERS {
@@ -107,6 +110,7 @@ impl Search {
 
 type Folders = fn(&Environment) -> Vec<PathBuf>;
 
+/// Each kind of place as messages name it, and its folders, in the order of the search.
 const PLACES: [(&str, Folders); 8] = [
     (TOOLKIT, |it| named(it, TOOLKIT)),
     ("CUDA_PATH", |it| named(it, "CUDA_PATH")),
@@ -128,6 +132,7 @@ fn named(environment: &Environment, variable: &str) -> Vec<PathBuf> {
     environment.path(variable).and_then(|path| std::path::absolute(path).ok()).into_iter().collect()
 }
 
+/// The `/usr` of `/usr/bin/program`.
 fn prefix_of(program: &Path) -> Option<PathBuf> {
     Some(program.parent()?.parent()?.to_owned())
 }

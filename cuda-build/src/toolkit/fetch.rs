@@ -1,7 +1,8 @@
-//! Installs NVIDIA's wheels into the user's cache folder.
+//! Installs NVIDIA's Python wheels, with pip or uv, into the user's cache folder.
 //!
 //! A toolkit appears under its final name by one rename, after it has been checked. So a reader
-//! needs no lock, and an interrupted install leaves only a scratch folder for the next to remove.
+//! needs no lock, and an interrupted install leaves only a scratch folder for the next install to
+//! remove.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -13,8 +14,9 @@ use crate::environment::Environment;
 
 const SCRATCH: &str = "partial-";
 const MARK: &str = "last-installed";
-/// The first version of the Linux driver that runs what CUDA 13 makes.
+/// The first version of the Linux driver that runs code from CUDA 13.
 const DRIVER_FOR_13: u32 = 580;
+/// Whether NVIDIA has compilers for this operating system.
 pub(super) const HAS_COMPILERS: bool = cfg!(any(target_os = "linux", windows));
 
 /// A set of wheels that can be installed.
@@ -39,14 +41,14 @@ impl Edition {
         }
     }
 
-    /// All of them, the best for this machine first.
+    /// All editions, the best for this machine first.
     pub(super) fn preferred(environment: &Environment) -> [Edition; 3] {
         let mut all = [Edition::Cuda13WithNvcc, Edition::Cuda13, Edition::Cuda12];
         all.rotate_right(usize::from(Edition::usual(environment) == Edition::Cuda12));
         all
     }
 
-    /// What pip is asked for.
+    /// The requirement that pip is given.
     pub fn requirement(self) -> &'static str {
         match self {
             Edition::Cuda13 => "cuda-toolkit[nvrtc,cudart,cccl,crt]==13.0.*",
@@ -55,7 +57,7 @@ impl Edition {
         }
     }
 
-    /// Where it is, or would be, installed.
+    /// Where this edition is, or would be, installed.
     pub fn folder(self, environment: &Environment) -> Option<PathBuf> {
         let name = match self {
             Edition::Cuda13 => "13.0",
@@ -65,7 +67,7 @@ impl Edition {
         Some(environment.user_cache()?.join("toolkits").join(name))
     }
 
-    /// Installs it unless it is there. With `show_progress`, the installer writes to the terminal.
+    /// Installs this edition if it is missing. With `show_progress`, pip writes to the terminal.
     ///
     /// # Errors
     /// A message that says what failed.
@@ -128,7 +130,8 @@ impl Edition {
     }
 }
 
-/// A file that each installation writes. Cargo can watch only what exists, so this makes it.
+/// A file that each installation rewrites, for Cargo to watch. Cargo takes a missing file for a
+/// changed one, so this creates it.
 pub(super) fn installation_mark(environment: &Environment) -> Option<PathBuf> {
     let folder = environment.user_cache()?.join("toolkits");
     let path = folder.join(MARK);

@@ -55,6 +55,8 @@ pub(super) fn read(folder: &Path, environment: &Environment) -> Option<Result<To
     installed().or_else(|| wheels(folder.join("nvidia"))).or_else(|| wheels(folder.to_owned()))
 }
 
+/// The toolkit whose `bin`, `lib` and `include` folders lie in `parts`. The result is as for
+/// [`read`].
 fn assemble(
     root: &Path,
     parts: &[PathBuf],

@@ -2,8 +2,8 @@
 
 mod discover;
 mod fetch;
+pub(crate) mod gpus;
 mod layout;
-pub(crate) mod native;
 #[cfg(all(test, unix))]
 mod tests;
 mod watch;
@@ -15,7 +15,7 @@ pub use fetch::Edition;
 pub(crate) use layout::OLDEST;
 pub(crate) use watch::rerun_if_changed;
 
-/// One installation. It has at least one of the two compilers.
+/// One installation of CUDA. It has NVRTC, nvcc or both.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Toolkit {
     /// The folder that holds it.
@@ -29,12 +29,13 @@ pub struct Toolkit {
 }
 
 impl Toolkit {
-    /// Where `#include <name>` leads.
+    /// The toolkit's file for `#include <name>`.
     pub(crate) fn header(&self, name: &str) -> Option<PathBuf> {
         self.includes.iter().map(|folder| folder.join(name)).find(|path| path.is_file())
     }
 
-    /// Other Python packages bring NVRTC along without all that its headers include.
+    /// Whether the headers that most kernels need are there. A Python package that depends on NVRTC
+    /// may install it without them.
     pub fn has_headers(&self) -> bool {
         ["cuda_fp16.h", "nv/target", "crt/host_defines.h"]
             .iter()

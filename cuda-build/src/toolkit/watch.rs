@@ -1,4 +1,5 @@
-//! Tells Cargo what a change of toolkit looks like.
+//! Tells Cargo which variables and files to watch, so that kernels are rebuilt when the toolkit
+//! changes.
 
 use std::path::{Path, PathBuf};
 
@@ -6,12 +7,12 @@ use super::discover::VARIABLES;
 use super::{Search, fetch};
 use crate::environment::Environment;
 
-/// These often differ between an editor and a shell that share a build folder, and each difference
-/// would build everything again. So each is watched only while it decides the toolkit.
-const UNSTEADY: [&str; 5] = ["PATH", "CONDA_PREFIX", "VIRTUAL_ENV", "PYTHONPATH", "XDG_CACHE_HOME"];
+/// These variables often differ between an editor and a shell that share a build folder, and each
+/// difference would rebuild everything. So each is watched only while it decides the toolkit.
+const VOLATILE: [&str; 5] = ["PATH", "CONDA_PREFIX", "VIRTUAL_ENV", "PYTHONPATH", "XDG_CACHE_HOME"];
 
 impl Search {
-    /// The lines with which a build script asks to be run again when this search would end otherwise.
+    /// The lines that make Cargo run a build script again when the search may find another toolkit.
     pub fn cargo_directives(&self, environment: &Environment) -> Vec<String> {
         let root = |search: &Search| search.toolkit.as_ref()?.root.canonicalize().ok();
         let decides = |name: &&str| {
@@ -19,13 +20,14 @@ impl Search {
             without.set(name, "");
             root(&Search::run(&without)) != root(self)
         };
-        let variables = VARIABLES.into_iter().chain(UNSTEADY.into_iter().filter(decides));
+        let variables = VARIABLES.into_iter().chain(VOLATILE.into_iter().filter(decides));
         let mut lines: Vec<String> =
             variables.map(|it| format!("cargo::rerun-if-env-changed={it}")).collect();
 
         let mut files: Vec<PathBuf> =
             self.toolkit.iter().flat_map(|it| it.nvrtc.iter().chain(&it.nvcc)).cloned().collect();
-        // What `cargo cuda setup` installs yields to any other complete toolkit.
+        // A toolkit from `cargo cuda setup` comes last in the search. So a new installation matters
+        // only if there is no complete toolkit, or if the one in use was installed that way too.
         let is_installed = environment
             .user_cache()
             .is_some_and(|cache| files.iter().any(|it| it.starts_with(&cache)));

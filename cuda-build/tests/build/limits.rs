@@ -1,4 +1,4 @@
-//! What would take without end is refused, and no compiler outlives its build.
+//! A source that would take forever to build is refused, and no compiler outlives its build.
 
 use std::fmt::Write;
 
@@ -37,7 +37,7 @@ fn nesting_past_the_limit_is_one_error() {
 #[test]
 fn a_compile_past_the_time_limit_is_one_error() {
     let mut project = Project::new();
-    // The compiler's own facts are then in the cache, however slow the machine is.
+    // The compiler's version and architectures are then in the cache, however slow the machine is.
     assert_eq!(project.call("__global__ void k() {}").kernels(), ["k"]);
     project.variables.push(("CUDA_KERNEL_TIMEOUT", "1".into()));
     assert_fits(&project.call(ENDLESS).errors(), &["Call|time limit of 1 s|CUDA_KERNEL_TIMEOUT"]);

@@ -19,14 +19,16 @@ pub(crate) enum Kind {
     NonAsciiName,
     /// The message's subject is an identifier that nothing declares.
     UndefinedName,
-    /// An unknown word stands where a type or a namespace must, and the text does not name the word.
+    /// An unknown word stands where a type or a namespace must, and the text does not name the
+    /// word.
     NotTypeOrNamespace,
     /// Something is missing or refused, as happens where a header has `#if __CUDA_ARCH__`.
     MaybeCompiledOut,
     NoSuchMember,
     /// Something is missing from `namespace std`.
     MissingFromStd,
-    /// NVRTC refuses a function or a variable that has no `__device__`. It points at the declaration.
+    /// NVRTC refuses a function or a variable that has no `__device__`. It points at the
+    /// declaration.
     HostDeclaration,
     /// nvcc refuses device code that uses such a function or variable. It points at the use.
     HostUseInDeviceCode,
@@ -36,7 +38,8 @@ pub(crate) enum Kind {
     CannotDeduceAuto,
     /// A warning that a function is never called.
     UnusedFunction,
-    /// A warning that the `#line` directives in the staged text keep a header from being precompiled.
+    /// A warning that the `#line` directives in the staged text keep a header from being
+    /// precompiled.
     NotPrecompiled,
     /// A warning about a source file that is written as a header.
     PragmaOnceInMainFile,
@@ -48,7 +51,8 @@ pub(crate) enum Kind {
     OutOfRange,
     /// From ptxas: the message's subject is not an opcode.
     UnknownInstruction,
-    /// From ptxas: the architecture lacks an instruction, and the text does not say which one has it.
+    /// From ptxas: the architecture lacks an instruction, and the text does not say which one has
+    /// it.
     UnsupportedOnTarget,
 }
 
@@ -183,8 +187,8 @@ impl Message {
     }
 }
 
-/// A remark with which NVRTC says that it did as it was asked. It is neither an error nor a warning,
-/// so it does not become a [`Message`].
+/// A remark with which NVRTC says that it did as it was asked. It is neither an error nor a
+/// warning, so it does not become a [`Message`].
 pub(crate) enum Confirmation {
     MadePrecompiledHeader,
     UsedPrecompiledHeader,

@@ -26,10 +26,11 @@ pub(crate) struct Message {
     pub(crate) excerpt: Option<(String, usize)>,
     /// For showing to the user. To tell what a message is about, use [`Message::is`].
     pub(crate) text: String,
-    /// Further lines, such as the candidates of an overloaded call. They have no `at line 3 of file`,
-    /// which may name a path of this machine or the label of an option.
+    /// Further lines, such as the candidates of an overloaded call. They have no
+    /// `at line 3 of file`, which may name a path of this machine or the label of an option.
     pub(crate) notes: Vec<String>,
-    /// The file and line of each template instantiation or `#include` that led here, innermost first.
+    /// The file and line of each template instantiation or `#include` that led here, innermost
+    /// first.
     pub(crate) backtrace: Vec<(String, usize)>,
 }
 

@@ -1,5 +1,7 @@
-//! nvcc starts programs of its own. A group ends them all when it is dropped, and also when this
-//! process is killed.
+//! Ends nvcc together with the programs that it starts.
+//!
+//! A [`Group`] is a process group on Unix and a job object on Windows. Its processes are killed
+//! when it is dropped, and also when this process is killed.
 
 pub(super) use platform::Group;
 
@@ -26,7 +28,7 @@ mod platform {
 
     impl Drop for Group {
         fn drop(&mut self) {
-            // This closes the input first.
+            // `wait` closes the shell's input first.
             let _ = self.0.wait();
         }
     }
@@ -57,7 +59,8 @@ mod platform {
             let mut limits = Limits::default();
             limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
             let (kind, size) = (JobObjectExtendedLimitInformation, size_of::<Limits>() as u32);
-            // SAFETY: the handle is open, and `limits` has the type and the size that `kind` asks for.
+            // SAFETY: the handle is open, and `limits` has the type and the size that `kind` asks
+            // for.
             unsafe {
                 SetInformationJobObject(job.as_raw_handle(), kind, (&raw const limits).cast(), size)
             };

@@ -1,4 +1,5 @@
-//! Compiles with nvcc, in a scratch folder in which every file has a plain name.
+//! Compiles with nvcc, in a scratch folder. Every file there has a generated name, so that none of
+//! the user's paths reaches the shell through which nvcc starts its tools.
 
 mod group;
 
@@ -17,7 +18,7 @@ const CUBIN: &str = "kernel.cubin";
 /// Makes the host's preprocessor print each file that it opens.
 const LIST_HEADERS: &str = if cfg!(windows) { "-Xcompiler=/showIncludes" } else { "-Xcompiler=-H" };
 
-/// Whether it succeeded, and all that it printed.
+/// Runs `command`. Gives whether it succeeded, and all that it printed.
 fn run(command: &mut Command, deadline: Deadline) -> Result<(bool, String), String> {
     let io = |error: std::io::Error| error.to_string();
     // The host compiler's messages are read, so they must be in English.
@@ -65,12 +66,12 @@ pub(super) fn compile(
         let mut command = Command::new(job.compiler.path);
         command.current_dir(folder).env("TMPDIR", ".").args(arguments);
         command.args(["-I.", "--expt-relaxed-constexpr", "-Wno-deprecated-gpu-targets"]);
-        // The key holds these from the same snapshot.
+        // nvcc must see the values that the cache key has, which come from the same snapshot.
         let environment = &job.compiler.context.environment;
         command.envs(NVCC_VARIABLES.iter().filter_map(|name| Some((name, environment.get(name)?))));
         if !cfg!(windows) {
-            // `char` binds as `i8`, and is unsigned by default on aarch64. nvcc asks the host's
-            // compiler without these flags, so its own front end must be told too.
+            // `char` binds as `i8`, and is unsigned by default on aarch64. nvcc probes the host
+            // compiler without `-Xcompiler` flags, so its own front end must be told too.
             command.args(["-Xcompiler=-fsigned-char", "-Xcicc=--signed_chars"]);
             // This keeps the toolkit's path out of its headers' `__FILE__`.
             let root = job.compiler.toolkit.root.to_str().filter(|it| super::flags::is_plain(it));
@@ -101,8 +102,8 @@ pub(super) fn compile(
     Ok(output)
 }
 
-/// Takes the list of headers out of `log`. Gives the rest, and the headers that the user's text led
-/// to and that are neither staged nor the toolkit's.
+/// Takes the output of [`LIST_HEADERS`] out of `log`. Gives the rest of the log, and the headers
+/// that the user's source includes and that are neither staged files nor part of the toolkit.
 fn without_headers(log: &str, job: &Job<'_>) -> (String, Vec<PathBuf>) {
     fn header(line: &str) -> Option<&str> {
         let depth = line

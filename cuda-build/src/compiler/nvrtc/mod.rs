@@ -63,7 +63,8 @@ pub(super) fn compile(
         headers: standard::headers(compiler.toolkit),
     };
 
-    // So far the request has none of the user's own text, which a precompiled header must not cover.
+    // So far the request has none of the user's own text, which a precompiled header must not
+    // cover.
     let precompile = debug && program.heavy && compiler.version >= PRECOMPILES;
     let key = precompile.then(|| precompiled::key(&compilation, job)).flatten();
     if key.is_some() {

@@ -2,13 +2,13 @@
 //! none of them, and `#if` reads a missing one as 0.
 //!
 //! Those that name the host or its built-in functions, such as `__GNUC__`, `__linux__` and
-//! `__ATOMIC_RELAXED`, stay undefined: code takes them as leave to use what NVRTC lacks.
+//! `__ATOMIC_RELAXED`, stay undefined: code that sees them goes on to use what NVRTC lacks.
 
 use std::fmt::Write;
 
 pub(crate) const NAME: &str = "__ck/predefined.h";
 
-/// A name without the `__` on each side, and its value.
+/// Each macro's name without the `__` on each side, and its value.
 const FIXED: &str = "\
     ORDER_LITTLE_ENDIAN=1234, ORDER_BIG_ENDIAN=4321, ORDER_PDP_ENDIAN=3412, \
     BYTE_ORDER=__ORDER_LITTLE_ENDIAN__, FLOAT_WORD_ORDER=__ORDER_LITTLE_ENDIAN__, CHAR_BIT=8, \
@@ -33,7 +33,7 @@ const LONG_LONG: Integer = ("long long", 64, "LL");
 const WIDE: Integer = if cfg!(windows) { LONG_LONG } else { LONG };
 const WCHAR_BYTES: u32 = if cfg!(windows) { 2 } else { 4 };
 
-/// The names of the signed types, of the unsigned ones, and what they are.
+/// The names in the macros for a signed type, those for its unsigned form, and the type.
 const INTEGERS: [(&str, &str, Integer); 6] = [
     ("SCHAR INT8 INT_LEAST8", "UINT8 UINT_LEAST8", ("char", 8, "")),
     ("SHRT INT16 INT_LEAST16", "UINT16 UINT_LEAST16", ("short", 16, "")),

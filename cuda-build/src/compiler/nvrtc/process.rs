@@ -57,7 +57,8 @@ pub(super) fn ask(request: Request, deadline: Deadline) -> Result<Response, Stri
     }
 }
 
-/// Serves `request` in a new process without address space randomisation, if the system allows that.
+/// Serves `request` in a new process without address space randomisation, if the system allows
+/// that.
 #[cfg(target_os = "linux")]
 pub(super) fn ask_at_fixed_addresses(request: Request, deadline: Deadline) -> Option<Response> {
     use std::os::unix::process::CommandExt;

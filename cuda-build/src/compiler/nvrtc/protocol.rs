@@ -1,8 +1,10 @@
-//! The messages between a build and its NVRTC process, and the loop in which that process serves them.
+//! The messages between a build and its NVRTC process, and the loop in which that process serves
+//! them.
 //!
-//! The build writes a [`Request`] to the process's standard input, and reads a [`Response`] from its
-//! standard output. Each is encoded with postcard, behind its length as a little-endian `u64`. Both
-//! ends are built from this file, which `build.rs` includes too, so the encoding needs no version.
+//! The build writes a [`Request`] to the process's standard input, and reads a [`Response`] from
+//! its standard output. Each is encoded with postcard, behind its length as a little-endian `u64`.
+//! Both ends are built from this file, which `build.rs` includes too, so the encoding needs no
+//! version.
 
 use std::io::{self, Read, Write};
 use std::path::Path;
@@ -71,8 +73,9 @@ pub(crate) fn read<T: DeserializeOwned>(from: &mut impl Read) -> io::Result<T> {
     postcard::from_bytes(&bytes).map_err(io::Error::other)
 }
 
-/// If this process was started with [`SERVE`], serves requests until its input ends, and returns true.
-/// `respond` also gets a function that changes the working folder, and says whether that succeeded.
+/// If this process was started with [`SERVE`], serves requests until its input ends, and returns
+/// true. `respond` also gets a function that changes the working folder, and says whether that
+/// succeeded.
 pub(crate) fn serve(respond: fn(Request, fn(&Path) -> bool) -> Response) -> bool {
     if std::env::args_os().nth(1).is_none_or(|argument| argument != SERVE) {
         return false;

@@ -18,7 +18,7 @@ const C: [(&str, &str); 11] = [
     ("string", "#include <stddef.h>\nnamespace std { using ::memcpy; using ::memset; }\n"),
 ];
 
-/// C headers that have nothing to add.
+/// C headers that sources include, and from which device code needs nothing.
 const EMPTY: [&str; 5] = ["stdbool.h", "stdalign.h", "memory.h", "time.h", "sys/types.h"];
 
 /// C++ headers that the toolkit has for device code, under `cuda/std/`.
@@ -41,7 +41,7 @@ const CXX: [&str; 15] = [
 ];
 
 /// Toolkit headers that, under NVRTC alone, make `int64_t` a `long long`. On Linux nvcc makes it a
-/// `long`, and overloads and templates can tell the difference.
+/// `long`, and overloads and templates can tell the difference. So NVRTC gets edited copies.
 const WIDE_INTEGERS: [&str; 4] = [
     "cuda/std/cstdint",
     "cuda/std/__cuda/cstdint_prelude.h",

@@ -86,7 +86,8 @@ pub(super) fn missing_qualifier(failed: &FailedStatement<'_>) -> Option<Finding>
     let error = Diagnostic::new(place, format!("`{name}` needs `{qualifier}`"))
         .note(format!("a {what} without a qualifier exists only on the CPU"))
         .help(format!("write `{qualifier}` in front of its declaration"));
-    // The qualifier goes right before the name, which is the one place that is right for templates too.
+    // The qualifier goes right before the name, which is the one place that is right for templates
+    // too.
     let before = (statement.start..at)
         .rev()
         .find(|&it| !matches!(file.spelling(it), "*" | "&"))
@@ -141,7 +142,8 @@ pub(super) fn semicolon(failed: &FailedStatement<'_>) -> Option<Finding> {
     Some(missing_semicolon(failed, before))
 }
 
-/// A struct or an enum with no `;` after it, which the compiler takes for the start of the next line.
+/// A struct or an enum with no `;` after it, which the compiler takes for the start of the next
+/// line.
 pub(super) fn semicolon_after_type(failed: &FailedStatement<'_>) -> Option<Finding> {
     let (file, first) = (failed.file(), failed.tokens.start);
     let close = (0..first).rev().find(|&it| !file.tokens()[it].in_directive)?;
@@ -174,8 +176,8 @@ fn missing_semicolon(failed: &FailedStatement<'_>, after: usize) -> Finding {
     Finding { edits: vec![edit], ..Finding::new(error) }
 }
 
-/// The token of an unmatched bracket, and the message for it. Call this only after an error, because
-/// `#if` can make correct code look unbalanced.
+/// The token of an unmatched bracket, and the message for it. Call this only after an error,
+/// because `#if` can make correct code look unbalanced.
 pub(in crate::diagnose) fn unbalanced(file: &File) -> Option<(usize, String)> {
     let mut open: Vec<usize> = Vec::new();
     let never_closed = |at: usize| (at, format!("this `{}` is never closed", file.spelling(at)));

@@ -53,7 +53,8 @@ const DECLARED_IN: [(&str, &str); 10] = [
     ("curand_kernel.h", "curand"),
 ];
 
-/// A name with a letter outside ASCII. NVRTC refuses every such name, and nvcc those that reach the PTX.
+/// A name with a letter outside ASCII. NVRTC refuses every such name, and nvcc those that reach the
+/// PTX.
 pub(super) fn not_ascii(failed: &FailedStatement<'_>) -> Option<Finding> {
     let file = failed.file();
     let refused = failed.job.compiler.kind == CompilerKind::Nvrtc

@@ -1,4 +1,4 @@
-//! The GPUs that the build machine happens to have.
+//! The architectures of the build machine's own GPUs, which `native` stands for.
 
 use std::process::{Command, Stdio};
 use std::time::{SystemTime, UNIX_EPOCH};
