@@ -8,13 +8,13 @@ use std::sync::{Mutex, PoisonError};
 
 use libloading::Library;
 
-use super::protocol::{Compilation, Compiled, Request, Response};
+use super::protocol::{ChangeDirectory, Compilation, Compiled, Request, Response};
 
 type Program = *mut c_void;
 type Strings = *const *const c_char;
 
-/// Serves one request. `change_directory` returns false if it cannot, or must not, enter a folder.
-pub(crate) fn respond(request: Request, change_directory: fn(&Path) -> bool) -> Response {
+/// Serves one request.
+pub(crate) fn respond(request: Request, change_directory: ChangeDirectory) -> Response {
     let response = match request {
         Request::Describe(library) => load(library.as_ref()).and_then(describe),
         Request::Compile(compilation) => load(compilation.library.as_ref()).and_then(|library| {

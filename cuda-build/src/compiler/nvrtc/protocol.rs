@@ -73,10 +73,12 @@ pub(crate) fn read<T: DeserializeOwned>(from: &mut impl Read) -> io::Result<T> {
     postcard::from_bytes(&bytes).map_err(io::Error::other)
 }
 
+/// Changes the working folder. False if it cannot, or if the process is shared and it must not.
+pub(crate) type ChangeDirectory = fn(&Path) -> bool;
+
 /// If this process was started with [`SERVE`], serves requests until its input ends, and returns
-/// true. `respond` also gets a function that changes the working folder, and says whether that
-/// succeeded.
-pub(crate) fn serve(respond: fn(Request, fn(&Path) -> bool) -> Response) -> bool {
+/// true.
+pub(crate) fn serve(respond: fn(Request, ChangeDirectory) -> Response) -> bool {
     if std::env::args_os().nth(1).is_none_or(|argument| argument != SERVE) {
         return false;
     }
