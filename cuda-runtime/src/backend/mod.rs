@@ -11,11 +11,10 @@ pub(crate) mod sim;
 use std::any::Any;
 use std::time::Duration;
 
+use crate::code::{Code, Signature};
+use crate::descriptor::{RawArgs, Shape, TextureLayout};
 use crate::element::Rows;
 use crate::error::FaultKind;
-use crate::kernel::{Code, Signature};
-use crate::launch::{Arg, Shape};
-use crate::memory::TextureLayout;
 
 pub(crate) use cudarc::driver::sys::CUdevice_attribute as Attribute;
 
@@ -32,7 +31,7 @@ ids!(StreamId, EventId, ModuleId, FunctionId, GraphId);
 
 pub(crate) type Outcome<T = ()> = Result<T, Failure>;
 
-/// What a backend reports. `Context::explain` makes an `Error` of it.
+/// What a backend reports. `Context::error_from` makes an `Error` of it.
 #[derive(Clone, Debug)]
 pub(crate) enum Failure {
     OutOfMemory,
@@ -104,8 +103,8 @@ pub(crate) struct FunctionInfo {
 }
 
 /// What a function may do only after opting in.
-#[derive(Clone, Copy)]
-pub(crate) enum Permit {
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum OptIn {
     DynamicSharedBytes(usize),
     LargeClusters,
 }
@@ -128,7 +127,7 @@ pub(crate) enum Command<'a> {
         from: u64,
         bytes: usize,
     },
-    /// A copy from a GPU that `Backend::connect` has accepted.
+    /// A copy from a GPU that `Backend::enable_peer_access` has accepted.
     CopyFromPeer {
         to: u64,
         from: u64,
@@ -153,7 +152,7 @@ pub(crate) enum Command<'a> {
         shape: &'a Shape,
         #[cfg_attr(not(feature = "sim"), allow(dead_code))]
         signature: &'static Signature,
-        args: &'a [Arg<'a>],
+        args: RawArgs<'a>,
     },
     Replay(GraphId),
     Record(EventId),
@@ -184,7 +183,7 @@ pub(crate) trait Backend: Any + Send + Sync {
     /// Allocates at least one byte, with any contents.
     fn allocate_host(&self, bytes: usize) -> Outcome<HostBlock>;
     /// Lets this device and `peer` reach each other's memory, and says whether they now can.
-    fn connect(&self, _peer: &dyn Backend) -> bool {
+    fn enable_peer_access(&self, _peer: &dyn Backend) -> bool {
         false
     }
 
@@ -213,13 +212,13 @@ pub(crate) trait Backend: Any + Send + Sync {
         _: StreamId,
         _: FunctionId,
         _: &Shape,
-        _params: &mut [*const u8],
+        _params: &[*const u8],
     ) -> Option<Outcome> {
         None
     }
     fn synchronize(&self, stream: StreamId) -> Outcome;
     fn synchronize_event(&self, event: EventId) -> Outcome;
-    fn has_happened(&self, event: EventId) -> Outcome<bool>;
+    fn is_event_complete(&self, event: EventId) -> Outcome<bool>;
     /// The time between two timed events that have happened, or zero if `end` came first.
     fn elapsed(&self, start: EventId, end: EventId) -> Outcome<Duration>;
 
@@ -241,7 +240,7 @@ pub(crate) trait Backend: Any + Send + Sync {
     ) -> Outcome<Option<(FunctionId, FunctionInfo)>>;
     /// A variable's address and size.
     fn variable(&self, module: ModuleId, symbol: &str) -> Outcome<Option<(u64, usize)>>;
-    fn permit(&self, function: FunctionId, permit: Permit) -> Outcome;
+    fn opt_in(&self, function: FunctionId, opt_in: OptIn) -> Outcome;
     /// How many such blocks one multiprocessor runs at once.
     fn occupancy(&self, function: FunctionId, threads: u32, shared_bytes: usize) -> Outcome<u32>;
 }

@@ -1,6 +1,6 @@
 //! What a device can do, by the driver's numbers.
 
-use crate::backend::{Attribute, Backend};
+use crate::backend::Backend;
 
 trait Value: Sized {
     fn from_driver(value: i32) -> Option<Self>;
@@ -207,52 +207,4 @@ attributes! {
     145 host_virtual_memory_management_supported: bool,
     146 host_alloc_dma_buf_supported: bool,
     147 only_partial_host_native_atomic_supported: bool,
-}
-
-/// The attributes that each launch is checked against.
-pub(crate) struct Limits {
-    /// 90 for `sm_90`.
-    pub arch: u32,
-    pub threads_per_block: u64,
-    pub block: [u64; 3],
-    pub grid: [u64; 3],
-    /// What a block gets without opting in.
-    pub plain_shared_bytes: u64,
-    pub shared_bytes: u64,
-    pub multiprocessors: u64,
-    pub cooperative: bool,
-    pub clusters: bool,
-}
-
-impl Limits {
-    pub(super) fn read(backend: &dyn Backend) -> Self {
-        use Attribute::*;
-        let get = |attribute: Attribute| {
-            backend.attribute(attribute as u32).map_or(0, |value| value.max(0) as u64)
-        };
-        let plain_shared_bytes = get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
-        Self {
-            arch: (get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10
-                + get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)) as u32,
-            threads_per_block: get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
-            block: [
-                CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X,
-                CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y,
-                CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z,
-            ]
-            .map(get),
-            grid: [
-                CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X,
-                CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y,
-                CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z,
-            ]
-            .map(get),
-            plain_shared_bytes,
-            shared_bytes: get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)
-                .max(plain_shared_bytes),
-            multiprocessors: get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-            cooperative: get(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH) != 0,
-            clusters: get(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) != 0,
-        }
-    }
 }

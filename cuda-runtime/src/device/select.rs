@@ -1,16 +1,14 @@
 //! Chooses a device, and opens each one once.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use super::{Device, exit};
+use super::gpus::{GPUS, register_exit_handler};
+use super::handle::Device;
 use crate::backend::driver::{self, DriverBackend};
 use crate::error::{Error, Result};
-use crate::lock;
+use crate::lock::lock;
 
 const VARIABLE: &str = "CUDA_KERNEL_DEVICE";
-
-/// The GPUs that are open. They stay so, because their modules hold the values of variables.
-pub(super) static GPUS: Mutex<Vec<Device>> = Mutex::new(Vec::new());
 
 #[derive(Debug, PartialEq)]
 enum Choice {
@@ -60,7 +58,7 @@ impl Device {
             return Ok(open.clone());
         }
         let device = Self::new(Arc::new(DriverBackend::open(index)?))?;
-        exit::register();
+        register_exit_handler();
         gpus.push(device.clone());
         Ok(device)
     }

@@ -6,9 +6,9 @@ use std::sync::{Arc, OnceLock};
 
 use cuda_sim::__private::Settings;
 
-use super::Device;
+use super::handle::Device;
 use crate::backend::sim::SimBackend;
-use crate::lock;
+use crate::lock::lock;
 
 impl Device {
     /// A new simulated device, which shares nothing with any other. It runs each kernel on the CPU

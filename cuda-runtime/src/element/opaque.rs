@@ -1,6 +1,6 @@
 //! CUDA types that the host only carries: 8-bit floats and handles.
 
-use super::Element;
+use super::definition::Element;
 
 macro_rules! newtypes {
     ($($name:ident($bits:ty) = $cuda:literal;)*) => {$(

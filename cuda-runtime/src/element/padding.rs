@@ -3,7 +3,7 @@
 //! The host's values are only borrowed, so their padding is never written. It is zeroed in a copy
 //! on the way, or on the device after a direct transfer.
 
-use super::Element;
+use super::definition::Element;
 
 /// How to copy the values of a type that has padding.
 pub(crate) struct Padding {

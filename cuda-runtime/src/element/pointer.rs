@@ -4,7 +4,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
-use super::Element;
+use super::definition::Element;
 
 /// A raw device address, as a kernel sees `T*`.
 ///

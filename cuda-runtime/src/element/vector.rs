@@ -4,7 +4,7 @@ use std::ffi::{c_long, c_ulong};
 
 use half::{bf16, f16};
 
-use super::Element;
+use super::definition::Element;
 
 macro_rules! vector {
     ($(#[$layout:meta])* $name:ident = $cuda:expr, [$scalar:ty; $len:literal], $($field:ident)+) => {
@@ -84,7 +84,7 @@ vector!(Dim3 = "dim3", [u32; 3], x y z);
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::element::{Rows, padding_rows};
+    use crate::element::padding::{Rows, padding_rows};
 
     vector!(#[repr(align(32))] WindowsLong4A32 = "long4_32a", [i32; 4], x y z w);
 

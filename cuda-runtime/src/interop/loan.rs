@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop};
 
-use super::refuse_bool;
+use super::element::refuse_bool;
 use crate::backend::Command;
 use crate::element::{Element, Rows, padding_rows};
 use crate::error::{Error, Result};
-use crate::memory::{Allocation, CopySource, CopyTarget, Region};
-use crate::stream::{Access, Kind, Stream, Use};
+use crate::memory::{CopySource, CopyTarget, Region};
+use crate::order::Access;
+use crate::stream::{Allocation, MemoryUse, Stream, WorkKind};
 
 /// A buffer or a view that cudarc may read, from [`Stream::lend`].
 #[derive(Debug)]
@@ -24,7 +25,7 @@ pub struct LentMut<'a, T>(Loan, PhantomData<&'a mut [T]>);
 /// memory and the stream all stay, so later work is still ordered.
 struct Loan {
     stream: Stream,
-    theirs: Arc<CudaStream>,
+    cudarc_stream: Arc<CudaStream>,
     allocation: Arc<Allocation>,
     access: Access,
     address: u64,
@@ -60,20 +61,20 @@ impl Loan {
         (region, len): (Region<'_>, usize),
         writes: bool,
     ) -> Result<Self> {
-        stream.context().require_own(region.context(), || "the buffer to lend".into())?;
+        stream.context().require_same_device(region.context(), || "the buffer to lend".into())?;
         if region.is_pinned() {
             let reason = "pinned memory is on the host, and cannot be lent as a device slice\nhelp: pass its slice".into();
             return Err(Error::InvalidValue { reason });
         }
         if !stream.is_capturing() {
-            region.check_immediate("a loan to cudarc", Kind::Transfer, writes)?;
+            region.check_against_captures("a loan to cudarc", WorkKind::Transfer, writes)?;
         }
-        let (theirs, allocation, access) =
+        let (cudarc_stream, allocation, access) =
             (stream.to_cudarc()?, region.allocation().clone(), region.access(writes));
-        stream.begin_open_ended(Use { access, owner: Some(&allocation) })?;
+        stream.begin_open_ended(MemoryUse { access, owner: Some(&allocation) })?;
         Ok(Self {
             stream: stream.clone(),
-            theirs,
+            cudarc_stream,
             allocation,
             access,
             address: region.address(),
@@ -82,8 +83,8 @@ impl Loan {
         })
     }
 
-    fn on<'a>(&self, stream: &'a CudaStream) -> (u64, SyncOnDrop<'a>) {
-        if *stream == *self.theirs {
+    fn pointer_for<'a>(&self, stream: &'a CudaStream) -> (u64, SyncOnDrop<'a>) {
+        if *stream == *self.cudarc_stream {
             return (self.address, SyncOnDrop::Record(None));
         }
         if self.stream.is_capturing() {
@@ -99,7 +100,7 @@ impl Loan {
 
 impl Drop for Loan {
     fn drop(&mut self) {
-        let used = Use { access: self.access, owner: Some(&self.allocation) };
+        let used = MemoryUse { access: self.access, owner: Some(&self.allocation) };
         for &rows in &self.padding {
             // SAFETY: the rows lie within the memory, which is lent exclusively.
             let _ = unsafe {
@@ -124,13 +125,13 @@ macro_rules! readable {
             }
 
             fn stream(&self) -> &Arc<CudaStream> {
-                &self.0.theirs
+                &self.0.cudarc_stream
             }
         }
 
         impl<T> DevicePtr<T> for $name<'_, T> {
             fn device_ptr<'a>(&'a self, stream: &'a CudaStream) -> (u64, SyncOnDrop<'a>) {
-                self.0.on(stream)
+                self.0.pointer_for(stream)
             }
         }
     )*};
@@ -139,6 +140,6 @@ readable!(Lent, LentMut);
 
 impl<T> DevicePtrMut<T> for LentMut<'_, T> {
     fn device_ptr_mut<'a>(&'a mut self, stream: &'a CudaStream) -> (u64, SyncOnDrop<'a>) {
-        self.0.on(stream)
+        self.0.pointer_for(stream)
     }
 }

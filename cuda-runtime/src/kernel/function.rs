@@ -1,41 +1,28 @@
-//! A kernel as one device has loaded it.
+//! Loads a kernel on a device, and answers the questions that a launch has about it.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::image::Image;
-use super::{Kernel, entry};
-use crate::backend::{FunctionId, FunctionInfo, Permit};
-use crate::device::Context;
+use super::entry;
+use crate::backend::OptIn;
+use crate::code::Kernel;
+use crate::context::{Context, Function, Routes};
 use crate::error::Result;
-use crate::staging::Routes;
-use crate::stream::Access;
-
-pub(crate) struct Function {
-    pub id: FunctionId,
-    pub info: FunctionInfo,
-    /// What each launch does to the module's variables, if it has any.
-    pub variables: Option<Access>,
-    pub routes: Routes,
-    pub(super) image: &'static Image,
-    ptx: &'static str,
-    symbol: &'static str,
-    straight: OnceLock<bool>,
-    has_all_shared_memory: AtomicBool,
-}
+use crate::order::Access;
 
 impl Kernel {
     #[inline]
     pub(crate) fn function<'c>(&self, context: &'c Context) -> Result<&'c Function> {
-        context.loaded.functions.get_or_make(&self.key, || self.load(context))
+        context.loaded.functions.get_or_try_init(&self.key, || self.load(context))
     }
 
     #[cold]
     fn load(&self, context: &Context) -> Result<Function> {
         let (name, symbol) = (self.signature.name, self.signature.symbol);
         let module = self.module.load(context, name)?;
-        let found = context.reclaiming(|backend| backend.function(module.id, symbol))?;
-        let Some((id, info)) = found.map_err(|failure| context.explain(failure))? else {
+        let found =
+            context.call_reclaiming_memory(|backend| backend.function(module.id, symbol))?;
+        let Some((id, info)) = found.map_err(|failure| context.error_from(failure))? else {
             let problem = format!(
                 "it runs the {}, from which `__CUDA_ARCH__` hides this kernel",
                 module.image
@@ -59,7 +46,7 @@ impl Kernel {
             ptx: module.ptx,
             symbol,
             straight: OnceLock::new(),
-            has_all_shared_memory: AtomicBool::new(false),
+            has_shared_memory_opt_in: AtomicBool::new(false),
         })
     }
 }
@@ -71,7 +58,7 @@ impl Function {
     }
 
     /// Whether each thread makes only a fixed few plain accesses.
-    pub fn is_straight(&self) -> bool {
+    pub fn is_straight_line(&self) -> bool {
         *self
             .straight
             .get_or_init(|| entry::find(self.ptx, self.symbol).is_some_and(entry::is_straight))
@@ -79,23 +66,23 @@ impl Function {
 
     /// Opts in to more shared memory than a block gets unasked, if `dynamic_bytes` need that.
     #[inline]
-    pub fn make_room(&self, context: &Context, dynamic_bytes: u64) -> Result<()> {
+    pub fn reserve_shared_memory(&self, context: &Context, dynamic_bytes: u64) -> Result<()> {
         let fixed = self.info.static_shared_bytes as u64;
-        if fixed.saturating_add(dynamic_bytes) <= context.limits.plain_shared_bytes
-            || self.has_all_shared_memory.load(Ordering::Acquire)
+        if fixed.saturating_add(dynamic_bytes) <= context.limits.default_shared_bytes
+            || self.has_shared_memory_opt_in.load(Ordering::Acquire)
         {
             return Ok(());
         }
-        self.take_all_shared_memory(context)
+        self.opt_in_to_shared_memory(context)
     }
 
     /// Always the most, so that threads which launch with different sizes cannot undo each other.
     #[cold]
-    fn take_all_shared_memory(&self, context: &Context) -> Result<()> {
+    fn opt_in_to_shared_memory(&self, context: &Context) -> Result<()> {
         let most =
             (context.limits.shared_bytes as usize).saturating_sub(self.info.static_shared_bytes);
-        context.call(|backend| backend.permit(self.id, Permit::DynamicSharedBytes(most)))?;
-        self.has_all_shared_memory.store(true, Ordering::Release);
+        context.call(|backend| backend.opt_in(self.id, OptIn::DynamicSharedBytes(most)))?;
+        self.has_shared_memory_opt_in.store(true, Ordering::Release);
         Ok(())
     }
 
@@ -112,7 +99,7 @@ impl Function {
         {
             return Ok(0);
         }
-        self.make_room(context, shared_bytes)?;
+        self.reserve_shared_memory(context, shared_bytes)?;
         let each = context
             .call(|backend| backend.occupancy(self.id, threads as u32, shared_bytes as usize))?;
         Ok(u64::from(each) * context.limits.multiprocessors)

@@ -4,12 +4,15 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
-use super::{Image, Kernel, Module, entry};
+use super::entry;
+use crate::code::{Image, Kernel, Module};
 use crate::device::Device;
 use crate::element::{DevicePtr, Element};
 use crate::error::{Error, Result};
-use crate::staging::{self, Span};
-use crate::stream::{Access, Immediate, Kind, Use};
+use crate::order::Access;
+use crate::staging;
+use crate::staging::DeviceRange;
+use crate::stream::{MemoryUse, UncapturedWork, WorkKind};
 
 /// A `__constant__` or `__device__` variable. Each device has a value of its own.
 ///
@@ -40,7 +43,7 @@ pub const unsafe fn global<T: Element>(
 impl<T: Element> Global<T> {
     /// Its value on `device`, after the launches made so far.
     pub fn read(&self, device: &Device) -> Result<T> {
-        self.check_immediate(device, "`read`", false)?;
+        self.check_against_captures(device, "`read`", false)?;
         let mut value = MaybeUninit::<T>::zeroed();
         // SAFETY: the span is a whole `T`, and a download leaves a valid one.
         unsafe {
@@ -59,7 +62,7 @@ impl<T: Element> Global<T> {
             );
             return Err(Error::InvalidValue { reason });
         }
-        self.check_immediate(device, "`write`", true)?;
+        self.check_against_captures(device, "`write`", true)?;
         // SAFETY: the span is a whole `T`.
         unsafe { staging::upload(device, self.locate(device)?, value) }
     }
@@ -70,7 +73,12 @@ impl<T: Element> Global<T> {
     }
 
     /// Fails if this thread has captured a launch that the access would wrongly come before.
-    fn check_immediate(&self, device: &Device, call: &'static str, writes: bool) -> Result<()> {
+    fn check_against_captures(
+        &self,
+        device: &Device,
+        call: &'static str,
+        writes: bool,
+    ) -> Result<()> {
         let conflicts_in = |ptx: &str, kernel: &Kernel| {
             let kernel_may_write = || {
                 self.module.writes_variables == Some(true)
@@ -90,20 +98,28 @@ impl<T: Element> Global<T> {
                     .filter_map(Image::as_ptx)
                     .any(|it| conflicts_in(it, kernel))
         };
-        let kind = Kind::Variable(&conflicts);
-        device.check_immediate(&Immediate { call, name: Some(self.name), kind, accesses: &[] })
+        let kind = WorkKind::Variable(&conflicts);
+        device.check_against_captures(&UncapturedWork {
+            call,
+            name: Some(self.name),
+            kind,
+            accesses: &[],
+        })
     }
 
-    fn locate(&self, device: &Device) -> Result<Span<'static>> {
+    fn locate(&self, device: &Device) -> Result<DeviceRange<'static>> {
         let context = device.context();
         let module = self.module.load(context, self.name)?;
         match context.call(|backend| backend.variable(module.id, self.symbol))? {
             // Even a read counts as a write, so that it waits for every launch.
-            Some((address, bytes)) if bytes == size_of::<T>() => Ok(Span {
+            Some((address, bytes)) if bytes == size_of::<T>() => Ok(DeviceRange {
                 address,
                 bytes,
-                used: Some(Use { access: Access::whole(module.variables, true), owner: None }),
-                indivisible: true,
+                used: Some(MemoryUse {
+                    access: Access::whole(module.variables, true),
+                    owner: None,
+                }),
+                in_one_copy: true,
             }),
             _ => {
                 let problem = format!(

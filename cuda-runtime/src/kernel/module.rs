@@ -1,74 +1,21 @@
-//! The embedded code of one `cuda_kernel!`, and loading it on a device.
+//! Loads a module on a device: tries its images from the best one down, and explains a failure.
 
 use std::fmt::Write;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 
-use super::function::Function;
-use super::image::{Image, candidates};
-use super::table::{Key, Table};
-use crate::backend::{Failure, ModuleId};
-use crate::device::Context;
+use crate::backend::Failure;
+use crate::code::{Image, Module, candidates};
+use crate::context::{Context, LoadedModule};
 use crate::error::{Error, Result};
-use crate::stream::Account;
-
-/// The images of one source. It loads on first use, once for each device.
-pub struct Module {
-    compiler: &'static str,
-    pub(super) images: &'static [Image],
-    /// Whether its kernels may write its variables. `None` if nothing can.
-    pub(super) writes_variables: Option<bool>,
-    key: Key,
-}
-
-pub(super) struct LoadedModule {
-    pub id: ModuleId,
-    pub image: &'static Image,
-    /// The best PTX for the device, whichever image is loaded.
-    pub ptx: &'static str,
-    /// Stands for all the module's variables, because any of its kernels may use any of them.
-    pub variables: Account,
-}
-
-/// What one device has loaded.
-#[derive(Default)]
-pub(crate) struct Loaded {
-    modules: Table<LoadedModule>,
-    pub(super) functions: Table<Function>,
-    prints: AtomicBool,
-}
-
-impl Loaded {
-    /// Whether any of it calls `printf`.
-    pub fn prints(&self) -> bool {
-        self.prints.load(Ordering::Relaxed)
-    }
-}
 
 impl Module {
-    /// `compiler` is for messages: `NVRTC 13.0`.
-    pub const fn new(compiler: &'static str, images: &'static [Image]) -> Module {
-        Module { compiler, images, writes_variables: Some(false), key: Key::new() }
-    }
-
-    /// Says that kernels may write the module's variables, which puts its launches in order.
-    pub const fn with_device_variables(mut self) -> Module {
-        self.writes_variables = Some(true);
-        self
-    }
-
-    /// Says that no `Global` names a variable of it, and that its kernels write none.
-    pub const fn without_variables(mut self) -> Module {
-        self.writes_variables = None;
-        self
-    }
-
     /// `name` is the kernel or the variable that needs it.
     pub(super) fn load<'c>(
         &self,
         context: &'c Context,
         name: &'static str,
     ) -> Result<&'c LoadedModule> {
-        context.loaded.modules.get_or_make(&self.key, || {
+        context.loaded.modules.get_or_try_init(&self.key, || {
             let mut images = candidates(self.images, context.limits.arch);
             images.retain(|image| context.gpu().is_some() || image.as_ptx().is_some());
             let ptx = images.iter().find_map(|image| image.as_ptx()).unwrap_or_default();
@@ -77,17 +24,17 @@ impl Module {
 
             let mut refusals = Vec::new();
             for image in images {
-                match context.reclaiming(|backend| backend.load(image.code, prints))? {
+                match context.call_reclaiming_memory(|backend| backend.load(image.code, prints))? {
                     Ok(id) => {
                         return Ok(LoadedModule {
                             id,
                             image,
                             ptx,
-                            variables: context.books().ledger.open(),
+                            variables: context.tracker().ledger.add_resource(),
                         });
                     }
                     Err(failure @ (Failure::OutOfMemory | Failure::Fault { .. })) => {
-                        return Err(context.explain(failure));
+                        return Err(context.error_from(failure));
                     }
                     Err(failure) => refusals.push((image, failure)),
                 }

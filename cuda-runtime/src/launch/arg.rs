@@ -1,16 +1,12 @@
 //! One argument of a launch, with its type erased.
 
 use std::marker::PhantomData;
-use std::mem::MaybeUninit;
 
-use crate::device::Context;
+use crate::descriptor::ArgInfo;
 use crate::element::{Element, Padding};
 use crate::memory::Region;
 use crate::staging::HostSlice;
-use crate::stream::Use;
-
-/// A launch whose padded values take more bytes than this allocates their copies.
-const STACK_BYTES: usize = 4096;
+use crate::stream::MemoryUse;
 
 /// One argument of a launch. It borrows what it refers to.
 pub struct Arg<'a> {
@@ -35,11 +31,31 @@ pub(crate) enum Source<'a> {
     Raw,
     Host(HostSlice),
     #[cfg(feature = "cudarc-0_19")]
-    Foreign(crate::interop::Foreign<'a>),
+    Cudarc(CudarcSlice<'a>),
     Device {
         region: Region<'a>,
         writes: bool,
     },
+}
+
+/// A slice or a view from cudarc.
+#[cfg(feature = "cudarc-0_19")]
+pub(crate) struct CudarcSlice<'a> {
+    /// The stream on which cudarc orders the uses of the slice.
+    pub home: &'a cudarc::driver::CudaStream,
+    pub bytes: usize,
+    /// Tells cudarc, after the launch, that the use has been enqueued.
+    pub _used: cudarc::driver::SyncOnDrop<'a>,
+}
+
+impl<'a> Region<'a> {
+    #[inline]
+    pub(super) fn into_arg(self, writes: bool) -> Arg<'a> {
+        Arg::new(
+            Source::Device { region: self, writes },
+            if self.bytes == 0 { 0 } else { self.address() },
+        )
+    }
 }
 
 impl<'a> Arg<'a> {
@@ -69,21 +85,11 @@ impl<'a> Arg<'a> {
         }
     }
 
-    /// Whether a kernel on this device can take it as it is.
-    #[inline]
-    pub(super) fn is_plain_on(&self, context: &Context) -> bool {
-        match self.source {
-            Source::Value { .. } | Source::Null | Source::Raw => true,
-            Source::Device { region, .. } => std::ptr::eq(region.context(), context),
-            _ => false,
-        }
-    }
-
     /// What the ledger must hear about it.
     #[inline]
-    pub(super) fn used(&self) -> Option<Use<'a>> {
+    pub(super) fn memory_use(&self) -> Option<MemoryUse<'a>> {
         match self.source {
-            Source::Device { region, writes } => region.used(writes),
+            Source::Device { region, writes } => region.memory_use(writes),
             _ => None,
         }
     }
@@ -101,9 +107,18 @@ impl<'a> Arg<'a> {
             Source::Null => Some(0),
             Source::Host(slice) => Some(slice.bytes),
             #[cfg(feature = "cudarc-0_19")]
-            Source::Foreign(slice) => Some(slice.bytes),
+            Source::Cudarc(slice) => Some(slice.bytes),
             Source::Device { region, .. } => Some(region.bytes),
         }
+    }
+
+    pub(super) fn info(&self) -> ArgInfo {
+        let is_read_only = match &self.source {
+            Source::Host(slice) => !slice.copies_out,
+            Source::Device { writes, .. } => !writes,
+            _ => false,
+        };
+        ArgInfo { size: self.bytes().1, extent: self.extent(), is_read_only }
     }
 
     pub(crate) fn host_slice(&self) -> Option<HostSlice> {
@@ -112,40 +127,12 @@ impl<'a> Arg<'a> {
             _ => None,
         }
     }
-
-    /// Whether the caller lent it for reading only.
-    #[cfg(feature = "sim")]
-    pub(crate) fn is_shared(&self) -> bool {
-        match &self.source {
-            Source::Host(slice) => !slice.copies_out,
-            Source::Device { writes, .. } => !writes,
-            _ => false,
-        }
-    }
 }
 
-/// Runs `launch` with a copy of each padded value, in which the padding is zeros.
-pub(super) fn with_zeroed_padding<'a, R>(
-    args: &mut [Arg<'a>],
-    launch: impl FnOnce(&mut [Arg<'a>]) -> R,
-) -> R {
-    let size = |arg: &Arg<'_>| match arg.source {
-        Source::Padded { padding, .. } => padding.size,
-        _ => 0,
-    };
-    let bytes = args.iter().map(size).sum();
-    let (mut stack, mut heap) = ([MaybeUninit::<u8>::uninit(); STACK_BYTES], Vec::new());
-    let space = stack.get_mut(..bytes).unwrap_or_else(|| {
-        heap.reserve(bytes);
-        heap.spare_capacity_mut()
-    });
-    let mut next = space.as_mut_ptr().cast::<u8>();
-    for arg in args.iter_mut() {
-        if let Source::Padded { start, padding, copy } = &mut arg.source {
-            // SAFETY: the argument borrows its value, and the space has room for all the copies.
-            unsafe { padding.copy(next, *start, padding.size) };
-            (*copy, next) = (next, next.wrapping_add(padding.size));
-        }
-    }
-    launch(args)
+/// The host slices among the arguments, with their indices. An empty one stays a null pointer.
+pub(super) fn host_slices(args: &[Arg<'_>]) -> impl Iterator<Item = (usize, HostSlice)> {
+    args.iter()
+        .enumerate()
+        .filter_map(|(index, arg)| Some((index, arg.host_slice()?)))
+        .filter(|(_, slice)| slice.bytes > 0)
 }

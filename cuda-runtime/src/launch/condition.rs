@@ -1,9 +1,10 @@
 //! Checks a kernel's `requires`, and the shapes that a trusted kernel takes.
 
+use super::arg::Arg;
 use super::shape::AXES;
-use super::{Arg, Shape};
+use crate::code::{Condition, Expr, Op, Param, Signature};
+use crate::descriptor::Shape;
 use crate::error::{Error, Result};
-use crate::kernel::{Condition, Expr, Op, Param, Signature};
 
 struct Scope<'a> {
     signature: &'a Signature,
@@ -11,12 +12,49 @@ struct Scope<'a> {
     args: &'a [Arg<'a>],
 }
 
-#[inline(never)]
+/// Makes the checks that a kernel's signature asks for. Every launch calls this, on either path, so
+/// only the tests of whether a check applies are inlined.
+#[inline(always)]
 pub(super) fn check(signature: &Signature, shape: &Shape, args: &[Arg<'_>]) -> Result<()> {
-    let scope = Scope { signature, shape, args };
     if signature.trusted {
-        scope.trusted_shape()?;
+        check_trusted_shape(signature, shape)?;
     }
+    if !signature.conditions.is_empty() {
+        check_conditions(signature, shape, args)?;
+    }
+    Ok(())
+}
+
+/// Kernels index with `int`, and one written for a line of threads would run twice over the
+/// same elements in a plane.
+#[inline(never)]
+fn check_trusted_shape(signature: &Signature, shape: &Shape) -> Result<()> {
+    let Shape { grid, block, .. } = shape;
+    let names_y_or_z = |condition: &Condition| {
+        any_leaf(&condition.expr, &mut |leaf| matches!(leaf, Expr::Grid(1..) | Expr::Block(1..)))
+    };
+    let threads = shape.threads();
+    let reason = if threads > i32::MAX as u128 {
+        format!(
+            "a trusted kernel takes at most {} threads, not {threads}\nhelp: launch it in pieces",
+            i32::MAX
+        )
+    } else if [grid[1], grid[2], block[1], block[2]] != [1; 4]
+        && !signature.conditions.iter().any(names_y_or_z)
+    {
+        format!(
+            "it is trusted only in one dimension, but the grid is {grid:?} and the block {block:?}\n\
+             help: to allow more, give it a `requires` condition that names `.y` or `.z`"
+        )
+    } else {
+        return Ok(());
+    };
+    Err(Error::InvalidLaunch { kernel: signature.name, reason })
+}
+
+#[inline(never)]
+fn check_conditions(signature: &Signature, shape: &Shape, args: &[Arg<'_>]) -> Result<()> {
+    let scope = Scope { signature, shape, args };
     signature.conditions.iter().try_for_each(|condition| {
         // Even a branch that is not taken may not hold a negative parameter.
         let negative = any_leaf(&condition.expr, &mut |leaf| {
@@ -42,34 +80,6 @@ fn any_leaf(expr: &Expr, test: &mut impl FnMut(&Expr) -> bool) -> bool {
 }
 
 impl Scope<'_> {
-    /// Kernels index with `int`, and one written for a line of threads would run twice over the
-    /// same elements in a plane.
-    fn trusted_shape(&self) -> Result<()> {
-        let Shape { grid, block, .. } = self.shape;
-        let names_y_or_z = |condition: &Condition| {
-            any_leaf(&condition.expr, &mut |leaf| {
-                matches!(leaf, Expr::Grid(1..) | Expr::Block(1..))
-            })
-        };
-        let threads = self.shape.threads();
-        let reason = if threads > i32::MAX as u128 {
-            format!(
-                "a trusted kernel takes at most {} threads, not {threads}\nhelp: launch it in pieces",
-                i32::MAX
-            )
-        } else if [grid[1], grid[2], block[1], block[2]] != [1; 4]
-            && !self.signature.conditions.iter().any(names_y_or_z)
-        {
-            format!(
-                "it is trusted only in one dimension, but the grid is {grid:?} and the block {block:?}\n\
-                 help: to allow more, give it a `requires` condition that names `.y` or `.z`"
-            )
-        } else {
-            return Ok(());
-        };
-        Err(Error::InvalidLaunch { kernel: self.signature.name, reason })
-    }
-
     /// `None` where the value has no exact answer.
     fn evaluate(&self, expr: &Expr) -> Option<i128> {
         let (op, left, right) = match expr {

@@ -1,10 +1,11 @@
 //! Holds what a launch asks for against the limits of the device and of the kernel.
 
-use super::{Launch, Sizes};
-use crate::backend::Permit;
-use crate::device::{Context, Limits};
+use super::config::Launch;
+use super::dims::Sizes;
+use crate::backend::OptIn;
+use crate::context::{Context, Function, Limits};
+use crate::descriptor::Shape;
 use crate::error::{Error, Result};
-use crate::kernel::Function;
 
 pub(super) const AXES: [char; 3] = ['x', 'y', 'z'];
 
@@ -12,66 +13,15 @@ pub(super) const AXES: [char; 3] = ['x', 'y', 'z'];
 const PORTABLE_CLUSTER: u64 = 8;
 const LARGEST_CLUSTER: u64 = 16;
 
-/// A launch that the device accepts. No axis is 0.
-#[derive(Clone, Copy)]
-pub(crate) struct Shape {
-    pub grid: [u32; 3],
-    pub block: [u32; 3],
-    pub shared_bytes: u32,
-    pub cooperative: bool,
-    pub cluster: Option<[u32; 3]>,
-}
-
-impl Shape {
-    /// Whether it takes more than a grid, a block and shared memory to describe.
-    pub fn needs_attributes(&self) -> bool {
-        self.cooperative || self.cluster.is_some()
-    }
-
-    pub fn threads(&self) -> u128 {
-        self.grid.iter().chain(&self.block).map(|&size| u128::from(size)).product()
-    }
-}
-
 struct Checker<'a> {
     kernel: &'static str,
     context: &'a Context,
     function: &'a Function,
 }
 
-/// The shape of a launch that is plainly fine, as most are.
-#[inline(always)]
-pub(super) fn plain(launch: &Launch<'_>, limits: &Limits, function: &Function) -> Option<Shape> {
-    let (Sizes::Valid(grid), Some(Sizes::Valid(block))) = (launch.extent, launch.block) else {
-        return None;
-    };
-    let within = |[x, y, z]: [u64; 3], limits: [u64; 3]| {
-        (x.wrapping_sub(1) < limits[0])
-            & (y.wrapping_sub(1) < limits[1])
-            & (z.wrapping_sub(1) < limits[2])
-    };
-    // A product that wraps has an axis that is not within its limit.
-    let threads = block[0].wrapping_mul(block[1]).wrapping_mul(block[2]);
-    let shared_bytes = launch.shared_bytes.saturating_add(function.info.static_shared_bytes);
-    let is_plain = within(grid, limits.grid)
-        & within(block, limits.block)
-        & (threads <= limits.threads_per_block.min(function.info.max_threads.into()))
-        & (shared_bytes as u64 <= limits.plain_shared_bytes)
-        & launch.cluster.is_none()
-        & function.info.cluster.is_none()
-        & !launch.cooperative;
-    is_plain.then(|| Shape {
-        grid: narrow(grid),
-        block: narrow(block),
-        shared_bytes: launch.shared_bytes as u32,
-        cooperative: false,
-        cluster: None,
-    })
-}
-
 /// For sizes within a limit that the driver gave as an `int`.
 #[inline(always)]
-fn narrow([x, y, z]: [u64; 3]) -> [u32; 3] {
+pub(super) fn narrow([x, y, z]: [u64; 3]) -> [u32; 3] {
     [x as u32, y as u32, z as u32]
 }
 
@@ -216,7 +166,7 @@ impl Checker<'_> {
                 limit,
             });
         }
-        self.function.make_room(self.context, dynamic_bytes)
+        self.function.reserve_shared_memory(self.context, dynamic_bytes)
     }
 
     #[inline(never)]
@@ -249,7 +199,7 @@ impl Checker<'_> {
             )));
         }
         if blocks > PORTABLE_CLUSTER {
-            context.call(|backend| backend.permit(self.function.id, Permit::LargeClusters))?;
+            context.call(|backend| backend.opt_in(self.function.id, OptIn::LargeClusters))?;
         }
         Ok(())
     }

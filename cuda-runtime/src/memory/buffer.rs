@@ -3,10 +3,10 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::allocation::{Allocation, Backing, DeviceBlock, Region};
+use super::region::Region;
 use crate::element::{DevicePtr, Element};
 use crate::error::{Error, Result};
-use crate::stream::Stream;
+use crate::stream::{Allocation, Backing, Stream};
 
 /// An array in device memory.
 ///
@@ -37,7 +37,7 @@ impl Stream {
     /// A buffer of `len` zeros. Inside a capture, each replay makes it zeros again.
     pub fn zeros<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
         let mut buffer = self.allocate(len)?;
-        self.running().zero_region(buffer.region())?;
+        self.outside_capture().zero_region(buffer.region())?;
         if self.is_capturing() {
             self.zero(&mut buffer)?;
         }
@@ -90,12 +90,14 @@ impl Stream {
 
     /// The caller must enqueue a write of the whole buffer on its home stream before it gives it out.
     fn allocate<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
-        self.context().check()?;
+        self.context().check_fault()?;
         let backing = match len as u128 * size_of::<T>() as u128 {
             0 => Backing::Empty,
-            bytes => {
-                Backing::Device(DeviceBlock::allocate(self.running(), bytes, align_of::<T>())?)
-            }
+            bytes => Backing::Device(self.context().allocate(
+                self.outside_capture().id(),
+                bytes,
+                align_of::<T>(),
+            )?),
         };
         Ok(Buffer { allocation: Allocation::new(self, backing), len, element: PhantomData })
     }
@@ -105,7 +107,7 @@ impl<T> Buffer<T> {
     /// Makes other streams wait for the point on the home stream from which the memory exists.
     fn ready(self) -> Result<Self> {
         let region = self.region();
-        region.used(true).map_or(Ok(()), |used| region.home().order(used))?;
+        region.memory_use(true).map_or(Ok(()), |used| region.home().enqueue_waits(used))?;
         Ok(self)
     }
 }

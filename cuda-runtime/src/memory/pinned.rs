@@ -7,13 +7,12 @@ use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use super::allocation::{Allocation, Backing, Region};
-use crate::backend::{ALIGNMENT, Failure, HostBlock, Object};
-use crate::device::Context;
-use crate::element::{Element, Rows, normalize_bytes, padding_rows};
+use super::region::Region;
+use crate::backend::{ALIGNMENT, Failure};
+use crate::element::{Element, normalize_bytes, padding_rows};
 use crate::error::{Error, Result};
-use crate::lock;
-use crate::stream::{Kind, Stream, is_in_capture};
+use crate::lock::lock;
+use crate::stream::{Allocation, Backing, PinnedBlock, Stream, WorkKind, is_in_capture};
 
 /// An array in page-locked host memory. It derefs to a slice.
 ///
@@ -26,42 +25,11 @@ pub struct Pinned<T> {
     element: PhantomData<T>,
 }
 
-pub(super) struct PinnedBlock {
-    block: HostBlock,
-    /// From the start of the block to the first element.
-    offset: usize,
-    /// The padding in the elements, which a copy to the device zeroes there.
-    pub padding: Vec<Rows>,
-    /// Whether a copy from it, or to it, may be unfinished. They let a deref skip the ledger.
-    being_read: AtomicBool,
-    being_written: AtomicBool,
-    settling: Mutex<()>,
-}
-
-impl PinnedBlock {
-    pub fn start(&self) -> *mut u8 {
-        self.block.start.wrapping_add(self.offset)
-    }
-
-    pub fn note_device_access(&self, writes: bool) {
-        if writes { &self.being_written } else { &self.being_read }.store(true, Ordering::Release);
-    }
-
-    /// # Safety
-    ///
-    /// Nothing uses the block afterwards, on the host or on the device.
-    pub unsafe fn free(&self, context: &Context) {
-        context.staging.forget_pinned(self.block);
-        // SAFETY: the caller vouches for it.
-        unsafe { context.backend.destroy(Object::Host(self.block)) };
-    }
-}
-
 impl Stream {
     /// Page-locked host memory with `len` zeros.
     pub fn pinned<T: Element>(&self, len: usize) -> Result<Pinned<T>> {
         let context = self.context();
-        context.check()?;
+        context.check_fault()?;
         let requested = len as u128 * size_of::<T>() as u128;
         let backing = if requested == 0 {
             Backing::Empty
@@ -74,18 +42,18 @@ impl Stream {
                 Err(_) | Ok(Err(Failure::OutOfMemory | Failure::Driver { code: 1, .. })) => {
                     return Err(Error::OutOfHostMemory { requested });
                 }
-                Ok(Err(failure)) => return Err(context.explain(failure)),
+                Ok(Err(failure)) => return Err(context.error_from(failure)),
             };
             // SAFETY: the block is new, and has that many bytes.
             unsafe { block.start.write_bytes(0, block.bytes) };
-            context.staging.note_pinned(block);
+            context.pinned.insert(block);
             Backing::Pinned(PinnedBlock {
                 block,
                 offset: block.start.addr().wrapping_neg() % align_of::<T>(),
                 padding: padding_rows::<T>(len),
                 being_read: AtomicBool::new(false),
                 being_written: AtomicBool::new(false),
-                settling: Mutex::new(()),
+                waiting: Mutex::new(()),
             })
         };
         Ok(Pinned { allocation: Allocation::new(self, backing), len, element: PhantomData })
@@ -110,25 +78,25 @@ impl<T: Element> Pinned<T> {
     /// The region for a copy to the device, which must not meet a deref that normalises.
     pub(super) fn source_region(&self) -> Region<'_> {
         if T::HAS_BOOL {
-            self.settle(false);
+            self.wait_for_copies(false);
         }
         self.region()
     }
 
-    /// As `settle`, for a deref.
+    /// As `wait_for_copies`, for a deref.
     #[inline]
     fn access(&self, writes: bool) -> *mut T {
         if is_in_capture() {
             let call = if writes { "a write to a `Pinned`" } else { "a read of a `Pinned`" };
             // A deref cannot fail, so the capture reports it.
-            let _ = self.region().check_immediate(call, Kind::Host, writes);
+            let _ = self.region().check_against_captures(call, WorkKind::Host, writes);
         }
-        self.settle(writes)
+        self.wait_for_copies(writes)
     }
 
     /// Waits until the host may read the elements, or also write them, and gives their address.
     #[inline]
-    fn settle(&self, writes: bool) -> *mut T {
+    fn wait_for_copies(&self, writes: bool) -> *mut T {
         let Some(block) = self.allocation.pinned() else {
             return NonNull::dangling().as_ptr();
         };
@@ -142,7 +110,7 @@ impl<T: Element> Pinned<T> {
 
     #[cold]
     fn wait(&self, block: &PinnedBlock, writes: bool) {
-        let _settling = lock(&block.settling);
+        let _waiting = lock(&block.waiting);
         let region = self.region();
         let fresh = block.being_written.load(Ordering::Acquire);
         // After a fault nothing is in flight, and the next call reports it.

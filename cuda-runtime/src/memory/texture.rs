@@ -5,12 +5,15 @@ use std::marker::PhantomData;
 
 use half::f16;
 
-use super::allocation::Region;
-use super::{Buffer, View};
+use super::buffer::Buffer;
+use super::region::Region;
+use super::view::View;
 use crate::backend::{Attribute, Object};
-use crate::device::Context;
+use crate::context::Context;
+use crate::descriptor::{AddressMode, Channel, Sampling, TextureLayout, TextureRows};
+use crate::element::Element;
+use crate::element::opaque::TextureObject;
 use crate::element::vector::*;
-use crate::element::{Element, opaque::TextureObject};
 use crate::error::{Error, Result};
 
 /// A texture object that reads a buffer, which it borrows.
@@ -22,71 +25,6 @@ pub struct Texture<'a> {
     context: &'a Context,
     handle: TextureObject,
     buffer: PhantomData<View<'a, u8>>,
-}
-
-/// How a 2-D texture is read. The default is the nearest texel, as it is, with the edges clamped.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[must_use]
-pub struct Sampling {
-    pub(crate) address_mode: AddressMode,
-    pub(crate) linear: bool,
-    pub(crate) normalized_coordinates: bool,
-    pub(crate) normalized_values: bool,
-}
-
-/// What a texture gives outside its edges.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum AddressMode {
-    /// The nearest texel.
-    #[default]
-    Clamp,
-    /// Zero.
-    Border,
-    /// The texture again. It needs normalised coordinates.
-    Wrap,
-    /// The texture's mirror image. It needs normalised coordinates.
-    Mirror,
-}
-
-impl Sampling {
-    /// Sets what lies outside the edges.
-    pub fn address_mode(self, address_mode: AddressMode) -> Self {
-        Self { address_mode, ..self }
-    }
-
-    /// Interpolates between texels. The values must be floats, or normalised.
-    pub fn linear(self) -> Self {
-        Self { linear: true, ..self }
-    }
-
-    /// Takes coordinates from 0 to 1 instead of in texels.
-    pub fn normalized_coordinates(self) -> Self {
-        Self { normalized_coordinates: true, ..self }
-    }
-
-    /// Gives 8-bit and 16-bit integers as floats from 0, or -1, to 1.
-    pub fn normalized_values(self) -> Self {
-        Self { normalized_values: true, ..self }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Channel {
-    U8,
-    U16,
-    U32,
-    I8,
-    I16,
-    I32,
-    F16,
-    F32,
-}
-
-impl Channel {
-    pub(crate) fn is_float(self) -> bool {
-        matches!(self, Self::F16 | Self::F32)
-    }
 }
 
 mod sealed {
@@ -121,23 +59,6 @@ texels! {
     F32: f32 = 1, Float2 = 2, Float4 = 4;
 }
 
-/// A texture that has passed its checks.
-pub(crate) struct TextureLayout {
-    pub address: u64,
-    pub bytes: usize,
-    pub channel: Channel,
-    pub channels: u32,
-    pub rows: Option<Rows>,
-    pub sampling: Sampling,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Rows {
-    pub width: usize,
-    pub height: usize,
-    pub pitch_bytes: usize,
-}
-
 macro_rules! constructors {
     ($type:ty) => {
         impl<T: Texel> $type {
@@ -155,8 +76,11 @@ macro_rules! constructors {
                 pitch: usize,
                 sampling: Sampling,
             ) -> Result<Texture<'_>> {
-                let rows =
-                    Rows { width, height, pitch_bytes: pitch.saturating_mul(size_of::<T>()) };
+                let rows = TextureRows {
+                    width,
+                    height,
+                    pitch_bytes: pitch.saturating_mul(size_of::<T>()),
+                };
                 Texture::new::<T>(self.region(), Some(rows), sampling)
             }
         }
@@ -166,7 +90,11 @@ constructors!(Buffer<T>);
 constructors!(View<'_, T>);
 
 impl<'a> Texture<'a> {
-    fn new<T: Texel>(region: Region<'a>, rows: Option<Rows>, sampling: Sampling) -> Result<Self> {
+    fn new<T: Texel>(
+        region: Region<'a>,
+        rows: Option<TextureRows>,
+        sampling: Sampling,
+    ) -> Result<Self> {
         let context = region.context();
         let layout = TextureLayout {
             address: region.address(),
@@ -241,7 +169,7 @@ impl TextureLayout {
             CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT,
             "start the view at such a multiple",
         );
-        let Some(Rows { width, height, pitch_bytes }) = self.rows else {
+        let Some(TextureRows { width, height, pitch_bytes }) = self.rows else {
             return outside(
                 "its length",
                 self.bytes / texel,

@@ -4,13 +4,12 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds};
 
-use super::Buffer;
-use super::allocation::Region;
-use super::copy::same_length;
+use super::buffer::Buffer;
+use super::region::{Region, same_length};
 use crate::element::{DevicePtr, Element};
 use crate::error::{Error, Result};
 use crate::staging;
-use crate::stream::Kind;
+use crate::stream::WorkKind;
 
 /// A part of a [`Buffer`] that is borrowed for reading.
 pub struct View<'a, T> {
@@ -126,9 +125,9 @@ macro_rules! reading {
             pub fn copy_to_slice(&self, target: &mut [T]) -> Result<()> {
                 same_length(self.len, target.len())?;
                 let region = self.region();
-                region.check_immediate("`copy_to_slice`", Kind::Host, false)?;
+                region.check_against_captures("`copy_to_slice`", WorkKind::Host, false)?;
                 // SAFETY: both sides are `len` elements, and both are borrowed until it returns.
-                unsafe { staging::download(region.home(), target.as_mut_ptr(), region.span(false)) }
+                unsafe { staging::download(region.home(), target.as_mut_ptr(), region.device_range(false)) }
             }
         }
 
@@ -179,9 +178,11 @@ macro_rules! writing {
             pub fn copy_from_slice(&mut self, source: &[T]) -> Result<()> {
                 same_length(source.len(), self.len)?;
                 let region = self.region();
-                region.check_immediate("`copy_from_slice`", Kind::Host, true)?;
+                region.check_against_captures("`copy_from_slice`", WorkKind::Host, true)?;
                 // SAFETY: both sides are `len` elements, and both are borrowed until it returns.
-                unsafe { staging::upload(region.home(), region.span(true), source.as_ptr()) }
+                unsafe {
+                    staging::upload(region.home(), region.device_range(true), source.as_ptr())
+                }
             }
         }
     };
@@ -190,7 +191,7 @@ writing!(Buffer<T>);
 writing!(ViewMut<'_, T>);
 
 fn to_vec<T: Element>(region: Region<'_>, len: usize) -> Result<Vec<T>> {
-    region.check_immediate("`to_vec`", Kind::Host, false)?;
+    region.check_against_captures("`to_vec`", WorkKind::Host, false)?;
     let mut values = Vec::<T>::new();
     values
         .try_reserve_exact(len)
@@ -200,7 +201,7 @@ fn to_vec<T: Element>(region: Region<'_>, len: usize) -> Result<Vec<T>> {
         if T::HAS_BOOL {
             values.as_mut_ptr().write_bytes(0, len);
         }
-        staging::download(region.home(), values.as_mut_ptr(), region.span(false))?;
+        staging::download(region.home(), values.as_mut_ptr(), region.device_range(false))?;
         values.set_len(len);
     }
     Ok(values)

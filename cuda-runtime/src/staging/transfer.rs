@@ -4,10 +4,14 @@
 //! lane. So do variables, and everything when no lane is free: the driver stages those, more slowly.
 //! Elements with padding never go up from where they are, since only a copy of them can be zeroed.
 
-use super::lanes::{Lease, SLOTS};
-use super::stretch::Stretch;
-use super::{Drain, HostSlice, Span, copier};
+use super::copier::run_copies;
+use super::cores::thread_count;
+use super::device_range::DeviceRange;
+use super::host_copy::HostCopy;
+use super::host_slice::HostSlice;
+use super::sync_guard::SyncGuard;
 use crate::backend::{Command, EventId};
+use crate::context::{Lease, SLOTS};
 use crate::error::{Error, Result};
 use crate::stream::Stream;
 
@@ -18,11 +22,11 @@ const MIN_PIECE: usize = 512 << 10;
 const MAX_PIECE: usize = 4 << 20;
 /// Few threads fall behind the device, and pieces that wait for them drop out of the cache. So each
 /// thread allows this many bytes in a piece, and one piece in flight.
-const PIECE_EACH: usize = 1 << 20;
+const PIECE_BYTES_PER_THREAD: usize = 1 << 20;
 
-pub(super) struct Transfer<'a> {
+pub(crate) struct Transfer<'a> {
     // Declared before the ring, so that the stream is drained before the lane goes back.
-    drain: Drain<'a>,
+    sync_guard: SyncGuard<'a>,
     ring: Option<Ring<'a>>,
     /// The bytes of the whole transfer.
     bytes: usize,
@@ -41,29 +45,32 @@ struct Ring<'a> {
 impl<'a> Transfer<'a> {
     /// `bytes` is the sum of all that will be uploaded, or more.
     pub fn begin(stream: &'a Stream, bytes: usize) -> Result<Self> {
-        stream.context().check()?;
-        Ok(Self { drain: Drain { stream, busy: false }, ring: None, bytes })
+        stream.context().check_fault()?;
+        Ok(Self { sync_guard: SyncGuard { stream, busy: false }, ring: None, bytes })
     }
 
     /// Says that the stream is getting other work, which `finish` must wait for.
     pub fn expect_work(&mut self) {
-        self.drain.busy = true;
+        self.sync_guard.busy = true;
     }
 
     pub fn finish(mut self) -> Result<()> {
-        self.drain.wait()
+        self.sync_guard.wait()
     }
 
     /// Takes a lane if this slice needs one. Says whether the slice goes through it.
-    fn stage(&mut self, slice: HostSlice, span: Span<'_>) -> Result<bool> {
-        let stream = self.drain.stream;
-        let staging = &stream.context().staging;
-        self.drain.busy = true;
-        if slice.padding.is_none() && staging.is_pinned(slice.start, span.bytes) {
+    fn stage(&mut self, slice: HostSlice, range: DeviceRange<'_>) -> Result<bool> {
+        let stream = self.sync_guard.stream;
+        self.sync_guard.busy = true;
+        if slice.padding.is_none() && stream.context().pinned.contains(slice.start, range.bytes) {
             return Ok(false);
         }
-        if self.ring.is_none() && !span.indivisible {
-            self.ring = staging.lease(self.bytes).map(|lease| Ring::new(stream, lease, self.bytes));
+        if self.ring.is_none() && !range.in_one_copy {
+            self.ring = stream
+                .context()
+                .staging
+                .lease(self.bytes)
+                .map(|lease| Ring::new(stream, lease, self.bytes));
         }
         if self.ring.is_none() {
             // The driver's own staging blocks, and should not do so while it holds the stream.
@@ -75,11 +82,11 @@ impl<'a> Transfer<'a> {
     /// # Safety
     ///
     /// `from` is readable and as long as the span, and both stay so until the transfer has ended.
-    pub unsafe fn upload(&mut self, to: Span<'_>, from: HostSlice) -> Result<()> {
+    pub unsafe fn upload(&mut self, to: DeviceRange<'_>, from: HostSlice) -> Result<()> {
         if to.bytes == 0 {
             return Ok(());
         }
-        let (stream, staged) = (self.drain.stream, self.stage(from, to)?);
+        let (stream, staged) = (self.sync_guard.stream, self.stage(from, to)?);
         let Some(ring) = self.ring.as_mut().filter(|ring| staged && ring.piece >= from.unit())
         else {
             // SAFETY: the caller vouches for both sides.
@@ -90,8 +97,8 @@ impl<'a> Transfer<'a> {
                 }
             };
         };
-        let send = |filled: Option<(Span<'_>, *mut u8, EventId)>| {
-            let Some((Span { address, bytes, used, .. }, slot, event)) = filled else {
+        let send = |filled: Option<(DeviceRange<'_>, *mut u8, EventId)>| {
+            let Some((DeviceRange { address, bytes, used, .. }, slot, event)) = filled else {
                 return Ok(());
             };
             let commands =
@@ -109,9 +116,9 @@ impl<'a> Transfer<'a> {
                 ring.wait(event)?;
             }
             ring.uploaded += 1;
-            let stretch = Stretch::into_lane(slot, from.part(offset, piece.bytes), self.bytes);
+            let copy = HostCopy::into_staging(slot, from.part(offset, piece.bytes), self.bytes);
             // SAFETY: the piece lies within the caller's bytes, and the device is done with the slot.
-            unsafe { copier::fill(&[stretch], || send(filled)) }?;
+            unsafe { run_copies(&[copy], || send(filled)) }?;
             filled = Some((piece, slot, event));
         }
         send(filled)
@@ -123,20 +130,20 @@ impl<'a> Transfer<'a> {
     ///
     /// `to` is writable and as long as the span, and both stay so until the transfer has ended. If
     /// its elements have a `bool`, they are initialised.
-    pub unsafe fn download(&mut self, to: HostSlice, from: Span<'_>) -> Result<()> {
+    pub unsafe fn download(&mut self, to: HostSlice, from: DeviceRange<'_>) -> Result<()> {
         if from.bytes == 0 {
             return Ok(());
         }
-        let _normalized = Normalized(to);
+        let _normalize = NormalizeGuard(to);
         let (stream, staged) =
-            (self.drain.stream, self.stage(HostSlice { padding: None, ..to }, from)?);
+            (self.sync_guard.stream, self.stage(HostSlice { padding: None, ..to }, from)?);
         let Some(ring) = self.ring.as_mut().filter(|_| staged) else {
-            // A drain of its own, which ends before `_normalized` does.
-            let mut drain = Drain { stream, busy: true };
+            // A drain of its own, which ends before `_normalize` does.
+            let mut sync_guard = SyncGuard { stream, busy: true };
             let command = Command::Download { to: to.start, from: from.address, bytes: from.bytes };
             // SAFETY: the caller vouches for both sides.
             unsafe { stream.enqueue(from.used, &[], &[command]) }?;
-            return drain.wait().inspect(|()| self.drain.busy = false);
+            return sync_guard.wait().inspect(|()| self.sync_guard.busy = false);
         };
         let (size, count) = (ring.piece, from.bytes.div_ceil(ring.piece));
         let piece = |index: usize| from.part(index * size, size.min(from.bytes - index * size));
@@ -144,7 +151,7 @@ impl<'a> Transfer<'a> {
             if index >= count {
                 return Ok(());
             }
-            let (Span { address, bytes, used, .. }, (slot, event)) =
+            let (DeviceRange { address, bytes, used, .. }, (slot, event)) =
                 (piece(index), ring.slot(index)?);
             let commands =
                 [Command::Download { to: slot, from: address, bytes }, Command::Record(event)];
@@ -158,15 +165,15 @@ impl<'a> Transfer<'a> {
         (0..ahead).try_for_each(|index| request(ring, index))?;
         for index in 0..count {
             let (slot, event) = ring.slot(index)?;
-            if index + 1 == count { self.drain.wait() } else { ring.wait(event) }?;
-            let stretch = Stretch::out_of_lane(
+            if index + 1 == count { self.sync_guard.wait() } else { ring.wait(event) }?;
+            let copy = HostCopy::out_of_staging(
                 to.start.wrapping_add(index * size),
                 slot,
                 piece(index).bytes,
                 from.bytes,
             );
             // SAFETY: the piece has arrived in its slot, and lies within the slice.
-            unsafe { copier::fill(&[stretch], || request(ring, index + ahead)) }?;
+            unsafe { run_copies(&[copy], || request(ring, index + ahead)) }?;
         }
         Ok(())
     }
@@ -175,7 +182,7 @@ impl<'a> Transfer<'a> {
 /// # Safety
 ///
 /// `from` is readable for the span's bytes, and both stay so until the stream has been drained.
-unsafe fn upload_directly(stream: &Stream, to: Span<'_>, from: *const u8) -> Result<()> {
+unsafe fn upload_directly(stream: &Stream, to: DeviceRange<'_>, from: *const u8) -> Result<()> {
     let command = Command::Upload { to: to.address, from, bytes: to.bytes };
     // SAFETY: the caller vouches for both sides.
     unsafe { stream.enqueue(to.used, &[], &[command]) }
@@ -186,8 +193,8 @@ unsafe fn upload_directly(stream: &Stream, to: Span<'_>, from: *const u8) -> Res
 /// # Safety
 ///
 /// `from` is readable and as long as the span, which is live memory of the stream's device.
-unsafe fn upload_through_heap(stream: &Stream, to: Span<'_>, from: HostSlice) -> Result<()> {
-    let size = if to.indivisible {
+unsafe fn upload_through_heap(stream: &Stream, to: DeviceRange<'_>, from: HostSlice) -> Result<()> {
+    let size = if to.in_one_copy {
         to.bytes
     } else {
         MAX_PIECE.next_multiple_of(from.unit()).min(to.bytes)
@@ -198,21 +205,21 @@ unsafe fn upload_through_heap(stream: &Stream, to: Span<'_>, from: HostSlice) ->
     stream.synchronize()?;
     (0..to.bytes).step_by(size).try_for_each(|offset| {
         let bytes = size.min(to.bytes - offset);
-        let mut drain = Drain { stream, busy: true };
+        let mut sync_guard = SyncGuard { stream, busy: true };
         // SAFETY: the piece is whole elements within both sides. It fits in `copy`, which is left
         // alone until the drain has ended.
         unsafe {
-            Stretch::into_lane(copy.as_mut_ptr(), from.part(offset, bytes), to.bytes).fill();
+            HostCopy::into_staging(copy.as_mut_ptr(), from.part(offset, bytes), to.bytes).run();
             upload_directly(stream, to.part(offset, bytes), copy.as_ptr())?;
         }
-        drain.wait()
+        sync_guard.wait()
     })
 }
 
 /// Normalises the target of a download, however far that got.
-struct Normalized(HostSlice);
+struct NormalizeGuard(HostSlice);
 
-impl Drop for Normalized {
+impl Drop for NormalizeGuard {
     fn drop(&mut self) {
         // SAFETY: each `bool` in it is initialised, as `download` demands, and the device is done.
         unsafe { (self.0.normalize)(self.0.start, self.0.bytes) };
@@ -221,16 +228,17 @@ impl Drop for Normalized {
 
 impl<'a> Ring<'a> {
     fn new(stream: &'a Stream, lease: Lease<'a>, bytes: usize) -> Self {
-        let lane = lease.block.bytes;
-        let largest = MAX_PIECE.min(if bytes <= lane { lane / 2 } else { lane / 4 });
-        let threads = copier::threads();
+        let capacity = lease.block.bytes;
+        let largest = MAX_PIECE.min(if bytes <= capacity { capacity / 2 } else { capacity / 4 });
+        let threads = thread_count();
         let piece =
-            (bytes / PIECES).clamp(MIN_PIECE, threads * PIECE_EACH).min(largest) / 4096 * 4096;
+            (bytes / PIECES).clamp(MIN_PIECE, threads * PIECE_BYTES_PER_THREAD).min(largest) / 4096
+                * 4096;
         Self {
             stream,
             lease,
             piece,
-            slots: (lane / piece).min(threads + 1).min(SLOTS),
+            slots: (capacity / piece).min(threads + 1).min(SLOTS),
             uploaded: 0,
         }
     }
@@ -238,7 +246,7 @@ impl<'a> Ring<'a> {
     fn slot(&mut self, piece: usize) -> Result<(*mut u8, EventId)> {
         let slot = piece % self.slots;
         let event =
-            self.lease.event(slot).map_err(|failure| self.stream.context().explain(failure))?;
+            self.lease.event(slot).map_err(|failure| self.stream.context().error_from(failure))?;
         Ok((self.lease.block.start.wrapping_add(slot * self.piece), event))
     }
 

@@ -12,7 +12,7 @@ use super::sync::{AtomicBool, AtomicPtr, AtomicUsize, fence, park, spin_loop, yi
 
 /// Keeps a value off the cache lines of its neighbours.
 #[repr(align(128))]
-struct Apart<T>(T);
+struct CachePadded<T>(T);
 
 pub(super) struct Job<'a> {
     pub blocks: usize,
@@ -27,17 +27,17 @@ pub(super) struct Workers {
     /// The current job, on its caller's stack. It may be read only while holding one of its blocks.
     job: AtomicPtr<Job<'static>>,
     /// The blocks that nobody has claimed. Storing it publishes `job`.
-    unclaimed: Apart<AtomicUsize>,
-    unfinished: Apart<AtomicUsize>,
+    unclaimed: CachePadded<AtomicUsize>,
+    unfinished: CachePadded<AtomicUsize>,
     /// The `helpers` of the latest job.
-    wanted: Apart<AtomicUsize>,
+    wanted: CachePadded<AtomicUsize>,
     asleep: Box<[AtomicBool]>,
 }
 
 /// Sees the current job to its end, even if `meanwhile` panics.
-struct Finish<'a>(&'a Workers);
+struct FinishGuard<'a>(&'a Workers);
 
-impl Drop for Finish<'_> {
+impl Drop for FinishGuard<'_> {
     fn drop(&mut self) {
         self.0.work();
         spin_until(|| self.0.unfinished.0.load(Acquire) == 0);
@@ -48,9 +48,9 @@ impl Workers {
     pub fn new(helpers: usize) -> Self {
         Self {
             job: AtomicPtr::new(std::ptr::null_mut()),
-            unclaimed: Apart(AtomicUsize::new(0)),
-            unfinished: Apart(AtomicUsize::new(0)),
-            wanted: Apart(AtomicUsize::new(0)),
+            unclaimed: CachePadded(AtomicUsize::new(0)),
+            unfinished: CachePadded(AtomicUsize::new(0)),
+            wanted: CachePadded(AtomicUsize::new(0)),
             asleep: (0..helpers).map(|_| AtomicBool::new(false)).collect(),
         }
     }
@@ -72,19 +72,19 @@ impl Workers {
         if self.wanted.0.load(Relaxed) != job.helpers {
             self.wanted.0.store(job.helpers, Relaxed);
         }
-        let _finish = Finish(self);
+        let _finish = FinishGuard(self);
         self.unclaimed.0.store(job.blocks, Release);
         self.wake([0], unpark);
         meanwhile()
     }
 
-    /// One turn of a helper: it spins for a job until `has_lingered`, then sleeps, and then works.
-    pub fn help(&self, index: usize, unpark: impl Fn(usize), has_lingered: impl Fn() -> bool) {
+    /// One turn of a helper: it spins for a job until `has_spun_enough`, then sleeps, and then works.
+    pub fn help(&self, index: usize, unpark: impl Fn(usize), has_spun_enough: impl Fn() -> bool) {
         let has_work = || self.unclaimed.0.load(Acquire) > 0 && self.is_wanted(index);
         let mut found = false;
         spin_until(|| {
             found = has_work();
-            found || has_lingered()
+            found || has_spun_enough()
         });
         if !found {
             self.asleep[index].store(true, Relaxed);

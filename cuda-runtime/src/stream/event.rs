@@ -5,10 +5,11 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Stream, Timeline};
+use super::handle::Stream;
 use crate::backend::{Command, EventId, Object};
-use crate::device::Context;
+use crate::context::Context;
 use crate::error::Result;
+use crate::order::Timeline;
 
 /// A point in a stream's work, from [`Stream::record`].
 pub struct Event {
@@ -35,8 +36,8 @@ impl Stream {
     /// [`DevicePtr`](crate::DevicePtr).
     pub fn wait(&self, event: &Event) -> Result<()> {
         self.refuse_in_capture("`wait`")?;
-        let (ours, theirs) = (self.context(), &event.context);
-        if Arc::ptr_eq(ours, theirs) || (ours.gpu().is_some() && theirs.gpu().is_some()) {
+        let (own, other) = (self.context(), &event.context);
+        if Arc::ptr_eq(own, other) || (own.gpu().is_some() && other.gpu().is_some()) {
             // SAFETY: the command names no memory, and the driver shares events between GPUs.
             unsafe { self.enqueue_untracked(&[Command::Wait(event.id)]) }
         } else {
@@ -63,7 +64,7 @@ impl Event {
     /// Waits for both events, and gives the device's time from `earlier` to this one, or zero if
     /// this one came first.
     pub fn elapsed_since(&self, earlier: &Event) -> Result<Duration> {
-        self.context.require_own(&earlier.context, || "the earlier event".into())?;
+        self.context.require_same_device(&earlier.context, || "the earlier event".into())?;
         earlier.synchronize()?;
         self.synchronize()?;
         self.context.call(|backend| backend.elapsed(earlier.id, self.id))
@@ -94,5 +95,5 @@ impl fmt::Debug for Event {
 
 /// Whether the stream has reached `event`. It never blocks, which lets tests see what overlaps.
 pub fn is_done(event: &Event) -> Result<bool> {
-    event.context.call(|backend| backend.has_happened(event.id))
+    event.context.call(|backend| backend.is_event_complete(event.id))
 }

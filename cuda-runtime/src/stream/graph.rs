@@ -1,16 +1,17 @@
 //! Work that is collected once and replayed as a whole.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
-use super::immediate::{Watch, for_each_capture};
-use super::{Access, Immediate, Kind, Stream, Use, is_in_capture};
+use super::allocation::MemoryUse;
+use super::captures::{for_each_capture, is_in_capture};
+use super::conflict::{UncapturedWork, WorkKind};
+use super::handle::Stream;
+use super::recording::Recording;
 use crate::backend::{Command, GraphId, Object};
-use crate::device::Context;
-use crate::error::{Error, LaunchSite, Result};
-use crate::lock;
-use crate::memory::Allocation;
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::lock::lock;
 
 /// Launches and copies that replay with one call, from [`Stream::capture`].
 ///
@@ -20,32 +21,6 @@ pub struct Graph {
     /// The driver does not allow two threads to launch one graph at the same moment.
     id: Mutex<GraphId>,
     recording: Recording,
-}
-
-/// What the work in a graph touches.
-#[derive(Default)]
-pub(super) struct Recording {
-    uses: HashMap<Access, Option<Arc<Allocation>>>,
-    sites: Vec<LaunchSite>,
-    pub watch: Watch,
-}
-
-impl Recording {
-    #[cold]
-    pub fn add<'a>(&mut self, uses: impl IntoIterator<Item = Use<'a>>, sites: &[LaunchSite]) {
-        self.watch.has_work = true;
-        for Use { access, owner } in uses {
-            self.uses.entry(access).or_insert_with(|| {
-                self.watch.add(access);
-                owner.cloned()
-            });
-        }
-        for site in sites {
-            if !self.sites.contains(site) {
-                self.sites.push(*site);
-            }
-        }
-    }
 }
 
 /// Ends a capture even if its closure fails or panics.
@@ -68,10 +43,10 @@ impl Capture {
         }
         let context = stream.context().clone();
         let ended =
-            context.backend.end_capture(stream.id()).map_err(|failure| context.explain(failure));
-        let verdict = std::mem::take(&mut recording.watch).verdict();
+            context.backend.end_capture(stream.id()).map_err(|failure| context.error_from(failure));
+        let checked = std::mem::take(&mut recording.conflicts).finish();
         let graph = ended.map(|id| Graph { context, id: Mutex::new(id), recording });
-        Some(verdict.and(graph))
+        Some(checked.and(graph))
     }
 }
 
@@ -104,16 +79,6 @@ impl Stream {
         capture.end().expect("only this function ends its capture")
     }
 
-    /// Ends a capture that was left open for a loan, if it was.
-    #[cfg(feature = "cudarc-0_19")]
-    pub(super) fn discard_capture(&self) {
-        let backend = &self.context().backend;
-        if let Ok(graph) = backend.end_capture(self.id()) {
-            // SAFETY: nothing else has seen it.
-            unsafe { backend.destroy(Object::Graph(graph)) };
-        }
-    }
-
     /// Enqueues all the work of `graph`, in order with other work on its buffers.
     ///
     /// # Safety
@@ -126,15 +91,23 @@ impl Stream {
     ///   and what it reaches by a raw address, a texture or a cudarc slice must still be there.
     pub unsafe fn replay(&self, graph: &Graph) -> Result<()> {
         self.refuse_in_capture("`replay`")?;
-        self.context().require_own(&graph.context, || "the graph".into())?;
+        self.context().require_same_device(&graph.context, || "the graph".into())?;
         let Recording { uses, sites, .. } = &graph.recording;
         if is_in_capture() {
             let accesses = &Vec::from_iter(uses.keys().copied());
-            let kind =
-                if sites.is_empty() { Kind::Transfer } else { Kind::Launch { is_tracked: false } };
-            self.check_immediate(&Immediate { call: "`replay`", name: None, kind, accesses })?;
+            let kind = if sites.is_empty() {
+                WorkKind::Transfer
+            } else {
+                WorkKind::Launch { is_tracked: false }
+            };
+            self.check_against_captures(&UncapturedWork {
+                call: "`replay`",
+                name: None,
+                kind,
+                accesses,
+            })?;
         }
-        let uses = uses.iter().map(|(&access, owner)| Use { access, owner: owner.as_ref() });
+        let uses = uses.iter().map(|(&access, owner)| MemoryUse { access, owner: owner.as_ref() });
         let id = lock(&graph.id);
         // SAFETY: the graph holds its allocations, and the caller vouches for the rest.
         unsafe { self.enqueue(uses, sites, &[Command::Replay(*id)]) }

@@ -1,139 +1,28 @@
-//! Streams, and the order of the work on them.
+//! Streams: putting work on one in the right order, events, and capturing work into graphs.
+//!
+//! `Allocation` is part of this layer, because the two types own each other: memory is freed by an
+//! operation on its stream, and a capturing stream keeps the memory of its graph alive.
 
+mod allocation;
+mod captures;
+mod conflict;
+#[cfg(feature = "cudarc-0_19")]
+mod cudarc;
+mod enqueue;
 mod event;
 mod graph;
-mod immediate;
-mod ledger;
-mod queue;
-mod timeline;
+mod handle;
+#[cfg(feature = "cudarc-0_19")]
+mod open_ended;
+mod pinned_block;
+mod recording;
 
-use std::ffi::c_void;
-use std::fmt;
-use std::sync::{Arc, Mutex};
-
-use crate::backend::{Object, StreamId};
-use crate::device::Context;
-use crate::error::{Error, Result};
+#[cfg(feature = "cudarc-0_19")]
+pub(crate) use self::cudarc::{require_context, stream_id};
+pub(crate) use allocation::{Allocation, Backing, MemoryUse};
+pub(crate) use captures::is_in_capture;
+pub(crate) use conflict::{UncapturedWork, WorkKind};
 pub use event::{Event, is_done};
 pub use graph::Graph;
-pub(crate) use immediate::{Immediate, Kind, is_in_capture};
-pub(crate) use ledger::{Access, Account, Ledger};
-pub(crate) use queue::Use;
-pub(crate) use timeline::Timeline;
-
-/// A queue of work on one device. Clones are the same stream.
-///
-/// Work on one stream runs in order, and work on different streams may overlap. Where two
-/// operations use the same memory and one writes it, the later one waits by itself.
-#[derive(Clone)]
-pub struct Stream(Arc<StreamState>);
-
-struct StreamState {
-    context: Arc<Context>,
-    id: StreamId,
-    timeline: Arc<Timeline>,
-    queue: Mutex<queue::Queue>,
-    /// For the private stream of a capture, the stream that it was started on.
-    parent: Option<Stream>,
-    owned: bool,
-    /// The same stream as cudarc sees it.
-    #[cfg(feature = "cudarc-0_19")]
-    cudarc: std::sync::OnceLock<Arc<cudarc::driver::CudaStream>>,
-}
-
-impl Stream {
-    pub(crate) fn create(context: &Arc<Context>, parent: Option<Stream>) -> Result<Self> {
-        let id = context.call(|backend| backend.create_stream())?;
-        Ok(Self::wrap(context, id, parent, true))
-    }
-
-    /// `id` stays live until the last clone is gone, which then destroys it if it is `owned`.
-    pub(crate) fn wrap(
-        context: &Arc<Context>,
-        id: StreamId,
-        parent: Option<Stream>,
-        owned: bool,
-    ) -> Self {
-        let timeline = Arc::new(Timeline::new(context.backend.clone(), id));
-        if parent.is_none() {
-            context.adopt(&timeline);
-        }
-        let queue = Mutex::new(queue::Queue::new());
-        Self(Arc::new(StreamState {
-            context: context.clone(),
-            id,
-            timeline,
-            queue,
-            parent,
-            owned,
-            #[cfg(feature = "cudarc-0_19")]
-            cudarc: Default::default(),
-        }))
-    }
-
-    /// Blocks until the work enqueued on this stream so far is done.
-    ///
-    /// This is where the fault of a kernel that was only enqueued shows.
-    pub fn synchronize(&self) -> Result<()> {
-        self.refuse_in_capture("`synchronize`")?;
-        let ticket = self.0.timeline.submitted();
-        self.context().call(|backend| backend.synchronize(self.id()))?;
-        self.0.timeline.mark_complete(ticket);
-        Ok(())
-    }
-
-    /// The `CUstream`, valid while this stream lives, or `None` on the simulator.
-    ///
-    /// Work that others put on it keeps its place in the stream, but is not ordered against this
-    /// crate's work on other streams.
-    pub fn as_raw(&self) -> Option<*mut c_void> {
-        self.watch(|watch| watch.has_work = true);
-        self.context().gpu().map(|_| std::ptr::with_exposed_provenance_mut(self.id().0))
-    }
-
-    pub(crate) fn context(&self) -> &Arc<Context> {
-        &self.0.context
-    }
-
-    #[cfg(feature = "cudarc-0_19")]
-    pub(crate) fn cudarc(&self) -> &std::sync::OnceLock<Arc<cudarc::driver::CudaStream>> {
-        &self.0.cudarc
-    }
-
-    pub(crate) fn id(&self) -> StreamId {
-        self.0.id
-    }
-
-    /// The stream itself, unless it only collects a graph.
-    pub(crate) fn running(&self) -> &Stream {
-        self.0.parent.as_ref().unwrap_or(self)
-    }
-
-    pub(crate) fn is_capturing(&self) -> bool {
-        self.0.parent.is_some()
-    }
-
-    pub(crate) fn refuse_in_capture(&self, call: &'static str) -> Result<()> {
-        if self.is_capturing() { Err(Error::uncapturable(call)) } else { Ok(()) }
-    }
-}
-
-impl Drop for StreamState {
-    fn drop(&mut self) {
-        self.timeline.close();
-        if self.owned {
-            #[cfg(feature = "cudarc-0_19")]
-            if let Some(theirs) = self.cudarc.take() {
-                return crate::interop::retire(theirs, self.context.backend.clone());
-            }
-            // SAFETY: this was the last handle, and the timeline has let go of the stream.
-            unsafe { self.context.backend.destroy(Object::Stream(self.id)) };
-        }
-    }
-}
-
-impl fmt::Debug for Stream {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Stream({} on {})", self.0.timeline.id, self.context())
-    }
-}
+pub use handle::Stream;
+pub(crate) use pinned_block::PinnedBlock;

@@ -5,6 +5,7 @@
 //! an enum that lacks the codes of any newer driver.
 
 use std::ffi::{CStr, c_char, c_int, c_uchar, c_uint, c_void};
+use std::ptr::with_exposed_provenance_mut;
 use std::sync::OnceLock;
 
 use cudarc::driver::sys::*;
@@ -167,6 +168,18 @@ fn start() -> Result<Driver, String> {
         }
         _ => Ok(Driver { api, cuda_version, gpu_count: count as usize }),
     }
+}
+
+/// The driver's handle for one of our ids.
+pub(super) fn raw<T>(id: usize) -> *mut T {
+    with_exposed_provenance_mut(id)
+}
+
+/// The value that a driver function leaves behind a pointer.
+pub(super) fn output<T: Default>(call: impl FnOnce(*mut T) -> Outcome) -> Outcome<T> {
+    let mut value = T::default();
+    call(&mut value)?;
+    Ok(value)
 }
 
 /// Whether the driver failed with this code.

@@ -1,7 +1,8 @@
 //! The backend for a real GPU, on the driver's primary context.
 
 mod api;
-mod code;
+mod launch;
+mod module;
 mod pool;
 mod printf;
 mod texture;
@@ -9,21 +10,19 @@ mod texture;
 use std::any::Any;
 use std::cell::Cell;
 use std::ffi::CStr;
-use std::ptr::with_exposed_provenance_mut;
 use std::time::Duration;
 
 use cudarc::driver::sys::{self, CUcontext, CUdevice, CUresult};
 
 use super::{
     Attribute, Backend, Command, Description, EventId, Failure, FunctionId, FunctionInfo, Gpu,
-    GraphId, HostBlock, ModuleId, Object, Outcome, Permit, StreamId,
+    GraphId, HostBlock, ModuleId, Object, OptIn, Outcome, StreamId,
 };
+use crate::code::Code;
+use crate::descriptor::{Shape, TextureLayout};
 use crate::element::Rows;
 use crate::error::{Error, Result};
-use crate::kernel::Code;
-use crate::launch::Shape;
-use crate::memory::TextureLayout;
-use api::Api;
+use api::{Api, output, raw};
 use pool::Pool;
 use printf::Printf;
 
@@ -40,18 +39,6 @@ pub(crate) struct DriverBackend {
     printf: Printf,
 }
 
-/// The driver's handle for one of our ids.
-fn raw<T>(id: usize) -> *mut T {
-    with_exposed_provenance_mut(id)
-}
-
-/// The value that a driver function leaves behind a pointer.
-fn output<T: Default>(call: impl FnOnce(*mut T) -> Outcome) -> Outcome<T> {
-    let mut value = T::default();
-    call(&mut value)?;
-    Ok(value)
-}
-
 thread_local! {
     /// The context that was current after this thread's latest call. Others may have changed it.
     static LEFT_CURRENT: Cell<usize> = const { Cell::new(0) };
@@ -61,12 +48,12 @@ thread_local! {
 const LAST_SPECIAL_STREAM: usize = 2;
 
 /// Keeps our context current, and afterwards puts back any other that the thread had.
-struct Current<'a> {
+struct RestoreContext<'a> {
     api: &'a Api,
     previous: CUcontext,
 }
 
-impl Drop for Current<'_> {
+impl Drop for RestoreContext<'_> {
     fn drop(&mut self) {
         if !self.previous.is_null() {
             // SAFETY: that context was current on this thread a moment ago.
@@ -118,24 +105,24 @@ impl DriverBackend {
         if backend.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED as u32)
             == Some(1)
         {
-            backend.pool = backend.with(|api| Ok(Pool::new(api, device, total_memory)))?;
+            backend.pool = backend.with_context(|api| Ok(Pool::new(api, device, total_memory)))?;
         }
         Ok(backend)
     }
 
     /// Calls the driver with this GPU's context current.
     #[inline]
-    fn with<T>(&self, call: impl FnOnce(&Api) -> Outcome<T>) -> Outcome<T> {
-        let (api, ours) = (self.api, raw(self.context));
+    fn with_context<T>(&self, call: impl FnOnce(&Api) -> Outcome<T>) -> Outcome<T> {
+        let (api, own) = (self.api, raw(self.context));
         // SAFETY: the pointer is to a live value.
         let previous = output(|current| unsafe { api.cuCtxGetCurrent(current) })?;
         LEFT_CURRENT.set(if previous.is_null() { self.context } else { previous.addr() });
-        let _current = if previous == ours {
+        let _restore = if previous == own {
             None
         } else {
             // SAFETY: the primary context is retained for the life of the process.
-            unsafe { api.cuCtxSetCurrent(ours) }?;
-            Some(Current { api, previous })
+            unsafe { api.cuCtxSetCurrent(own) }?;
+            Some(RestoreContext { api, previous })
         };
         call(api)
     }
@@ -145,9 +132,9 @@ impl DriverBackend {
     /// A pool has an access list of its own, which only kernels need. It is left alone, because
     /// `cuMemcpyPeerAsync` is reported to write nothing after `cuMemPoolSetAccess`:
     /// <https://github.com/JuliaGPU/CUDA.jl/pull/3112>.
-    fn reach(&self, owner: &Self) -> Outcome<bool> {
+    fn enable_access_to(&self, owner: &Self) -> Outcome<bool> {
         // SAFETY: both devices and contexts are live.
-        self.with(|api| unsafe {
+        self.with_context(|api| unsafe {
             if output(|can| api.cuDeviceCanAccessPeer(can, self.device, owner.device))? == 0 {
                 return Ok(false);
             }
@@ -176,7 +163,7 @@ impl Backend for DriverBackend {
     }
 
     fn free_memory(&self) -> Outcome<usize> {
-        self.with(|api| {
+        self.with_context(|api| {
             // SAFETY: live.
             let free = output(|free| unsafe { api.cuMemGetInfo_v2(free, &mut 0) })?;
             Ok(free + self.pool.cached(api)?)
@@ -184,27 +171,30 @@ impl Backend for DriverBackend {
     }
 
     fn allocate(&self, stream: StreamId, bytes: usize) -> Outcome<u64> {
-        self.with(|api| self.pool.allocate(api, raw(stream.0), bytes))
+        self.with_context(|api| self.pool.allocate(api, raw(stream.0), bytes))
     }
 
     fn release_cache(&self) {
-        let _ = self.with(|api| self.pool.trim(api));
+        let _ = self.with_context(|api| self.pool.trim(api));
     }
 
     fn allocate_host(&self, bytes: usize) -> Outcome<HostBlock> {
         let flags = sys::CU_MEMHOSTALLOC_PORTABLE | sys::CU_MEMHOSTALLOC_DEVICEMAP;
         // SAFETY: live.
-        self.with(|api| unsafe {
+        self.with_context(|api| unsafe {
             let start = output(|start| api.cuMemHostAlloc(start, bytes, flags))?;
             let mapped = output(|address| api.cuMemHostGetDevicePointer_v2(address, start, 0)).ok();
             Ok(HostBlock { start: start.cast(), bytes, mapped })
         })
     }
 
-    fn connect(&self, peer: &dyn Backend) -> bool {
+    fn enable_peer_access(&self, peer: &dyn Backend) -> bool {
         (peer as &dyn Any).downcast_ref::<Self>().is_some_and(|peer| {
             peer.device == self.device
-                || matches!((self.reach(peer), peer.reach(self)), (Ok(true), Ok(true)))
+                || matches!(
+                    (self.enable_access_to(peer), peer.enable_access_to(self)),
+                    (Ok(true), Ok(true))
+                )
         })
     }
 
@@ -212,24 +202,25 @@ impl Backend for DriverBackend {
         let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
         // SAFETY: live.
         let stream =
-            self.with(|api| output(|stream| unsafe { api.cuStreamCreate(stream, flags) }))?;
+            self.with_context(|api| output(|stream| unsafe { api.cuStreamCreate(stream, flags) }))?;
         Ok(StreamId(stream.expose_provenance()))
     }
 
     fn create_event(&self, timed: bool) -> Outcome<EventId> {
         let flags = if timed { 0 } else { sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32 };
         // SAFETY: live.
-        let event = self.with(|api| output(|event| unsafe { api.cuEventCreate(event, flags) }))?;
+        let event =
+            self.with_context(|api| output(|event| unsafe { api.cuEventCreate(event, flags) }))?;
         Ok(EventId(event.expose_provenance()))
     }
 
     fn create_texture(&self, layout: &TextureLayout) -> Outcome<u64> {
-        self.with(|api| texture::create(api, layout))
+        self.with_context(|api| texture::create(api, layout))
     }
 
     unsafe fn destroy(&self, object: Object) {
         // SAFETY: the caller gives the object up.
-        let _ = self.with(|api| unsafe {
+        let _ = self.with_context(|api| unsafe {
             match object {
                 Object::Stream(stream) => api.cuStreamDestroy_v2(raw(stream.0)),
                 Object::Event(event) => api.cuEventDestroy_v2(raw(event.0)),
@@ -243,7 +234,7 @@ impl Backend for DriverBackend {
     unsafe fn submit(&self, stream: StreamId, command: Command<'_>) -> Outcome {
         let stream = raw(stream.0);
         // SAFETY: the caller vouches for the command's memory and for a launch.
-        self.with(|api| unsafe {
+        self.with_context(|api| unsafe {
             match command {
                 Command::Upload { to, from, bytes } => {
                     api.cuMemcpyHtoDAsync_v2(to, from.cast(), bytes, stream)
@@ -268,7 +259,7 @@ impl Backend for DriverBackend {
                 }
                 Command::Free { address, bytes } => self.pool.free(api, stream, address, bytes),
                 Command::Launch { function, shape, args, .. } => {
-                    code::launch(api, stream, raw(function.0), shape, args)
+                    launch::launch(api, stream, raw(function.0), shape, args.params)
                 }
                 Command::Replay(graph) => api.cuGraphLaunch(raw(graph.0), stream),
                 Command::Record(event) => api.cuEventRecord(raw(event.0), stream),
@@ -282,18 +273,19 @@ impl Backend for DriverBackend {
         stream: StreamId,
         function: FunctionId,
         shape: &Shape,
-        params: &mut [*const u8],
+        params: &[*const u8],
     ) -> Option<Outcome> {
         // Asking for the current context would slow each launch. Under another one the driver
         // takes the stream's, or refuses the launch, which is then made again.
         let is_direct = LEFT_CURRENT.get() == self.context && stream.0 > LAST_SPECIAL_STREAM;
-        let (stream, function, params) =
-            (raw(stream.0), raw(function.0), params.as_mut_ptr().cast());
+        let (stream, function) = (raw(stream.0), raw(function.0));
         if !is_direct || shape.needs_attributes() {
             return None;
         }
         // SAFETY: the caller vouches for the launch.
-        match unsafe { code::launch_plain(self.api, stream, function, shape, params) } {
+        match unsafe {
+            launch::launch_without_attributes(self.api, stream, function, shape, params)
+        } {
             Ok(()) => Some(Ok(())),
             Err(Failure::Driver { .. }) => None,
             failed => Some(failed),
@@ -302,28 +294,28 @@ impl Backend for DriverBackend {
 
     fn synchronize(&self, stream: StreamId) -> Outcome {
         // SAFETY: live.
-        let outcome = self.with(|api| unsafe { api.cuStreamSynchronize(raw(stream.0)) });
+        let outcome = self.with_context(|api| unsafe { api.cuStreamSynchronize(raw(stream.0)) });
         self.printf.flush();
         outcome
     }
 
     fn synchronize_event(&self, event: EventId) -> Outcome {
         // SAFETY: live.
-        let outcome = self.with(|api| unsafe { api.cuEventSynchronize(raw(event.0)) });
+        let outcome = self.with_context(|api| unsafe { api.cuEventSynchronize(raw(event.0)) });
         self.printf.flush();
         outcome
     }
 
-    fn has_happened(&self, event: EventId) -> Outcome<bool> {
+    fn is_event_complete(&self, event: EventId) -> Outcome<bool> {
         // SAFETY: live.
-        match self.with(|api| unsafe { api.cuEventQuery(raw(event.0)) }) {
+        match self.with_context(|api| unsafe { api.cuEventQuery(raw(event.0)) }) {
             Err(failure) if api::is(&failure, CUresult::CUDA_ERROR_NOT_READY) => Ok(false),
             outcome => outcome.map(|()| true),
         }
     }
 
     fn elapsed(&self, start: EventId, end: EventId) -> Outcome<Duration> {
-        let milliseconds = self.with(|api| {
+        let milliseconds = self.with_context(|api| {
             // SAFETY: live.
             output(|time| unsafe { api.cuEventElapsedTime(time, raw(start.0), raw(end.0)) })
         })?;
@@ -334,19 +326,19 @@ impl Backend for DriverBackend {
         // The other modes would make allocations fail, here or on other threads, until it ends.
         let mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
         // SAFETY: live.
-        self.with(|api| unsafe { api.cuStreamBeginCapture_v2(raw(stream.0), mode) })
+        self.with_context(|api| unsafe { api.cuStreamBeginCapture_v2(raw(stream.0), mode) })
     }
 
     #[cfg(feature = "cudarc-0_19")]
     fn is_capturing(&self, stream: StreamId) -> Option<bool> {
         // SAFETY: live.
         let ask = |api: &Api| output(|it| unsafe { api.cuStreamIsCapturing(raw(stream.0), it) });
-        self.with(ask).ok().map(|status| status != 0)
+        self.with_context(ask).ok().map(|status| status != 0)
     }
 
     fn end_capture(&self, stream: StreamId) -> Outcome<GraphId> {
         // SAFETY: live; an executable graph does not need the graph that it was made from.
-        self.with(|api| unsafe {
+        self.with_context(|api| unsafe {
             let graph = output(|graph| api.cuStreamEndCapture(raw(stream.0), graph))?;
             let executable =
                 output(|executable| api.cuGraphInstantiateWithFlags(executable, graph, 0));
@@ -356,11 +348,11 @@ impl Backend for DriverBackend {
     }
 
     fn load(&self, code: Code, prints: bool) -> Outcome<ModuleId> {
-        self.with(|api| {
+        self.with_context(|api| {
             if prints {
                 self.printf.prepare(api);
             }
-            Ok(ModuleId(code::load(api, code)?.expose_provenance()))
+            Ok(ModuleId(module::load(api, code)?.expose_provenance()))
         })
     }
 
@@ -369,27 +361,29 @@ impl Backend for DriverBackend {
         module: ModuleId,
         symbol: &str,
     ) -> Outcome<Option<(FunctionId, FunctionInfo)>> {
-        self.with(|api| code::function(api, raw(module.0), symbol))
+        self.with_context(|api| module::function(api, raw(module.0), symbol))
     }
 
     fn variable(&self, module: ModuleId, symbol: &str) -> Outcome<Option<(u64, usize)>> {
-        self.with(|api| code::variable(api, raw(module.0), symbol))
+        self.with_context(|api| module::variable(api, raw(module.0), symbol))
     }
 
-    fn permit(&self, function: FunctionId, permit: Permit) -> Outcome {
+    fn opt_in(&self, function: FunctionId, opt_in: OptIn) -> Outcome {
         use sys::CUfunction_attribute::*;
-        let (attribute, value) = match permit {
-            Permit::DynamicSharedBytes(bytes) => {
+        let (attribute, value) = match opt_in {
+            OptIn::DynamicSharedBytes(bytes) => {
                 (CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, bytes as i32)
             }
-            Permit::LargeClusters => (CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1),
+            OptIn::LargeClusters => (CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1),
         };
         // SAFETY: live.
-        self.with(|api| unsafe { api.cuFuncSetAttribute(raw(function.0), attribute, value) })
+        self.with_context(|api| unsafe {
+            api.cuFuncSetAttribute(raw(function.0), attribute, value)
+        })
     }
 
     fn occupancy(&self, function: FunctionId, threads: u32, shared_bytes: usize) -> Outcome<u32> {
-        let blocks = self.with(|api| {
+        let blocks = self.with_context(|api| {
             // SAFETY: live.
             output(|blocks| unsafe {
                 api.cuOccupancyMaxActiveBlocksPerMultiprocessor(

@@ -12,10 +12,9 @@ use std::sync::Mutex;
 use cudarc::driver::sys::CUmemPool_attribute::*;
 use cudarc::driver::sys::*;
 
-use super::api::Api;
-use super::{output, raw};
+use super::api::{Api, output, raw};
 use crate::backend::{Failure, Outcome};
-use crate::lock;
+use crate::lock::lock;
 
 /// The cache holds at most this many bytes, and at most an eighth of the GPU's memory.
 const CACHE_LIMIT: usize = 4 << 30;
@@ -25,7 +24,7 @@ pub(super) struct Pool {
     cache_limit: usize,
     usage: Mutex<Usage>,
     /// The addresses of the allocations that are not from the pool.
-    plain: Mutex<BTreeSet<u64>>,
+    unpooled: Mutex<BTreeSet<u64>>,
 }
 
 #[derive(Default)]
@@ -38,7 +37,7 @@ struct Usage {
 impl Pool {
     /// Plain allocations, whose release waits for the device.
     pub(super) fn none() -> Self {
-        Self { handle: None, cache_limit: 0, usage: Mutex::default(), plain: Mutex::default() }
+        Self { handle: None, cache_limit: 0, usage: Mutex::default(), unpooled: Mutex::default() }
     }
 
     pub(super) fn new(api: &Api, device: CUdevice, total_memory: usize) -> Self {
@@ -62,12 +61,12 @@ impl Pool {
             match output(|it| unsafe { api.cuMemAllocFromPoolAsync(it, bytes, raw(pool), stream) })
             {
                 Err(Failure::OutOfMemory) => {}
-                outcome => return outcome.inspect(|_| self.account(api, |live| live + bytes)),
+                outcome => return outcome.inspect(|_| self.update_usage(api, |live| live + bytes)),
             }
         }
         // SAFETY: the pointer is to a local.
         let address = output(|address| unsafe { api.cuMemAlloc_v2(address, bytes) })?;
-        lock(&self.plain).insert(address);
+        lock(&self.unpooled).insert(address);
         Ok(address)
     }
 
@@ -81,19 +80,19 @@ impl Pool {
         address: u64,
         bytes: usize,
     ) -> Outcome {
-        if lock(&self.plain).remove(&address) {
+        if lock(&self.unpooled).remove(&address) {
             // SAFETY: the stream has finished with the memory before it goes.
             return unsafe {
                 api.cuStreamSynchronize(stream).and_then(|()| api.cuMemFree_v2(address))
             };
         }
-        self.account(api, |live| live - bytes);
+        self.update_usage(api, |live| live - bytes);
         // SAFETY: the memory goes only when the stream has reached this point.
         unsafe { api.cuMemFreeAsync(address, stream) }
     }
 
     /// Keeps the threshold between a half and the whole of the cache limit above the live bytes.
-    fn account(&self, api: &Api, change: impl FnOnce(usize) -> usize) {
+    fn update_usage(&self, api: &Api, change: impl FnOnce(usize) -> usize) {
         let Some(pool) = self.handle else { return };
         let mut usage = lock(&self.usage);
         usage.live = change(usage.live);

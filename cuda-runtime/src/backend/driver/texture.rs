@@ -4,10 +4,9 @@ use cudarc::driver::sys::CUaddress_mode::*;
 use cudarc::driver::sys::CUarray_format::*;
 use cudarc::driver::sys::*;
 
-use super::api::Api;
-use super::output;
+use super::api::{Api, output};
 use crate::backend::Outcome;
-use crate::memory::{AddressMode, Channel, TextureLayout};
+use crate::descriptor::{AddressMode, Channel, TextureLayout};
 
 pub(super) fn create(api: &Api, layout: &TextureLayout) -> Outcome<u64> {
     let format = match layout.channel {

@@ -13,12 +13,12 @@ use cuda_sim::__private::{LIMITS, Settings};
 
 use super::{
     ALIGNMENT, Attribute, Backend, Command, Description, EventId, Failure, FunctionId,
-    FunctionInfo, GraphId, HostBlock, ModuleId, Object, Outcome, Permit, StreamId,
+    FunctionInfo, GraphId, HostBlock, ModuleId, Object, OptIn, Outcome, StreamId,
 };
-use crate::kernel::Code;
-use crate::lock;
-use crate::memory::TextureLayout;
-use schedule::{Schedule, Signal, Step};
+use crate::code::Code;
+use crate::descriptor::TextureLayout;
+use crate::lock::lock;
+use schedule::{EventRecord, Schedule, Step};
 use work::{Call, Work, failure};
 
 pub(crate) struct SimBackend {
@@ -34,7 +34,7 @@ struct State {
     last_id: usize,
     schedule: Schedule,
     /// The latest recording of each event that has one.
-    events: HashMap<EventId, Arc<Signal>>,
+    events: HashMap<EventId, Arc<EventRecord>>,
     captures: HashMap<StreamId, Vec<Step>>,
     graphs: HashMap<GraphId, Vec<Step>>,
     modules: Vec<cuda_sim::__private::Module<'static>>,
@@ -105,9 +105,9 @@ impl SimBackend {
             }
             Command::Replay(graph) => state.graphs[&graph].clone(),
             Command::Record(event) => {
-                let signal = Arc::new(Signal { stream, at: OnceLock::new() });
-                state.events.insert(event, signal.clone());
-                vec![Step::Record(signal)]
+                let record = Arc::new(EventRecord { stream, at: OnceLock::new() });
+                state.events.insert(event, record.clone());
+                vec![Step::Record(record)]
             }
             Command::Wait(event) => {
                 state.events.get(&event).cloned().map(Step::Wait).into_iter().collect()
@@ -225,12 +225,12 @@ impl Backend for SimBackend {
         self.advance(|State { events, schedule, .. }| {
             events
                 .get(&event)
-                .map_or(Ok(()), |signal| schedule.run(&self.machine, signal.stream, Some(signal)))
+                .map_or(Ok(()), |record| schedule.run(&self.machine, record.stream, Some(record)))
         })
     }
 
-    fn has_happened(&self, event: EventId) -> Outcome<bool> {
-        Ok(lock(&self.state).events.get(&event).is_none_or(|signal| signal.at.get().is_some()))
+    fn is_event_complete(&self, event: EventId) -> Outcome<bool> {
+        Ok(lock(&self.state).events.get(&event).is_none_or(|record| record.at.get().is_some()))
     }
 
     fn elapsed(&self, start: EventId, end: EventId) -> Outcome<Duration> {
@@ -291,7 +291,7 @@ impl Backend for SimBackend {
             .map(|(address, bytes)| (address, bytes as usize)))
     }
 
-    fn permit(&self, _function: FunctionId, _permit: Permit) -> Outcome {
+    fn opt_in(&self, _function: FunctionId, _permit: OptIn) -> Outcome {
         Ok(())
     }
 

@@ -12,7 +12,7 @@ use super::work::Work;
 use crate::backend::{Failure, Outcome, StreamId};
 
 /// One recording of an event.
-pub(super) struct Signal {
+pub(super) struct EventRecord {
     pub stream: StreamId,
     pub at: OnceLock<Instant>,
 }
@@ -20,8 +20,8 @@ pub(super) struct Signal {
 #[derive(Clone)]
 pub(super) enum Step {
     Work(Arc<Work>),
-    Record(Arc<Signal>),
-    Wait(Arc<Signal>),
+    Record(Arc<EventRecord>),
+    Wait(Arc<EventRecord>),
 }
 
 #[derive(Default)]
@@ -38,14 +38,14 @@ impl Schedule {
         self.queues.entry(stream).or_default().push_back(step);
     }
 
-    /// Runs the stream's steps up to `signal`, or all of them.
+    /// Runs the stream's steps up to `record`, or all of them.
     pub fn run(
         &mut self,
         machine: &cuda_sim::__private::Device,
         stream: StreamId,
-        signal: Option<&Signal>,
+        record: Option<&EventRecord>,
     ) -> Outcome {
-        while self.fault.is_none() && signal.is_none_or(|signal| signal.at.get().is_none()) {
+        while self.fault.is_none() && record.is_none_or(|record| record.at.get().is_none()) {
             match self.queues.get_mut(&stream).and_then(VecDeque::pop_front) {
                 Some(Step::Work(work)) => {
                     // SAFETY: it was submitted with memory that lasts until it has run, or until a

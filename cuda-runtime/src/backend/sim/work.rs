@@ -3,10 +3,10 @@
 use cuda_sim::__private::{Access, Settings};
 
 use crate::backend::{Failure, Outcome};
+use crate::code::{Param, Signature};
+use crate::descriptor::{RawArgs, Shape};
 use crate::element::Rows;
 use crate::error::FaultKind;
-use crate::kernel::{Param, Signature};
-use crate::launch::{Arg, Shape};
 
 /// An upload is frozen through a buffer of at most this size.
 const PIECE: usize = 1 << 20;
@@ -40,34 +40,40 @@ impl Call {
         kernel: cuda_sim::__private::Kernel,
         signature: &Signature,
         shape: Shape,
-        args: &[Arg<'_>],
+        args: RawArgs<'_>,
         settings: Settings,
     ) -> Self {
-        // SAFETY: an argument borrows its bytes.
-        let params = args
-            .iter()
-            .map(Arg::bytes)
-            .map(|(start, bytes)| unsafe { frozen(start, bytes) })
-            .collect();
-        let pointers =
-            signature.params.iter().zip(args).enumerate().filter_map(|(param, (declared, arg))| {
-                let &Param::Pointer { name, element_size, is_const } = declared else {
-                    return None;
-                };
-                let access = match (is_const, arg.is_shared()) {
-                    (true, _) => Access::Const,
-                    (false, true) => Access::Lent,
-                    (false, false) => Access::Write,
-                };
-                Some(cuda_sim::__private::Pointer {
-                    param,
-                    name,
-                    element_size,
-                    bytes: arg.extent().map(|bytes| bytes as u64),
-                    access,
-                })
-            });
-        Self { kernel, name: signature.name, shape, params, pointers: pointers.collect(), settings }
+        let params = args.params.iter().enumerate().map(|(index, &start)| {
+            // SAFETY: `RawArgs` keeps that many bytes readable during this call.
+            unsafe { copy_frozen(start, (args.info)(index).size) }
+        });
+        let declared = signature.params.iter().take(args.params.len());
+        let pointers = declared.enumerate().filter_map(|(param, declared)| {
+            let &Param::Pointer { name, element_size, is_const } = declared else {
+                return None;
+            };
+            let arg = (args.info)(param);
+            let access = match (is_const, arg.is_read_only) {
+                (true, _) => Access::Const,
+                (false, true) => Access::Lent,
+                (false, false) => Access::Write,
+            };
+            Some(cuda_sim::__private::Pointer {
+                param,
+                name,
+                element_size,
+                bytes: arg.extent.map(|bytes| bytes as u64),
+                access,
+            })
+        });
+        Self {
+            kernel,
+            name: signature.name,
+            shape,
+            params: params.collect(),
+            pointers: pointers.collect(),
+            settings,
+        }
     }
 
     fn run(
@@ -110,7 +116,7 @@ impl Work {
             Self::Upload { to, from, bytes } => (0..bytes).step_by(PIECE).try_for_each(|offset| {
                 // SAFETY: the piece lies within the caller's bytes.
                 machine.write(to + offset as u64, &unsafe {
-                    frozen(from.add(offset), PIECE.min(bytes - offset))
+                    copy_frozen(from.add(offset), PIECE.min(bytes - offset))
                 })
             }),
             // SAFETY: the caller vouches for the bytes, and zeroing them first makes them a slice.
@@ -136,7 +142,7 @@ impl Work {
 /// # Safety
 ///
 /// `start` is readable for `bytes` bytes.
-unsafe fn frozen(start: *const u8, bytes: usize) -> Vec<u8> {
+unsafe fn copy_frozen(start: *const u8, bytes: usize) -> Vec<u8> {
     let mut copy = Vec::<u8>::with_capacity(bytes);
     // SAFETY: the copy has room. For all that the compiler knows, the empty assembly writes every
     // byte of it, so each has some fixed value afterwards, as after a real device's copy.

@@ -1,0 +1,41 @@
+//! One kernel of an embedded module.
+
+use std::fmt;
+
+use super::image::Image;
+use super::key::TableKey;
+use super::module::Module;
+use super::signature::Signature;
+
+/// A compiled kernel. `cuda_kernel!` makes `name::KERNEL` beside each launcher.
+pub struct Kernel {
+    pub(crate) module: &'static Module,
+    pub(crate) signature: Signature,
+    pub(crate) key: TableKey,
+}
+
+/// Describes a kernel.
+pub const fn kernel(module: &'static Module, signature: Signature) -> Kernel {
+    Kernel { module, signature, key: TableKey::new() }
+}
+
+impl Kernel {
+    /// The launcher's name.
+    pub fn name(&self) -> &'static str {
+        self.signature.name
+    }
+
+    /// The PTX of its module, for the first named architecture that has this kernel.
+    pub fn ptx(&self) -> &'static str {
+        let of_arch = |arch: &&str| {
+            self.module.images.iter().filter(|image| image.arch == *arch).find_map(Image::as_ptx)
+        };
+        self.signature.archs.iter().find_map(of_arch).unwrap_or_default()
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Kernel({})", self.name())
+    }
+}

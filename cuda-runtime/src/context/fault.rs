@@ -1,0 +1,69 @@
+//! Turns a backend's failure into an error, and remembers the first fault.
+
+use super::state::Context;
+use crate::backend::{Backend, Failure, Outcome};
+use crate::error::{Error, FaultKind, LaunchSite, Result};
+
+impl Context {
+    /// Calls the backend, unless the device has faulted.
+    pub fn call<T>(&self, call: impl FnOnce(&dyn Backend) -> Outcome<T>) -> Result<T> {
+        self.check_fault()?;
+        call(&*self.backend).map_err(|failure| self.error_from(failure))
+    }
+
+    /// Repeats the first fault, if there was one.
+    #[inline]
+    pub fn check_fault(&self) -> Result<()> {
+        #[cold]
+        fn repeat(fault: &Error) -> Error {
+            fault.clone()
+        }
+        match self.fault.get() {
+            None => Ok(()),
+            Some(fault) => Err(repeat(fault)),
+        }
+    }
+
+    pub fn error_from(&self, failure: Failure) -> Error {
+        self.error_from_launch(failure, &[])
+    }
+
+    /// `submitting` are the launches of the operation that failed.
+    #[cold]
+    pub fn error_from_launch(&self, failure: Failure, submitting: &[LaunchSite]) -> Error {
+        if let Err(first) = self.check_fault() {
+            return first;
+        }
+        let simulated = self.gpu().is_none();
+        match failure {
+            Failure::Fault { kind, report } => {
+                // The simulator fails in the very launch that is at fault.
+                let exact = simulated && !submitting.is_empty();
+                let launches =
+                    if exact { submitting.to_vec() } else { self.tracker().in_flight.unfinished() };
+                self.fault
+                    .get_or_init(|| Error::Fault { kind, launches, report, simulated })
+                    .clone()
+            }
+            Failure::OutOfMemory => self.out_of_memory(0),
+            Failure::Unsupported(reason) => Error::Unsupported { reason },
+            Failure::Driver { call, code, description } => {
+                Error::Driver { call, code, description }
+            }
+        }
+    }
+
+    /// Stops the device over a failure that leaves the order of its work unknown.
+    pub fn fault_from(&self, failure: Failure) -> Error {
+        self.error_from(match failure {
+            Failure::Fault { .. } => failure,
+            _ => Failure::Fault { kind: FaultKind::Other, report: failure.to_string() },
+        })
+    }
+
+    pub fn out_of_memory(&self, requested: u128) -> Error {
+        let (free, total) =
+            (self.backend.free_memory().unwrap_or(0), self.backend.description().total_memory);
+        Error::OutOfMemory { requested, free, total }
+    }
+}

@@ -1,0 +1,48 @@
+//! The modules and kernels that one device has loaded. This is only the state: `kernel` fills it
+//! in.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::routes::Routes;
+use super::table::Table;
+use crate::backend::{FunctionId, FunctionInfo, ModuleId};
+use crate::code::Image;
+use crate::order::{Access, ResourceId};
+
+/// What one device has loaded.
+#[derive(Default)]
+pub(crate) struct Loaded {
+    pub modules: Table<LoadedModule>,
+    pub functions: Table<Function>,
+    pub prints: AtomicBool,
+}
+
+impl Loaded {
+    /// Whether any of it calls `printf`.
+    pub fn prints(&self) -> bool {
+        self.prints.load(Ordering::Relaxed)
+    }
+}
+
+pub(crate) struct LoadedModule {
+    pub id: ModuleId,
+    pub image: &'static Image,
+    /// The best PTX for the device, whichever image is loaded.
+    pub ptx: &'static str,
+    /// Stands for all the module's variables, because any of its kernels may use any of them.
+    pub variables: ResourceId,
+}
+
+pub(crate) struct Function {
+    pub id: FunctionId,
+    pub info: FunctionInfo,
+    /// What each launch does to the module's variables, if it has any.
+    pub variables: Option<Access>,
+    pub routes: Routes,
+    pub image: &'static Image,
+    pub ptx: &'static str,
+    pub symbol: &'static str,
+    pub straight: OnceLock<bool>,
+    pub has_shared_memory_opt_in: AtomicBool,
+}

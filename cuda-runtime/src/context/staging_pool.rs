@@ -1,0 +1,142 @@
+//! A device's pinned staging memory: a few lanes, made on first need and lent to one call at a time.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::{Arc, Mutex};
+
+use super::device_block::DeviceBlock;
+use crate::backend::{Backend, EventId, HostBlock, Object, Outcome};
+use crate::lock::lock;
+
+/// The bytes of a lane, and how many such lanes there may be.
+const CLASSES: [(usize, usize); 3] = [(256 << 10, 16), (4 << 20, 3), (16 << 20, 3)];
+const _: () = assert!(
+    CLASSES[0].0 * CLASSES[0].1 + CLASSES[1].0 * CLASSES[1].1 + CLASSES[2].0 * CLASSES[2].1
+        <= 64 << 20
+);
+
+/// The most pieces that are in flight through one lane.
+pub(crate) const SLOTS: usize = 8;
+
+pub(crate) struct StagingPool {
+    backend: Arc<dyn Backend>,
+    classes: Mutex<[Class; CLASSES.len()]>,
+}
+
+#[derive(Default)]
+struct Class {
+    idle: Vec<StagingBuffer>,
+    /// Idle or lent.
+    made: usize,
+}
+
+pub(crate) struct StagingBuffer {
+    pub block: HostBlock,
+    events: [Option<EventId>; SLOTS],
+    /// Device memory of the same size, for packed launches.
+    pub device_mirror: Option<DeviceBlock>,
+}
+
+/// A lane on loan. The device must be done with it before it is dropped.
+pub(crate) struct Lease<'a> {
+    staging: &'a StagingPool,
+    class: usize,
+    buffer: Option<StagingBuffer>,
+}
+
+impl StagingPool {
+    pub fn new(backend: Arc<dyn Backend>) -> Self {
+        Self { backend, classes: Mutex::default() }
+    }
+
+    /// The smallest lane that holds `bytes`, or else the largest to be had. It never waits, since
+    /// a lane may be held for as long as a kernel runs.
+    pub fn lease(&self, bytes: usize) -> Option<Lease<'_>> {
+        let fitting = CLASSES.iter().take_while(|(size, _)| *size < bytes).count();
+        (fitting..CLASSES.len())
+            .chain((0..fitting).rev())
+            .find_map(|class| Some(Lease { staging: self, class, buffer: Some(self.take(class)?) }))
+    }
+
+    fn take(&self, class: usize) -> Option<StagingBuffer> {
+        let (bytes, most) = CLASSES[class];
+        {
+            let Class { idle, made } = &mut lock(&self.classes)[class];
+            if !idle.is_empty() || *made == most {
+                return idle.pop();
+            }
+            *made += 1;
+        }
+        let block = self
+            .backend
+            .allocate_host(bytes)
+            .inspect_err(|_| lock(&self.classes)[class].made -= 1)
+            .ok()?;
+        Some(StagingBuffer { block, events: [None; SLOTS], device_mirror: None })
+    }
+
+    /// Frees the lanes that are idle.
+    pub fn release(&self) {
+        let backend = &*self.backend;
+        let Ok(stream) = backend.create_stream() else {
+            return;
+        };
+        for class in lock(&self.classes).iter_mut() {
+            class.made -= class.idle.len();
+            for StagingBuffer { block, events, device_mirror } in class.idle.drain(..) {
+                // SAFETY: nothing uses an idle lane.
+                unsafe {
+                    events
+                        .into_iter()
+                        .flatten()
+                        .for_each(|event| backend.destroy(Object::Event(event)));
+                    backend.destroy(Object::Host(block));
+                    device_mirror
+                        .into_iter()
+                        .for_each(|device_mirror| device_mirror.free(backend, stream));
+                }
+            }
+        }
+        let _ = backend.synchronize(stream);
+        // SAFETY: it was made above.
+        unsafe { backend.destroy(Object::Stream(stream)) };
+    }
+}
+
+impl Drop for StagingPool {
+    fn drop(&mut self) {
+        self.release();
+    }
+}
+
+impl Lease<'_> {
+    pub fn event(&mut self, slot: usize) -> Outcome<EventId> {
+        match self.events[slot] {
+            Some(event) => Ok(event),
+            None => self
+                .staging
+                .backend
+                .create_event(false)
+                .inspect(|&event| self.events[slot] = Some(event)),
+        }
+    }
+}
+
+impl Deref for Lease<'_> {
+    type Target = StagingBuffer;
+
+    fn deref(&self) -> &StagingBuffer {
+        self.buffer.as_ref().expect("a lease has its lane until it is dropped")
+    }
+}
+
+impl DerefMut for Lease<'_> {
+    fn deref_mut(&mut self) -> &mut StagingBuffer {
+        self.buffer.as_mut().expect("a lease has its lane until it is dropped")
+    }
+}
+
+impl Drop for Lease<'_> {
+    fn drop(&mut self) {
+        lock(&self.staging.classes)[self.class].idle.extend(self.buffer.take());
+    }
+}

@@ -1,0 +1,12 @@
+//! Plain descriptions of the launches and textures that a backend is asked for.
+//!
+//! The layers above the backend validate a request, and then pass it down in these types.
+
+mod arguments;
+mod shape;
+mod texture;
+
+pub(crate) use arguments::{ArgInfo, RawArgs};
+pub(crate) use shape::Shape;
+pub use texture::{AddressMode, Sampling};
+pub(crate) use texture::{Channel, TextureLayout, TextureRows};

@@ -1,0 +1,34 @@
+//! A launch that has passed the checks of its shape and conditions, and its way to the backend.
+
+use super::arg::Arg;
+use crate::backend::Command;
+use crate::code::Kernel;
+use crate::context::Function;
+use crate::descriptor::{RawArgs, Shape};
+use crate::error::{LaunchSite, Result};
+use crate::stream::Stream;
+
+#[derive(Clone, Copy)]
+pub(super) struct Call<'a> {
+    pub stream: &'a Stream,
+    pub kernel: &'static Kernel,
+    pub function: &'a Function,
+    pub shape: &'a Shape,
+    pub site: LaunchSite,
+}
+
+impl Call<'_> {
+    /// Gives the launch to the backend. `params` point to the bytes of `args`.
+    ///
+    /// # Safety
+    ///
+    /// As for `Stream::submit`.
+    #[inline(never)]
+    pub unsafe fn submit(&self, args: &[Arg<'_>], params: &[*const u8]) -> Result<()> {
+        let Self { stream, kernel: Kernel { signature, .. }, function, shape, site } = *self;
+        let args = RawArgs { params, info: &|index| args[index].info() };
+        let command = Command::Launch { function: function.id, shape, signature, args };
+        // SAFETY: the caller vouches for the launch.
+        unsafe { stream.submit(command, &[site]) }
+    }
+}

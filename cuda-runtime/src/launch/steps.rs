@@ -1,0 +1,124 @@
+//! The steps of a launch, in order: validate, stage, enqueue and finish.
+
+use std::panic::Location;
+
+use super::arg::Arg;
+use super::call::Call;
+use super::config::Launch;
+use super::host_slices::StagedSlices;
+use super::{condition, padding, shape, short, usage};
+use crate::code::Kernel;
+use crate::error::{LaunchSite, Result};
+
+/// Checks a launch and enqueues it. If it has host slices, also copies them and waits.
+///
+/// # Safety
+///
+/// `args` match the kernel's parameters in number and type. With them and this shape, provided
+/// that its conditions hold, the kernel stays within its memory, has no data race, and writes
+/// nothing that was lent only for reading.
+#[track_caller]
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub unsafe fn launch<const N: usize>(
+    launch: Launch<'_>,
+    kernel: &'static Kernel,
+    args: &mut [Arg<'_>; N],
+) -> Result<()> {
+    // SAFETY: the caller keeps the same contract.
+    unsafe { run::<true, N>(&launch, kernel, args, Location::caller()) }
+}
+
+/// The body of `launch`. Only the test that compares the two paths turns `SHORT_PATH` off.
+///
+/// # Safety
+///
+/// As for `launch`.
+#[inline(always)]
+pub(super) unsafe fn run<const SHORT_PATH: bool, const N: usize>(
+    launch: &Launch<'_>,
+    kernel: &'static Kernel,
+    args: &mut [Arg<'_>; N],
+    location: &'static Location<'static>,
+) -> Result<()> {
+    let (stream, signature) = (launch.stream, &kernel.signature);
+    let context = &**stream.context();
+    // This comes before any call, after which the compiler no longer knows what `args` hold.
+    let (mut uses, mut params) = ([None; N], [std::ptr::null(); N]);
+    let is_short = SHORT_PATH && short::gather(stream, args, &mut uses, &mut params);
+
+    // Validate the shape and the conditions.
+    context.check_fault()?;
+    let function = kernel.function(context)?;
+    let shape = &match short::accept_shape(launch, &context.limits, &function.info) {
+        Some(shape) if SHORT_PATH => shape,
+        _ => match shape::resolve(*launch, signature.name, function)? {
+            Some(shape) => shape,
+            // A launch without threads does nothing.
+            None => return Ok(()),
+        },
+    };
+    condition::check(signature, shape, args)?;
+
+    let site = LaunchSite { kernel: signature.name, location };
+    // SAFETY: the caller vouches for the kernel, and `gather` has accepted the short path's `args`.
+    unsafe {
+        if is_short {
+            short::enqueue(Call { stream, kernel, function, shape, site }, args, &uses, &params)
+        } else {
+            long_path(&Call { stream, kernel, function, shape, site }, args, &mut params)
+        }
+    }
+}
+
+/// The rest of a launch, for any arguments and any state of the stream.
+///
+/// # Safety
+///
+/// As for `launch`. `params` has room for a pointer to each argument.
+#[inline(never)]
+unsafe fn long_path(call: &Call<'_>, args: &mut [Arg<'_>], params: &mut [*const u8]) -> Result<()> {
+    // Validate the arguments.
+    let has_host_slices = args.iter().any(|arg| arg.host_slice().is_some());
+    usage::check(call, args, has_host_slices)?;
+
+    // Stage what the kernel cannot take as it is.
+    let (mut stack, mut heap) = (padding::StackSpace::uninit(), Vec::new());
+    padding::stage(args, &mut stack, &mut heap);
+    if !has_host_slices {
+        // SAFETY: the caller vouches for the kernel, and `usage::check` for the buffers' device.
+        return unsafe { enqueue(call, args, params) };
+    }
+    // SAFETY: `slices` ends within this function, while `args` still borrow the host's memory.
+    let slices = unsafe { StagedSlices::stage(call, args) }?;
+
+    // SAFETY: as above, and `slices` keeps its device memory until the stream is idle.
+    unsafe { enqueue(call, args, params) }?;
+
+    // Finish: wait for the kernel, and copy the results back.
+    // SAFETY: these are the staged arguments.
+    unsafe { slices.finish(call, args) }
+}
+
+/// Puts the launch on its stream, after the work on other streams that it depends on.
+///
+/// # Safety
+///
+/// As for `long_path`. The buffers are this device's, and staged memory outlasts the kernel.
+unsafe fn enqueue(call: &Call<'_>, args: &[Arg<'_>], params: &mut [*const u8]) -> Result<()> {
+    for (param, arg) in params.iter_mut().zip(args) {
+        *param = arg.bytes().0;
+    }
+    #[cfg(feature = "cudarc-0_19")]
+    let slice_streams = super::cudarc::SliceStreams::before_launch(call, args)?;
+    let (uses, variables) = (args.iter().map(Arg::memory_use), call.function.variables);
+    // SAFETY: the buffers are all among `uses`, cudarc frees a slice on a stream that is made to
+    // wait for the launch, and the caller vouches for the rest.
+    unsafe {
+        call.stream.enqueue_with(uses, variables, &[call.site], || call.submit(args, params))
+    }?;
+    #[cfg(feature = "cudarc-0_19")]
+    if let Some(streams) = slice_streams {
+        streams.after_launch()?;
+    }
+    Ok(())
+}

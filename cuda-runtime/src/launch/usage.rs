@@ -1,0 +1,43 @@
+//! Checks that a launch's arguments may be used on its stream now: that its buffers belong to the
+//! device, and that the launch fits any capture that is under way.
+
+use super::arg::{Arg, Source};
+use super::call::Call;
+use crate::error::Result;
+use crate::stream::{UncapturedWork, WorkKind, is_in_capture};
+
+pub(super) fn check(call: &Call<'_>, args: &[Arg<'_>], has_host_slices: bool) -> Result<()> {
+    let Call { stream, kernel, .. } = *call;
+    for (arg, param) in args.iter().zip(kernel.signature.params) {
+        if let Source::Device { region, .. } = arg.source {
+            stream.context().require_same_device(region.context(), || {
+                format!("the buffer for `{}` of `{}`", param.name(), kernel.name())
+            })?;
+        }
+    }
+    if has_host_slices {
+        stream.refuse_in_capture("a launch with `In`, `Out` or `InOut`")?;
+    }
+    if stream.is_capturing() {
+        stream.report_kernel(kernel);
+    } else if is_in_capture() {
+        check_against_captures(call, args, has_host_slices)?;
+    }
+    Ok(())
+}
+
+/// Fails if the launch would make the graph wrong that this thread is capturing.
+#[cold]
+fn check_against_captures(call: &Call<'_>, args: &[Arg<'_>], has_host_slices: bool) -> Result<()> {
+    let written = call.function.variables.filter(|access| access.writes);
+    let buffers = args.iter().filter_map(|arg| Some(arg.memory_use()?.access));
+    // No graph can hold a launch with host slices, so that one is not meant for the graph.
+    let kind = if has_host_slices {
+        WorkKind::Transfer
+    } else {
+        WorkKind::Launch { is_tracked: args.iter().all(Arg::is_tracked) }
+    };
+    let accesses = &Vec::from_iter(buffers.chain(written));
+    let name = Some(call.site.kernel);
+    call.stream.check_against_captures(&UncapturedWork { call: "a launch", name, kind, accesses })
+}

@@ -1,0 +1,29 @@
+//! Waits for a stream before memory that it uses is handed back.
+
+use crate::error::Result;
+use crate::stream::Stream;
+
+/// Waits for a stream on the way out, unless that was done: whatever happens, the device must not
+/// be left copying to or from memory that is about to be handed back.
+pub(crate) struct SyncGuard<'a> {
+    pub stream: &'a Stream,
+    pub busy: bool,
+}
+
+impl SyncGuard<'_> {
+    pub fn wait(&mut self) -> Result<()> {
+        if self.busy {
+            self.stream.synchronize()?;
+            self.busy = false;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for SyncGuard<'_> {
+    fn drop(&mut self) {
+        if self.busy {
+            let _ = self.stream.context().backend.synchronize(self.stream.id());
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Untyped memory whose uses the ledger tracks, and whose release is ordered after all of them.
+
+use std::sync::Arc;
+
+use super::handle::Stream;
+use super::pinned_block::PinnedBlock;
+use crate::context::DeviceBlock;
+use crate::order::{Access, ResourceId};
+
+pub(crate) enum Backing {
+    Empty,
+    Device(DeviceBlock),
+    /// Device memory that someone else frees.
+    Borrowed(u64),
+    Pinned(PinnedBlock),
+}
+
+pub(crate) struct Allocation {
+    /// Blocking copies and the release run here. It is never the stream of a capture.
+    pub home: Stream,
+    pub resource: ResourceId,
+    pub backing: Backing,
+    /// Where it starts on the device, unless it is empty or on the host. Reading that from
+    /// `backing` would cost each buffer of a launch an indirect jump.
+    pub address: Option<u64>,
+}
+
+impl Allocation {
+    pub fn new(stream: &Stream, backing: Backing) -> Arc<Self> {
+        let resource = stream.context().tracker().ledger.add_resource();
+        stream.report_allocation(resource);
+        let address = match backing {
+            Backing::Device(DeviceBlock { address, .. }) | Backing::Borrowed(address) => {
+                Some(address)
+            }
+            Backing::Empty | Backing::Pinned(_) => None,
+        };
+        Arc::new(Self { home: stream.outside_capture().clone(), resource, backing, address })
+    }
+
+    pub fn pinned(&self) -> Option<&PinnedBlock> {
+        match &self.backing {
+            Backing::Pinned(block) => Some(block),
+            _ => None,
+        }
+    }
+
+    /// Tells pinned memory that the host must wait before it next looks. Says whether it is pinned.
+    #[inline]
+    pub fn mark_device_access(&self, writes: bool) -> bool {
+        self.pinned().inspect(|block| block.mark_device_access(writes)).is_some()
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        let (context, access) = (self.home.context(), Access::whole(self.resource, true));
+        // Errors are dropped: after a fault nothing runs any more, and the next call reports it.
+        match &self.backing {
+            Backing::Empty => {}
+            Backing::Device(block) => {
+                // SAFETY: no handle is left, and the release is ordered after every use as a write.
+                let _ = unsafe {
+                    self.home.enqueue(
+                        [MemoryUse { access, owner: None }],
+                        &[],
+                        &[block.free_command()],
+                    )
+                };
+            }
+            Backing::Borrowed(_) => drop(context.wait_for(access)),
+            Backing::Pinned(block) => {
+                let _ = context.wait_for(access);
+                // SAFETY: no handle is left, and the device is done with it or has stopped.
+                unsafe { block.free(context) };
+            }
+        }
+        context.tracker().ledger.remove_resource(self.resource);
+    }
+}
+
+/// An access, and the allocation that a graph must keep alive for it.
+#[derive(Clone, Copy)]
+pub(crate) struct MemoryUse<'a> {
+    pub access: Access,
+    pub owner: Option<&'a Arc<Allocation>>,
+}

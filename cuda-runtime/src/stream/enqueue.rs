@@ -1,0 +1,185 @@
+//! Puts one operation on a stream, after the work on other streams that it depends on.
+
+use std::sync::Arc;
+
+use super::allocation::MemoryUse;
+use super::handle::{Queue, Stream, StreamState, WAIT_CACHE_SLOTS};
+use crate::backend::{Command, Outcome};
+use crate::error::{Error, LaunchSite, Result};
+use crate::lock::lock;
+use crate::order::{Access, Timeline};
+
+/// Publishes a ticket however its operation ends, because other threads may be waiting for it.
+struct SubmitGuard<'a> {
+    timeline: &'a Timeline,
+    ticket: u64,
+}
+
+impl Drop for SubmitGuard<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.timeline.mark_submitted(self.ticket);
+    }
+}
+
+impl Stream {
+    /// Enqueues the commands as one operation. `sites` are the launches among them.
+    ///
+    /// # Safety
+    ///
+    /// As for `Backend::submit`, given that `uses` are ordered against other operations and that
+    /// an allocation outlives its uses. All of `uses` belong to this stream's device.
+    pub(crate) unsafe fn enqueue<'a>(
+        &self,
+        uses: impl IntoIterator<Item = MemoryUse<'a>>,
+        sites: &[LaunchSite],
+        commands: &[Command<'_>],
+    ) -> Result<()> {
+        // SAFETY: the caller vouches for the commands and their uses.
+        unsafe {
+            let submit = || commands.iter().try_for_each(|&command| self.submit(command, sites));
+            self.enqueue_with(uses.into_iter().map(Some), None, sites, submit)
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for `Backend::submit`, and only the closure of `enqueue_with` may call it.
+    pub(crate) unsafe fn submit(&self, command: Command<'_>, sites: &[LaunchSite]) -> Result<()> {
+        // SAFETY: the caller vouches for the command.
+        unsafe { self.context().backend.submit(self.id(), command) }
+            .map_err(|failure| self.context().error_from_launch(failure, sites))
+    }
+
+    /// Enqueues what `submit` gives the backend as one operation. It also uses a module's
+    /// `variables`.
+    ///
+    /// # Safety
+    ///
+    /// As for `enqueue`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) unsafe fn enqueue_with<'a>(
+        &self,
+        uses: impl Iterator<Item = Option<MemoryUse<'a>>>,
+        variables: Option<Access>,
+        sites: &[LaunchSite],
+        submit: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let StreamState { context, timeline, queue, parent, .. } = &*self.0;
+        context.check_fault()?;
+        let queue = &mut *lock(queue);
+        #[cfg(feature = "cudarc-0_19")]
+        if self.cudarc().get().is_some() {
+            self.refuse_foreign_capture()?;
+        }
+        if parent.is_some() {
+            self.join_capture();
+            let variables = variables.map(|access| MemoryUse { access, owner: None });
+            return record(queue, uses.flatten().chain(variables), sites, submit);
+        }
+
+        let ticket = timeline.submitted() + 1;
+        let submit_guard = SubmitGuard { timeline, ticket };
+        // Work that takes part in a pipeline gets an event of its own at once. A later event would
+        // make the next stage wait for whatever this stream is given in between.
+        let mut in_pipeline = false;
+        {
+            let tracker = &mut *context.tracker();
+            let mut depend = |other: &Arc<Timeline>, needed| {
+                if !has_waited_for(&queue.waited_for, other, needed) {
+                    queue.waits.push((other.clone(), needed));
+                }
+            };
+            for used in uses {
+                let Some(MemoryUse { access, owner }) = used else { continue };
+                in_pipeline |=
+                    owner.is_some_and(|allocation| allocation.mark_device_access(access.writes));
+                tracker.ledger.add_access(access, timeline, ticket, &mut depend);
+            }
+            if let Some(access) = variables {
+                tracker.ledger.add_access(access, timeline, ticket, &mut depend);
+            }
+            for &site in sites {
+                tracker.in_flight.add(site, timeline, ticket);
+            }
+        }
+        if !queue.waits.is_empty() {
+            in_pipeline = true;
+            // The ledger counts on these waits, so the device cannot go on without them.
+            self.await_dependencies(queue).map_err(|failure| context.fault_from(failure))?;
+        }
+        submit()?;
+        drop(submit_guard);
+        if in_pipeline {
+            // The work is under way, so a failure here is left for the next wait to meet.
+            let _ = timeline.checkpoint(ticket);
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn await_dependencies(&self, queue: &mut Queue) -> Outcome {
+        for (other, needed) in queue.waits.drain(..) {
+            if !has_waited_for(&queue.waited_for, &other, needed)
+                && let Some(checkpoint) = other.checkpoint(needed)?
+            {
+                // SAFETY: the command names no memory.
+                unsafe {
+                    self.context().backend.submit(self.id(), Command::Wait(checkpoint.event))
+                }?;
+                queue.waited_for[other.id as usize % WAIT_CACHE_SLOTS] =
+                    (other.id, checkpoint.ticket);
+            }
+        }
+        Ok(())
+    }
+
+    /// Enqueues commands that touch no tracked memory.
+    ///
+    /// # Safety
+    ///
+    /// As for `Backend::submit`.
+    pub(crate) unsafe fn enqueue_untracked(&self, commands: &[Command<'_>]) -> Result<()> {
+        // SAFETY: the caller vouches for the commands.
+        unsafe { self.enqueue([], &[], commands) }
+    }
+
+    /// Enqueues only the waits that `used` needs, and enters it in the ledger.
+    pub(crate) fn enqueue_waits(&self, used: MemoryUse<'_>) -> Result<()> {
+        // SAFETY: there is no command.
+        unsafe { self.enqueue([used], &[], &[]) }
+    }
+}
+
+#[cfg(feature = "cudarc-0_19")]
+impl Stream {
+    /// cudarc can begin or end a capture in safe code. Its graph would not keep our memory alive,
+    /// and the ledger would be wrong about what has run.
+    #[inline(never)]
+    fn refuse_foreign_capture(&self) -> Result<()> {
+        if self.context().backend.is_capturing(self.id()) != Some(!self.is_capturing()) {
+            return Ok(());
+        }
+        let reason = "cudarc has begun or ended a capture on this stream\n\
+                      help: use `Stream::capture`, in which cudarc's work is collected too";
+        Err(Error::Unsupported { reason: reason.into() })
+    }
+}
+
+/// Adds an operation to the graph that its stream collects.
+#[cold]
+fn record<'a>(
+    queue: &mut Queue,
+    uses: impl Iterator<Item = MemoryUse<'a>>,
+    sites: &[LaunchSite],
+    submit: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let ended = || Error::uncapturable("work on a capture's stream after its closure has returned");
+    queue.recording.as_mut().ok_or_else(ended)?.add(uses, sites);
+    submit()
+}
+
+fn has_waited_for(known: &[(u64, u64); WAIT_CACHE_SLOTS], other: &Timeline, needed: u64) -> bool {
+    let (id, ticket) = known[other.id as usize % WAIT_CACHE_SLOTS];
+    id == other.id && ticket >= needed
+}

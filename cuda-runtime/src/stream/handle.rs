@@ -1,0 +1,167 @@
+//! The [`Stream`] handle, and the state that its clones share.
+
+use std::ffi::c_void;
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use super::conflict::ConflictCheck;
+use super::recording::Recording;
+use crate::backend::{Object, StreamId};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::lock::lock;
+use crate::order::Timeline;
+
+/// How many other streams a stream remembers having waited for. Forgetting only repeats a wait.
+pub(super) const WAIT_CACHE_SLOTS: usize = 32;
+
+/// A queue of work on one device. Clones are the same stream.
+///
+/// Work on one stream runs in order, and work on different streams may overlap. Where two
+/// operations use the same memory and one writes it, the later one waits by itself.
+#[derive(Clone)]
+pub struct Stream(pub(super) Arc<StreamState>);
+
+pub(super) struct StreamState {
+    pub context: Arc<Context>,
+    pub id: StreamId,
+    pub timeline: Arc<Timeline>,
+    pub queue: Mutex<Queue>,
+    /// For the private stream of a capture, the stream that it was started on.
+    pub parent: Option<Stream>,
+    pub owned: bool,
+    /// The same stream as cudarc sees it.
+    #[cfg(feature = "cudarc-0_19")]
+    pub cudarc: std::sync::OnceLock<Arc<cudarc::driver::CudaStream>>,
+}
+
+/// What only the thread that is submitting to a stream touches.
+pub(super) struct Queue {
+    /// A timeline's id, and its latest ticket that this stream already comes after.
+    pub waited_for: [(u64, u64); WAIT_CACHE_SLOTS],
+    /// The current operation's dependencies. It is a field so that launches allocate nothing.
+    pub waits: Vec<(Arc<Timeline>, u64)>,
+    /// `Some` while the stream collects a graph.
+    pub recording: Option<Recording>,
+    /// The open-ended accesses that began in the capture. It cannot end before they have.
+    pub loans: usize,
+}
+
+impl Queue {
+    pub fn new() -> Self {
+        Self {
+            waited_for: [(0, 0); WAIT_CACHE_SLOTS],
+            waits: Vec::with_capacity(WAIT_CACHE_SLOTS),
+            recording: None,
+            loans: 0,
+        }
+    }
+}
+
+impl Stream {
+    pub(crate) fn create(context: &Arc<Context>, parent: Option<Stream>) -> Result<Self> {
+        let id = context.call(|backend| backend.create_stream())?;
+        Ok(Self::wrap(context, id, parent, true))
+    }
+
+    /// `id` stays live until the last clone is gone, which then destroys it if it is `owned`.
+    pub(crate) fn wrap(
+        context: &Arc<Context>,
+        id: StreamId,
+        parent: Option<Stream>,
+        owned: bool,
+    ) -> Self {
+        let timeline = Arc::new(Timeline::new(context.backend.clone(), id));
+        if parent.is_none() {
+            context.register_timeline(&timeline);
+        }
+        let queue = Mutex::new(Queue::new());
+        Self(Arc::new(StreamState {
+            context: context.clone(),
+            id,
+            timeline,
+            queue,
+            parent,
+            owned,
+            #[cfg(feature = "cudarc-0_19")]
+            cudarc: Default::default(),
+        }))
+    }
+
+    /// Blocks until the work enqueued on this stream so far is done.
+    ///
+    /// This is where the fault of a kernel that was only enqueued shows.
+    pub fn synchronize(&self) -> Result<()> {
+        self.refuse_in_capture("`synchronize`")?;
+        let ticket = self.0.timeline.submitted();
+        self.context().call(|backend| backend.synchronize(self.id()))?;
+        self.0.timeline.mark_complete(ticket);
+        Ok(())
+    }
+
+    /// The `CUstream`, valid while this stream lives, or `None` on the simulator.
+    ///
+    /// Work that others put on it keeps its place in the stream, but is not ordered against this
+    /// crate's work on other streams.
+    pub fn as_raw(&self) -> Option<*mut c_void> {
+        self.update_conflict_check(|conflicts| conflicts.has_work = true);
+        self.context().gpu().map(|_| std::ptr::with_exposed_provenance_mut(self.id().0))
+    }
+
+    pub(crate) fn context(&self) -> &Arc<Context> {
+        &self.0.context
+    }
+
+    #[cfg(feature = "cudarc-0_19")]
+    pub(crate) fn cudarc(&self) -> &std::sync::OnceLock<Arc<cudarc::driver::CudaStream>> {
+        &self.0.cudarc
+    }
+
+    pub(crate) fn id(&self) -> StreamId {
+        self.0.id
+    }
+
+    /// The stream itself, unless it only collects a graph.
+    pub(crate) fn outside_capture(&self) -> &Stream {
+        self.0.parent.as_ref().unwrap_or(self)
+    }
+
+    pub(crate) fn is_capturing(&self) -> bool {
+        self.0.parent.is_some()
+    }
+
+    pub(super) fn update_conflict_check(&self, change: impl FnOnce(&mut ConflictCheck)) {
+        if self.is_capturing()
+            && let Some(recording) = &mut lock(&self.0.queue).recording
+        {
+            change(&mut recording.conflicts);
+        }
+    }
+
+    pub(crate) fn refuse_in_capture(&self, call: &'static str) -> Result<()> {
+        if self.is_capturing() { Err(Error::uncapturable(call)) } else { Ok(()) }
+    }
+}
+
+impl Drop for StreamState {
+    fn drop(&mut self) {
+        self.timeline.close();
+        if self.owned {
+            #[cfg(feature = "cudarc-0_19")]
+            if let Some(cudarc_stream) = self.cudarc.take() {
+                return super::cudarc::destroy_when_unshared(
+                    cudarc_stream,
+                    self.context.backend.clone(),
+                );
+            }
+            // SAFETY: this was the last handle, and the timeline has let go of the stream.
+            unsafe { self.context.backend.destroy(Object::Stream(self.id)) };
+        }
+    }
+}
+
+impl fmt::Debug for Stream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Stream({} on {})", self.0.timeline.id, self.context())
+    }
+}
