@@ -1,5 +1,5 @@
-//! The macro that users call. It tells the procedural macro what that cannot see from the host: this
-//! crate's name, the target and the profile.
+//! The macro that users call. It tells the procedural macro what that macro cannot see from the
+//! host: this crate's name, the target and the profile.
 
 #[doc(hidden)]
 pub use cuda_macros::expand as __expand;

@@ -17,7 +17,7 @@ fn a_write_waits_for_every_reader() -> Result<()> {
     for device in unordered_devices() {
         let mut shared = device.upload(&[5])?;
         let mut copies = Vec::new();
-        // More readers than an account holds before it is compacted, on streams that are then dropped.
+        // Enough readers for the ledger to compact its entries, on streams that are then dropped.
         for (index, stream) in streams::<70>(&device).into_iter().enumerate() {
             let mut copy = device.zeros(1)?;
             slow_fill(

@@ -26,7 +26,7 @@ fn pattern(seed: u64, len: usize) -> Vec<u8> {
     bytes
 }
 
-/// On and beside the sizes at which the route, the lane or the number of pieces changes.
+/// On and beside the sizes at which the route, the staging buffer or the number of pieces changes.
 fn sizes() -> impl Iterator<Item = usize> {
     [8, 16, 17, 18, 20, 22, 24]
         .into_iter()
@@ -97,7 +97,7 @@ fn pinned_and_ordinary_slices_mix() -> Result<()> {
 }
 
 #[test]
-fn more_callers_than_lanes_stay_correct() {
+fn more_callers_than_staging_buffers_stay_correct() {
     let device = device();
     std::thread::scope(|scope| {
         for thread in 0..32 {

@@ -19,17 +19,17 @@ cuda_kernel! {
 
 struct Counting;
 
-/// The smallest staging lane. The simulator keeps its lanes on the heap.
-const LANE_BYTES: usize = 256 << 10;
+/// The smallest staging buffer. The simulator keeps these buffers on the heap.
+const STAGING_BYTES: usize = 256 << 10;
 
 static LIVE_BYTES: AtomicIsize = AtomicIsize::new(0);
-/// The part of that which is in allocations too small for a lane.
+/// The part of that which is in allocations smaller than a staging buffer.
 static SMALL_BYTES: AtomicIsize = AtomicIsize::new(0);
 thread_local!(static ALLOCATIONS: Cell<u64> = const { Cell::new(0) });
 
 fn count(layout: Layout, sign: isize) {
     LIVE_BYTES.fetch_add(sign * layout.size() as isize, Relaxed);
-    if layout.size() < LANE_BYTES {
+    if layout.size() < STAGING_BYTES {
         SMALL_BYTES.fetch_add(sign * layout.size() as isize, Relaxed);
     }
 }
@@ -155,7 +155,8 @@ fn sixteen_threads_share_buffers_across_streams_and_nothing_grows() -> Result<()
     println!(
         "{launches} launches grew the heap by {heap} bytes, the process by {resident} and the device by {on_device}"
     );
-    // The heap varies with how many streams the ledger still names, and more lanes may come into use.
+    // The heap varies with how many streams the ledger still names, and more staging buffers may
+    // come into use.
     assert!(heap < 256 << 10 && resident < 16 << 20 && on_device <= 4 << 20);
     Ok(())
 }

@@ -1,8 +1,11 @@
-//! The seam between the runtime and what runs its work: the NVIDIA driver, or the simulator.
+//! The `Backend` trait, between the runtime and what runs its work: the NVIDIA driver, or the
+//! simulator.
 //!
-//! A backend does as it is told. Validation, ordering, staging and the wording of errors all sit
-//! above it, so they are the same for both. Each id that is passed to a backend comes from that
-//! backend and has not been destroyed; the types above the seam own the ids and keep to this.
+//! A backend only executes. Validation, ordering, staging and the wording of errors all sit above
+//! it, so they are the same for both backends, and a machine without a GPU tests them.
+//!
+//! Each id that is passed to a backend comes from that backend and has not been destroyed. The
+//! layers above own the ids, and keep this rule.
 
 pub(crate) mod driver;
 #[cfg(feature = "sim")]
@@ -31,7 +34,7 @@ ids!(StreamId, EventId, ModuleId, FunctionId, GraphId);
 
 pub(crate) type Outcome<T = ()> = Result<T, Failure>;
 
-/// What a backend reports. `Context::error_from` makes an `Error` of it.
+/// Why a backend's call failed. `Context::error_from` makes an `Error` of it.
 #[derive(Clone, Debug)]
 pub(crate) enum Failure {
     OutOfMemory,
@@ -59,12 +62,14 @@ impl std::fmt::Display for Failure {
     }
 }
 
+/// The facts about a device that never change.
 pub(crate) struct Description {
     pub name: String,
     pub total_memory: usize,
     /// `None` for the simulator.
     pub gpu: Option<Gpu>,
-    /// Whether a checker watches the bounds of allocations, so that arguments must not share one.
+    /// Whether compute-sanitizer checks the bounds of allocations, so that a launch's arguments
+    /// must not share one.
     pub checks_bounds: bool,
 }
 
@@ -82,15 +87,16 @@ pub(crate) struct Gpu {
 pub(crate) struct HostBlock {
     pub start: *mut u8,
     pub bytes: usize,
-    /// Where kernels see it, if they can.
+    /// The block's address on the device, if kernels can reach it.
     pub mapped: Option<u64>,
 }
 
-// SAFETY: it is only an address; whoever owns the block controls access to the memory.
+// SAFETY: the block is only an address, and its owner controls access to the memory.
 unsafe impl Send for HostBlock {}
 // SAFETY: as above.
 unsafe impl Sync for HostBlock {}
 
+/// What a loaded kernel needs and allows.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct FunctionInfo {
     pub registers: u32,
@@ -156,11 +162,11 @@ pub(crate) enum Command<'a> {
     },
     Replay(GraphId),
     Record(EventId),
-    /// Holds the stream until the event's latest `Record` so far has run.
+    /// Makes the stream wait until the event's latest `Record` so far has run.
     Wait(EventId),
 }
 
-/// Something to give back. Work in flight on a stream, an event or a graph still finishes.
+/// An object to destroy. Work in flight on a stream, an event or a graph still finishes.
 pub(crate) enum Object {
     Stream(StreamId),
     Event(EventId),
@@ -190,19 +196,22 @@ pub(crate) trait Backend: Any + Send + Sync {
     fn create_stream(&self) -> Outcome<StreamId>;
     fn create_event(&self, timed: bool) -> Outcome<EventId>;
     fn create_texture(&self, layout: &TextureLayout) -> Outcome<u64>;
-    /// Ignores failure, because drops are silent.
+    /// Destroys the object. Failure is ignored, because the callers are `Drop` implementations.
     ///
     /// # Safety
     ///
     /// Nothing uses the object afterwards, and no work in flight uses a texture or a host block.
     unsafe fn destroy(&self, object: Object);
 
+    /// Puts a command on the stream.
+    ///
     /// # Safety
     ///
     /// The memory that the command names stays valid, and free of conflicting accesses, until the
     /// command has run or the device has faulted. A launch must be sound with its arguments.
     unsafe fn submit(&self, stream: StreamId, command: Command<'_>) -> Outcome;
-    /// Submits a launch by a shorter way. With `None` nothing has happened, and `submit` must do it.
+    /// Submits a launch with fewer driver calls than `submit` makes, for the short path. `None`
+    /// means that nothing has happened, and that the caller must use `submit`.
     ///
     /// # Safety
     ///
@@ -222,10 +231,11 @@ pub(crate) trait Backend: Any + Send + Sync {
     /// The time between two timed events that have happened, or zero if `end` came first.
     fn elapsed(&self, start: EventId, end: EventId) -> Outcome<Duration>;
 
-    /// Makes the stream collect commands instead of running them.
+    /// Makes the stream collect commands for a graph, instead of running them.
     fn begin_capture(&self, stream: StreamId) -> Outcome;
     fn end_capture(&self, stream: StreamId) -> Outcome<GraphId>;
-    /// Whether the stream collects commands, where someone else may have begun or ended that.
+    /// Whether the stream is being captured, if the backend can tell. Another library may have
+    /// begun or ended a capture on it.
     #[cfg(feature = "cudarc-0_19")]
     fn is_capturing(&self, _stream: StreamId) -> Option<bool> {
         None
@@ -241,6 +251,6 @@ pub(crate) trait Backend: Any + Send + Sync {
     /// A variable's address and size.
     fn variable(&self, module: ModuleId, symbol: &str) -> Outcome<Option<(u64, usize)>>;
     fn opt_in(&self, function: FunctionId, opt_in: OptIn) -> Outcome;
-    /// How many such blocks one multiprocessor runs at once.
+    /// How many blocks of this size one multiprocessor runs at once.
     fn occupancy(&self, function: FunctionId, threads: u32, shared_bytes: usize) -> Outcome<u32>;
 }

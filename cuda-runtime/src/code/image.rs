@@ -32,7 +32,7 @@ impl Image {
     ///
     /// # Safety
     ///
-    /// The bytes are a cubin as a compiler made it: the driver believes the offsets in them.
+    /// The bytes are a cubin as a compiler made it: the driver trusts the offsets in them.
     pub const unsafe fn cubin(arch: &'static str, bytes: &'static [u8]) -> Image {
         Image { arch, code: Code::Cubin(bytes) }
     }

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-/// A `static`'s place in every device's table, which it gets on first use.
+/// A `static`'s index in every device's `Table`. It is assigned on first use, and is never 0.
 pub(crate) struct TableKey(OnceLock<usize>);
 
 impl TableKey {

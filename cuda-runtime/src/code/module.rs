@@ -3,17 +3,18 @@
 use super::image::Image;
 use super::key::TableKey;
 
-/// The images of one source. It loads on first use, once for each device.
+/// The images of one source. A module is loaded on first use, once for each device.
 pub struct Module {
     pub(crate) compiler: &'static str,
     pub(crate) images: &'static [Image],
-    /// Whether its kernels may write its variables. `None` if nothing can.
+    /// Whether the kernels may write the module's variables. `None` if the host cannot write one
+    /// either, so that launches need no ordering for them.
     pub(crate) writes_variables: Option<bool>,
     pub(crate) key: TableKey,
 }
 
 impl Module {
-    /// `compiler` is for messages: `NVRTC 13.0`.
+    /// `compiler` names the compiler in messages, as in `NVRTC 13.0`.
     pub const fn new(compiler: &'static str, images: &'static [Image]) -> Module {
         Module { compiler, images, writes_variables: Some(false), key: TableKey::new() }
     }
@@ -24,7 +25,7 @@ impl Module {
         self
     }
 
-    /// Says that no `Global` names a variable of it, and that its kernels write none.
+    /// Says that no `Global` names a variable of the module, and that its kernels write none.
     pub const fn without_variables(mut self) -> Module {
         self.writes_variables = None;
         self

@@ -6,7 +6,7 @@ pub struct Signature {
     pub name: &'static str,
     /// The PTX entry.
     pub symbol: &'static str,
-    /// The named architectures that have it; `__CUDA_ARCH__` may hide it from the others.
+    /// The architectures that have the kernel; `__CUDA_ARCH__` may hide it from the others.
     pub archs: &'static [&'static str],
     /// One for each parameter, in order.
     pub params: &'static [Param],
@@ -52,7 +52,7 @@ impl Param {
 pub struct Condition {
     /// As the user wrote it.
     pub text: &'static str,
-    /// It holds when this is not 0.
+    /// The condition holds when this is not 0.
     pub expr: Expr,
 }
 

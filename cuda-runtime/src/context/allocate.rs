@@ -23,7 +23,8 @@ impl Context {
         }
     }
 
-    /// Calls the backend, and again with all cached memory given back if it runs out.
+    /// Calls the backend. If that runs out of memory, waits for pending frees, releases the cache,
+    /// and calls it once more. The outer error is a fault, and the inner one is the call's own.
     pub fn call_reclaiming_memory<T>(
         &self,
         call: impl Fn(&dyn Backend) -> Outcome<T>,

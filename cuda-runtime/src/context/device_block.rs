@@ -6,7 +6,7 @@ use crate::backend::{Backend, Command, StreamId};
 pub(crate) struct DeviceBlock {
     pub(super) base: u64,
     pub(super) bytes: usize,
-    /// The first address in it with the alignment that was asked for.
+    /// The first address in the block with the alignment that was asked for.
     pub address: u64,
 }
 
@@ -19,7 +19,7 @@ impl DeviceBlock {
     ///
     /// Nothing uses the block after the work that `stream` now has.
     pub unsafe fn free(self, backend: &dyn Backend, stream: StreamId) {
-        // SAFETY: the caller vouches for it.
+        // SAFETY: the caller vouches that the block is unused.
         let _ = unsafe { backend.submit(stream, self.free_command()) };
     }
 }

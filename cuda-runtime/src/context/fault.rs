@@ -11,7 +11,7 @@ impl Context {
         call(&*self.backend).map_err(|failure| self.error_from(failure))
     }
 
-    /// Repeats the first fault, if there was one.
+    /// Fails with the device's first fault, if it has had one.
     #[inline]
     pub fn check_fault(&self) -> Result<()> {
         #[cold]
@@ -24,11 +24,12 @@ impl Context {
         }
     }
 
+    /// The error to return for a backend's failure. A fault is also kept for all later calls.
     pub fn error_from(&self, failure: Failure) -> Error {
         self.error_from_launch(failure, &[])
     }
 
-    /// `submitting` are the launches of the operation that failed.
+    /// As `error_from`. `submitting` are the launches of the operation that failed.
     #[cold]
     pub fn error_from_launch(&self, failure: Failure, submitting: &[LaunchSite]) -> Error {
         if let Err(first) = self.check_fault() {
@@ -53,7 +54,7 @@ impl Context {
         }
     }
 
-    /// Stops the device over a failure that leaves the order of its work unknown.
+    /// Marks the device as faulted, for a failure that leaves the order of its work unknown.
     pub fn fault_from(&self, failure: Failure) -> Error {
         self.error_from(match failure {
             Failure::Fault { .. } => failure,

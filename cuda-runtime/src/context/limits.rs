@@ -2,15 +2,16 @@
 
 use crate::backend::{Attribute, Backend};
 
-/// The attributes that each launch is checked against.
+/// A limit that the backend does not report is 0.
 pub(crate) struct Limits {
-    /// 90 for `sm_90`.
+    /// The compute capability: 90 for `sm_90`.
     pub arch: u32,
     pub threads_per_block: u64,
     pub block: [u64; 3],
     pub grid: [u64; 3],
-    /// What a block gets without opting in.
+    /// The shared memory that a block gets without an opt-in.
     pub default_shared_bytes: u64,
+    /// The shared memory that a block gets after an opt-in.
     pub shared_bytes: u64,
     pub multiprocessors: u64,
     pub cooperative: bool,

@@ -1,5 +1,4 @@
-//! The modules and kernels that one device has loaded. This is only the state: `kernel` fills it
-//! in.
+//! The modules and kernels that one device has loaded. The layer `kernel` fills this state in.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -19,7 +18,7 @@ pub(crate) struct Loaded {
 }
 
 impl Loaded {
-    /// Whether any of it calls `printf`.
+    /// Whether any loaded module calls `printf`.
     pub fn prints(&self) -> bool {
         self.prints.load(Ordering::Relaxed)
     }
@@ -30,19 +29,22 @@ pub(crate) struct LoadedModule {
     pub image: &'static Image,
     /// The best PTX for the device, whichever image is loaded.
     pub ptx: &'static str,
-    /// Stands for all the module's variables, because any of its kernels may use any of them.
+    /// One resource for all the module's variables, because any of its kernels may use any of them.
     pub variables: ResourceId,
 }
 
+/// A kernel as one device has loaded it.
 pub(crate) struct Function {
     pub id: FunctionId,
     pub info: FunctionInfo,
     /// What each launch does to the module's variables, if it has any.
     pub variables: Option<Access>,
+    /// The timings from which a launch with host slices chooses its route.
     pub routes: Routes,
     pub image: &'static Image,
     pub ptx: &'static str,
     pub symbol: &'static str,
+    /// Caches `is_straight_line`.
     pub straight: OnceLock<bool>,
     pub has_shared_memory_opt_in: AtomicBool,
 }

@@ -1,7 +1,7 @@
-//! Learns, for one kernel and size, whether mapped memory beats copying.
+//! Learns, for one kernel and one size of its host slices, whether mapped memory beats copying.
 //!
-//! Mapped memory saves two copies' latency but sends each access over the link, and whether that
-//! pays hangs on how the kernel's threads address memory. So both routes are timed on real calls.
+//! Mapped memory saves the latency of two copies, but sends each access over the link. Whether that
+//! pays depends on how the kernel's threads address memory, so both routes are timed on real calls.
 
 use std::sync::Mutex;
 use std::time::Duration;
@@ -10,7 +10,8 @@ use crate::lock::lock;
 
 /// Each route gets this many calls of a round, and the faster one gets the rest.
 const TRIALS: u32 = 4;
-/// The calls in a round. Measuring again follows a kernel whose data changes its pattern.
+/// The calls in a round. Each round measures again, because a kernel's access pattern may change
+/// with its data.
 const ROUND: u32 = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,7 +20,7 @@ pub(crate) enum Route {
     Mapped,
 }
 
-/// The timings of each power of two of bytes.
+/// One kernel's timings, for each power of two of bytes.
 #[derive(Default)]
 pub(crate) struct Routes(Mutex<[Timings; 32]>);
 

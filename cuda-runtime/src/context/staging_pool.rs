@@ -1,4 +1,5 @@
-//! A device's pinned staging memory: a few lanes, made on first need and lent to one call at a time.
+//! A device's page-locked staging buffers. They are allocated on first need, in a few size classes,
+//! and each is lent to one call at a time.
 
 use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, Mutex};
@@ -7,26 +8,26 @@ use super::device_block::DeviceBlock;
 use crate::backend::{Backend, EventId, HostBlock, Object, Outcome};
 use crate::lock::lock;
 
-/// The bytes of a lane, and how many such lanes there may be.
+/// The size classes: the bytes of a buffer, and how many such buffers there may be.
 const CLASSES: [(usize, usize); 3] = [(256 << 10, 16), (4 << 20, 3), (16 << 20, 3)];
 const _: () = assert!(
     CLASSES[0].0 * CLASSES[0].1 + CLASSES[1].0 * CLASSES[1].1 + CLASSES[2].0 * CLASSES[2].1
         <= 64 << 20
 );
 
-/// The most pieces that are in flight through one lane.
+/// The most pieces of a transfer that are in flight through one buffer.
 pub(crate) const SLOTS: usize = 8;
 
 pub(crate) struct StagingPool {
     backend: Arc<dyn Backend>,
-    classes: Mutex<[Class; CLASSES.len()]>,
+    classes: Mutex<[SizeClass; CLASSES.len()]>,
 }
 
 #[derive(Default)]
-struct Class {
+struct SizeClass {
     idle: Vec<StagingBuffer>,
-    /// Idle or lent.
-    made: usize,
+    /// The buffers of this class, whether idle or lent.
+    allocated: usize,
 }
 
 pub(crate) struct StagingBuffer {
@@ -36,7 +37,7 @@ pub(crate) struct StagingBuffer {
     pub device_mirror: Option<DeviceBlock>,
 }
 
-/// A lane on loan. The device must be done with it before it is dropped.
+/// A borrowed buffer, which returns to the pool on drop. The device must be done with it by then.
 pub(crate) struct Lease<'a> {
     staging: &'a StagingPool,
     class: usize,
@@ -48,8 +49,8 @@ impl StagingPool {
         Self { backend, classes: Mutex::default() }
     }
 
-    /// The smallest lane that holds `bytes`, or else the largest to be had. It never waits, since
-    /// a lane may be held for as long as a kernel runs.
+    /// The smallest free buffer that holds `bytes`, or else the largest free one. This never waits,
+    /// since a buffer may be held for as long as a kernel runs.
     pub fn lease(&self, bytes: usize) -> Option<Lease<'_>> {
         let fitting = CLASSES.iter().take_while(|(size, _)| *size < bytes).count();
         (fitting..CLASSES.len())
@@ -60,30 +61,30 @@ impl StagingPool {
     fn take(&self, class: usize) -> Option<StagingBuffer> {
         let (bytes, most) = CLASSES[class];
         {
-            let Class { idle, made } = &mut lock(&self.classes)[class];
-            if !idle.is_empty() || *made == most {
+            let SizeClass { idle, allocated } = &mut lock(&self.classes)[class];
+            if !idle.is_empty() || *allocated == most {
                 return idle.pop();
             }
-            *made += 1;
+            *allocated += 1;
         }
         let block = self
             .backend
             .allocate_host(bytes)
-            .inspect_err(|_| lock(&self.classes)[class].made -= 1)
+            .inspect_err(|_| lock(&self.classes)[class].allocated -= 1)
             .ok()?;
         Some(StagingBuffer { block, events: [None; SLOTS], device_mirror: None })
     }
 
-    /// Frees the lanes that are idle.
+    /// Frees the buffers that are idle.
     pub fn release(&self) {
         let backend = &*self.backend;
         let Ok(stream) = backend.create_stream() else {
             return;
         };
         for class in lock(&self.classes).iter_mut() {
-            class.made -= class.idle.len();
+            class.allocated -= class.idle.len();
             for StagingBuffer { block, events, device_mirror } in class.idle.drain(..) {
-                // SAFETY: nothing uses an idle lane.
+                // SAFETY: nothing uses an idle buffer.
                 unsafe {
                     events
                         .into_iter()
@@ -97,7 +98,7 @@ impl StagingPool {
             }
         }
         let _ = backend.synchronize(stream);
-        // SAFETY: it was made above.
+        // SAFETY: the stream was made above, and nothing else has it.
         unsafe { backend.destroy(Object::Stream(stream)) };
     }
 }
@@ -109,6 +110,7 @@ impl Drop for StagingPool {
 }
 
 impl Lease<'_> {
+    /// The event that tells when the device is done with a slot of the buffer.
     pub fn event(&mut self, slot: usize) -> Outcome<EventId> {
         match self.events[slot] {
             Some(event) => Ok(event),
@@ -125,13 +127,13 @@ impl Deref for Lease<'_> {
     type Target = StagingBuffer;
 
     fn deref(&self) -> &StagingBuffer {
-        self.buffer.as_ref().expect("a lease has its lane until it is dropped")
+        self.buffer.as_ref().expect("a lease has its buffer until it is dropped")
     }
 }
 
 impl DerefMut for Lease<'_> {
     fn deref_mut(&mut self) -> &mut StagingBuffer {
-        self.buffer.as_mut().expect("a lease has its lane until it is dropped")
+        self.buffer.as_mut().expect("a lease has its buffer until it is dropped")
     }
 }
 

@@ -1,4 +1,4 @@
-//! The state that all handles to one device share.
+//! `Context`: what all the handles to one device share.
 
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -24,7 +24,8 @@ pub(crate) struct Context {
     tracker: Mutex<Tracker>,
     /// The streams that are open or may still have work.
     timelines: Mutex<Vec<Arc<Timeline>>>,
-    /// The serial numbers of other devices, and whether this one can reach their memory.
+    /// The serial number of each other device that was asked about, and whether this device can
+    /// reach its memory.
     peers: Mutex<Vec<(u64, bool)>>,
     serial: u64,
 }
@@ -73,6 +74,8 @@ impl Context {
         Error::WrongDevice { what: what(), owner: owner.to_string(), used_on: self.to_string() }
     }
 
+    /// Adds a stream to those that `wait_for_all` waits for. Streams that are gone and finished are
+    /// dropped whenever the list would have to grow.
     pub fn register_timeline(&self, timeline: &Arc<Timeline>) {
         let mut timelines = lock(&self.timelines);
         if timelines.len() == timelines.capacity() {

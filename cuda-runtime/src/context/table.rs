@@ -8,7 +8,7 @@ use crate::lock::lock;
 
 type Bucket<T> = Box<[OnceLock<Box<T>>]>;
 
-/// Shelf `n` holds the keys from `2^n` up to `2^(n + 1)`, so entries never move.
+/// Bucket `n` holds the keys from `2^n` up to `2^(n + 1)`, so entries never move.
 pub(crate) struct Table<T> {
     buckets: [OnceLock<Bucket<T>>; usize::BITS as usize],
     initializing: Mutex<()>,

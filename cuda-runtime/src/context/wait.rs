@@ -5,8 +5,8 @@ use crate::error::Result;
 use crate::order::Access;
 
 impl Context {
-    /// Waits for the work on all our streams. The driver's call for this would also wait for other
-    /// libraries, and spoil any capture that is under way.
+    /// Waits for the work on all this context's streams. `cuCtxSynchronize` would also wait for
+    /// other libraries, and invalidate any capture that is under way.
     pub fn wait_for_all(&self) -> Result<()> {
         let waited =
             self.timelines().iter().try_for_each(|timeline| timeline.wait(timeline.submitted()));

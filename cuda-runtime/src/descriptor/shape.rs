@@ -1,6 +1,6 @@
 //! The grid, block and attributes of a launch.
 
-/// A launch that the device accepts. No axis is 0.
+/// The shape of a launch that the device accepts. No axis is 0.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Shape {
     pub grid: [u32; 3],
@@ -11,7 +11,7 @@ pub(crate) struct Shape {
 }
 
 impl Shape {
-    /// Whether it takes more than a grid, a block and shared memory to describe.
+    /// Whether the launch needs attributes besides its grid, block and shared memory.
     pub fn needs_attributes(&self) -> bool {
         self.cooperative || self.cluster.is_some()
     }

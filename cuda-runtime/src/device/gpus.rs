@@ -5,7 +5,7 @@ use std::sync::{Mutex, OnceLock};
 
 use super::handle::Device;
 
-/// The GPUs that are open. They stay so, because their modules hold the values of variables.
+/// The GPUs that are open. They stay open, because their modules hold the values of variables.
 pub(super) static GPUS: Mutex<Vec<Device>> = Mutex::new(Vec::new());
 
 unsafe extern "C" {
@@ -19,24 +19,25 @@ static PROCESS: OnceLock<u32> = OnceLock::new();
 pub(super) fn register_exit_handler() {
     PROCESS.get_or_init(|| {
         // SAFETY: the handler never unwinds.
-        unsafe { atexit(finish) };
+        unsafe { atexit(finish_at_exit) };
         std::process::id()
     });
 }
 
-extern "C" fn finish() {
+extern "C" fn finish_at_exit() {
     // A logger may panic this late, when its thread-locals are gone.
     let _ = std::panic::catch_unwind(|| {
         let Ok(gpus) = GPUS.try_lock() else { return };
         for gpu in gpus.iter().filter(|_| PROCESS.get() == Some(&std::process::id())) {
             let context = gpu.context();
             // Kernels that print must finish, or their text is lost. Others need not hold up the exit.
-            let watched = context.backend.description().checks_bounds;
-            if watched || context.loaded.prints() {
+            let is_sanitized = context.backend.description().checks_bounds;
+            if is_sanitized || context.loaded.prints() {
                 let _ = context.wait_for_all().and_then(|()| gpu.synchronize());
             }
-            // The system takes the staging memory back anyway, but a checker would call it a leak.
-            if watched {
+            // The system takes the staging memory back anyway, but compute-sanitizer would report a
+            // leak.
+            if is_sanitized {
                 context.staging.release();
             }
         }

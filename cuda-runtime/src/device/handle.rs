@@ -132,7 +132,7 @@ mod tests {
     use super::*;
     use crate::backend::driver::DriverBackend;
 
-    /// Two states of one GPU have two ledgers, as two GPUs do, and can reach each other's memory.
+    /// Two contexts on one GPU have two ledgers, as two GPUs do, and can reach each other's memory.
     #[test]
     #[ignore = "needs a GPU"]
     fn direct_copies_keep_their_order() -> Result<()> {

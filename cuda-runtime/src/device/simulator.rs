@@ -46,7 +46,8 @@ fn simulator(lazy: bool) -> Device {
         .expect("the simulator always has another stream")
 }
 
-/// The one simulator of `Device::auto`. `why` is said once, where the user did not ask for it.
+/// The one simulator of `Device::auto`. `why` is printed once, and is `None` if the user asked for
+/// the simulator.
 pub(super) fn shared(why: Option<&str>) -> Device {
     static SHARED: OnceLock<Device> = OnceLock::new();
     let announce = || {
@@ -74,7 +75,8 @@ fn default_settings() -> Settings {
     })
 }
 
-/// `Device::simulator` cannot fail, so a wrong value gets a warning and the checked default.
+/// Reads a number from the environment. `Device::simulator` cannot fail, so a wrong value only gets
+/// a warning, and the default applies.
 fn variable(name: &str, expected: &str, valid: fn(u64) -> bool) -> Option<u64> {
     let value = std::env::var_os(name).filter(|value| !value.is_empty())?;
     let number =

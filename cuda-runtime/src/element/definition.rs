@@ -76,9 +76,11 @@ unsafe impl<T: Element, const N: usize> Element for [T; N] {
     }
 }
 
-/// Makes bytes that came from a device valid values of the type that it was taken for.
+/// `normalize_bytes` for one element type, as a pointer for code that has erased the type.
 pub(crate) type Normalize = unsafe fn(*mut u8, usize);
 
+/// Makes bytes that came from a device valid values of `T`, by making each `bool` 0 or 1.
+///
 /// # Safety
 ///
 /// `start` points to `bytes` writable bytes that hold whole values of `T`, but for their `bool`s.

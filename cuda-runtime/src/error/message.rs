@@ -1,4 +1,5 @@
-//! The words of each error: the thing, its values, and on a `help:` line what to do next.
+//! The message of each error: what failed, the values involved, and on a `help:` line what to do
+//! next.
 
 use std::fmt::{self, Debug, Display, Formatter};
 
@@ -131,7 +132,7 @@ fn gpu_fault(
     launches: &[LaunchSite],
     report: &str,
 ) -> fmt::Result {
-    let deed = match kind {
+    let what_happened = match kind {
         FaultKind::IllegalAddress => "made an illegal memory access",
         FaultKind::MisalignedAddress => "made a misaligned memory access",
         FaultKind::Assert => "failed an assertion",
@@ -140,12 +141,12 @@ fn gpu_fault(
         _ => "stopped the GPU",
     };
     match launches {
-        [] => write!(f, "work from outside cuda-runtime {deed}")?,
+        [] => write!(f, "work from outside cuda-runtime {what_happened}")?,
         [LaunchSite { kernel, location }] => {
-            write!(f, "kernel `{kernel}`, launched at {location}, {deed}")?
+            write!(f, "kernel `{kernel}`, launched at {location}, {what_happened}")?
         }
         _ => {
-            write!(f, "one of the kernels in flight {deed}:")?;
+            write!(f, "one of the kernels in flight {what_happened}:")?;
             launches.iter().try_for_each(|site| write!(f, "\n  {site}"))?;
         }
     }

@@ -20,7 +20,7 @@ impl Device {
 }
 
 impl Stream {
-    /// Uses a cudarc stream as one of ours, and keeps it alive.
+    /// Uses a cudarc stream as a `Stream`, and keeps it alive.
     pub fn from_cudarc(stream: &Arc<CudaStream>) -> Result<Stream> {
         let device = Device::from_cudarc(stream.context())?;
         if stream.capture_status().map_err(refused("cuStreamIsCapturing"))?
@@ -36,7 +36,7 @@ impl Stream {
 
     /// This stream as cudarc's, for cuBLAS, NCCL and the like. It stays valid on its own.
     ///
-    /// [`Stream::lend`] and [`Stream::lend_mut`] pass our buffers to those libraries.
+    /// [`Stream::lend`] and [`Stream::lend_mut`] pass buffers to those libraries.
     pub fn to_cudarc(&self) -> Result<Arc<CudaStream>> {
         if let Some(stream) = self.cudarc().get() {
             return Ok(stream.clone());
@@ -47,7 +47,8 @@ impl Stream {
         };
         self.context().check_fault()?;
         let context = tracking_context(gpu.index)?;
-        // SAFETY: the stream is of that context, and `destroy_when_unshared` keeps it until cudarc's handle is gone.
+        // SAFETY: the stream is of that context, and `destroy_when_unshared` keeps it until
+        // cudarc's handle is gone.
         Ok(self
             .cudarc()
             .get_or_init(|| unsafe { context.wrap_borrowed_stream(raw.cast()) })
@@ -55,8 +56,9 @@ impl Stream {
     }
 }
 
-/// cudarc's context for all our streams on one GPU. It orders its own slices across streams only
-/// while it has made a stream itself, so one is kept; `fork` makes it without a synchronisation.
+/// cudarc's context for all this crate's streams on one GPU. cudarc orders its slices across
+/// streams only while its context has a stream of its own, so one is kept. `fork` makes that stream
+/// without a synchronisation.
 fn tracking_context(index: usize) -> Result<Arc<CudaContext>> {
     static KEPT: Mutex<Vec<Arc<CudaStream>>> = Mutex::new(Vec::new());
     let mut kept = lock(&KEPT);

@@ -1,4 +1,4 @@
-//! Our buffers as cudarc's device slices.
+//! Lends buffers and views to cudarc, as types that implement its traits for device slices.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -21,8 +21,8 @@ pub struct Lent<'a, T>(Loan, PhantomData<&'a [T]>);
 #[derive(Debug)]
 pub struct LentMut<'a, T>(Loan, PhantomData<&'a mut [T]>);
 
-/// While it lasts the ledger has an open-ended entry for it. If it is forgotten, that entry, the
-/// memory and the stream all stay, so later work is still ordered.
+/// While a loan lasts, the ledger has an open-ended entry for it. If the loan is forgotten, that
+/// entry, the memory and the stream all stay, so later work is still ordered.
 struct Loan {
     stream: Stream,
     cudarc_stream: Arc<CudaStream>,
@@ -37,9 +37,10 @@ struct Loan {
 impl Stream {
     /// Lends a buffer or a view to cudarc, cuBLAS or NCCL, to be read on this stream.
     ///
-    /// What they enqueue on [`to_cudarc`](Self::to_cudarc) during the loan is ordered like our own
-    /// work. On any other stream of this GPU, a call with it blocks until it is done. cudarc does
-    /// not tell a slice of a copy to another context, so make that one with [`copy`](Self::copy).
+    /// What they enqueue on [`to_cudarc`](Self::to_cudarc) during the loan is ordered like this
+    /// crate's own work. On any other stream of this GPU, a call with the loan blocks until it is
+    /// done. cudarc does not tell a slice of a copy to another context, so make such a copy with
+    /// [`copy`](Self::copy).
     pub fn lend<'a, T: Element>(&self, buffer: impl CopySource<T> + 'a) -> Result<Lent<'a, T>> {
         refuse_bool::<T>();
         Ok(Lent(Loan::new::<T>(self, buffer.elements(), false)?, PhantomData))
@@ -83,15 +84,17 @@ impl Loan {
         })
     }
 
+    /// The address for cudarc to use on `stream`. Only the loan's own stream is ordered by the
+    /// ledger, so any other one waits on the host, before and after the use.
     fn pointer_for<'a>(&self, stream: &'a CudaStream) -> (u64, SyncOnDrop<'a>) {
         if *stream == *self.cudarc_stream {
             return (self.address, SyncOnDrop::Record(None));
         }
         if self.stream.is_capturing() {
-            // The waits that were put on the loan's stream have only been collected.
+            // The waits on the loan's stream have only been captured, so the host waits instead.
             let _ = self.stream.context().wait_for(self.access);
         } else {
-            // Not cudarc's call, which skips the wait if it has an old error to report.
+            // cudarc's own `synchronize` would skip the wait if it has an old error to report.
             let _ = self.stream.synchronize();
         }
         (self.address, SyncOnDrop::sync_stream(stream))

@@ -57,14 +57,15 @@ impl Function {
         entry::launch_bounds(entry::find(self.ptx, self.symbol)?)
     }
 
-    /// Whether each thread makes only a fixed few plain accesses.
+    /// Whether the kernel has no loop, call or atomic, so that each thread makes a fixed few
+    /// accesses.
     pub fn is_straight_line(&self) -> bool {
         *self
             .straight
             .get_or_init(|| entry::find(self.ptx, self.symbol).is_some_and(entry::is_straight))
     }
 
-    /// Opts in to more shared memory than a block gets unasked, if `dynamic_bytes` need that.
+    /// Opts in to more shared memory than a block gets by default, if `dynamic_bytes` need that.
     #[inline]
     pub fn reserve_shared_memory(&self, context: &Context, dynamic_bytes: u64) -> Result<()> {
         let fixed = self.info.static_shared_bytes as u64;
@@ -76,7 +77,8 @@ impl Function {
         self.opt_in_to_shared_memory(context)
     }
 
-    /// Always the most, so that threads which launch with different sizes cannot undo each other.
+    /// Always asks for the maximum, so that threads which launch with different sizes cannot undo
+    /// each other's opt-in.
     #[cold]
     fn opt_in_to_shared_memory(&self, context: &Context) -> Result<()> {
         let most =
@@ -86,7 +88,7 @@ impl Function {
         Ok(())
     }
 
-    /// How many such blocks the whole device runs at once.
+    /// How many blocks of this size the whole device runs at once.
     pub fn resident_blocks(
         &self,
         context: &Context,

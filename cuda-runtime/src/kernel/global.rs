@@ -45,7 +45,7 @@ impl<T: Element> Global<T> {
     pub fn read(&self, device: &Device) -> Result<T> {
         self.check_against_captures(device, "`read`", false)?;
         let mut value = MaybeUninit::<T>::zeroed();
-        // SAFETY: the span is a whole `T`, and a download leaves a valid one.
+        // SAFETY: the range is a whole `T`, and a download leaves a valid one.
         unsafe {
             staging::download(device, value.as_mut_ptr(), self.locate(device)?)?;
             Ok(value.assume_init())
@@ -63,7 +63,7 @@ impl<T: Element> Global<T> {
             return Err(Error::InvalidValue { reason });
         }
         self.check_against_captures(device, "`write`", true)?;
-        // SAFETY: the span is a whole `T`.
+        // SAFETY: the range is a whole `T`.
         unsafe { staging::upload(device, self.locate(device)?, value) }
     }
 
@@ -72,7 +72,8 @@ impl<T: Element> Global<T> {
         Ok(DevicePtr::from_address(self.locate(device)?.address))
     }
 
-    /// Fails if this thread has captured a launch that the access would wrongly come before.
+    /// Fails if this thread has captured a launch that uses the variable, since the access would
+    /// run ahead of that launch.
     fn check_against_captures(
         &self,
         device: &Device,

@@ -9,7 +9,8 @@ use crate::context::{Context, LoadedModule};
 use crate::error::{Error, Result};
 
 impl Module {
-    /// `name` is the kernel or the variable that needs it.
+    /// The module on this device, loaded on first use. `name` is the kernel or the variable that
+    /// needs it, for messages.
     pub(super) fn load<'c>(
         &self,
         context: &'c Context,
@@ -70,7 +71,7 @@ impl Module {
         self.failure(context, name, &problem, &fix)
     }
 
-    /// An error that says everything about the device and the module that a fix may hang on.
+    /// A load error with all the facts about the device and the module that a fix may depend on.
     pub(super) fn failure(
         &self,
         context: &Context,

@@ -28,6 +28,7 @@ pub(crate) enum Source<'a> {
         copy: *const u8,
     },
     Null,
+    /// A `DevicePtr`, which has no length and is not ordered.
     Raw,
     Host(HostSlice),
     #[cfg(feature = "cudarc-0_19")]
@@ -75,7 +76,7 @@ impl<'a> Arg<'a> {
         Self { source, address, borrow: PhantomData }
     }
 
-    /// Where the parameter's bytes are, and how many. Some may be uninitialised.
+    /// The address and the size of the bytes that the kernel gets. Some may be uninitialised.
     #[inline]
     pub(crate) fn bytes(&self) -> (*const u8, usize) {
         match self.source {
@@ -85,7 +86,7 @@ impl<'a> Arg<'a> {
         }
     }
 
-    /// What the ledger must hear about it.
+    /// The access that the launch adds to the ledger for this argument.
     #[inline]
     pub(super) fn memory_use(&self) -> Option<MemoryUse<'a>> {
         match self.source {
@@ -94,7 +95,7 @@ impl<'a> Arg<'a> {
         }
     }
 
-    /// Whether it reaches no memory but what `used` gives.
+    /// Whether the argument reaches no memory but what `memory_use` gives.
     pub(super) fn is_tracked(&self) -> bool {
         use Source::*;
         matches!(self.source, Value { .. } | Padded { .. } | Null | Device { .. })
@@ -129,7 +130,8 @@ impl<'a> Arg<'a> {
     }
 }
 
-/// The host slices among the arguments, with their indices. An empty one stays a null pointer.
+/// The host slices among the arguments, with their indices. Empty ones are left out, and so stay
+/// null pointers.
 pub(super) fn host_slices(args: &[Arg<'_>]) -> impl Iterator<Item = (usize, HostSlice)> {
     args.iter()
         .enumerate()

@@ -8,6 +8,7 @@ use crate::descriptor::{RawArgs, Shape};
 use crate::error::{LaunchSite, Result};
 use crate::stream::Stream;
 
+/// What the steps after validation need to know about a launch, besides its arguments.
 #[derive(Clone, Copy)]
 pub(super) struct Call<'a> {
     pub stream: &'a Stream,

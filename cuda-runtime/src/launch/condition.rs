@@ -25,8 +25,8 @@ pub(super) fn check(signature: &Signature, shape: &Shape, args: &[Arg<'_>]) -> R
     Ok(())
 }
 
-/// Kernels index with `int`, and one written for a line of threads would run twice over the
-/// same elements in a plane.
+/// Kernels index with `int`, so the threads must fit in one. And a kernel that was written for one
+/// dimension would run over the same elements twice in two.
 #[inline(never)]
 fn check_trusted_shape(signature: &Signature, shape: &Shape) -> Result<()> {
     let Shape { grid, block, .. } = shape;
@@ -56,7 +56,7 @@ fn check_trusted_shape(signature: &Signature, shape: &Shape) -> Result<()> {
 fn check_conditions(signature: &Signature, shape: &Shape, args: &[Arg<'_>]) -> Result<()> {
     let scope = Scope { signature, shape, args };
     signature.conditions.iter().try_for_each(|condition| {
-        // Even a branch that is not taken may not hold a negative parameter.
+        // A negative parameter fails the condition, even in a branch that is not evaluated.
         let negative = any_leaf(&condition.expr, &mut |leaf| {
             matches!(leaf, Expr::Param(_)) && scope.leaf(leaf).is_none_or(|value| value < 0)
         });
@@ -80,7 +80,7 @@ fn any_leaf(expr: &Expr, test: &mut impl FnMut(&Expr) -> bool) -> bool {
 }
 
 impl Scope<'_> {
-    /// `None` where the value has no exact answer.
+    /// `None` on overflow or division by zero.
     fn evaluate(&self, expr: &Expr) -> Option<i128> {
         let (op, left, right) = match expr {
             Expr::Not(inner) => return Some((self.evaluate(inner)? == 0).into()),

@@ -8,7 +8,8 @@
 )]
 pub trait Dims: sealed::Axes {}
 
-/// The sizes that a launch was given, narrowed where the compiler can still see their types.
+/// The sizes that a launch was given. They are converted where the compiler still knows their
+/// types, so that unsigned ones need no check.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Sizes {
     Valid([u64; 3]),

@@ -20,7 +20,8 @@ use crate::error::Result;
 
 /// Above this many bytes, overlapping the host's copies with the device's beats one packed copy.
 const PACKED_BYTES: usize = 1 << 20;
-/// Above this many bytes, mapped memory has too little latency to save for a trial to pay.
+/// Above this many bytes, the latency that mapped memory saves is too small a part to be worth a
+/// trial.
 const MAPPED_BYTES: usize = 4 << 20;
 
 /// Host slices whose inputs are on their way to the device. Dropping this waits for the stream.

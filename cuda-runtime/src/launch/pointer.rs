@@ -26,8 +26,9 @@ pub struct InOut<'a, T>(pub &'a mut [T]);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Null;
 
-/// Another crate may implement a trait of ours for a type of ours if `T` is its own. So each claim
-/// about an argument has a seal of its own, which takes `T` too.
+/// The orphan rule lets another crate implement one of these public traits for a type of this
+/// crate, if `T` is that crate's own. So each public trait has a private supertrait of its own,
+/// which takes `T` too.
 mod sealed {
     pub trait IntoArg<T> {
         fn into_arg<'a>(self) -> super::Arg<'a>

@@ -1,4 +1,8 @@
-//! Holds what a launch asks for against the limits of the device and of the kernel.
+//! Validates the shape of a launch against the limits of the device and of the kernel.
+//!
+//! `resolve` makes every check, and words every error. `short::accept_shape` accepts common shapes
+//! ahead of it, so a new check that can refuse such a shape must make that function decline it. The
+//! test in `paths_agree` fails until it does.
 
 use super::config::Launch;
 use super::dims::Sizes;
@@ -19,13 +23,14 @@ struct Checker<'a> {
     function: &'a Function,
 }
 
-/// For sizes within a limit that the driver gave as an `int`.
+/// Casts sizes that are within a limit, which the driver gave as an `int`.
 #[inline(always)]
 pub(super) fn narrow([x, y, z]: [u64; 3]) -> [u32; 3] {
     [x as u32, y as u32, z as u32]
 }
 
-/// The shape of any launch, or `None` if it has no threads.
+/// The validated shape, or `None` if the launch has no threads. This also makes the opt-ins that
+/// the shape needs.
 #[inline(never)]
 pub(super) fn resolve(
     launch: Launch<'_>,
@@ -98,6 +103,7 @@ fn cover(
     (grid, block)
 }
 
+/// The first axis that is over its limit, with its size and that limit.
 #[inline]
 fn excess(sizes: [u64; 3], limits: [u64; 3]) -> Option<(char, u64, u64)> {
     (0..3)

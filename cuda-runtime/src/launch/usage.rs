@@ -26,7 +26,7 @@ pub(super) fn check(call: &Call<'_>, args: &[Arg<'_>], has_host_slices: bool) ->
     Ok(())
 }
 
-/// Fails if the launch would make the graph wrong that this thread is capturing.
+/// Fails if the launch, which runs at once, would make a graph wrong that this thread captures.
 #[cold]
 fn check_against_captures(call: &Call<'_>, args: &[Arg<'_>], has_host_slices: bool) -> Result<()> {
     let written = call.function.variables.filter(|access| access.writes);

@@ -54,7 +54,7 @@ impl Stream {
     }
 
     /// Uses another library's device memory as a buffer. The memory stays that library's, and
-    /// dropping the buffer blocks until our work on it is done.
+    /// dropping the buffer blocks until this crate's work on it is done.
     ///
     /// # Safety
     ///

@@ -14,11 +14,12 @@ use crate::stream::{Stream, WorkKind};
 /// A copy between devices without peer access goes through this much host memory at a time.
 const HOST_PIECE_BYTES: usize = 16 << 20;
 
-/// Another crate may implement a trait of ours for a type of ours if `T` is its own. So each public
-/// trait has a seal of its own, which takes `T` too.
+/// The orphan rule lets another crate implement one of these public traits for a type of this
+/// crate, if `T` is that crate's own. So each public trait has a private supertrait of its own,
+/// which takes `T` too.
 mod sealed {
     pub trait Elements<T> {
-        /// Its bytes, and how many elements they are.
+        /// The memory, and how many elements it holds.
         fn elements(&self) -> (super::Region<'_>, usize);
     }
 
@@ -167,7 +168,8 @@ fn copy_directly(
     let (readable, copied) = (reader.new_event(false)?, writer.new_event(false)?);
     let copy =
         Command::CopyFromPeer { to: to.address(), from: from.address(), bytes: from.bytes, peer };
-    // SAFETY: the source is borrowed until the last step has entered the end of the copy as its read.
+    // SAFETY: the source stays borrowed until the last step has put its read in the ledger, with a
+    // ticket that comes after the copy.
     unsafe {
         reader.enqueue(from.memory_use(false), &[], &[Command::Record(readable.id())])?;
         writer.enqueue(

@@ -38,7 +38,7 @@ impl Stream {
                 isize::try_from(requested + align_of::<T>().saturating_sub(ALIGNMENT) as u128);
             let block = match padded.map(|bytes| context.backend.allocate_host(bytes as usize)) {
                 Ok(Ok(block)) => block,
-                // The driver calls a size beyond any memory an invalid value.
+                // The driver reports a size beyond any memory as `CUDA_ERROR_INVALID_VALUE`.
                 Err(_) | Ok(Err(Failure::OutOfMemory | Failure::Driver { code: 1, .. })) => {
                     return Err(Error::OutOfHostMemory { requested });
                 }
@@ -75,7 +75,8 @@ impl<T: Element> Pinned<T> {
         Region { allocation: &self.allocation, offset: 0, bytes: self.len * size_of::<T>() }
     }
 
-    /// The region for a copy to the device, which must not meet a deref that normalises.
+    /// The region for a copy to the device. Any `bool`s are normalised first, because a later deref
+    /// would write them while the copy reads them.
     pub(super) fn source_region(&self) -> Region<'_> {
         if T::HAS_BOOL {
             self.wait_for_copies(false);
@@ -83,7 +84,7 @@ impl<T: Element> Pinned<T> {
         self.region()
     }
 
-    /// As `wait_for_copies`, for a deref.
+    /// As `wait_for_copies`, but first checks the access against this thread's captures.
     #[inline]
     fn access(&self, writes: bool) -> *mut T {
         if is_in_capture() {
@@ -112,10 +113,10 @@ impl<T: Element> Pinned<T> {
     fn wait(&self, block: &PinnedBlock, writes: bool) {
         let _waiting = lock(&block.waiting);
         let region = self.region();
-        let fresh = block.being_written.load(Ordering::Acquire);
+        let was_written = block.being_written.load(Ordering::Acquire);
         // After a fault nothing is in flight, and the next call reports it.
         let _ = region.context().wait_for(region.access(writes));
-        if fresh {
+        if was_written {
             // SAFETY: the copy has ended. It took `&mut self`, and every deref since then has been
             // held up above, so there is no reference to the elements.
             unsafe { normalize_bytes::<T>(block.start(), region.bytes) };
@@ -131,7 +132,8 @@ impl<T: Element> Deref for Pinned<T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
-        // SAFETY: the elements are valid once settled, and a new copy to them takes `&mut self`.
+        // SAFETY: the elements are valid once `access` has waited for the copies, and a new copy to
+        // them takes `&mut self`.
         unsafe { std::slice::from_raw_parts(self.access(false), self.len) }
     }
 }

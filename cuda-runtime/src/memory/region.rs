@@ -26,7 +26,7 @@ impl<'a> Region<'a> {
         self.home().context()
     }
 
-    /// Its device address: null if the allocation is empty or on the host.
+    /// The device address, which is null if the allocation is empty or on the host.
     #[inline]
     pub(crate) fn address(self) -> u64 {
         self.allocation.address.map_or(0, |address| address + self.offset as u64)
@@ -50,14 +50,15 @@ impl<'a> Region<'a> {
         }
     }
 
-    /// `None` if there are no bytes to use.
+    /// What an operation on the region adds to the ledger, or `None` if the region is empty.
     #[inline]
     pub(crate) fn memory_use(self, writes: bool) -> Option<MemoryUse<'a>> {
         (self.bytes > 0)
             .then(|| MemoryUse { access: self.access(writes), owner: Some(self.allocation) })
     }
 
-    /// Fails if `call` would make a graph wrong by using it now, while this thread captures one.
+    /// Fails if `call`, by using the region now, would make a graph wrong that this thread
+    /// captures.
     #[inline]
     pub(crate) fn check_against_captures(
         self,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::timeline::Timeline;
 use crate::error::LaunchSite;
 
-/// The most launch sites that are kept. Past it, some go unnamed.
+/// The most launch sites that are kept. With more, a fault's message omits some.
 const SITES: usize = 64;
 
 /// The latest launch from each call site on each stream, in the order of their first launches.

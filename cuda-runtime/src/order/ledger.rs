@@ -1,21 +1,21 @@
-//! Who last used which bytes, so that an operation knows what it must wait for.
+//! Which operations last used which bytes, so that a new operation knows what it must wait for.
 //!
 //! A device has one ledger, behind one lock. An operation takes the lock once, to learn its
-//! dependencies and to enter its own ticket in the same step. That puts conflicting operations in
+//! dependencies and to add its own accesses in the same step. That puts conflicting operations in
 //! one order, whichever threads and streams they come from.
 
 use std::sync::Arc;
 
 use super::timeline::{OPEN_ENDED, Timeline};
 
-/// From this many entries on, a full account is compacted before it grows.
+/// From this many entries on, a resource's full list is compacted before it grows.
 const COMPACT_FROM: usize = 32;
 
-/// The ledger's name for an allocation, or for the variables of a module.
+/// Identifies a resource in the ledger: an allocation, or all the variables of a module.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct ResourceId(usize);
 
-/// A read or a write of the bytes `start..end` of an account.
+/// A read or a write of the bytes `start..end` of a resource.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Access {
     pub resource: ResourceId,
@@ -47,6 +47,7 @@ struct Entry {
 
 #[derive(Default)]
 pub(crate) struct Ledger {
+    /// For each `ResourceId`, the accesses that may be unfinished.
     resources: Vec<Vec<Entry>>,
     free_ids: Vec<ResourceId>,
 }
@@ -64,9 +65,9 @@ impl Ledger {
         self.free_ids.push(resource);
     }
 
-    /// Enters an access under `ticket`, and reports the work on other streams that must come first.
-    /// The caller has to make its stream wait for that work, because entries that the new one
-    /// stands for are forgotten.
+    /// Adds an access under `ticket`, and calls `depend` for the work on other streams that must
+    /// come first. The caller has to make its stream wait for that work, because the ledger forgets
+    /// the entries that the new one covers.
     #[inline(always)]
     pub fn add_access(
         &mut self,
@@ -77,7 +78,8 @@ impl Ledger {
     ) {
         let entries = &mut self.resources[access.resource.0];
         match entries.last_mut() {
-            // The last entry is the newest, so its stream has waited for all that it conflicts with.
+            // The same access again on the same stream. The last entry is the newest, so that
+            // stream has already waited for everything that conflicts with it.
             Some(last)
                 if last.access == access
                     && Arc::ptr_eq(&last.timeline, timeline)
@@ -103,7 +105,7 @@ impl Ledger {
 
 #[cfg(feature = "cudarc-0_19")]
 impl Ledger {
-    /// Enters an access that no other entry can stand for, and that never counts as finished.
+    /// Adds an access that no later entry replaces, and that never counts as finished.
     pub fn begin_open_ended(&mut self, access: Access, timeline: &Arc<Timeline>) {
         self.resources[access.resource.0].push(Entry {
             access,
@@ -137,7 +139,7 @@ fn append(entries: &mut Vec<Entry>, new: Entry, depend: &mut dyn FnMut(&Arc<Time
             }
             depend(&old.timeline, old.ticket);
         }
-        // The new entry comes after the old one, so it can stand for it.
+        // The new entry comes after the old one, so it replaces an old one that it covers.
         old.ticket == OPEN_ENDED || !new.access.covers(&old.access)
     });
     if entries.len() >= COMPACT_FROM && entries.len() == entries.capacity() {

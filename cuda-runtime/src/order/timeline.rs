@@ -1,7 +1,8 @@
-//! How far one stream has got.
+//! The progress of one stream: which operations have been submitted, and which have finished.
 //!
-//! Each operation on a stream has a ticket, and tickets count up from 1. Events are recorded only
-//! when someone has to wait for a ticket, so work that stays on one stream needs none.
+//! Each operation on a stream has a ticket, which is its sequence number from 1 on. An event is
+//! recorded only when someone has to wait for a ticket, so work that stays on one stream needs
+//! none.
 
 use std::collections::VecDeque;
 use std::sync::atomic::AtomicU64;
@@ -12,7 +13,8 @@ use std::time::Duration;
 use crate::backend::{Backend, Command, EventId, Object, Outcome, StreamId};
 use crate::lock::lock;
 
-/// The ticket of work that someone else may add at any time: only a new event is sure to cover it.
+/// The ticket of work that another library may add to at any time. Only a new event is sure to
+/// cover it.
 pub(crate) const OPEN_ENDED: u64 = u64::MAX;
 
 /// A stream keeps this many events, and then reuses the oldest.
@@ -21,7 +23,7 @@ const CHECKPOINTS: usize = 32;
 pub(crate) struct Timeline {
     pub id: u64,
     backend: Arc<dyn Backend>,
-    /// Every ticket up to this one is in the backend's hands.
+    /// Every ticket up to this one has been submitted to the backend.
     submitted: AtomicU64,
     /// Every ticket up to this one is known to have finished.
     completed: AtomicU64,
@@ -35,7 +37,8 @@ struct Events {
     checkpoints: VecDeque<Checkpoint>,
 }
 
-/// An event that happens after every ticket up to `ticket`. Reuse only ever makes it later.
+/// An event that completes after every ticket up to `ticket`. If the event is reused while a thread
+/// holds the checkpoint, it only completes later.
 #[derive(Clone, Copy)]
 pub(crate) struct Checkpoint {
     pub ticket: u64,
@@ -136,15 +139,16 @@ impl Timeline {
                 self.mark_complete(checkpoint.ticket);
                 Ok(())
             }
-            // A stream that was closed without an event has been waited for.
+            // Without an event, wait for the whole stream. If the stream is gone, `close` has done
+            // so.
             Err(_) => {
                 lock(&self.events).stream.map_or(Ok(()), |stream| self.backend.synchronize(stream))
             }
         }
     }
 
-    /// Learns, without blocking, whether the latest checkpoint has passed. Says whether the stream
-    /// is gone and all its work done.
+    /// Asks, without blocking, whether the latest checkpoint has completed. Returns whether the
+    /// stream is gone and all its work done.
     pub fn poll(&self) -> bool {
         let Ok(events) = self.events.try_lock() else {
             return false;

@@ -3,7 +3,7 @@
 use super::in_flight::InFlight;
 use super::ledger::Ledger;
 
-/// What each operation writes down. The lock is never held across a call that can block.
+/// The lock around this is never held across a call that can block.
 #[derive(Default)]
 pub(crate) struct Tracker {
     pub ledger: Ledger,

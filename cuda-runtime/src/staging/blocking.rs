@@ -11,7 +11,7 @@ use crate::stream::Stream;
 ///
 /// # Safety
 ///
-/// `from` is readable for the span's bytes, which are whole elements. The span is live memory of the
+/// `from` is readable for the range's bytes, which are whole elements. The range is live memory of the
 /// stream's device.
 pub(crate) unsafe fn upload<T: Element>(
     stream: &Stream,
@@ -28,8 +28,8 @@ pub(crate) unsafe fn upload<T: Element>(
 ///
 /// # Safety
 ///
-/// `to` is writable for the span's bytes, which are whole elements, and initialised if they have a
-/// `bool`. The span is live memory of the stream's device.
+/// `to` is writable for the range's bytes, which are whole elements, and initialised if they have a
+/// `bool`. The range is live memory of the stream's device.
 pub(crate) unsafe fn download<T: Element>(
     stream: &Stream,
     to: *mut T,

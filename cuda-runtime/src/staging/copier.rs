@@ -1,7 +1,9 @@
-//! `memcpy` on several cores, because one core fills a lane slower than the link empties it.
+//! `memcpy` on several cores, because one core fills a staging buffer slower than the link empties
+//! it.
 //!
-//! This decides when a copy is shared and how it is cut, and `workers` shares it. The helpers start
-//! on first need, spin for a moment after a job in case another follows, and then sleep.
+//! This module decides when a job of copies is shared and how it is cut into blocks, and `workers`
+//! hands the blocks out. The helper threads start on first need, spin for a moment after a job in
+//! case another follows, and then sleep.
 
 use std::sync::{Mutex, OnceLock, TryLockError};
 use std::thread;
@@ -14,7 +16,7 @@ use super::workers::{Job, Workers};
 
 /// The fewest bytes that are worth a thread.
 const MIN_BYTES_PER_THREAD: usize = 24 << 10;
-/// Each thread gets about this many blocks, of the bytes below, so that all end together.
+/// Each thread gets about this many blocks, within the sizes below, so that all finish together.
 const BLOCKS_PER_THREAD: usize = 3;
 const MIN_BLOCK: usize = 16 << 10;
 const MAX_BLOCK: usize = 128 << 10;
@@ -25,7 +27,7 @@ const WAKE_BYTES: usize = 512 << 10;
 /// This many jobs in quick succession wake the helpers, however small they are.
 const STREAK: u32 = 8;
 
-/// Held by the caller whose job it is.
+/// Held by the caller whose job the helpers work on. Other callers copy by themselves meanwhile.
 static JOB_LOCK: Mutex<JobHistory> = Mutex::new(JobHistory { last: None, streak: 0 });
 static HELPERS: OnceLock<Helpers> = OnceLock::new();
 
@@ -52,11 +54,11 @@ impl JobHistory {
     }
 }
 
-/// Fills the stretches. The caller first does `meanwhile`, while the helpers start on them.
+/// Runs the copies. The caller first does `meanwhile`, while the helpers start on them.
 ///
 /// # Safety
 ///
-/// As for `HostCopy::run`, for each of them. No two of them write the same byte.
+/// As for `HostCopy::run`, for each copy. No two of them write the same byte.
 pub(crate) unsafe fn run_copies<T>(copies: &[HostCopy], meanwhile: impl FnOnce() -> T) -> T {
     let bytes: usize = copies.iter().map(|copy| copy.bytes).sum();
     let mut job_lock = (bytes >= 2 * MIN_BYTES_PER_THREAD)
@@ -75,7 +77,7 @@ pub(crate) unsafe fn run_copies<T>(copies: &[HostCopy], meanwhile: impl FnOnce()
         let blocks = copies.iter().map(|it| it.bytes.div_ceil(it.round_up(block))).sum();
         // SAFETY: each block is one thread's alone, and the caller vouches for its bytes.
         let work = |index| cut(copies, block, index).into_iter().for_each(|it| unsafe { it.run() });
-        // SAFETY: this call has the turn, and different blocks write different bytes.
+        // SAFETY: this call holds `JOB_LOCK`, and different blocks write different bytes.
         unsafe {
             workers.run(&Job { blocks, work: &work, helpers }, |it| threads[it].unpark(), meanwhile)
         }
@@ -91,8 +93,8 @@ pub(crate) unsafe fn run_copies<T>(copies: &[HostCopy], meanwhile: impl FnOnce()
     result
 }
 
-/// The block with this number, where each stretch is cut into blocks of about `block` bytes and the
-/// blocks are numbered straight through.
+/// The block with this index, where each copy is cut into blocks of about `block` bytes and the
+/// blocks of all copies are numbered in one sequence.
 fn cut(copies: &[HostCopy], block: usize, mut index: usize) -> Option<HostCopy> {
     for copy in copies {
         let block = copy.round_up(block);
@@ -104,7 +106,7 @@ fn cut(copies: &[HostCopy], block: usize, mut index: usize) -> Option<HostCopy> 
     None
 }
 
-/// A helper that cannot be started is done without.
+/// If a thread cannot be started, the jobs make do with fewer.
 fn spawn_helpers() -> Helpers {
     let start =
         |index| thread::Builder::new().name("cuda-staging".into()).spawn(move || help(index)).ok();

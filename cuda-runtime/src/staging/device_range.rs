@@ -2,13 +2,14 @@
 
 use crate::stream::MemoryUse;
 
-/// Bytes on the device, and what the ledger must hear about a copy of them.
+/// A range of device memory, and the access that a copy of it adds to the ledger.
 #[derive(Clone, Copy)]
 pub(crate) struct DeviceRange<'a> {
     pub address: u64,
     pub bytes: usize,
     pub used: Option<MemoryUse<'a>>,
-    /// Whether other threads may use it meanwhile, and so must never see half a copy.
+    /// Whether the range must be copied in one command, because other threads may use it meanwhile
+    /// and must never see half a copy.
     pub in_one_copy: bool,
 }
 

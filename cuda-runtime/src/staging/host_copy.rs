@@ -1,16 +1,16 @@
-//! One stretch of host memory to fill, and how one core fills it fastest.
+//! One copy or zeroing of host memory, and the fastest way for one core to do it.
 
 use super::cores::thread_count;
 use super::host_slice::HostSlice;
 use crate::element::Padding;
 
-/// From this many bytes on, data for the device goes past the cache, where the device would have to
-/// fetch it from.
+/// From this many bytes on, data for the device is written past the cache, with non-temporal
+/// stores. The device would otherwise have to fetch it from the cache.
 const UNCACHED_IN: usize = 512 << 10;
 /// From this many bytes on, a result would not stay in the cache anyway.
 const UNCACHED_OUT: usize = 8 << 20;
-/// Writing a result past the cache is 1.4 to 2 times as fast on one to four threads, and slower on
-/// fourteen, where memory is the limit. This bound between them is not measured.
+/// Writing a result past the cache pays on few threads, and is slower on many, where memory is the
+/// limit. This bound is an estimate between four threads, which gain, and fourteen, which lose.
 const FEW_THREADS: usize = 7;
 
 /// Bytes to copy, or to zero.
@@ -37,20 +37,20 @@ impl HostCopy {
         Self { to, from: std::ptr::null(), bytes, method: Method::Zero }
     }
 
-    /// Part of `total` bytes that go to the device.
+    /// Copies `from`, which is part of `total` bytes that go to the device, into a staging buffer.
     pub fn into_staging(to: *mut u8, from: HostSlice, total: usize) -> Self {
         let plain = if total >= UNCACHED_IN { Method::Uncached } else { Method::Copy };
         let method = from.padding.map_or(plain, Method::Padded);
         Self { to, from: from.start, bytes: from.bytes, method }
     }
 
-    /// Part of a result of `total` bytes.
+    /// Copies part of a result of `total` bytes out of a staging buffer.
     pub fn out_of_staging(to: *mut u8, from: *const u8, bytes: usize, total: usize) -> Self {
         let uncached = total >= UNCACHED_OUT && thread_count() <= FEW_THREADS;
         Self { to, from, bytes, method: if uncached { Method::Uncached } else { Method::Copy } }
     }
 
-    /// The least size from `bytes` on into which it may be cut.
+    /// The smallest size of at least `bytes` into which the copy may be cut.
     pub fn round_up(&self, bytes: usize) -> usize {
         match self.method {
             Method::Padded(padding) => bytes.next_multiple_of(padding.size),
@@ -85,7 +85,8 @@ impl HostCopy {
     }
 }
 
-/// The C library does this only for single copies far larger than ours.
+/// Copies with non-temporal stores. The C library uses them only for single copies that are far
+/// larger than the blocks here.
 ///
 /// # Safety
 ///

@@ -3,8 +3,8 @@
 use crate::error::Result;
 use crate::stream::Stream;
 
-/// Waits for a stream on the way out, unless that was done: whatever happens, the device must not
-/// be left copying to or from memory that is about to be handed back.
+/// On drop, waits for the stream if it is still `busy`. Even after an error or a panic, the device
+/// must not be left copying to or from memory that is about to be handed back.
 pub(crate) struct SyncGuard<'a> {
     pub stream: &'a Stream,
     pub busy: bool,

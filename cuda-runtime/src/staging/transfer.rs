@@ -1,8 +1,9 @@
-//! Copies of any size, in pieces that go round the slots of one lane.
+//! Copies of any size, in pieces that pass through the slots of one staging buffer, as in a ring.
 //!
-//! While the device moves one piece, the host fills or empties the next. Pinned slices skip the
-//! lane. So do variables, and everything when no lane is free: the driver stages those, more slowly.
-//! Elements with padding never go up from where they are, since only a copy of them can be zeroed.
+//! While the device moves one piece, the host fills or empties the next. Slices of pinned memory
+//! need no staging buffer. Variables get none, nor does anything when no buffer is free: the driver
+//! stages those, more slowly. Elements with padding are never uploaded from where they are, since
+//! the padding can only be zeroed in a copy.
 
 use super::copier::run_copies;
 use super::cores::thread_count;
@@ -15,17 +16,17 @@ use crate::context::{Lease, SLOTS};
 use crate::error::{Error, Result};
 use crate::stream::Stream;
 
-/// Nothing overlaps with the first piece or the last, while each piece costs a few driver calls. So
-/// a transfer aims for this many, within the bytes below.
+/// More pieces shorten the first and the last, with which nothing overlaps, but each costs a few
+/// driver calls. So a transfer aims for this many, within the sizes below.
 const PIECES: usize = 16;
 const MIN_PIECE: usize = 512 << 10;
 const MAX_PIECE: usize = 4 << 20;
-/// Few threads fall behind the device, and pieces that wait for them drop out of the cache. So each
-/// thread allows this many bytes in a piece, and one piece in flight.
+/// With few threads the host falls behind the device, and pieces that wait drop out of the cache.
+/// So each thread allows this many bytes in a piece, and one piece in flight.
 const PIECE_BYTES_PER_THREAD: usize = 1 << 20;
 
 pub(crate) struct Transfer<'a> {
-    // Declared before the ring, so that the stream is drained before the lane goes back.
+    // Declared before the ring, so that the stream is idle before the buffer returns to the pool.
     sync_guard: SyncGuard<'a>,
     ring: Option<Ring<'a>>,
     /// The bytes of the whole transfer.
@@ -38,7 +39,7 @@ struct Ring<'a> {
     piece: usize,
     /// At least two: one for the host and one for the device.
     slots: usize,
-    /// The pieces that have gone up. Each waits for the one that had its slot before.
+    /// The pieces uploaded so far. Each waits for the one that had its slot before.
     uploaded: usize,
 }
 
@@ -58,7 +59,7 @@ impl<'a> Transfer<'a> {
         self.sync_guard.wait()
     }
 
-    /// Takes a lane if this slice needs one. Says whether the slice goes through it.
+    /// Leases a staging buffer if the slice needs one. Returns whether the slice goes through it.
     fn stage(&mut self, slice: HostSlice, range: DeviceRange<'_>) -> Result<bool> {
         let stream = self.sync_guard.stream;
         self.sync_guard.busy = true;
@@ -73,7 +74,8 @@ impl<'a> Transfer<'a> {
                 .map(|lease| Ring::new(stream, lease, self.bytes));
         }
         if self.ring.is_none() {
-            // The driver's own staging blocks, and should not do so while it holds the stream.
+            // The driver's own staging blocks until the stream gets to the copy. Wait here instead,
+            // where the stream's lock is not held.
             stream.synchronize()?;
         }
         Ok(self.ring.is_some())
@@ -81,7 +83,7 @@ impl<'a> Transfer<'a> {
 
     /// # Safety
     ///
-    /// `from` is readable and as long as the span, and both stay so until the transfer has ended.
+    /// `from` is readable and as long as the range, and both stay so until the transfer has ended.
     pub unsafe fn upload(&mut self, to: DeviceRange<'_>, from: HostSlice) -> Result<()> {
         if to.bytes == 0 {
             return Ok(());
@@ -104,7 +106,7 @@ impl<'a> Transfer<'a> {
             let commands =
                 [Command::Upload { to: address, from: slot, bytes }, Command::Record(event)];
             let is_only_piece = bytes == self.bytes;
-            // SAFETY: the piece lies within the span, and its slot stays as it is until the event.
+            // SAFETY: the piece lies within the range, and its slot stays as it is until the event.
             unsafe { stream.enqueue(used, &[], &commands[..if is_only_piece { 1 } else { 2 }]) }
         };
         let (mut filled, size) = (None, ring.piece / from.unit() * from.unit());
@@ -128,7 +130,7 @@ impl<'a> Transfer<'a> {
     ///
     /// # Safety
     ///
-    /// `to` is writable and as long as the span, and both stay so until the transfer has ended. If
+    /// `to` is writable and as long as the range, and both stay so until the transfer has ended. If
     /// its elements have a `bool`, they are initialised.
     pub unsafe fn download(&mut self, to: HostSlice, from: DeviceRange<'_>) -> Result<()> {
         if from.bytes == 0 {
@@ -138,7 +140,7 @@ impl<'a> Transfer<'a> {
         let (stream, staged) =
             (self.sync_guard.stream, self.stage(HostSlice { padding: None, ..to }, from)?);
         let Some(ring) = self.ring.as_mut().filter(|_| staged) else {
-            // A drain of its own, which ends before `_normalize` does.
+            // A second guard, so that the stream is idle before `_normalize` is dropped.
             let mut sync_guard = SyncGuard { stream, busy: true };
             let command = Command::Download { to: to.start, from: from.address, bytes: from.bytes };
             // SAFETY: the caller vouches for both sides.
@@ -181,18 +183,18 @@ impl<'a> Transfer<'a> {
 
 /// # Safety
 ///
-/// `from` is readable for the span's bytes, and both stay so until the stream has been drained.
+/// `from` is readable for the range's bytes, and both stay so until the stream is idle.
 unsafe fn upload_directly(stream: &Stream, to: DeviceRange<'_>, from: *const u8) -> Result<()> {
     let command = Command::Upload { to: to.address, from, bytes: to.bytes };
     // SAFETY: the caller vouches for both sides.
     unsafe { stream.enqueue(to.used, &[], &[command]) }
 }
 
-/// Uploads elements with padding that have no lane, or fit in none of its slots.
+/// Uploads elements with padding that have no staging buffer, or fit in none of its slots.
 ///
 /// # Safety
 ///
-/// `from` is readable and as long as the span, which is live memory of the stream's device.
+/// `from` is readable and as long as the range, which is live memory of the stream's device.
 unsafe fn upload_through_heap(stream: &Stream, to: DeviceRange<'_>, from: HostSlice) -> Result<()> {
     let size = if to.in_one_copy {
         to.bytes
@@ -201,13 +203,14 @@ unsafe fn upload_through_heap(stream: &Stream, to: DeviceRange<'_>, from: HostSl
     };
     let mut copy = Vec::<u8>::new();
     copy.try_reserve_exact(size).map_err(|_| Error::OutOfHostMemory { requested: size as u128 })?;
-    // The driver's own staging blocks, and should not do so while it holds the stream.
+    // The driver's own staging blocks until the stream gets to the copy. Wait here instead, where
+    // the stream's lock is not held.
     stream.synchronize()?;
     (0..to.bytes).step_by(size).try_for_each(|offset| {
         let bytes = size.min(to.bytes - offset);
         let mut sync_guard = SyncGuard { stream, busy: true };
         // SAFETY: the piece is whole elements within both sides. It fits in `copy`, which is left
-        // alone until the drain has ended.
+        // alone until the stream is idle.
         unsafe {
             HostCopy::into_staging(copy.as_mut_ptr(), from.part(offset, bytes), to.bytes).run();
             upload_directly(stream, to.part(offset, bytes), copy.as_ptr())?;

@@ -34,7 +34,7 @@ pub(super) struct Workers {
     asleep: Box<[AtomicBool]>,
 }
 
-/// Sees the current job to its end, even if `meanwhile` panics.
+/// Completes the current job on drop, even if `meanwhile` panics.
 struct FinishGuard<'a>(&'a Workers);
 
 impl Drop for FinishGuard<'_> {

@@ -16,12 +16,13 @@ pub(crate) enum Backing {
 }
 
 pub(crate) struct Allocation {
-    /// Blocking copies and the release run here. It is never the stream of a capture.
+    /// The stream that made the allocation, on which its blocking copies and its release run. It is
+    /// never the stream of a capture.
     pub home: Stream,
     pub resource: ResourceId,
     pub backing: Backing,
-    /// Where it starts on the device, unless it is empty or on the host. Reading that from
-    /// `backing` would cost each buffer of a launch an indirect jump.
+    /// The device address, unless the allocation is empty or on the host. Reading it from `backing`
+    /// would cost each buffer of a launch an indirect jump.
     pub address: Option<u64>,
 }
 
@@ -45,7 +46,8 @@ impl Allocation {
         }
     }
 
-    /// Tells pinned memory that the host must wait before it next looks. Says whether it is pinned.
+    /// Notes that the host must wait before it next touches pinned memory. Returns whether the
+    /// allocation is pinned.
     #[inline]
     pub fn mark_device_access(&self, writes: bool) -> bool {
         self.pinned().inspect(|block| block.mark_device_access(writes)).is_some()

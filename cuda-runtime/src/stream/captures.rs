@@ -34,7 +34,7 @@ pub(super) fn for_each_capture(mut visit: impl FnMut(&Context, &mut ConflictChec
         let mut list = captures.take();
         list.retain(|stream| {
             let Some(stream) = stream.upgrade() else { return false };
-            let recording = &mut lock(&stream.queue).recording;
+            let recording = &mut lock(&stream.submit_state).recording;
             recording.as_mut().map(|it| visit(&stream.context, &mut it.conflicts)).is_some()
         });
         HAS_CAPTURES.set(!list.is_empty());
@@ -80,6 +80,7 @@ impl Stream {
         if self.is_capturing() { Ok(()) } else { work.check(self.context()) }
     }
 
+    /// Tells this thread's captures on this device that their closure has allocated the resource.
     pub(crate) fn report_allocation(&self, resource: ResourceId) {
         if is_in_capture() {
             for_each_capture(|device, conflicts| {

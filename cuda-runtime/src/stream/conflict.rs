@@ -15,8 +15,9 @@ use crate::order::{Access, ResourceId};
 
 const USE_THE_STREAM: &str = "use the stream that `capture` passes to the closure";
 
-/// An operation that runs now.
+/// An operation that runs at once, although its thread may be in a capture's closure.
 pub(crate) struct UncapturedWork<'a> {
+    /// The operation, as messages name it.
     pub call: &'static str,
     /// The kernel or the variable, if there is one.
     pub name: Option<&'static str>,
@@ -46,7 +47,7 @@ pub(crate) enum WorkKind<'a> {
     Launch { is_tracked: bool },
 }
 
-/// What one capture holds immediate work against.
+/// What one capture has collected, and what it has found wrong with uncaptured work.
 #[derive(Default)]
 pub(super) struct ConflictCheck {
     accesses: HashMap<ResourceId, Vec<Access>>,
@@ -57,9 +58,11 @@ pub(super) struct ConflictCheck {
     pub has_work: bool,
     /// The first work on another stream, which is an error if the graph stays empty.
     error_if_empty: Option<Error>,
-    /// The first launch that may be missing from the graph, and may as well prepare its data.
+    /// The first uncaptured launch that may belong in the graph. It only gets a warning, since it
+    /// may instead prepare the graph's data.
     warning: Option<Error>,
-    /// The first refusal. The host's access to a `Pinned` has no other way to report one.
+    /// The first conflict, which fails the capture. The host's access to a `Pinned` has no other
+    /// way to report one.
     conflict: Option<Error>,
 }
 
@@ -102,6 +105,7 @@ impl ConflictCheck {
         Ok(())
     }
 
+    /// Whether `work` is a launch that does more than fill buffers which the closure allocated.
     fn is_suspicious(&self, work: &UncapturedWork<'_>) -> bool {
         let mut written = work.accesses.iter().filter(|access| access.writes).peekable();
         let fills_new_buffers =

@@ -10,12 +10,13 @@ use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::lock::lock;
 
-/// Streams of context that are gone but for cudarc's handle, which has no way to own them.
+/// This crate's streams that only cudarc still has a handle to. Such a handle cannot own a stream.
 static ORPHANS: Mutex<Vec<Orphan>> = Mutex::new(Vec::new());
 
 type Orphan = (Arc<CudaStream>, Arc<dyn Backend>);
 
-/// Takes over destroying a stream of context that cudarc has a handle to.
+/// Destroys a stream of this crate once cudarc's handles to it are gone: now, or in a later call of
+/// this function.
 pub(super) fn destroy_when_unshared(stream: Arc<CudaStream>, backend: Arc<dyn Backend>) {
     let mut orphans = lock(&ORPHANS);
     orphans.push((stream, backend));
@@ -33,6 +34,7 @@ pub(crate) fn stream_id(stream: &CudaStream) -> StreamId {
     StreamId(stream.cu_stream().expose_provenance())
 }
 
+/// Fails unless cudarc's context is this device's.
 pub(crate) fn require_context(
     context: &Context,
     cudarc_context: &CudaContext,

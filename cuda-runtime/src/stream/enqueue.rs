@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::allocation::MemoryUse;
-use super::handle::{Queue, Stream, StreamState, WAIT_CACHE_SLOTS};
+use super::handle::{Stream, StreamState, SubmitState, WAIT_CACHE_SLOTS};
 use crate::backend::{Command, Outcome};
 use crate::error::{Error, LaunchSite, Result};
 use crate::lock::lock;
@@ -51,8 +51,12 @@ impl Stream {
             .map_err(|failure| self.context().error_from_launch(failure, sites))
     }
 
-    /// Enqueues what `submit` gives the backend as one operation. It also uses a module's
-    /// `variables`.
+    /// Enqueues one operation, whose commands `submit` gives to the backend. `variables` is its
+    /// access to a module's variables.
+    ///
+    /// The operation takes the next ticket and adds its accesses to the ledger. The stream is made
+    /// to wait for the conflicting work on other streams, and then `submit` runs. On a capture's
+    /// stream, the accesses go to the graph instead.
     ///
     /// # Safety
     ///
@@ -65,29 +69,30 @@ impl Stream {
         sites: &[LaunchSite],
         submit: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        let StreamState { context, timeline, queue, parent, .. } = &*self.0;
+        let StreamState { context, timeline, submit_state, parent, .. } = &*self.0;
         context.check_fault()?;
-        let queue = &mut *lock(queue);
+        let submit_state = &mut *lock(submit_state);
         #[cfg(feature = "cudarc-0_19")]
         if self.cudarc().get().is_some() {
-            self.refuse_foreign_capture()?;
+            self.refuse_cudarc_capture()?;
         }
         if parent.is_some() {
             self.join_capture();
             let variables = variables.map(|access| MemoryUse { access, owner: None });
-            return record(queue, uses.flatten().chain(variables), sites, submit);
+            return add_to_graph(submit_state, uses.flatten().chain(variables), sites, submit);
         }
 
         let ticket = timeline.submitted() + 1;
         let submit_guard = SubmitGuard { timeline, ticket };
-        // Work that takes part in a pipeline gets an event of its own at once. A later event would
-        // make the next stage wait for whatever this stream is given in between.
+        // Work that uses pinned memory or waits for another stream is likely a stage of a pipeline,
+        // and gets an event at once. A later event would make the next stage also wait for whatever
+        // this stream is given in between.
         let mut in_pipeline = false;
         {
             let tracker = &mut *context.tracker();
             let mut depend = |other: &Arc<Timeline>, needed| {
-                if !has_waited_for(&queue.waited_for, other, needed) {
-                    queue.waits.push((other.clone(), needed));
+                if !has_waited_for(&submit_state.waited_for, other, needed) {
+                    submit_state.waits.push((other.clone(), needed));
                 }
             };
             for used in uses {
@@ -103,31 +108,31 @@ impl Stream {
                 tracker.in_flight.add(site, timeline, ticket);
             }
         }
-        if !queue.waits.is_empty() {
+        if !submit_state.waits.is_empty() {
             in_pipeline = true;
             // The ledger counts on these waits, so the device cannot go on without them.
-            self.await_dependencies(queue).map_err(|failure| context.fault_from(failure))?;
+            self.await_dependencies(submit_state).map_err(|failure| context.fault_from(failure))?;
         }
         submit()?;
         drop(submit_guard);
         if in_pipeline {
-            // The work is under way, so a failure here is left for the next wait to meet.
+            // The work is under way, so a failure here is left for the next wait to report.
             let _ = timeline.checkpoint(ticket);
         }
         Ok(())
     }
 
     #[inline(never)]
-    fn await_dependencies(&self, queue: &mut Queue) -> Outcome {
-        for (other, needed) in queue.waits.drain(..) {
-            if !has_waited_for(&queue.waited_for, &other, needed)
+    fn await_dependencies(&self, submit_state: &mut SubmitState) -> Outcome {
+        for (other, needed) in submit_state.waits.drain(..) {
+            if !has_waited_for(&submit_state.waited_for, &other, needed)
                 && let Some(checkpoint) = other.checkpoint(needed)?
             {
                 // SAFETY: the command names no memory.
                 unsafe {
                     self.context().backend.submit(self.id(), Command::Wait(checkpoint.event))
                 }?;
-                queue.waited_for[other.id as usize % WAIT_CACHE_SLOTS] =
+                submit_state.waited_for[other.id as usize % WAIT_CACHE_SLOTS] =
                     (other.id, checkpoint.ticket);
             }
         }
@@ -144,7 +149,7 @@ impl Stream {
         unsafe { self.enqueue([], &[], commands) }
     }
 
-    /// Enqueues only the waits that `used` needs, and enters it in the ledger.
+    /// Enqueues only the waits that `used` needs, and adds it to the ledger.
     pub(crate) fn enqueue_waits(&self, used: MemoryUse<'_>) -> Result<()> {
         // SAFETY: there is no command.
         unsafe { self.enqueue([used], &[], &[]) }
@@ -153,10 +158,10 @@ impl Stream {
 
 #[cfg(feature = "cudarc-0_19")]
 impl Stream {
-    /// cudarc can begin or end a capture in safe code. Its graph would not keep our memory alive,
-    /// and the ledger would be wrong about what has run.
+    /// cudarc can begin or end a capture in safe code. Its graph would not keep this crate's memory
+    /// alive, and the ledger would be wrong about what has run.
     #[inline(never)]
-    fn refuse_foreign_capture(&self) -> Result<()> {
+    fn refuse_cudarc_capture(&self) -> Result<()> {
         if self.context().backend.is_capturing(self.id()) != Some(!self.is_capturing()) {
             return Ok(());
         }
@@ -168,14 +173,14 @@ impl Stream {
 
 /// Adds an operation to the graph that its stream collects.
 #[cold]
-fn record<'a>(
-    queue: &mut Queue,
+fn add_to_graph<'a>(
+    submit_state: &mut SubmitState,
     uses: impl Iterator<Item = MemoryUse<'a>>,
     sites: &[LaunchSite],
     submit: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
     let ended = || Error::uncapturable("work on a capture's stream after its closure has returned");
-    queue.recording.as_mut().ok_or_else(ended)?.add(uses, sites);
+    submit_state.recording.as_mut().ok_or_else(ended)?.add(uses, sites);
     submit()
 }
 

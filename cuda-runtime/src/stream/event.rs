@@ -1,4 +1,4 @@
-//! Points in a stream's work.
+//! Events: points in a stream's work, to wait for or to time.
 
 use std::ffi::c_void;
 use std::fmt;

@@ -1,4 +1,4 @@
-//! Work that is collected once and replayed as a whole.
+//! Graphs: work that is captured once and replayed as a whole.
 
 use std::fmt;
 use std::sync::{Arc, Mutex};
@@ -30,10 +30,10 @@ impl Capture {
     fn end(&self) -> Option<Result<Graph>> {
         let Self(stream) = self;
         let (mut recording, loans) = {
-            let queue = &mut *lock(&stream.0.queue);
-            (queue.recording.take()?, queue.loans)
+            let submit_state = &mut *lock(&stream.0.submit_state);
+            (submit_state.recording.take()?, submit_state.loans)
         };
-        // Forgets this capture, so that the thread's launches take the short way again.
+        // Forgets this capture, so that the thread's launches take the short path again.
         for_each_capture(|_, _| ());
         if loans > 0 {
             // The stream goes on collecting, so that what is done with the loan never runs unordered.
@@ -72,7 +72,7 @@ impl Stream {
         self.refuse_in_capture("another `capture`")?;
         let private = Stream::create(self.context(), Some(self.clone()))?;
         self.context().call(|backend| backend.begin_capture(private.id()))?;
-        lock(&private.0.queue).recording = Some(Recording::default());
+        lock(&private.0.submit_state).recording = Some(Recording::default());
         private.join_capture();
         let capture = Capture(private);
         work(&capture.0)?;

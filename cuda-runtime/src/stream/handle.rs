@@ -26,28 +26,31 @@ pub(super) struct StreamState {
     pub context: Arc<Context>,
     pub id: StreamId,
     pub timeline: Arc<Timeline>,
-    pub queue: Mutex<Queue>,
+    pub submit_state: Mutex<SubmitState>,
     /// For the private stream of a capture, the stream that it was started on.
     pub parent: Option<Stream>,
+    /// Whether this crate created the backend's stream, and so destroys it.
     pub owned: bool,
     /// The same stream as cudarc sees it.
     #[cfg(feature = "cudarc-0_19")]
     pub cudarc: std::sync::OnceLock<Arc<cudarc::driver::CudaStream>>,
 }
 
-/// What only the thread that is submitting to a stream touches.
-pub(super) struct Queue {
-    /// A timeline's id, and its latest ticket that this stream already comes after.
+/// What a thread holds locked while it submits an operation to the stream. Take this lock before
+/// the device's `Tracker`.
+pub(super) struct SubmitState {
+    /// A cache, indexed by timeline id: the id, and the latest ticket of that timeline that this
+    /// stream has waited for.
     pub waited_for: [(u64, u64); WAIT_CACHE_SLOTS],
     /// The current operation's dependencies. It is a field so that launches allocate nothing.
     pub waits: Vec<(Arc<Timeline>, u64)>,
     /// `Some` while the stream collects a graph.
     pub recording: Option<Recording>,
-    /// The open-ended accesses that began in the capture. It cannot end before they have.
+    /// The loans to cudarc that began in the capture. The capture cannot end before they have.
     pub loans: usize,
 }
 
-impl Queue {
+impl SubmitState {
     pub fn new() -> Self {
         Self {
             waited_for: [(0, 0); WAIT_CACHE_SLOTS],
@@ -75,12 +78,12 @@ impl Stream {
         if parent.is_none() {
             context.register_timeline(&timeline);
         }
-        let queue = Mutex::new(Queue::new());
+        let submit_state = Mutex::new(SubmitState::new());
         Self(Arc::new(StreamState {
             context: context.clone(),
             id,
             timeline,
-            queue,
+            submit_state,
             parent,
             owned,
             #[cfg(feature = "cudarc-0_19")]
@@ -121,7 +124,8 @@ impl Stream {
         self.0.id
     }
 
-    /// The stream itself, unless it only collects a graph.
+    /// The stream that runs work now: this one or, for a capture's stream, the one that the capture
+    /// was started on.
     pub(crate) fn outside_capture(&self) -> &Stream {
         self.0.parent.as_ref().unwrap_or(self)
     }
@@ -132,7 +136,7 @@ impl Stream {
 
     pub(super) fn update_conflict_check(&self, change: impl FnOnce(&mut ConflictCheck)) {
         if self.is_capturing()
-            && let Some(recording) = &mut lock(&self.0.queue).recording
+            && let Some(recording) = &mut lock(&self.0.submit_state).recording
         {
             change(&mut recording.conflicts);
         }

@@ -13,7 +13,7 @@ impl Stream {
     /// Orders an access that another library goes on making on this stream until `end_open_ended`.
     pub(crate) fn begin_open_ended(&self, used: MemoryUse<'_>) -> Result<()> {
         if self.is_capturing() {
-            lock(&self.0.queue).loans += 1;
+            lock(&self.0.submit_state).loans += 1;
             return self.enqueue_waits(used).inspect_err(|_| self.end_open_ended(used));
         }
         self.enqueue_waits(used)?;
@@ -23,9 +23,9 @@ impl Stream {
 
     pub(crate) fn end_open_ended(&self, used: MemoryUse<'_>) {
         if self.is_capturing() {
-            let queue = &mut *lock(&self.0.queue);
-            queue.loans -= 1;
-            if queue.loans == 0 && queue.recording.is_none() {
+            let submit_state = &mut *lock(&self.0.submit_state);
+            submit_state.loans -= 1;
+            if submit_state.loans == 0 && submit_state.recording.is_none() {
                 self.discard_capture();
             }
             return;

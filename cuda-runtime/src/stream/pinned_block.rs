@@ -13,9 +13,11 @@ pub(crate) struct PinnedBlock {
     pub offset: usize,
     /// The padding in the elements, which a copy to the device zeroes there.
     pub padding: Vec<Rows>,
-    /// Whether a copy from it, or to it, may be unfinished. They let a deref skip the ledger.
+    /// Whether a copy from the block, or to it, may be unfinished. Without one, a deref skips the
+    /// ledger.
     pub being_read: AtomicBool,
     pub being_written: AtomicBool,
+    /// Lets one thread at a time wait for the copies and normalise the elements.
     pub waiting: Mutex<()>,
 }
 
@@ -33,7 +35,7 @@ impl PinnedBlock {
     /// Nothing uses the block afterwards, on the host or on the device.
     pub unsafe fn free(&self, context: &Context) {
         context.pinned.remove(self.block);
-        // SAFETY: the caller vouches for it.
+        // SAFETY: the caller vouches that the block is unused.
         unsafe { context.backend.destroy(Object::Host(self.block)) };
     }
 }

@@ -117,7 +117,7 @@ fn host_slices_cross_on_the_copied_and_the_mapped_route() {
             let made = calls(|| copy::<Gappy>(on, Out(&mut out), In(&[DIRTY; 2]), 10))?;
             copies.push(made.iter().filter(|call| call.starts_with("cuMemcpy")).count());
             assert_eq!(out[..], [&CLEAN[..], &CLEAN, &[0, 0]].concat());
-            // Larger, so that it has trials of its own. It leaves other bytes in the lane.
+            // Larger, so that it has trials of its own. It leaves other bytes in the staging buffer.
             copy::<u8>(on, InOut(&mut kept), In(&[round + 1; 2000]), 2)?;
             assert_eq!(kept, [round + 1, round + 1, round, round]);
         }

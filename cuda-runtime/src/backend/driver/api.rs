@@ -1,8 +1,9 @@
-//! Finds the driver's library and its functions.
+//! Finds the driver's library and its functions. A new driver call is one more line in
+//! `functions!`.
 //!
-//! The types are cudarc's, and a test holds each signature to cudarc's. The calls go through a
-//! table of our own, because cudarc's panic where the library or a symbol is missing, and return
-//! an enum that lacks the codes of any newer driver.
+//! The types are cudarc's, and a test checks each signature against cudarc's. The calls go through
+//! this crate's own table, because cudarc's functions panic where the library or a symbol is
+//! missing, and return an enum that lacks the error codes of newer drivers.
 
 use std::ffi::{CStr, c_char, c_int, c_uchar, c_uint, c_void};
 use std::ptr::with_exposed_provenance_mut;
@@ -58,7 +59,8 @@ macro_rules! functions {
     };
 }
 
-// `cfg(false)` exempts from the comparison those that take a plain number in place of an enum.
+// `cfg(false)` skips the comparison with cudarc's signature, for the functions that take a plain
+// number here in place of an enum.
 functions! {
     fn cuInit(flags: c_uint);
     fn cuDriverGetVersion(version: *mut c_int);
@@ -148,7 +150,8 @@ pub(super) fn driver() -> Result<&'static Driver> {
 fn start() -> Result<Driver, String> {
     // SAFETY: the driver's initialisers are made to run in any process.
     let library = unsafe { Library::new(LIBRARY) }.map_err(|error| {
-        // The system's own words are in the source, and on Unix they start with the name.
+        // The system's message is the error's source, and on Unix it starts with the library's
+        // name.
         let cause = std::error::Error::source(&error).unwrap_or(&error).to_string();
         format!("{LIBRARY}: {}", cause.trim_start_matches(LIBRARY).trim_start_matches(": "))
     })?;
@@ -170,12 +173,12 @@ fn start() -> Result<Driver, String> {
     }
 }
 
-/// The driver's handle for one of our ids.
+/// The driver's handle for a backend id.
 pub(super) fn raw<T>(id: usize) -> *mut T {
     with_exposed_provenance_mut(id)
 }
 
-/// The value that a driver function leaves behind a pointer.
+/// Calls a driver function that returns its result through a pointer.
 pub(super) fn output<T: Default>(call: impl FnOnce(*mut T) -> Outcome) -> Outcome<T> {
     let mut value = T::default();
     call(&mut value)?;
@@ -196,7 +199,8 @@ fn missing(name: &str) -> Failure {
 fn trace(name: &str, args: &[(&str, &dyn std::fmt::Debug)], code: u32) {
     let args: Vec<_> = args.iter().map(|(name, value)| format!("{name}: {value:?}")).collect();
     let line = format!("{name}({}) = {code}", args.join(", "));
-    // A logger may panic, say at a closed pipe, and the ledger counts on the calls that follow.
+    // A logger may panic, for example at a closed pipe. That must not skip the driver calls that
+    // follow, because the ledger already counts on them.
     let _ = std::panic::catch_unwind(|| log::trace!(target: "cuda_runtime::driver", "{line}"));
 }
 
@@ -220,7 +224,7 @@ impl Api {
     }
 
     fn describe(&self, code: u32) -> String {
-        // Not through the methods, whose own failure would lead back here.
+        // This calls the raw functions, because a failure in the methods would lead back here.
         let [name, meaning] = [self.cuGetErrorName, self.cuGetErrorString].map(|function| {
             let mut text = std::ptr::null();
             // SAFETY: the driver leaves null or a static C string in `text`.

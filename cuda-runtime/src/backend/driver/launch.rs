@@ -10,7 +10,8 @@ use crate::descriptor::Shape;
 
 /// # Safety
 ///
-/// The handles are live, and the function is sound with this shape and these arguments.
+/// The handles are live, and `params` points to the bytes of each argument, which the driver copies
+/// before it returns. The function is sound with this shape and these arguments.
 pub(super) unsafe fn launch(
     api: &Api,
     stream: CUstream,
@@ -60,8 +61,7 @@ pub(super) unsafe fn launch(
 
 /// # Safety
 ///
-/// As for `launch`, and the shape needs no attributes. `params` points to each argument's bytes,
-/// which the driver copies before it returns.
+/// As for `launch`, and the shape needs no attributes.
 #[inline(always)]
 pub(super) unsafe fn launch_without_attributes(
     api: &Api,
@@ -70,7 +70,7 @@ pub(super) unsafe fn launch_without_attributes(
     &Shape { grid: [gx, gy, gz], block: [bx, by, bz], shared_bytes, .. }: &Shape,
     params: &[*const u8],
 ) -> Outcome {
-    // SAFETY: the caller vouches for it.
+    // SAFETY: the caller vouches for the launch.
     unsafe {
         api.cuLaunchKernel(
             function,

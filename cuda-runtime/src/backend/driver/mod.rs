@@ -40,14 +40,15 @@ pub(crate) struct DriverBackend {
 }
 
 thread_local! {
-    /// The context that was current after this thread's latest call. Others may have changed it.
+    /// The context that was current after this thread's latest call here. Another library may have
+    /// changed it since.
     static LEFT_CURRENT: Cell<usize> = const { Cell::new(0) };
 }
 
 /// Stream handles up to this one stand for a stream of whichever context is current.
 const LAST_SPECIAL_STREAM: usize = 2;
 
-/// Keeps our context current, and afterwards puts back any other that the thread had.
+/// On drop, makes the thread's previous context current again, if it had one.
 struct RestoreContext<'a> {
     api: &'a Api,
     previous: CUcontext,
@@ -90,7 +91,7 @@ impl DriverBackend {
         let name =
             CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned();
         let gpu = Some(Gpu { index, context, cuda_version: driver.cuda_version });
-        // compute-sanitizer talks to the process that it starts through such variables.
+        // compute-sanitizer passes such variables to the process that it starts.
         let checks_bounds = std::env::vars_os()
             .any(|(key, _)| key.as_encoded_bytes().starts_with(b"NV_SANITIZER_"));
         let description = Description { name, total_memory, gpu, checks_bounds };
@@ -150,8 +151,8 @@ impl DriverBackend {
     }
 }
 
-// Where a comment below says only "live", the call's handles are live by the seam's rule, and its
-// pointers are to locals.
+// Where a safety comment below says only "live", the call's handles are live by the rule at the
+// head of `backend`, and its pointers are to locals.
 impl Backend for DriverBackend {
     fn description(&self) -> &Description {
         &self.description
@@ -275,8 +276,9 @@ impl Backend for DriverBackend {
         shape: &Shape,
         params: &[*const u8],
     ) -> Option<Outcome> {
-        // Asking for the current context would slow each launch. Under another one the driver
-        // takes the stream's, or refuses the launch, which is then made again.
+        // Asking for the current context would slow each launch. If another library has changed it,
+        // the driver either uses the stream's context or refuses the launch, which `submit` then
+        // repeats.
         let is_direct = LEFT_CURRENT.get() == self.context && stream.0 > LAST_SPECIAL_STREAM;
         let (stream, function) = (raw(stream.0), raw(function.0));
         if !is_direct || shape.needs_attributes() {
@@ -323,7 +325,8 @@ impl Backend for DriverBackend {
     }
 
     fn begin_capture(&self, stream: StreamId) -> Outcome {
-        // The other modes would make allocations fail, here or on other threads, until it ends.
+        // The other modes would make allocations fail, on this thread or on others, until the
+        // capture ends.
         let mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
         // SAFETY: live.
         self.with_context(|api| unsafe { api.cuStreamBeginCapture_v2(raw(stream.0), mode) })

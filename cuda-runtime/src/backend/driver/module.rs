@@ -11,8 +11,9 @@ use crate::backend::{Failure, FunctionId, FunctionInfo, Outcome};
 use crate::code::Code;
 
 pub(super) fn load(api: &Api, code: Code) -> Outcome<CUmodule> {
-    // The driver tells the formats apart by their first bytes, and believes the offsets in machine
-    // code. Safe code can pass any text as PTX, so a space goes first.
+    // The driver tells the formats apart by their first bytes, and trusts the offsets in machine
+    // code. Safe code can pass any text as PTX, so a leading space keeps it from passing for
+    // machine code.
     let (prefix, bytes): (&[u8], _) = match code {
         Code::Cubin(bytes) => (b"", bytes),
         Code::Ptx(text) => (b" ", text.as_bytes()),
@@ -53,7 +54,7 @@ pub(super) fn load(api: &Api, code: Code) -> Outcome<CUmodule> {
     })
 }
 
-/// Looks a name up, where not finding it is no failure.
+/// Looks a symbol up. One that the module lacks is `None`, and no failure.
 fn find<T>(symbol: &str, get: impl FnOnce(*const c_char) -> Outcome<T>) -> Outcome<Option<T>> {
     let Ok(symbol) = CString::new(symbol) else {
         return Ok(None);

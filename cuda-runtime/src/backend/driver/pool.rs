@@ -1,10 +1,11 @@
 //! Device memory, from a stream-ordered pool where the GPU has them.
 //!
-//! The pool is our own, so other libraries in the process keep their settings. It caches a bounded
-//! amount beyond what is in use, because growing it costs a hundred times more than reusing it.
+//! The runtime creates its own pool, so that other libraries in the process keep the settings of
+//! the default one. The pool caches a bounded amount beyond what is in use, because growing it
+//! costs a hundred times more than reusing it.
 //!
 //! A pool may run out before the GPU does: on Jetson it is reported to stop at a third of the
-//! memory. What it refuses is tried as a plain allocation.
+//! memory. An allocation that the pool refuses is tried again with `cuMemAlloc`.
 
 use std::collections::BTreeSet;
 use std::sync::Mutex;
@@ -35,7 +36,7 @@ struct Usage {
 }
 
 impl Pool {
-    /// Plain allocations, whose release waits for the device.
+    /// No pool: every allocation comes from `cuMemAlloc`, and freeing it waits for the stream.
     pub(super) fn none() -> Self {
         Self { handle: None, cache_limit: 0, usage: Mutex::default(), unpooled: Mutex::default() }
     }
@@ -91,7 +92,8 @@ impl Pool {
         unsafe { api.cuMemFreeAsync(address, stream) }
     }
 
-    /// Keeps the threshold between a half and the whole of the cache limit above the live bytes.
+    /// Changes the count of live bytes, and keeps the release threshold between a half and the
+    /// whole of the cache limit above that count.
     fn update_usage(&self, api: &Api, change: impl FnOnce(usize) -> usize) {
         let Some(pool) = self.handle else { return };
         let mut usage = lock(&self.usage);

@@ -1,6 +1,7 @@
-//! Keeps the output of kernels' `printf`.
+//! Makes sure that the output of kernels' `printf` is complete and in order.
 //!
-//! The GPU writes it to a ring, which the driver empties into C's `stdout` at a synchronisation.
+//! The GPU writes the text to a ring buffer, which the driver empties into C's `stdout` at a
+//! synchronisation.
 
 use std::ffi::{c_int, c_void};
 use std::sync::Once;
@@ -9,7 +10,7 @@ use cudarc::driver::sys::CUlimit;
 
 use super::api::Api;
 
-/// The driver's own size holds only a few thousand lines, and then overwrites the oldest.
+/// The driver's default size holds only a few thousand lines, and then overwrites the oldest.
 const RING_BYTES: usize = 256 << 20;
 
 unsafe extern "C" {

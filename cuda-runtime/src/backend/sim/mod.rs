@@ -69,8 +69,8 @@ impl SimBackend {
         }
     }
 
-    /// Runs steps, and then writes what they printed. That waits until the state is unlocked,
-    /// because a thread that holds stdout may be waiting for the state.
+    /// Runs steps, and then writes what they printed. The writing waits until the state is
+    /// unlocked, because a thread that holds stdout may be waiting for the state.
     fn advance(&self, run: impl FnOnce(&mut State) -> Outcome) -> Outcome {
         let (outcome, printed) = {
             let state = &mut *lock(&self.state);
@@ -177,7 +177,7 @@ impl Backend for SimBackend {
         let layout = Layout::from_size_align(bytes, ALIGNMENT)
             .ok()
             .filter(|_| bytes <= self.description.total_memory);
-        // SAFETY: the seam asks for at least one byte.
+        // SAFETY: `Backend::allocate_host` is asked for at least one byte.
         let start = unsafe { std::alloc::alloc(layout.ok_or(Failure::OutOfMemory)?) };
         if start.is_null() {
             Err(Failure::OutOfMemory)

@@ -1,8 +1,9 @@
 //! The simulator's streams: queues of steps that run on the calling thread.
 //!
 //! Normally each step runs as it is submitted, so a fault comes back from its own launch. A lazy
-//! schedule runs nothing until someone waits, and then only what that wait needs. That is the most
-//! hostile order a GPU could pick, so it turns a missing dependency into a wrong result.
+//! schedule runs nothing until someone waits, and then only what that wait needs. That is the
+//! latest order that a GPU could pick, so tests use it to turn a missing dependency into a wrong
+//! result.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, OnceLock};
@@ -48,8 +49,8 @@ impl Schedule {
         while self.fault.is_none() && record.is_none_or(|record| record.at.get().is_none()) {
             match self.queues.get_mut(&stream).and_then(VecDeque::pop_front) {
                 Some(Step::Work(work)) => {
-                    // SAFETY: it was submitted with memory that lasts until it has run, or until a
-                    // fault, after which nothing runs.
+                    // SAFETY: the work was submitted with memory that lasts until it has run, or
+                    // until a fault, after which nothing runs.
                     match unsafe { work.run(machine, &mut self.printed) } {
                         Err(fault @ Failure::Fault { .. }) => self.fault = Some(fault),
                         outcome => outcome?,

@@ -8,7 +8,7 @@ use crate::descriptor::{RawArgs, Shape};
 use crate::element::Rows;
 use crate::error::FaultKind;
 
-/// An upload is frozen through a buffer of at most this size.
+/// An upload passes through `copy_frozen` in pieces of at most this size.
 const PIECE: usize = 1 << 20;
 
 pub(super) enum Work {
@@ -106,7 +106,7 @@ impl Call {
 impl Work {
     /// # Safety
     ///
-    /// The host memory that it names is valid, and nothing else is using it.
+    /// The host memory that the work names is valid, and nothing else is using it.
     pub unsafe fn run(
         &self,
         machine: &cuda_sim::__private::Device,
@@ -137,7 +137,8 @@ impl Work {
     }
 }
 
-/// Copies bytes that may include a struct's padding, which Rust does not allow to be read.
+/// Copies bytes that may include a struct's padding, which Rust does not allow to be read. The copy
+/// is frozen, in LLVM's sense: each of its bytes has some fixed value.
 ///
 /// # Safety
 ///
