@@ -25,7 +25,11 @@ pub(crate) struct StagingPool {
 
 #[derive(Default)]
 struct SizeClass {
-    idle: Vec<StagingBuffer>,
+    #[expect(
+        clippy::vec_box,
+        reason = "a call moves its `Lease` several times, so that is kept small"
+    )]
+    idle: Vec<Box<StagingBuffer>>,
     /// The buffers of this class, whether idle or lent.
     allocated: usize,
 }
@@ -41,7 +45,7 @@ pub(crate) struct StagingBuffer {
 pub(crate) struct Lease<'a> {
     staging: &'a StagingPool,
     class: usize,
-    buffer: Option<StagingBuffer>,
+    buffer: Option<Box<StagingBuffer>>,
 }
 
 impl StagingPool {
@@ -58,7 +62,7 @@ impl StagingPool {
             .find_map(|class| Some(Lease { staging: self, class, buffer: Some(self.take(class)?) }))
     }
 
-    fn take(&self, class: usize) -> Option<StagingBuffer> {
+    fn take(&self, class: usize) -> Option<Box<StagingBuffer>> {
         let (bytes, most) = CLASSES[class];
         {
             let SizeClass { idle, allocated } = &mut lock(&self.classes)[class];
@@ -72,7 +76,7 @@ impl StagingPool {
             .allocate_host(bytes)
             .inspect_err(|_| lock(&self.classes)[class].allocated -= 1)
             .ok()?;
-        Some(StagingBuffer { block, events: [None; SLOTS], device_mirror: None })
+        Some(Box::new(StagingBuffer { block, events: [None; SLOTS], device_mirror: None }))
     }
 
     /// Frees the buffers that are idle.
@@ -83,7 +87,8 @@ impl StagingPool {
         };
         for class in lock(&self.classes).iter_mut() {
             class.allocated -= class.idle.len();
-            for StagingBuffer { block, events, device_mirror } in class.idle.drain(..) {
+            for buffer in class.idle.drain(..) {
+                let StagingBuffer { block, events, device_mirror } = *buffer;
                 // SAFETY: nothing uses an idle buffer.
                 unsafe {
                     events

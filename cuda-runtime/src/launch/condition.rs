@@ -12,22 +12,32 @@ struct Scope<'a> {
     args: &'a [Arg<'a>],
 }
 
-/// Makes the checks that a kernel's signature asks for. Every launch calls this, on either path, so
-/// only the tests of whether a check applies are inlined.
-#[inline(always)]
+/// Makes the checks that a kernel's signature asks for. The short path skips this function where
+/// `short::has_no_conditions` holds, and the test in `paths_agree` fails if that skips a new check.
+#[inline(never)]
 pub(super) fn check(signature: &Signature, shape: &Shape, args: &[Arg<'_>]) -> Result<()> {
     if signature.trusted {
         check_trusted_shape(signature, shape)?;
     }
-    if !signature.conditions.is_empty() {
-        check_conditions(signature, shape, args)?;
-    }
-    Ok(())
+    let scope = Scope { signature, shape, args };
+    signature.conditions.iter().try_for_each(|condition| {
+        // A negative parameter fails the condition, even in a branch that is not evaluated.
+        let negative = any_leaf(&condition.expr, &mut |leaf| {
+            matches!(leaf, Expr::Param(_)) && scope.leaf(leaf).is_none_or(|value| value < 0)
+        });
+        match scope.evaluate(&condition.expr) {
+            _ if negative => {
+                Err(scope.failure(condition, "; no parameter in a condition may be negative"))
+            }
+            None => Err(scope.failure(condition, ", with which it overflows or divides by zero")),
+            Some(0) => Err(scope.failure(condition, "")),
+            Some(_) => Ok(()),
+        }
+    })
 }
 
-/// Kernels index with `int`, so the threads must fit in one. And a kernel that was written for one
-/// dimension would run over the same elements twice in two.
-#[inline(never)]
+/// Kernels index with `int`, so the number of threads must fit in an `int`. And in a launch with
+/// more dimensions than the kernel was written for, several threads would use the same element.
 fn check_trusted_shape(signature: &Signature, shape: &Shape) -> Result<()> {
     let Shape { grid, block, .. } = shape;
     let names_y_or_z = |condition: &Condition| {
@@ -50,25 +60,6 @@ fn check_trusted_shape(signature: &Signature, shape: &Shape) -> Result<()> {
         return Ok(());
     };
     Err(Error::InvalidLaunch { kernel: signature.name, reason })
-}
-
-#[inline(never)]
-fn check_conditions(signature: &Signature, shape: &Shape, args: &[Arg<'_>]) -> Result<()> {
-    let scope = Scope { signature, shape, args };
-    signature.conditions.iter().try_for_each(|condition| {
-        // A negative parameter fails the condition, even in a branch that is not evaluated.
-        let negative = any_leaf(&condition.expr, &mut |leaf| {
-            matches!(leaf, Expr::Param(_)) && scope.leaf(leaf).is_none_or(|value| value < 0)
-        });
-        match scope.evaluate(&condition.expr) {
-            _ if negative => {
-                Err(scope.failure(condition, "; no parameter in a condition may be negative"))
-            }
-            None => Err(scope.failure(condition, ", with which it overflows or divides by zero")),
-            Some(0) => Err(scope.failure(condition, "")),
-            Some(_) => Ok(()),
-        }
-    })
 }
 
 fn any_leaf(expr: &Expr, test: &mut impl FnMut(&Expr) -> bool) -> bool {

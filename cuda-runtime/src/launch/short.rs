@@ -1,4 +1,4 @@
-//! The short path of a launch: two shortcuts for the common case.
+//! The short path of a launch: three shortcuts for the common case.
 //!
 //! The driver's code pushes the runtime's out of the processor's caches between two launches, so
 //! each call and each jump on the way costs time. These functions are inlined into a launcher,
@@ -6,6 +6,7 @@
 //!
 //! - `accept_shape` stands in for `shape::resolve`. It applies to an explicit grid and block within
 //!   all limits, without clusters, cooperation, or an opt-in for shared memory.
+//! - `has_no_conditions` stands in for `condition::check`, where that has nothing to check.
 //! - `enqueue` stands in for the long path, from its checks of the arguments on. It applies where
 //!   `gather` finds nothing to check or to stage: no capture is under way, and each argument is a
 //!   value without padding, a null or raw pointer, or a buffer of this device.
@@ -20,6 +21,7 @@ use super::config::Launch;
 use super::dims::Sizes;
 use super::shape::narrow;
 use crate::backend::FunctionInfo;
+use crate::code::Signature;
 use crate::context::Limits;
 use crate::descriptor::Shape;
 use crate::error::Result;
@@ -88,6 +90,13 @@ pub(super) fn accept_shape(
         cooperative: false,
         cluster: None,
     })
+}
+
+#[inline(always)]
+pub(super) fn has_no_conditions(signature: &Signature) -> bool {
+    // Every field is named, so that a new one does not compile until it is considered here.
+    let Signature { conditions, trusted, name: _, symbol: _, archs: _, params: _ } = *signature;
+    !trusted && conditions.is_empty()
 }
 
 /// Enqueues the launch, through `Backend::try_launch` if the backend takes it that way.

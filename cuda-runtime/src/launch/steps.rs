@@ -57,7 +57,9 @@ pub(super) unsafe fn run<const SHORT_PATH: bool, const N: usize>(
             None => return Ok(()),
         },
     };
-    condition::check(signature, shape, args)?;
+    if !(SHORT_PATH && short::has_no_conditions(signature)) {
+        condition::check(signature, shape, args)?;
+    }
 
     let site = LaunchSite { kernel: signature.name, location };
     // SAFETY: the caller vouches for the kernel, and `gather` has accepted the short path's `args`.

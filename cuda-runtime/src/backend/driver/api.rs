@@ -179,6 +179,7 @@ pub(super) fn raw<T>(id: usize) -> *mut T {
 }
 
 /// Calls a driver function that returns its result through a pointer.
+#[inline]
 pub(super) fn output<T: Default>(call: impl FnOnce(*mut T) -> Outcome) -> Outcome<T> {
     let mut value = T::default();
     call(&mut value)?;
