@@ -1,3 +1,5 @@
+//! The error that parsing gives.
+
 use std::fmt;
 
 /// Why some text is not PTX, and on which line.

@@ -1,8 +1,15 @@
-//! The PTX parser behind `cuda_kernel!` and its simulator. It has no public interface.
+//! The PTX parser, printer and analyses behind `cuda_kernel!` and its simulator. It has no public
+//! interface.
 //!
-//! `parse` turns PTX into a `Module` whose registers, labels and variables are resolved.
-//! `outline` keeps only what a launcher needs: each kernel's parameters, and which of them it
-//! provably writes through.
+//! The layers, lowest first:
+//!
+//! - `ir` is the typed, editable model of a module. `ir/opcode.rs` and `ir/modifier.rs` list the
+//!   instructions and modifiers that it knows. Any others are carried along as text.
+//! - `parse` turns text into the model, with registers, labels and variables resolved, and `print`
+//!   turns the model back into text.
+//! - `analysis` works on the model: the control-flow graph, which parameter an address comes from,
+//!   and what a kernel reads and writes.
+//! - `outline` parses and analyses a module, and keeps only what a launcher needs.
 //!
 //! ```
 //! let ptx = "
@@ -17,30 +24,27 @@
 //! ```
 //!
 //! Cargo builds a macro's dependencies without optimisation and real PTX runs to megabytes, so the
-//! hot paths use plain loops over bytes where iterator chains would read better.
+//! hot paths use plain loops and patterns where iterator chains would read better.
 
 #![forbid(unsafe_code)]
 
+mod analysis;
 mod error;
+mod ir;
 mod long;
-mod origin;
 mod outline;
 mod parse;
-mod references;
-mod syntax;
-
-use __private::*;
+mod print;
 
 /// What the project's other crates call. It is no part of the public interface.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::analysis::flow::{Block, ControlFlow, Jump};
+    pub use crate::analysis::loops::{Visit, loop_order};
+    pub use crate::analysis::origin::access_origins;
     pub use crate::error::Error;
-    pub use crate::long::{long_bits, record_long};
-    pub use crate::origin::access_origins;
+    pub use crate::ir::*;
+    pub use crate::long::record_long;
     pub use crate::outline::{KernelOutline, Outline, ParamOutline, VariableOutline, outline};
     pub use crate::parse::parse;
-    pub use crate::syntax::{
-        Bounds, Function, Guard, Initial, Instruction, Location, Module, Name, Operand, Space,
-        Variable,
-    };
 }

@@ -1,11 +1,14 @@
-//! The device: its memory, and the way in for modules and launches.
+//! The simulated device, which owns the memory, loads modules and runs launches.
 
+use crate::error::Error;
+use crate::launch::Launch;
 use crate::memory::{Memory, Purpose};
-use crate::{Error, Kernel, Launch, Module, run};
+use crate::module::{Kernel, Module};
+use crate::run;
 use std::io::Write;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// A simulated GPU. Calls from several threads take turns.
+/// A simulated GPU. Calls from several host threads run one at a time.
 #[derive(Default)]
 pub struct Device {
     memory: Mutex<Memory>,
@@ -18,7 +21,7 @@ impl Device {
     }
 
     fn memory(&self) -> MutexGuard<'_, Memory> {
-        // Only a caller's `printed` can panic under the lock, and that leaves the memory whole.
+        // Only the caller's `printed` writer can panic under the lock, and the memory stays valid.
         self.memory.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -60,15 +63,15 @@ impl Device {
         self.memory().copy(to, from, len)
     }
 
-    /// Parses a module, and gives its variables their memory and their first values.
+    /// Parses a module, and gives its variables their memory and their initial values.
     pub fn load<'p>(&self, ptx: &'p str) -> Result<Module<'p>, Error> {
         let syntax =
             cuda_ptx::__private::parse(ptx).map_err(|error| Error::BadPtx(error.to_string()))?;
-        Module::load(syntax, cuda_ptx::__private::long_bits(ptx), &mut self.memory())
+        Module::load(syntax, &mut self.memory())
     }
 
     /// Runs a kernel of a module that this device loaded, to its end or to the first failed check.
-    /// What it prints goes to `printed`. The device stays usable after an error.
+    /// What the kernel prints goes to `printed`. The device stays usable after an error.
     pub fn launch(
         &self,
         kernel: &Kernel,

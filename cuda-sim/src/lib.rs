@@ -76,8 +76,6 @@ mod race;
 mod run;
 mod state;
 
-use __private::*;
-
 /// What the project's other crates call. It is not part of the public interface.
 #[doc(hidden)]
 pub mod __private {
@@ -85,5 +83,6 @@ pub mod __private {
     pub use crate::error::{Error, FaultKind, Report, SourceLine};
     pub use crate::launch::{Access, Launch, Pointer, Settings};
     pub use crate::limits::{LIMITS, Limits, accepts};
-    pub use crate::module::{Facts, Kernel, Module};
+    pub use crate::module::{Kernel, Module};
+    pub use crate::program::Facts;
 }

@@ -1,10 +1,11 @@
-//! A decoded kernel: it and its callees as one list of simple operations.
+//! A decoded kernel: the kernel and its callees as one list of simple operations.
 //!
-//! All functions share one register file. Operations are ordered so that running the lowest
-//! program counter first makes divergent lanes meet again.
+//! `decode` builds a program and `run` executes it. All functions share one register file. The
+//! operations are ordered so that divergent lanes reconverge if the lanes with the lowest program
+//! counter always run first.
 
+use crate::error::SourceLine;
 use crate::lanes::{Apply, Row};
-use crate::{Facts, SourceLine};
 use std::collections::HashMap;
 use std::ops::Range;
 
@@ -15,11 +16,13 @@ pub(crate) struct Program {
     pub functions: Vec<Function>,
     /// The function at each address that an indirect call may use.
     pub function_at: HashMap<u64, usize>,
+    /// Each constant operand, repeated for all lanes.
     pub constants: Vec<Row>,
     pub register_count: usize,
-    /// The place of each parameter among the bytes of a launch.
+    /// The byte range of each parameter in a launch's parameter buffer.
     pub params: Vec<Range<usize>>,
-    /// By slot. See [`DYNAMIC_SLOT`] and [`RESERVED_SLOT`].
+    /// The shared variables, each in a slot of addresses of its own.
+    /// See [`DYNAMIC_SLOT`] and [`RESERVED_SLOT`].
     pub shared: Vec<SharedVariable>,
     pub lines: Vec<SourceLine>,
     pub sites: Vec<Site>,
@@ -35,8 +38,25 @@ impl Program {
     }
 }
 
-/// All `extern __shared__` arrays start at the same address.
+/// A kernel's resources and launch bounds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Facts {
+    /// The bytes of static shared memory in each block.
+    pub shared_bytes: u32,
+    /// The bytes of local memory in each thread, before any call.
+    pub local_bytes: u32,
+    /// The most threads in a block that the launch bounds allow.
+    pub max_threads: Option<u32>,
+    /// The only shape of block that the kernel allows.
+    pub required_block: Option<[u32; 3]>,
+    /// The only shape of cluster that the kernel allows.
+    pub required_cluster: Option<[u32; 3]>,
+}
+
+/// The slot of dynamic shared memory. All `extern __shared__` arrays start at its address.
 pub(crate) const DYNAMIC_SLOT: usize = 0;
+/// The slot of the shared memory that a GPU reserves in each block for the CUDA libraries.
 pub(crate) const RESERVED_SLOT: usize = 1;
 
 pub(crate) struct SharedVariable {
@@ -46,25 +66,27 @@ pub(crate) struct SharedVariable {
 
 #[derive(Default)]
 pub(crate) struct Function {
+    /// The index of the function's first operation.
     pub entry: u32,
-    /// Its own registers, which a recursive call must save.
+    /// The function's own registers, which a recursive call must save.
     pub registers: Range<usize>,
     /// A frame holds the `.local` variables, then the `.param` ones.
     pub local_bytes: usize,
     pub param_bytes: usize,
-    /// Places among the frame's `.param` bytes.
+    /// Byte ranges in the `.param` part of the frame.
     pub params: Vec<Range<usize>>,
     pub results: Vec<Range<usize>>,
 }
 
 /// An index into a warp's registers.
 pub(crate) type Register = u32;
-/// Takes the results that nothing wants.
+/// The register that takes discarded results.
 pub(crate) const SINK: Register = 0;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Source {
     Register(Register),
+    /// An index into [`Program::constants`].
     Constant(u32),
 }
 
@@ -85,7 +107,7 @@ pub(crate) struct Op {
 }
 
 impl Op {
-    /// Where it may branch, and whether the next operation can follow it.
+    /// Where the operation may branch to, and whether control can fall through to the next one.
     pub fn successors(&self) -> (Option<usize>, bool) {
         match self.kind {
             Kind::Branch { target } => (Some(target as usize), self.guard.is_some()),
@@ -130,13 +152,14 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
-    /// Whether lanes can sit the operation out and stay in their group. Others get a branch.
+    /// Whether a guard can mask lanes off for this operation without the warp diverging. The
+    /// decoder puts a branch around the other kinds.
     pub fn takes_guard(&self) -> bool {
         matches!(self, Kind::Compute { .. } | Kind::Access(_) | Kind::Branch { .. })
     }
 }
 
-/// A value that depends on where or when a thread runs. Numbers are axes.
+/// A value that depends on where or when a thread runs. A number is an axis: 0 for x, to 2 for z.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Special {
     Thread(usize),
@@ -180,7 +203,7 @@ impl Scalar {
     }
 }
 
-/// Constants and the kernel's parameters are in global memory.
+/// A state space. Constants and the kernel's parameters are in global memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Space {
     Generic,
@@ -189,6 +212,7 @@ pub(crate) enum Space {
     Local,
 }
 
+/// A load, a store or an atomic at `base + offset`.
 pub(crate) struct Access {
     pub space: Space,
     pub base: Source,
@@ -201,19 +225,20 @@ pub(crate) struct Access {
     pub site: usize,
     /// The kernel's parameter that the address provably comes from.
     pub origin: Option<usize>,
-    /// Whether a thread that gets here is still at work, as opposed to on its way out.
+    /// Whether this access shows that the thread still takes part in the kernel's work, and is not
+    /// on an early return. The barrier check uses that.
     pub shows_work: bool,
 }
 
 pub(crate) struct Element {
-    /// Takes what memory held.
+    /// Receives the value that was in memory.
     pub result: Register,
     pub value: Source,
-    /// Whether reading unwritten shared memory here is a mistake of the user's.
+    /// Whether reading unwritten shared memory here is reported as the user's mistake.
     pub must_be_written: bool,
 }
 
-/// Makes an atomic's new value from the old, the operand, and whether the memory is global.
+/// Makes an atomic's new value from the old value, the operand, and whether the memory is global.
 pub(crate) type Update = Box<dyn Fn(u64, u64, bool) -> u64 + Send + Sync>;
 
 pub(crate) enum Action {
@@ -229,7 +254,7 @@ pub(crate) struct Site {
     pub line: Option<u32>,
     pub strength: Strength,
     pub writes: bool,
-    /// Whether it is a strong access whose thread goes on to use the value that it found.
+    /// Whether it is an atomic or volatile access whose thread goes on to use the value that it found.
     pub observes: bool,
 }
 
@@ -249,7 +274,7 @@ pub(crate) enum Scope {
 
 pub(crate) struct Call {
     pub callee: Callee,
-    /// Places among the `.param` bytes of the caller's frame.
+    /// Byte ranges in the `.param` part of the caller's frame.
     pub arguments: Vec<Range<usize>>,
     pub results: Vec<Range<usize>>,
 }
@@ -320,7 +345,7 @@ pub(crate) struct Barrier {
     pub waits: bool,
     /// Whether all threads must arrive at this very operation, as at `__syncthreads()`.
     pub is_aligned: bool,
-    /// What to make of a predicate from each thread, and where to put that.
+    /// For `bar.red`: how to combine the threads' predicates, the predicate, and the result.
     pub tally: Option<(Tally, Source, Register)>,
 }
 

@@ -1,9 +1,9 @@
-//! Takes any text through the parser, the outline, the decoder and a launch of each kernel.
-//! Errors are fine. A panic or a hang is a bug.
+//! Takes any text through the parser, the printer, the outline, the decoder and a launch of each
+//! kernel. Errors are fine. A panic, a hang, or a module that changes when printed is a bug.
 
 #![no_main]
 
-use cuda_ptx::__private::KernelOutline;
+use cuda_ptx::__private::{KernelOutline, outline, parse};
 use cuda_sim::__private::{Access, Device, Kernel, Launch, Pointer, Settings};
 use libfuzzer_sys::{fuzz_crossover, fuzz_mutator, fuzz_target, fuzzer_mutate};
 
@@ -11,10 +11,13 @@ const BUFFER_BYTES: u64 = 4096;
 
 fuzz_target!(|bytes: &[u8]| {
     let text = String::from_utf8_lossy(bytes);
-    let Ok(outline) = cuda_ptx::__private::outline(&text) else {
+    let Ok(syntax) = parse(&text) else {
         return;
     };
-    // The device would grant more, and libFuzzer would count that as a crash.
+    let printed = syntax.to_string();
+    assert!(parse(&printed).as_ref() == Ok(&syntax), "the module changed when printed:\n{printed}");
+    let outline = outline(&text).expect("the text parses");
+    // The simulator would allocate larger variables, which libFuzzer reports as out of memory.
     if outline.variables.iter().any(|variable| variable.size > 1 << 20) {
         return;
     }
@@ -68,6 +71,7 @@ fn launch(device: &Device, kernel: &Kernel, outline: &KernelOutline, variant: us
     }
 }
 
+/// The edge cases that replace a number.
 const NUMBERS: [&str; 12] = [
     "0",
     "1",
@@ -83,7 +87,8 @@ const NUMBERS: [&str; 12] = [
     "-9223372036854775808",
 ];
 
-/// Replaces a piece of `into` with one of `from`. Pieces are lines, or words that start alike.
+/// Replaces a piece of `into` with one of `from`. Pieces are lines or words. A register is replaced
+/// only by a register, and a number by one of [`NUMBERS`].
 fn graft(into: &[u8], from: &[u8], seed: u32) -> Option<Vec<u8>> {
     let mut state = u64::from(seed);
     let mut pick = |len: usize| {
@@ -111,7 +116,8 @@ fn graft(into: &[u8], from: &[u8], seed: u32) -> Option<Vec<u8>> {
     Some([&into[..start], piece, &into[kept..]].concat())
 }
 
-fn deliver(text: Option<Vec<u8>>, out: &mut [u8]) -> Option<usize> {
+/// Copies a mutated text to libFuzzer's buffer and returns its length, if it fits.
+fn write_out(text: Option<Vec<u8>>, out: &mut [u8]) -> Option<usize> {
     let text = text?;
     out.get_mut(..text.len())?.copy_from_slice(&text);
     Some(text.len())
@@ -120,9 +126,9 @@ fn deliver(text: Option<Vec<u8>>, out: &mut [u8]) -> Option<usize> {
 // Changes of single bytes rarely get past the parser, so most changes keep the syntax.
 fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
     let text = graft(&data[..size], &data[..size], seed).filter(|_| !seed.is_multiple_of(4));
-    deliver(text, &mut data[..max_size]).unwrap_or_else(|| fuzzer_mutate(data, size, max_size))
+    write_out(text, &mut data[..max_size]).unwrap_or_else(|| fuzzer_mutate(data, size, max_size))
 });
 
 fuzz_crossover!(|into: &[u8], from: &[u8], out: &mut [u8], seed: u32| {
-    deliver(graft(into, from, seed), out).unwrap_or(0)
+    write_out(graft(into, from, seed), out).unwrap_or(0)
 });

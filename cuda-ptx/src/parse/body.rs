@@ -1,9 +1,14 @@
 //! The statements between a function's braces.
 
 use super::cursor::Cursor;
+use super::opcode::OpcodeCache;
 use super::scope::{MAX_RANGES, MAX_REGISTERS, Scopes};
 use super::{operand, variable};
-use crate::{Error, Function, Guard, Instruction, Location, Name, Operand};
+use crate::error::Error;
+use crate::ir::{
+    Function, Guard, Instruction, Location, Modifier, Name, Operand, Position, Registers, Space,
+    Statement,
+};
 use std::collections::HashMap;
 
 /// Blocks may nest this deep.
@@ -13,34 +18,48 @@ const MAX_DEPTH: usize = 64;
 #[derive(Default)]
 struct Block<'a> {
     labels: HashMap<&'a str, u32>,
-    first_instruction: usize,
-    first_table: usize,
+    /// Where the block's entries start in [`Body::label_uses`].
+    first_use: usize,
 }
 
 struct Body<'a, 'p> {
     cursor: &'p mut Cursor<'a>,
+    opcodes: &'p mut OpcodeCache<'a>,
     function: &'p mut Function<'a>,
     scopes: Scopes<'a>,
     blocks: Vec<Block<'a>>,
-    location: Option<u32>,
+    /// The indices of the statements that may name a label.
+    label_uses: Vec<usize>,
 }
 
-pub(super) fn parse<'a>(cursor: &mut Cursor<'a>, function: &mut Function<'a>) -> Result<(), Error> {
-    let (scopes, blocks) = Default::default();
-    let mut body = Body { cursor, function, scopes, blocks, location: None };
+/// Parses the body of `function`, from its `{` to its `}`.
+pub(super) fn parse<'a>(
+    cursor: &mut Cursor<'a>,
+    opcodes: &mut OpcodeCache<'a>,
+    function: &mut Function<'a>,
+) -> Result<(), Error> {
+    let (scopes, blocks, label_uses) = Default::default();
+    let mut body = Body { cursor, opcodes, function, scopes, blocks, label_uses };
     body.declare_variables(0);
     body.enter()?;
-    while !body.blocks.is_empty() {
+    loop {
         match body.cursor.peek() {
             b'.' => body.directive()?,
-            b'{' => body.enter()?,
-            b'}' => body.leave(),
+            b'{' => {
+                body.enter()?;
+                body.function.body.push(Statement::OpenScope);
+            }
+            b'}' => {
+                body.leave();
+                if body.blocks.is_empty() {
+                    return Ok(());
+                }
+                body.function.body.push(Statement::CloseScope);
+            }
             b';' => body.cursor.at += 1,
             _ => body.label_or_instruction()?,
         }
     }
-    body.function.register_count = body.scopes.register_count;
-    Ok(())
 }
 
 impl Body<'_, '_> {
@@ -50,11 +69,7 @@ impl Body<'_, '_> {
             return Err(self.cursor.error(format!("blocks nest more than {MAX_DEPTH} deep")));
         }
         self.scopes.enter();
-        self.blocks.push(Block {
-            labels: HashMap::new(),
-            first_instruction: self.function.instructions.len(),
-            first_table: self.function.branch_tables.len(),
-        });
+        self.blocks.push(Block { labels: HashMap::new(), first_use: self.label_uses.len() });
         Ok(())
     }
 
@@ -73,113 +88,135 @@ impl Body<'_, '_> {
                 *name = Name::Label(label);
             }
         };
-        for instruction in &mut self.function.instructions[block.first_instruction..] {
-            if let [.., last] = instruction.operands.as_mut_slice() {
-                resolve(last);
+        for &index in &self.label_uses[block.first_use..] {
+            match &mut self.function.body[index] {
+                Statement::Instruction(instruction) => {
+                    if let [.., last] = instruction.operands.as_mut_slice() {
+                        resolve(last);
+                    }
+                }
+                Statement::BranchTargets(targets) => targets.iter_mut().for_each(resolve),
+                _ => {}
             }
-        }
-        for (_, targets) in &mut self.function.branch_tables[block.first_table..] {
-            targets.iter_mut().for_each(resolve);
         }
     }
 
+    /// Brings the function's variables into scope, from the one with the index `first`.
     fn declare_variables(&mut self, first: usize) {
-        for (index, variable) in self.function.variables.iter().enumerate().skip(first) {
-            self.scopes.declare(variable.name, Name::Variable(index as u32));
+        for index in first..self.function.variables.len() {
+            let name = self.function.variables[index].name.clone();
+            self.scopes.declare(name, Name::Variable(index as u32));
         }
     }
 
     fn directive(&mut self) -> Result<(), Error> {
+        let start = self.cursor.at;
         match self.cursor.directive().unwrap_or_default() {
-            "loc" => self.location(),
-            "reg" => self.registers(),
+            "loc" => return self.location(),
+            "reg" => return self.registers(),
             "branchtargets" => {
-                let label = self.function.labels.len().wrapping_sub(1) as u32;
                 let targets = operand::list(self.cursor, &self.scopes)?;
-                self.function.branch_tables.push((label, targets));
-                Ok(())
+                self.label_uses.push(self.function.body.len());
+                self.function.body.push(Statement::BranchTargets(targets));
             }
-            directive => {
-                let Some(space) = variable::space(directive) else {
-                    return self.cursor.skip_statement();
-                };
-                let first = self.function.variables.len();
-                variable::statement(self.cursor, space, false, &mut self.function.variables)?;
-                self.declare_variables(first);
-                Ok(())
-            }
+            directive => match Space::from_text(directive) {
+                Some(space) => {
+                    let Function { variables, body, .. } = self.function;
+                    let first = variables.len();
+                    variable::statement(self.cursor, None, space, variables)?;
+                    body.extend((first..variables.len()).map(Statement::Variable));
+                    self.declare_variables(first);
+                }
+                None => {
+                    self.cursor.skip_statement()?;
+                    self.function.body.push(Statement::Directive(self.cursor.since(start)));
+                }
+            },
         }
+        Ok(())
     }
 
-    fn position(&mut self) -> Result<[u32; 3], Error> {
-        Ok([self.cursor.small_count()?, self.cursor.small_count()?, self.cursor.small_count()?])
+    fn position(&mut self) -> Result<Position, Error> {
+        let cursor = &mut *self.cursor;
+        Ok([cursor.small_integer()?, cursor.small_integer()?, cursor.small_integer()?])
     }
 
     fn location(&mut self) -> Result<(), Error> {
-        let mut location = Location { position: self.position()?, inlined_at: None };
+        let position = self.position()?;
+        let mut location = Location { position, function_name: None, inlined_at: None };
         while self.cursor.eat(b',') {
             if self.cursor.name()? == "inlined_at" {
                 location.inlined_at = Some(self.position()?);
             } else {
+                // The label may be the section itself: `.debug_str`.
+                let start = self.cursor.next_start();
                 self.cursor.eat(b'.');
-                self.cursor.name()?;
-                operand::offset(self.cursor);
+                self.cursor.skip_name()?;
+                let label = self.cursor.since(start);
+                location.function_name = Some((label, operand::offset(self.cursor).unwrap_or(0)));
             }
         }
-        self.location = Some(self.function.locations.len() as u32);
-        self.function.locations.push(location);
+        self.function.body.push(Statement::Location(location));
         Ok(())
     }
 
     fn registers(&mut self) -> Result<(), Error> {
-        while self.cursor.directive().is_some() {}
+        let mut ty = Vec::new();
+        while let Some(word) = self.cursor.directive() {
+            ty.push(Modifier::from_text(word));
+        }
         loop {
             let name = self.cursor.name()?;
             let mut count = None;
             if self.cursor.eat(b'<') {
-                count = Some(self.cursor.small_count()?);
+                count = Some(self.cursor.small_integer()?);
                 self.cursor.expect(b'>')?;
             }
-            if !self.scopes.declare_registers(name, count) {
+            let Some(first) = self.scopes.declare_registers(name, count) else {
                 return Err(self.cursor.error(format!(
                     "a function has over {MAX_REGISTERS} registers or {MAX_RANGES} ranges of them"
                 )));
-            }
+            };
+            let Function { registers, body, .. } = self.function;
+            body.push(Statement::Registers(registers.len()));
+            registers.push(Registers { name: name.into(), ty: ty.clone(), first, count });
             if !self.cursor.eat(b',') {
                 return self.cursor.expect(b';');
             }
         }
     }
 
-    fn guard(&mut self) -> Result<Option<Guard>, Error> {
-        if !self.cursor.eat(b'@') {
-            return Ok(None);
-        }
+    /// What follows an `@`.
+    fn guard(&mut self) -> Result<Guard, Error> {
         let negated = self.cursor.eat(b'!');
         let name = self.cursor.name()?;
         match self.scopes.resolve(name) {
-            Name::Register(register) => Ok(Some(Guard { register, negated })),
+            Name::Register(register) => Ok(Guard { register, negated }),
             _ => Err(self.cursor.error(format!("the predicate `{name}` is not declared"))),
         }
     }
 
     fn label_or_instruction(&mut self) -> Result<(), Error> {
-        let guard = self.guard()?;
-        let (opcode, mnemonic_len) = self.cursor.dotted();
-        if mnemonic_len == 0 {
+        let guard = if self.cursor.eat(b'@') { Some(self.guard()?) } else { None };
+        let word = self.cursor.dotted();
+        if word.is_empty() {
             return Err(self.cursor.expected("an instruction"));
         }
-        let function = &mut *self.function;
         if self.cursor.eat(b':') {
+            let label = self.function.add_label(word);
             if let Some(block) = self.blocks.last_mut() {
-                block.labels.insert(opcode, function.labels.len() as u32);
+                block.labels.insert(word, label);
             }
-            function.labels.push(function.instructions.len());
+            self.function.body.push(Statement::Label(label));
             return Ok(());
         }
+        let (opcode, modifiers) = self.opcodes.get(word);
         let operands = operand::list(self.cursor, &self.scopes)?;
-        let location = self.location;
-        function.instructions.push(Instruction { guard, opcode, mnemonic_len, operands, location });
+        if let [.., Operand::Name(Name::Outer(_), _)] = operands.as_slice() {
+            self.label_uses.push(self.function.body.len());
+        }
+        let instruction = Instruction { guard, opcode, modifiers, operands };
+        self.function.body.push(Statement::Instruction(instruction));
         Ok(())
     }
 }

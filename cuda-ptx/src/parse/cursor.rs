@@ -1,16 +1,28 @@
 //! Reads words, numbers and punctuation. There is no token list: the parser asks for what it expects.
 
-use crate::{Error, Operand};
+use crate::error::Error;
+use crate::ir::Operand;
 
 pub(super) struct Cursor<'a> {
     text: &'a str,
     bytes: &'a [u8],
+    /// The offset of the next byte.
     /// Always on a character boundary when a slice is taken, since words and quotes are ASCII.
     pub at: usize,
 }
 
 /// What [`Cursor::peek`] gives at the end of the text.
 pub(super) const END: u8 = 0;
+
+/// For each byte, whether an identifier may contain it.
+static IN_IDENTIFIER: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0u8);
+    while byte.is_ascii() {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'%' | b'_' | b'$');
+        byte += 1;
+    }
+    table
+};
 
 impl<'a> Cursor<'a> {
     pub fn new(text: &'a str) -> Self {
@@ -38,22 +50,32 @@ impl<'a> Cursor<'a> {
 
     /// Skips blanks and comments, and returns the next byte.
     pub fn peek(&mut self) -> u8 {
-        let (bytes, len) = (self.bytes, self.bytes.len());
-        while self.at < len {
-            match bytes[self.at] {
+        while self.at < self.bytes.len() {
+            match self.bytes[self.at] {
                 b' ' | b'\t' | b'\n' | b'\r' => self.at += 1,
-                b'/' if self.byte(1) == b'/' => self.skip_line(),
-                b'/' if self.byte(1) == b'*' => {
-                    self.at += 2;
-                    while self.at < len && (bytes[self.at] != b'*' || self.byte(1) != b'/') {
-                        self.at += 1;
-                    }
-                    self.at = len.min(self.at + 2);
-                }
+                b'/' if matches!(self.byte(1), b'/' | b'*') => self.skip_comment(),
                 byte => return byte,
             }
         }
         END
+    }
+
+    fn skip_comment(&mut self) {
+        if self.byte(1) == b'/' {
+            return self.skip_line();
+        }
+        let len = self.bytes.len();
+        self.at += 2;
+        while self.at < len && (self.byte(0) != b'*' || self.byte(1) != b'/') {
+            self.at += 1;
+        }
+        self.at = len.min(self.at + 2);
+    }
+
+    /// Skips blanks and comments, and returns the offset of the next byte.
+    pub fn next_start(&mut self) -> usize {
+        self.peek();
+        self.at
     }
 
     fn byte(&self, ahead: usize) -> u8 {
@@ -67,6 +89,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// Consumes `byte` if it is next.
     pub fn eat(&mut self, byte: u8) -> bool {
         let found = self.peek() == byte;
         self.at += found as usize;
@@ -77,43 +100,56 @@ impl<'a> Cursor<'a> {
         if self.eat(byte) { Ok(()) } else { Err(self.expected(&format!("`{}`", byte as char))) }
     }
 
-    fn since(&self, start: usize) -> &'a str {
-        match self.text.split_at_checked(self.at) {
-            Some((head, _)) if start < self.at => head.split_at(start).1,
-            _ => "",
-        }
+    /// The text from the offset `start` to the cursor.
+    pub fn since(&self, start: usize) -> &'a str {
+        self.text.get(start..self.at).unwrap_or("")
     }
 
-    fn skip_identifier(&mut self) {
-        let (bytes, len, mut at) = (self.bytes, self.bytes.len(), self.at);
-        while at < len
-            && matches!(bytes[at], b'a'..=b'z' | b'0'..=b'9' | b'%' | b'_' | b'A'..=b'Z' | b'$')
-        {
+    /// Skips an identifier, and returns the byte after it.
+    fn skip_identifier(&mut self) -> u8 {
+        let (bytes, mut at) = (self.bytes, self.at);
+        while at < bytes.len() {
+            let byte = bytes[at];
+            if !IN_IDENTIFIER[byte as usize] {
+                self.at = at;
+                return byte;
+            }
             at += 1;
         }
         self.at = at;
+        END
     }
 
-    /// An identifier with any `.x` and `::x` suffixes, and the length of the part before them.
-    pub fn dotted(&mut self) -> (&'a str, usize) {
+    /// Skips an identifier with any `.x` and `::x` suffixes, and returns its offset.
+    fn skip_dotted(&mut self) -> usize {
         self.peek();
         let start = self.at;
-        self.skip_identifier();
-        let head = self.at - start;
         loop {
-            match self.byte(0) {
-                b'.' if head > 0 => self.at += 1,
-                b':' if head > 0 && self.byte(1) == b':' => self.at += 2,
-                _ => return (self.since(start), head),
+            match self.skip_identifier() {
+                b'.' if self.at > start => self.at += 1,
+                b':' if self.at > start && self.byte(1) == b':' => self.at += 2,
+                _ => return start,
             }
-            self.skip_identifier();
         }
     }
 
+    /// An identifier with any `.x` and `::x` suffixes. Empty if none is next.
+    pub fn dotted(&mut self) -> &'a str {
+        let start = self.skip_dotted();
+        self.since(start)
+    }
+
+    /// Skips what [`Cursor::name`] reads, and returns its offset.
+    pub fn skip_name(&mut self) -> Result<usize, Error> {
+        let start = self.skip_dotted();
+        if start < self.at { Ok(start) } else { Err(self.expected("a name")) }
+    }
+
+    /// Like [`Cursor::dotted`], where an identifier must be next.
     pub fn name(&mut self) -> Result<&'a str, Error> {
-        match self.dotted() {
-            (_, 0) => Err(self.expected("a name")),
-            (name, _) => Ok(name),
+        match self.skip_name() {
+            Ok(start) => Ok(self.since(start)),
+            Err(error) => Err(error),
         }
     }
 
@@ -127,15 +163,16 @@ impl<'a> Cursor<'a> {
         Some(self.since(start))
     }
 
-    pub fn count(&mut self) -> Result<u64, Error> {
+    pub fn integer(&mut self) -> Result<u64, Error> {
         match self.number() {
             Some(Operand::Int(value)) => Ok(value),
             _ => Err(self.expected("an integer")),
         }
     }
 
-    pub fn small_count(&mut self) -> Result<u32, Error> {
-        match self.count()? {
+    /// An integer that fits in 32 bits.
+    pub fn small_integer(&mut self) -> Result<u32, Error> {
+        match self.integer()? {
             value @ 0..=0xffff_ffff => Ok(value as u32),
             value => Err(self.error(format!("{value} does not fit in 32 bits"))),
         }
@@ -168,9 +205,9 @@ impl<'a> Cursor<'a> {
         })
     }
 
+    /// Any literal other than a short decimal integer, which began at `start`.
     fn rare_number(&mut self, start: usize) -> Option<Operand<'a>> {
-        self.skip_identifier();
-        if self.byte(0) == b'.' {
+        if self.skip_identifier() == b'.' {
             self.at += 1;
             self.skip_identifier();
         }

@@ -2,7 +2,8 @@
 
 use super::cursor::Cursor;
 use super::scope::Scopes;
-use crate::{Error, Name, Operand};
+use crate::error::Error;
+use crate::ir::{Name, Operand};
 
 /// The operands up to and including the `;`.
 pub(super) fn list<'a>(
@@ -19,8 +20,9 @@ pub(super) fn list<'a>(
             (Some(operand), b',' | b';') => operands.push(operand),
             _ => {
                 cursor.at = start;
+                let start = cursor.next_start();
                 cursor.skip_to(b",")?;
-                operands.push(Operand::Other);
+                operands.push(Operand::Other(cursor.since(start)));
             }
         }
         if !cursor.eat(b',') {
@@ -30,6 +32,7 @@ pub(super) fn list<'a>(
     }
 }
 
+/// `None` if the model has no form for the operand.
 fn operand<'a>(cursor: &mut Cursor<'a>, scopes: &Scopes<'a>) -> Option<Operand<'a>> {
     let close = match cursor.peek() {
         b'[' => return address(cursor, scopes),
@@ -45,7 +48,7 @@ fn operand<'a>(cursor: &mut Cursor<'a>, scopes: &Scopes<'a>) -> Option<Operand<'
         }
         items.push(scalar(cursor, scopes)?);
     }
-    Some(Operand::List(items))
+    Some(if close == b'}' { Operand::Vector(items) } else { Operand::Arguments(items) })
 }
 
 fn address<'a>(cursor: &mut Cursor<'a>, scopes: &Scopes<'a>) -> Option<Operand<'a>> {
@@ -63,16 +66,16 @@ fn scalar<'a>(cursor: &mut Cursor<'a>, scopes: &Scopes<'a>) -> Option<Operand<'a
         b'0'..=b'9' | b'-' => return cursor.number(),
         b'!' => {
             cursor.at += 1;
-            return Some(Operand::Not(register_or_sink(cursor.dotted().0, scopes)??));
+            return Some(Operand::Not(register_or_sink(cursor.dotted(), scopes)??));
         }
         _ => {}
     }
-    let (word, _) = cursor.dotted();
+    let word = cursor.dotted();
     match (word.as_bytes(), cursor.peek()) {
         ([], _) => None,
         (_, b'|') => {
             cursor.at += 1;
-            let second = register_or_sink(cursor.dotted().0, scopes)?;
+            let second = register_or_sink(cursor.dotted(), scopes)?;
             Some(Operand::Pair(register_or_sink(word, scopes)?, second))
         }
         ([b'_'], _) => Some(Operand::Sink),
@@ -81,6 +84,7 @@ fn scalar<'a>(cursor: &mut Cursor<'a>, scopes: &Scopes<'a>) -> Option<Operand<'a
     }
 }
 
+/// `Some(None)` for `_`, and `None` if the word is not a register either.
 fn register_or_sink<'a>(word: &'a str, scopes: &Scopes<'a>) -> Option<Option<u32>> {
     match scopes.resolve(word) {
         Name::Register(register) => Some(Some(register)),

@@ -1,6 +1,7 @@
 //! Resolves identifiers through the nested `{ }` blocks of a function.
 
-use crate::Name;
+use crate::ir::Name;
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 /// A function may declare this many registers.
@@ -19,14 +20,14 @@ struct Range<'a> {
 pub(super) struct Scopes<'a> {
     /// Nearly every operand is in a range, and a short scan finds it faster than hashing would.
     ranges: Vec<Range<'a>>,
-    names: HashMap<&'a str, Name<'a>>,
-    /// Whether a name in `names` looks like one of a range, and so might hide it.
+    names: HashMap<Cow<'a, str>, Name<'a>>,
+    /// Whether a name in `names` is also the name of a register in a range, and hides that.
     has_numbered_name: bool,
     /// What each declaration in an open block replaced.
-    hidden: Vec<(&'a str, Option<Name<'a>>)>,
+    hidden: Vec<(Cow<'a, str>, Option<Name<'a>>)>,
     /// The lengths of `ranges` and `hidden` when each open block began.
     open: Vec<(usize, usize)>,
-    pub register_count: u32,
+    register_count: u32,
 }
 
 impl<'a> Scopes<'a> {
@@ -40,28 +41,29 @@ impl<'a> Scopes<'a> {
         for (name, outer) in self.hidden.drain(hidden..).rev() {
             match outer {
                 Some(outer) => self.names.insert(name, outer),
-                None => self.names.remove(name),
+                None => self.names.remove(&name),
             };
         }
     }
 
-    pub fn declare(&mut self, name: &'a str, meaning: Name<'a>) {
+    pub fn declare(&mut self, name: Cow<'a, str>, meaning: Name<'a>) {
         self.has_numbered_name |= self.in_range(name.as_bytes()).is_some();
-        self.hidden.push((name, self.names.insert(name, meaning)));
+        self.hidden.push((name.clone(), self.names.insert(name, meaning)));
     }
 
-    /// Declares one register, or `count` numbered ones. False if that passes a limit.
-    pub fn declare_registers(&mut self, name: &'a str, count: Option<u32>) -> bool {
+    /// Declares one register, or `count` numbered ones, and returns the number of the first.
+    /// `None` if that passes a limit.
+    pub fn declare_registers(&mut self, name: &'a str, count: Option<u32>) -> Option<u32> {
         let first = self.register_count;
         self.register_count = first.saturating_add(count.unwrap_or(1));
         if self.register_count > MAX_REGISTERS {
-            return false;
+            return None;
         }
         match count {
             Some(count) => self.ranges.push(Range { prefix: name.as_bytes(), count, first }),
-            None => self.declare(name, Name::Register(first)),
+            None => self.declare(name.into(), Name::Register(first)),
         }
-        self.ranges.len() <= MAX_RANGES
+        (self.ranges.len() <= MAX_RANGES).then_some(first)
     }
 
     pub fn resolve(&self, name: &'a str) -> Name<'a> {
@@ -76,11 +78,13 @@ impl<'a> Scopes<'a> {
         }
     }
 
+    /// The register that a name such as `%r7` stands for, in the innermost range that has it.
     fn in_range(&self, name: &[u8]) -> Option<u32> {
         let (mut len, mut number, mut weight) = (name.len(), 0, 1);
-        while len > 0 && weight <= 10_000_000 && name[len - 1].is_ascii_digit() {
+        while len > 0 && weight <= 10_000_000 {
+            let digit @ b'0'..=b'9' = name[len - 1] else { break };
             len -= 1;
-            number += (name[len] - b'0') as u32 * weight;
+            number += (digit - b'0') as u32 * weight;
             weight *= 10;
         }
         let ranges = self.ranges.as_slice();

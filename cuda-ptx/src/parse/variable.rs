@@ -2,66 +2,49 @@
 
 use super::cursor::Cursor;
 use super::operand::offset;
-use crate::{Error, Initial, Operand, Space, Variable};
+use crate::error::Error;
+use crate::ir::{Initial, Linkage, Operand, Pointee, Space, Type, Variable, VectorWidth};
 
-pub(super) fn space(directive: &str) -> Option<Space> {
-    Some(match directive {
-        "param" => Space::Param,
-        "global" => Space::Global,
-        "const" => Space::Const,
-        "shared" => Space::Shared,
-        "local" => Space::Local,
-        "reg" => Space::Register,
-        _ => return None,
-    })
-}
-
-/// What stands between the state space and the name.
-#[derive(Default)]
-struct Type {
-    scalar_size: u64,
-    is_float: bool,
-    lanes: u64,
-    align: Option<u64>,
-}
-
-/// The rest of a statement that began with a state space.
+/// Parses the rest of a statement that began with a state space, and appends to `variables`.
 pub(super) fn statement<'a>(
     cursor: &mut Cursor<'a>,
+    linkage: Option<Linkage>,
     space: Space,
-    is_extern: bool,
     variables: &mut Vec<Variable<'a>>,
 ) -> Result<(), Error> {
-    let ty = parse_type(cursor)?;
+    let unnamed = Variable { linkage, ..specifiers(cursor, space)? };
     loop {
-        variables.push(Variable { is_extern, ..declarator(cursor, space, &ty)? });
+        variables.push(declarator(cursor, unnamed.clone())?);
         if !cursor.eat(b',') {
             return cursor.expect(b';');
         }
     }
 }
 
-/// A list in parentheses, if there is one.
+/// Parses a list in parentheses, if there is one. Appends to `variables`, and returns the indices.
 pub(super) fn parameters<'a>(
     cursor: &mut Cursor<'a>,
     variables: &mut Vec<Variable<'a>>,
-) -> Result<(), Error> {
+) -> Result<Vec<usize>, Error> {
+    let mut indices = Vec::new();
     if !cursor.eat(b'(') || cursor.eat(b')') {
-        return Ok(());
+        return Ok(indices);
     }
     loop {
-        let Some(space) = cursor.directive().and_then(space) else {
+        let Some(space) = cursor.directive().and_then(Space::from_text) else {
             return Err(cursor.expected("a parameter"));
         };
-        let ty = parse_type(cursor)?;
-        variables.push(declarator(cursor, space, &ty)?);
+        let unnamed = specifiers(cursor, space)?;
+        indices.push(variables.len());
+        variables.push(declarator(cursor, unnamed)?);
         if !cursor.eat(b',') {
-            return cursor.expect(b')');
+            cursor.expect(b')')?;
+            return Ok(indices);
         }
     }
 }
 
-/// The parentheses after `.attribute`.
+/// Skips the parentheses after `.attribute`.
 pub(super) fn skip_attribute(cursor: &mut Cursor<'_>) -> Result<(), Error> {
     cursor.expect(b'(')?;
     let mut depth = 1usize;
@@ -77,74 +60,72 @@ pub(super) fn skip_attribute(cursor: &mut Cursor<'_>) -> Result<(), Error> {
     Ok(())
 }
 
-fn parse_type(cursor: &mut Cursor<'_>) -> Result<Type, Error> {
-    let mut ty = Type { lanes: 1, ..Type::default() };
-    let mut is_pointer = false;
-    while let Some(word) = cursor.directive() {
-        match word {
-            "b64" | "u64" | "s64" | "f64" | "texref" | "samplerref" | "surfref" => {
-                ty.scalar_size = 8
-            }
-            "b32" | "u32" | "s32" | "f32" | "f16x2" | "bf16x2" => ty.scalar_size = 4,
-            "b16" | "u16" | "s16" | "f16" | "bf16" => ty.scalar_size = 2,
-            "b8" | "u8" | "s8" | "pred" => ty.scalar_size = 1,
-            "b128" => ty.scalar_size = 16,
-            "v2" => ty.lanes = 2,
-            "v4" => ty.lanes = 4,
-            "align" => match cursor.small_count()? {
-                // After `.ptr` it describes what the parameter points to.
-                _ if is_pointer => {}
-                align if align.is_power_of_two() => ty.align = Some(align.into()),
+/// Parses what stands between the state space and the name, into a variable with no name yet.
+fn specifiers<'a>(cursor: &mut Cursor<'a>, space: Space) -> Result<Variable<'a>, Error> {
+    let mut variable = Variable::new("", space, Type::B8);
+    let mut has_type = false;
+    loop {
+        let start = cursor.next_start();
+        let Some(word) = cursor.directive() else {
+            return if has_type { Ok(variable) } else { Err(cursor.expected("a type")) };
+        };
+        match (word, &mut variable.pointee) {
+            ("align", Some(pointee)) => pointee.align = Some(cursor.small_integer()?),
+            ("align", None) => match cursor.small_integer()? {
+                align if align.is_power_of_two() => variable.stated_align = Some(align),
                 align => {
                     return Err(cursor.error(format!("alignment {align} is not a power of two")));
                 }
             },
-            "ptr" => is_pointer = true,
-            "attribute" => skip_attribute(cursor)?,
-            _ if is_pointer && space(word).is_some() => {}
-            _ => return Err(cursor.error(format!("`.{word}` is not a type"))),
+            ("ptr", pointee) => *pointee = Some(Pointee::default()),
+            ("attribute", _) => {
+                skip_attribute(cursor)?;
+                variable.attribute = Some(cursor.since(start));
+            }
+            (_, pointee) => {
+                if let Some(ty) = Type::from_text(word) {
+                    (variable.ty, has_type) = (ty, true);
+                } else if let Some(width) = VectorWidth::from_text(word) {
+                    variable.vector = Some(width);
+                } else if let (Some(pointee), Some(space)) = (pointee, Space::from_text(word)) {
+                    pointee.space = Some(space);
+                } else {
+                    return Err(cursor.error(format!("`.{word}` is not a type")));
+                }
+            }
         }
-        ty.is_float |= word == "f32" || word == "f64";
     }
-    if ty.scalar_size == 0 { Err(cursor.expected("a type")) } else { Ok(ty) }
 }
 
-fn declarator<'a>(cursor: &mut Cursor<'a>, space: Space, ty: &Type) -> Result<Variable<'a>, Error> {
+/// Completes `variable` with a name, dimensions and an initialiser.
+fn declarator<'a>(
+    cursor: &mut Cursor<'a>,
+    mut variable: Variable<'a>,
+) -> Result<Variable<'a>, Error> {
     let name = cursor.name()?;
-    let mut size = ty.scalar_size * ty.lanes;
-    let align = ty.align.unwrap_or(size);
-    let mut dimensions = 0;
+    variable.name = name.into();
+    let mut size = variable.element_size();
     while cursor.eat(b'[') {
-        let len = if cursor.peek() == b']' { 0 } else { cursor.count()? };
+        let len = if cursor.peek() == b']' { None } else { Some(cursor.integer()?) };
         cursor.expect(b']')?;
-        size =
-            size.checked_mul(len).ok_or_else(|| cursor.error(format!("`{name}` is too large")))?;
-        dimensions += 1;
+        size = (size.checked_mul(len.unwrap_or(0)))
+            .ok_or_else(|| cursor.error(format!("`{name}` is too large")))?;
+        variable.dimensions.push(len);
     }
-    let mut initial = Vec::new();
     if cursor.eat(b'=') {
-        initial = initializer(cursor, ty)?;
-        let given = initial.len() as u64 * ty.scalar_size;
-        if size == 0 {
-            size = given;
-        }
+        variable.initial = initializer(cursor, variable.ty)?;
+        let (size, given) = (variable.size(), variable.initial.len() as u64 * variable.ty.size());
+        let levels = variable.dimensions.len() + usize::from(variable.vector.is_some());
         // Flattening a short inner list would put the values after it in the wrong place.
-        if given > size || (given < size && dimensions + u64::from(ty.lanes > 1) > 1) {
+        if given > size || (given < size && levels > 1) {
             return Err(cursor.error(format!("`{name}` has {size} bytes, but is given {given}")));
         }
     }
-    Ok(Variable {
-        name,
-        space,
-        size,
-        align,
-        scalar_size: ty.scalar_size,
-        is_extern: false,
-        initial,
-    })
+    Ok(variable)
 }
 
-fn initializer<'a>(cursor: &mut Cursor<'a>, ty: &Type) -> Result<Vec<Initial<'a>>, Error> {
+/// The scalars after an `=`, with nested lists flattened.
+fn initializer<'a>(cursor: &mut Cursor<'a>, ty: Type) -> Result<Vec<Initial<'a>>, Error> {
     let mut values = Vec::new();
     let mut depth = 0usize;
     loop {
@@ -164,33 +145,40 @@ fn initializer<'a>(cursor: &mut Cursor<'a>, ty: &Type) -> Result<Vec<Initial<'a>
     }
 }
 
-fn scalar<'a>(cursor: &mut Cursor<'a>, ty: &Type) -> Result<Initial<'a>, Error> {
-    let bits = match (cursor.number(), ty.is_float, ty.scalar_size) {
-        (Some(Operand::Int(mask)), ..) if cursor.eat(b'(') => {
-            let address = address(cursor, (mask.trailing_zeros() % 64) as u8)?;
+fn scalar<'a>(cursor: &mut Cursor<'a>, ty: Type) -> Result<Initial<'a>, Error> {
+    let start = cursor.at;
+    let bits = match (cursor.number(), ty) {
+        (Some(Operand::Int(mask)), _) if cursor.eat(b'(') => {
+            let address = address(cursor, Some(mask))?;
             cursor.expect(b')')?;
             return Ok(address);
         }
-        (Some(Operand::Int(value)), true, 4) => (value as i64 as f32).to_bits().into(),
-        (Some(Operand::Int(value)), true, _) => (value as i64 as f64).to_bits(),
-        (Some(Operand::F64(bits)), _, 4) => (f64::from_bits(bits) as f32).to_bits().into(),
-        (Some(Operand::F32(bits)), true, 8) => f64::from(f32::from_bits(bits)).to_bits(),
-        (Some(Operand::F32(bits)), ..) => bits.into(),
-        (Some(Operand::Int(bits) | Operand::F64(bits)), ..) => bits,
-        _ => return address(cursor, 0),
+        (Some(Operand::Int(value)), Type::F32) => (value as i64 as f32).to_bits().into(),
+        (Some(Operand::Int(value)), Type::F64) => (value as i64 as f64).to_bits(),
+        (Some(Operand::F64(bits)), _) if ty.size() == 4 => {
+            (f64::from_bits(bits) as f32).to_bits().into()
+        }
+        (Some(Operand::F32(bits)), Type::F64) => f64::from(f32::from_bits(bits)).to_bits(),
+        (Some(Operand::F32(bits)), _) => bits.into(),
+        (Some(Operand::Int(bits) | Operand::F64(bits)), _) => bits,
+        _ => {
+            cursor.at = start;
+            return address(cursor, None);
+        }
     };
     Ok(Initial::Bits(bits))
 }
 
 /// `symbol` or `generic(symbol)`, with an optional offset.
-fn address<'a>(cursor: &mut Cursor<'a>, shift: u8) -> Result<Initial<'a>, Error> {
+fn address<'a>(cursor: &mut Cursor<'a>, mask: Option<u64>) -> Result<Initial<'a>, Error> {
     let mut symbol = cursor.name()?;
-    if symbol == "generic" && cursor.eat(b'(') {
+    let is_generic = symbol == "generic" && cursor.eat(b'(');
+    if is_generic {
         symbol = cursor.name()?;
         cursor.expect(b')')?;
     }
     match offset(cursor) {
-        Some(offset) => Ok(Initial::Address { symbol, offset, shift }),
+        Some(offset) => Ok(Initial::Address { symbol, is_generic, offset, mask }),
         None => Err(cursor.expected("an offset")),
     }
 }

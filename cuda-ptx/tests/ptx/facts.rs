@@ -103,3 +103,14 @@ fn a_variable_says_whether_it_is_constant() {
     let found: Vec<_> = variables.iter().map(|variable| variable.is_constant).collect();
     assert_eq!(found, [true, false, false, false]);
 }
+
+#[test]
+fn a_variable_counts_inside_any_kind_of_operand() {
+    let ptx = ".global .texref image; .global .v2 .u32 pair; .global .u32 unused;
+        .entry k() {
+            .reg .b32 %r<4>;
+            tex.1d.v4.u32.s32 {%r0, %r1, %r2, %r3}, [image, {%r1}];
+            ld.global.u32 %r1, [pair.y];
+        }";
+    assert_eq!(reached(ptx, "k"), ["image pair", "image"]);
+}

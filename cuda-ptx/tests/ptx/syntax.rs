@@ -1,8 +1,11 @@
 //! What the parser makes of valid and of broken text.
 
-use cuda_ptx::__private::{Initial, Name, Operand, outline, parse};
+use cuda_ptx::__private::{
+    Comparison, Initial, Modifier, Name, Opcode, Operand, Part, SourceFile, Space, Statement, Type,
+    outline, parse,
+};
 
-const SAMPLE: &str = r#"
+pub const SAMPLE: &str = r#"
 .version 9.0
 .target sm_90a, debug
 .address_size 64
@@ -42,27 +45,52 @@ fn outlines_parameters_and_variables() {
 #[test]
 fn reads_initialisers_and_line_information() {
     let module = parse(SAMPLE).unwrap();
-    let address = |offset, shift| Initial::Address { symbol: "scale", offset, shift };
+    let address =
+        |offset, mask| Initial::Address { symbol: "scale", is_generic: true, offset, mask };
     assert_eq!(module.variables[0].initial, [0x3f80_0000, 0xc020_0000].map(Initial::Bits));
-    assert_eq!(module.variables[1].initial, [address(4, 0), Initial::Bits(7)]);
-    assert_eq!(module.variables[2].initial, [address(0, 0), address(0, 8)]);
-    assert_eq!(module.files, [(1, "src/café.rs".to_owned())]);
-    assert_eq!(module.functions[0].locations[1].inlined_at, Some([1, 7, 3]));
+    assert_eq!(module.variables[1].initial, [address(4, None), Initial::Bits(7)]);
+    assert_eq!(module.variables[2].initial, [address(0, Some(0xff)), address(0, Some(0xff00))]);
+    assert_eq!(
+        module.files,
+        [SourceFile { number: 1, name: "src/café.rs".into(), stamps: vec![0, 0] }]
+    );
+    let mut locations = module.functions[0].body.iter().filter_map(|statement| match statement {
+        Statement::Location(location) => Some(location),
+        _ => None,
+    });
+    assert_eq!(locations.nth(1).unwrap().inlined_at, Some([1, 7, 3]));
     assert_eq!(module.functions[0].bounds.max_block, Some([128, 1, 1]));
 }
 
 #[test]
 fn resolves_names_in_their_own_block() {
     let module = parse(SAMPLE).unwrap();
-    let operands = |index: usize| &module.functions[0].instructions[index].operands;
+    let operands =
+        |index: usize| &module.functions[0].instructions().nth(index).unwrap().1.operands;
     let register = |number| Operand::Name(Name::Register(number), 0);
     assert_eq!(operands(0), &[register(6), Operand::Int(16)]);
     assert_eq!(operands(1), &[Operand::Name(Name::Label(0), 0)]);
     assert_eq!(operands(2), &[register(7), Operand::Int(-8i64 as u64)]);
     assert_eq!(operands(3), &[Operand::Name(Name::Label(1), 0)]);
     assert_eq!(operands(4)[0], Operand::Pair(Some(1), Some(5)));
-    assert_eq!(operands(5)[1], Operand::Other);
+    assert_eq!(operands(5)[1], Operand::Other("[data, {%r1, %r2}]"));
     assert_eq!(operands(6)[1], Operand::Address(Some(Name::Outer("dynamic")), -4));
+}
+
+#[test]
+fn opcodes_and_modifiers_are_typed_and_unknown_ones_are_kept() {
+    let ptx = ".entry k() { ld.shared::cta.u32; mul.lo.u32; setp.lo.u32; future.L3::new.u32; }";
+    let module = parse(ptx).unwrap();
+    let found: Vec<_> = (module.functions[0].instructions())
+        .map(|(_, instruction)| (instruction.opcode, instruction.modifiers.to_vec()))
+        .collect();
+    let expected = [
+        (Opcode::Ld, Space::SharedCta.into()),
+        (Opcode::Mul, Part::Low.into()),
+        (Opcode::Setp, Comparison::Lower.into()),
+        (Opcode::Other("future"), Modifier::Other("L3::new")),
+    ];
+    assert_eq!(found, expected.map(|(opcode, first)| (opcode, vec![first, Type::U32.into()])));
 }
 
 #[test]

@@ -32,6 +32,8 @@ fn stores_atomics_and_reductions_count() {
         "a"
     );
     assert_eq!(written("cp.async.ca.shared.global [%r1], [%rd4], 4;"), "");
+    assert_eq!(written("cp.async.bulk.global.shared::cta.bulk_group [%rd5], [%r1], 16;"), "b");
+    assert_eq!(written("st.shared::cluster.u32 [%rd1], 0; st.local.u32 [%rd2], 0;"), "");
 }
 
 #[test]

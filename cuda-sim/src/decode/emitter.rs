@@ -1,89 +1,108 @@
-//! Decodes one function: gives its operands their places, and collects its operations.
+//! Walks the body of one function, resolves its operands, and collects its operations.
 
 use super::idioms::Idioms;
+use super::layout;
 use super::lines::Place;
-use super::link::{Linker, check, place};
-use super::modifiers::{Class, Modifiers, Type, U64};
+use super::link::{Linker, allocate, check_limit};
+use super::modifiers::Modifiers;
 use super::registers::Registers;
-use super::{layout, special};
+use super::special::{self, Predefined};
+use super::symbols::Symbol;
+use super::types::{Class, Type, U64};
+use crate::error::Error;
 use crate::float::{F32, F64};
 use crate::lanes::{Apply, each};
+use crate::limits::LIMITS;
 use crate::memory::address::LOCAL_SLOTS;
-use crate::module::Symbol;
 use crate::program::{Function, Guard, Kind, Op, Register, SINK, Source, Special, ZERO};
-use crate::{Error, LIMITS};
-use cuda_ptx::__private::{Instruction, Name, Operand, Space};
+use cuda_ptx::__private::{self as ptx, Instruction, Name, Opcode, Operand, Space, Statement};
 use std::ops::Range;
 
 /// Far more than any real kernel has. Jump tables can make a short text decode to very many.
 const MAX_OPS: usize = 1 << 22;
 
-/// Where a variable of a function is.
+/// Emits the operations of the current instruction. `None` if it is unsupported.
+type DecodeInstruction = fn(&mut Emitter<'_, '_>, Opcode<'_>) -> Option<()>;
+
+/// Where a variable of a function is stored.
 #[derive(Clone)]
-pub(super) enum Home {
+pub(super) enum Storage {
+    /// These bytes of the launch's parameters.
     KernelParam(Range<usize>),
-    /// Among the `.param` bytes of the frame.
+    /// These bytes of the `.param` part of the frame.
     FrameParam(Range<usize>),
+    /// At this offset in the `.local` part of the frame.
     Local(usize),
     Shared,
     Unsupported,
 }
 
+impl Storage {
+    pub fn frame_param(&self) -> Option<Range<usize>> {
+        if let Storage::FrameParam(range) = self { Some(range.clone()) } else { None }
+    }
+}
+
 pub(super) struct Emitter<'l, 'm> {
     pub linker: &'l mut Linker<'m>,
-    pub syntax: &'m cuda_ptx::__private::Function<'m>,
-    pub homes: Vec<Home>,
+    pub syntax: &'m ptx::Function<'m>,
+    /// One entry for each of the function's variables.
+    pub storage: Vec<Storage>,
+    /// For each label, the index of its statement.
+    pub labels: Vec<usize>,
     pub idioms: Idioms,
     frame: Function,
     registers: Registers,
     carry: Option<Register>,
-    /// The branches in these name instructions, until the function is complete.
+    /// Until the function is complete, a branch's target is the index of a statement.
     pub ops: Vec<Op>,
 
     // The rest describes the current instruction.
+    /// The index of its statement.
     pub index: usize,
     pub operands: &'m [Operand<'m>],
     pub modifiers: Modifiers<'m>,
     pub place: Place,
     scratch_used: usize,
-    /// What to blame if the instruction does not decode, where that is not its opcode.
+    /// What the error names if the instruction does not decode, in place of the opcode.
     pub culprit: Option<String>,
 }
 
 impl<'l, 'm> Emitter<'l, 'm> {
-    pub fn new(
-        linker: &'l mut Linker<'m>,
-        syntax: &'m cuda_ptx::__private::Function<'m>,
-    ) -> Result<Self, Error> {
+    pub fn new(linker: &'l mut Linker<'m>, syntax: &'m ptx::Function<'m>) -> Result<Self, Error> {
         let mut frame = Function::default();
-        let mut homes = Vec::new();
-        for (index, variable) in syntax.variables.iter().enumerate() {
-            let is_param = syntax.params.contains(&index);
-            let home = match variable.space {
-                Space::Param if syntax.is_kernel && is_param => {
-                    Home::KernelParam(linker.program.params[index - syntax.params.start].clone())
-                }
-                Space::Param => Home::FrameParam(place(variable, &mut frame.param_bytes)),
-                _ if index < syntax.params.end => {
-                    let what =
-                        format!("the parameter `{}`, which is not a `.param`", variable.name);
-                    return Err(Error::Unsupported { what, line: None });
-                }
-                Space::Local => Home::Local(place(variable, &mut frame.local_bytes).start),
-                Space::Shared => Home::Shared,
-                _ => Home::Unsupported,
-            };
-            match &home {
-                Home::FrameParam(range) if is_param => frame.params.push(range.clone()),
-                Home::FrameParam(range) if index < syntax.params.start => {
-                    frame.results.push(range.clone())
-                }
-                _ => {}
+        let mut storage = vec![Storage::Unsupported; syntax.variables.len()];
+        let signature = syntax.results.iter().chain(&syntax.params);
+        let mut declared = signature.map(|&index| &syntax.variables[index]);
+        if let Some(param) = declared.find(|variable| variable.space != Space::Param) {
+            let what = format!("the parameter `{}`, which is not a `.param`", param.name);
+            return Err(Error::Unsupported { what, line: None });
+        }
+        if syntax.is_kernel {
+            for (&index, range) in syntax.params.iter().zip(&linker.program.params) {
+                storage[index] = Storage::KernelParam(range.clone());
             }
-            homes.push(home);
+        }
+        for (storage, variable) in storage.iter_mut().zip(&syntax.variables) {
+            *storage = match variable.space {
+                _ if matches!(storage, Storage::KernelParam(_)) => continue,
+                Space::Param => Storage::FrameParam(allocate(variable, &mut frame.param_bytes)),
+                Space::Local => Storage::Local(allocate(variable, &mut frame.local_bytes).start),
+                Space::Shared => Storage::Shared,
+                _ => Storage::Unsupported,
+            };
+        }
+        let in_frame = |&index: &usize| storage[index].frame_param();
+        frame.params = syntax.params.iter().filter_map(in_frame).collect();
+        frame.results = syntax.results.iter().filter_map(in_frame).collect();
+        let mut labels = vec![syntax.body.len(); syntax.labels.len()];
+        for (index, statement) in syntax.body.iter().enumerate() {
+            if let Statement::Label(label) = statement {
+                labels[*label as usize] = index;
+            }
         }
         let bytes = frame.local_bytes.saturating_add(frame.param_bytes);
-        check(
+        check_limit(
             syntax.name,
             "bytes of local memory",
             bytes,
@@ -93,7 +112,8 @@ impl<'l, 'm> Emitter<'l, 'm> {
         Ok(Emitter {
             linker,
             syntax,
-            homes,
+            storage,
+            labels,
             idioms: Idioms::of(syntax),
             frame,
             registers: Registers::of(syntax),
@@ -109,21 +129,32 @@ impl<'l, 'm> Emitter<'l, 'm> {
     }
 
     /// Appends the function's operations to the program.
-    pub fn decode(mut self) -> Result<Function, Error> {
-        let places = self.linker.lines.resolve(&self.syntax.locations);
-        let mut first_ops = Vec::new();
-        for (index, instruction) in self.syntax.instructions.iter().enumerate() {
+    pub fn decode(mut self, decode: DecodeInstruction) -> Result<Function, Error> {
+        let body = &self.syntax.body;
+        let locations = body.iter().filter_map(|statement| match statement {
+            Statement::Location(location) => Some(location),
+            _ => None,
+        });
+        let mut places = self.linker.lines.resolve(locations).into_iter();
+        let mut place = Place::default();
+        // For each statement, the index of the first operation at or after it.
+        let mut first_ops = Vec::with_capacity(body.len() + 1);
+        for (index, statement) in body.iter().enumerate() {
             first_ops.push(self.ops.len() as u32);
-            check(
+            if let Statement::Location(_) = statement {
+                place = places.next().unwrap_or_default();
+            }
+            let Statement::Instruction(instruction) = statement else { continue };
+            check_limit(
                 self.syntax.name,
                 "operations",
                 self.linker.program.ops.len() + self.ops.len(),
                 MAX_OPS,
             )?;
             self.index = index;
-            self.place = instruction.location.map(|at| places[at as usize]).unwrap_or_default();
-            if self.instruction(instruction).is_none() {
-                let opcode = format!("the instruction `{}`", instruction.opcode);
+            self.place = place;
+            if self.instruction(instruction, decode).is_none() {
+                let opcode = format!("the instruction `{}`", instruction.full_opcode());
                 let line =
                     self.place.line.map(|line| self.linker.lines.lines[line as usize].clone());
                 return Err(Error::Unsupported { what: self.culprit.unwrap_or(opcode), line });
@@ -143,13 +174,17 @@ impl<'l, 'm> Emitter<'l, 'm> {
         Ok(self.frame)
     }
 
-    fn instruction(&mut self, instruction: &'m Instruction<'m>) -> Option<()> {
+    fn instruction(
+        &mut self,
+        instruction: &'m Instruction<'m>,
+        decode: DecodeInstruction,
+    ) -> Option<()> {
         self.operands = &instruction.operands;
-        self.modifiers.reset(instruction.opcode);
+        self.modifiers.reset(&instruction.modifiers);
         self.scratch_used = 0;
         let first = self.ops.len();
-        super::instruction(self, instruction.mnemonic())?;
-        if let Some(cuda_ptx::__private::Guard { register, negated }) = instruction.guard {
+        decode(self, instruction.opcode)?;
+        if let Some(ptx::Guard { register, negated }) = instruction.guard {
             let guard = Guard { register: self.register(register), negated };
             match &mut self.ops[first..] {
                 [op] if op.kind.takes_guard() && op.guard.is_none() => op.guard = Some(guard),
@@ -194,6 +229,7 @@ impl<'l, 'm> Emitter<'l, 'm> {
         self.linker.scratch[self.scratch_used - 1]
     }
 
+    /// The register that a destination operand names.
     pub fn result(&mut self, operand: &Operand<'_>) -> Option<Register> {
         match *operand {
             Operand::Name(Name::Register(number), 0) => Some(self.register(number)),
@@ -247,17 +283,17 @@ impl<'l, 'm> Emitter<'l, 'm> {
     pub fn named(&mut self, name: Name<'m>) -> Option<(Source, i64)> {
         let (base, offset) = match name {
             Name::Register(number) => (Source::Register(self.register(number)), 0),
-            Name::Variable(index) => match self.homes[index as usize].clone() {
-                Home::KernelParam(range) => (self.special(Special::Params), range.start as u64),
-                Home::Local(offset) => (self.special(Special::Frame), offset as u64),
-                Home::FrameParam(range) => {
+            Name::Variable(index) => match self.storage[index as usize].clone() {
+                Storage::KernelParam(range) => (self.special(Special::Params), range.start as u64),
+                Storage::Local(offset) => (self.special(Special::Frame), offset as u64),
+                Storage::FrameParam(range) => {
                     let next_slot = LOCAL_SLOTS.address(1) - LOCAL_SLOTS.address(0);
                     (self.special(Special::Frame), next_slot + range.start as u64)
                 }
-                Home::Shared => {
+                Storage::Shared => {
                     (ZERO, self.linker.shared_address(&self.syntax.variables[index as usize]))
                 }
-                Home::Unsupported => return None,
+                Storage::Unsupported => return None,
             },
             Name::Label(_) => return None,
             Name::Outer(name) => match self.linker.module.symbols.get(name) {
@@ -267,7 +303,7 @@ impl<'l, 'm> Emitter<'l, 'm> {
                     (ZERO, self.linker.shared_address(&self.linker.module.syntax.variables[index]))
                 }
                 None => {
-                    let source = special::register(self, name);
+                    let source = special::look_up(name).map(|value| self.predefined(value));
                     self.culprit = source.is_none().then(|| format!("the name `{name}`"));
                     (source?, 0)
                 }
@@ -276,6 +312,18 @@ impl<'l, 'm> Emitter<'l, 'm> {
         Some((base, offset as i64))
     }
 
+    fn predefined(&mut self, value: Predefined) -> Source {
+        match value {
+            Predefined::Constant(value) => self.linker.constant(value),
+            Predefined::Direct(which) => self.special(which),
+            Predefined::Derived(which, derive) => {
+                let source = self.special(which);
+                self.temporary(&[source], each(move |[a, ..]| derive(a)))
+            }
+        }
+    }
+
+    /// Emits a read of a special value into a scratch register.
     pub fn special(&mut self, which: Special) -> Source {
         let result = self.scratch();
         self.push(Kind::Special { result, which });
@@ -292,6 +340,7 @@ impl<'l, 'm> Emitter<'l, 'm> {
         self.assign(result, &[source], each(|[a, ..]| a));
     }
 
+    /// Emits a computation into a scratch register.
     pub fn temporary(&mut self, sources: &[Source], apply: Apply) -> Source {
         let result = self.scratch();
         self.assign(result, sources, apply);

@@ -1,15 +1,16 @@
-//! Facts about a function's code that keep the checks from reporting correct programs.
+//! Recognises patterns in a function's code that the checks must know, so as not to report correct
+//! programs.
 
-use super::registers::{named, split};
-use cuda_ptx::__private::{Function, Operand};
+use super::registers::{registers_in, results_and_inputs};
+use cuda_ptx::__private::{Function, Modifier, Opcode, Operand, Operation, Type, access_origins};
 use std::collections::{HashMap, HashSet};
 
 pub(super) struct Idioms {
-    /// For each instruction of a kernel, the parameter that its address comes from.
+    /// For each statement of a kernel, the parameter that its address comes from.
     origins: Vec<Option<usize>>,
     usages: Vec<Usage>,
-    /// The plain loads that only take a first look at what an atomic then settles.
-    guesses: HashSet<usize>,
+    /// See [`Idioms::is_optimistic_load`].
+    optimistic_loads: HashSet<usize>,
 }
 
 /// How a function uses one register.
@@ -23,26 +24,22 @@ struct Usage {
 
 impl Idioms {
     pub fn of(function: &Function<'_>) -> Idioms {
-        let mut usages = vec![Usage::default(); function.register_count as usize];
-        for instruction in &function.instructions {
-            let (results, inputs) = split(instruction);
+        let mut usages = vec![Usage::default(); function.register_count() as usize];
+        for (_, instruction) in function.instructions() {
+            let (results, inputs) = results_and_inputs(instruction);
             let is_constant =
                 matches!(inputs, [Operand::Int(_) | Operand::F32(_) | Operand::F64(_)]);
-            for result in named(results) {
+            for result in registers_in(results) {
                 let usage = &mut usages[result];
-                usage.is_predicate |=
-                    instruction.mnemonic() == "setp" || instruction.opcode.ends_with(".pred");
+                usage.is_predicate |= matches!(instruction.opcode, Opcode::Setp)
+                    || matches!(*instruction.modifiers, [.., Modifier::Type(Type::Pred)]);
                 usage.is_set_to_constant |= is_constant;
                 usage.is_computed |= !is_constant;
             }
-            named(inputs).for_each(|input| usages[input].is_read = true);
+            registers_in(inputs).for_each(|input| usages[input].is_read = true);
         }
-        let origins = if function.is_kernel {
-            cuda_ptx::__private::access_origins(function)
-        } else {
-            Vec::new()
-        };
-        Idioms { origins, usages, guesses: guesses(function) }
+        let origins = if function.is_kernel { access_origins(function) } else { Vec::new() };
+        Idioms { origins, usages, optimistic_loads: optimistic_loads(function) }
     }
 
     pub fn origin(&self, instruction: usize) -> Option<usize> {
@@ -50,7 +47,7 @@ impl Idioms {
     }
 
     fn any(&self, operands: &[Operand<'_>], test: fn(Usage) -> bool) -> bool {
-        named(operands).any(|register| test(self.usages[register]))
+        registers_in(operands).any(|register| test(self.usages[register]))
     }
 
     pub fn is_read(&self, result: &Operand<'_>) -> bool {
@@ -68,44 +65,48 @@ impl Idioms {
     }
 
     /// Whether a plain load is like the first line of `old = *p; do { atomicCAS(p, old, ..) } ..`,
-    /// or the test in `if (x > *p) atomicMax(p, x)`. A stale value does no harm there.
-    pub fn is_guess(&self, instruction: usize) -> bool {
-        self.guesses.contains(&instruction)
+    /// or the test in `if (x > *p) atomicMax(p, x)`. The atomic that follows makes up for a stale
+    /// value, so such a load is no data race.
+    pub fn is_optimistic_load(&self, instruction: usize) -> bool {
+        self.optimistic_loads.contains(&instruction)
     }
 }
 
-fn guesses(function: &Function<'_>) -> HashSet<usize> {
-    let mut guesses = HashSet::new();
+fn optimistic_loads(function: &Function<'_>) -> HashSet<usize> {
+    let mut optimistic_loads = HashSet::new();
     // The latest load from each address, and the load that each register is a copy of.
     let (mut by_address, mut by_value) = (HashMap::new(), HashMap::new());
-    for (index, instruction) in function.instructions.iter().enumerate() {
-        let (results, inputs) = split(instruction);
+    for (index, instruction) in function.instructions() {
+        let (results, inputs) = results_and_inputs(instruction);
         let address = match inputs.first() {
             Some(&Operand::Address(Some(base), offset)) => Some((base, offset)),
             _ => None,
         };
-        let copied = |inputs| named(inputs).find_map(|input| by_value.get(&input).copied());
-        let load = match instruction.mnemonic() {
-            "ld" => {
+        let copied = |inputs| registers_in(inputs).find_map(|input| by_value.get(&input).copied());
+        let load = match instruction.opcode {
+            Opcode::Ld => {
                 by_address.insert(address, index);
                 Some(index)
             }
-            "mov" | "cvt" => copied(inputs),
-            "atom" | "red" => {
-                let is = |operation| instruction.opcode.split('.').any(|word| word == operation);
-                if ["cas", "min", "max", "and", "or", "exch"].into_iter().any(is) {
-                    guesses.extend(by_address.get(&address));
+            Opcode::Mov | Opcode::Cvt => copied(inputs),
+            Opcode::Atom | Opcode::Red => {
+                use Operation::{And, CompareAndSwap, Exchange, Max, Min, Or};
+                let is =
+                    |operation| instruction.modifiers.contains(&Modifier::Operation(operation));
+                if [CompareAndSwap, Min, Max, And, Or, Exchange].into_iter().any(is) {
+                    optimistic_loads.extend(by_address.get(&address));
                 }
-                guesses.extend(inputs.get(1..2).filter(|_| is("cas")).and_then(copied));
+                optimistic_loads
+                    .extend(inputs.get(1..2).filter(|_| is(CompareAndSwap)).and_then(copied));
                 None
             }
-            "bar" | "barrier" => {
+            Opcode::Bar | Opcode::Barrier => {
                 by_address = HashMap::new();
                 None
             }
             _ => None,
         };
-        by_value.extend(named(results).filter_map(|result| Some((result, load?))));
+        by_value.extend(registers_in(results).filter_map(|result| Some((result, load?))));
     }
-    guesses
+    optimistic_loads
 }

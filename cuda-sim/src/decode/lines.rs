@@ -1,15 +1,18 @@
-//! From `.loc` directives to lines that the user wrote.
+//! Maps `.loc` directives to lines that the user wrote.
+//!
+//! Code from the toolkit's headers is attributed to the user's line that it was inlined into.
 
-use crate::SourceLine;
-use cuda_ptx::__private::Location;
+use crate::error::SourceLine;
+use cuda_ptx::__private::{Location, Position, SourceFile};
 use std::collections::HashMap;
 
 /// The build gives this prefix to the names of the toolkit's headers.
 const TOOLKIT: &str = "<cuda>/";
 
+/// Where an instruction comes from.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Place {
-    /// The innermost line of the user's that the code was inlined into.
+    /// The innermost line that the user wrote, as an index into [`Lines::lines`].
     pub line: Option<u32>,
     /// Whether the code is part of CUB.
     pub is_cub: bool,
@@ -17,21 +20,22 @@ pub(super) struct Place {
 
 pub(super) struct Lines<'m> {
     files: HashMap<u32, &'m str>,
+    /// The index in `lines` of each file number and line.
     indices: HashMap<(u32, u32), u32>,
     pub lines: Vec<SourceLine>,
 }
 
 impl<'m> Lines<'m> {
-    pub fn new(files: &'m [(u32, String)]) -> Self {
-        let files = files.iter().map(|(number, name)| (*number, name.as_str())).collect();
+    pub fn new(files: &'m [SourceFile]) -> Self {
+        let files = files.iter().map(|file| (file.number, file.name.as_str())).collect();
         Lines { files, indices: HashMap::new(), lines: Vec::new() }
     }
 
-    /// The place of each directive of a function.
-    pub fn resolve(&mut self, locations: &[Location]) -> Vec<Place> {
-        let mut latest: HashMap<[u32; 3], Place> = HashMap::new();
+    /// The place of each of a function's directives.
+    pub fn resolve<'l>(&mut self, locations: impl Iterator<Item = &'l Location<'l>>) -> Vec<Place> {
+        let mut latest: HashMap<Position, Place> = HashMap::new();
         let mut previous = Place::default();
-        let resolve = |location: &Location| {
+        let resolve = |location: &Location<'_>| {
             let caller = location.inlined_at.map(|call| match latest.get(&call) {
                 Some(place) => *place,
                 None => self.place(call, Place::default()),
@@ -42,10 +46,10 @@ impl<'m> Lines<'m> {
             latest.insert(location.position, previous);
             previous
         };
-        locations.iter().map(resolve).collect()
+        locations.map(resolve).collect()
     }
 
-    fn place(&mut self, [file, line, _]: [u32; 3], caller: Place) -> Place {
+    fn place(&mut self, [file, line, _]: Position, caller: Place) -> Place {
         let name = self.files.get(&file).copied().unwrap_or(TOOLKIT);
         if name.starts_with(TOOLKIT) || line == 0 {
             return Place { is_cub: caller.is_cub || name.contains("/cub/"), ..caller };

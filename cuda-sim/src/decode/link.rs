@@ -1,26 +1,27 @@
-//! Gathers a kernel, its callees and their shared variables into one program.
+//! Collects what the functions of one program share: registers, constants, shared variables, and
+//! the queue of callees that are still to be decoded.
 
-use super::emitter::Emitter;
 use super::lines::Lines;
-use crate::launch::volume;
-use crate::limits::RESERVED_SHARED_BYTES;
+use super::symbols::{LoadedModule, source_name};
+use crate::error::Error;
+use crate::limits::{LIMITS, RESERVED_SHARED_BYTES};
 use crate::memory::address::{self, SHARED_SLOTS};
-use crate::module::source_name;
-use crate::program::{DYNAMIC_SLOT, Program, Register, SINK, SharedVariable, Source};
-use crate::{Error, Facts, LIMITS, Module};
-use cuda_ptx::__private::Variable;
+use crate::program::{DYNAMIC_SLOT, Facts, Program, Register, SINK, SharedVariable, Source};
+use cuda_ptx::__private::{Function, Variable};
 use std::collections::HashMap;
+use std::ffi::c_long;
 use std::ops::Range;
 
-/// The race check packs a site's number into a record.
+/// The race check has only this many values for the index of an access site.
 const MAX_SITES: usize = 1 << 20;
 
 pub(super) struct Linker<'m> {
-    pub module: &'m Module<'m>,
+    pub module: &'m LoadedModule<'m>,
     pub program: Program,
     pub lines: Lines<'m>,
     /// The module's index of each function of the program, decoded or yet to be.
     queue: Vec<usize>,
+    /// The inverse of `queue`.
     queued: HashMap<usize, usize>,
     constants: HashMap<u64, u32>,
     /// Slots by the address of the declaration, since names repeat between functions.
@@ -30,53 +31,58 @@ pub(super) struct Linker<'m> {
 }
 
 impl<'m> Linker<'m> {
-    pub fn new(module: &'m Module<'m>) -> Self {
+    /// Starts a program with the kernel that has this index in the module.
+    pub fn new(module: &'m LoadedModule<'m>, kernel: usize) -> Result<Self, Error> {
+        let (syntax, mut end) = (&module.syntax.functions[kernel], 0);
+        let params = syntax.param_variables().map(|param| allocate(param, &mut end)).collect();
+        check_limit(syntax.name, "bytes of parameters", end, LIMITS.parameter_bytes as usize)?;
         let variable = |name: &str, bytes| SharedVariable { name: name.to_owned(), bytes };
         let program = Program {
             constants: vec![[0; 32]],
             register_count: SINK as usize + 1,
             shared: vec![variable("", 0), variable("reserved", RESERVED_SHARED_BYTES as usize)],
-            long_bits: module.long_bits,
+            params,
+            long_bits: module.syntax.long_bits.unwrap_or(c_long::BITS),
             ..Program::default()
         };
-        Linker {
+        Ok(Linker {
             module,
             program,
             lines: Lines::new(&module.syntax.files),
-            queue: Vec::new(),
-            queued: HashMap::new(),
+            queue: vec![kernel],
+            queued: HashMap::from([(kernel, 0)]),
             constants: HashMap::from([(0, 0)]),
             shared_slots: HashMap::new(),
             scratch: Vec::new(),
-        }
+        })
     }
 
-    pub fn link(mut self, kernel: usize) -> Result<Program, Error> {
-        let functions = &self.module.syntax.functions;
-        let (syntax, mut end) = (&functions[kernel], 0);
-        let params = syntax.variables[syntax.params.clone()].iter();
-        self.program.params = params.map(|param| place(param, &mut end)).collect();
-        check(syntax.name, "bytes of parameters", end, LIMITS.parameter_bytes as usize)?;
-        self.function(kernel);
-        while let Some(&next) = self.queue.get(self.program.functions.len()) {
-            let function = Emitter::new(&mut self, &functions[next])?.decode()?;
-            self.program.functions.push(function);
-        }
+    /// The first function of the queue that is not in the program yet.
+    pub fn next_function(&self) -> Option<&'m Function<'m>> {
+        let index = self.queue.get(self.program.functions.len())?;
+        Some(&self.module.syntax.functions[*index])
+    }
+
+    /// Checks the whole program against the device's limits.
+    pub fn finish(self) -> Result<Program, Error> {
+        let syntax = &self.module.syntax.functions[self.queue[0]];
         let Program { shared, sites, .. } = &self.program;
         let most = LIMITS.shared_bytes_per_block as usize;
-        check(
+        check_limit(
             syntax.name,
             "bytes of static shared memory",
             self.program.facts.shared_bytes as usize,
             most,
         )?;
-        check(syntax.name, "shared variables", shared.len(), SHARED_SLOTS.count)?;
-        check(syntax.name, "memory accesses", sites.len(), MAX_SITES)?;
+        check_limit(syntax.name, "shared variables", shared.len(), SHARED_SLOTS.count)?;
+        check_limit(syntax.name, "memory accesses", sites.len(), MAX_SITES)?;
         let bounds = syntax.bounds;
         let facts = Facts {
             shared_bytes: self.program.facts.shared_bytes,
             local_bytes: self.program.functions[0].local_bytes as u32,
-            max_threads: bounds.max_block.map(|block| volume(block).min(u32::MAX.into()) as u32),
+            max_threads: bounds
+                .max_block
+                .map(|block| block.into_iter().fold(1, u32::saturating_mul)),
             required_block: bounds.required_block,
             required_cluster: bounds.required_cluster,
         };
@@ -85,7 +91,7 @@ impl<'m> Linker<'m> {
         Ok(Program { facts, max_cluster_blocks, lines: self.lines.lines, ..self.program })
     }
 
-    /// The program's index for a function of the module.
+    /// The program's index for a function of the module, which is queued if it is new.
     pub fn function(&mut self, index: usize) -> usize {
         *self.queued.entry(index).or_insert_with(|| {
             self.queue.push(index);
@@ -114,15 +120,16 @@ impl<'m> Linker<'m> {
         }))
     }
 
+    /// The address of a shared variable, which gets its slot at its first use.
     pub fn shared_address(&mut self, variable: &'m Variable<'m>) -> u64 {
         let Program { shared, facts, .. } = &mut self.program;
-        let name = source_name(variable.name).to_owned();
-        if variable.is_extern {
+        let name = source_name(&variable.name).to_owned();
+        if variable.is_extern() {
             shared[DYNAMIC_SLOT].name = name;
             return SHARED_SLOTS.address(DYNAMIC_SLOT);
         }
         SHARED_SLOTS.address(*self.shared_slots.entry(variable).or_insert_with(|| {
-            let bytes = u32::try_from(variable.size).unwrap_or(u32::MAX);
+            let bytes = u32::try_from(variable.size()).unwrap_or(u32::MAX);
             facts.shared_bytes = facts.shared_bytes.saturating_add(bytes);
             shared.push(SharedVariable { name, bytes: bytes as usize });
             shared.len() - 1
@@ -130,14 +137,19 @@ impl<'m> Linker<'m> {
     }
 }
 
-/// Places a variable after `end`, and moves `end` past it. Absurd sizes saturate.
-pub(super) fn place(variable: &Variable<'_>, end: &mut usize) -> Range<usize> {
-    let start = end.checked_next_multiple_of(variable.align as usize).unwrap_or(usize::MAX);
-    *end = start.saturating_add(variable.size as usize);
+/// Gives a variable an aligned byte range after `end`, and moves `end` past it. Overflow saturates.
+pub(super) fn allocate(variable: &Variable<'_>, end: &mut usize) -> Range<usize> {
+    let start = end.checked_next_multiple_of(variable.align() as usize).unwrap_or(usize::MAX);
+    *end = start.saturating_add(variable.size() as usize);
     start..*end
 }
 
-pub(super) fn check(function: &str, what: &str, count: usize, most: usize) -> Result<(), Error> {
+pub(super) fn check_limit(
+    function: &str,
+    what: &str,
+    count: usize,
+    most: usize,
+) -> Result<(), Error> {
     if count > most {
         return Err(Error::BadPtx(format!("`{function}` has {count} {what}; the limit is {most}")));
     }

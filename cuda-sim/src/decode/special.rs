@@ -1,15 +1,20 @@
-//! The predefined names, such as `%tid.x`.
+//! PTX's special registers and predefined constants, such as `%tid.x`.
 
-use super::emitter::Emitter;
-use crate::LIMITS;
-use crate::lanes::each;
-use crate::limits::RESERVED_SHARED_BYTES;
+use crate::limits::{LIMITS, RESERVED_SHARED_BYTES};
 use crate::memory::address::SHARED_SLOTS;
-use crate::program::{RESERVED_SLOT, Source, Special};
+use crate::program::{RESERVED_SLOT, Special};
 
-pub(super) fn register(e: &mut Emitter<'_, '_>, name: &str) -> Option<Source> {
-    if let Some(value) = fixed(name) {
-        return Some(e.linker.constant(value));
+/// How a predefined name gets its value.
+pub(super) enum Predefined {
+    Constant(u64),
+    Direct(Special),
+    /// A function of a special value.
+    Derived(Special, fn(u64) -> u64),
+}
+
+pub(super) fn look_up(name: &str) -> Option<Predefined> {
+    if let Some(value) = constant(name) {
+        return Some(Predefined::Constant(value));
     }
     let (which, derive): (_, fn(u64) -> u64) = match name {
         "%lanemask_eq" => (Special::Lane, |lane| 1 << lane),
@@ -19,13 +24,12 @@ pub(super) fn register(e: &mut Emitter<'_, '_>, name: &str) -> Option<Source> {
         "%lanemask_gt" => (Special::Lane, |lane| !1 << lane),
         "%envreg1" => (Special::GridBarrier, |address| address >> 32),
         "%clock_hi" | "%globaltimer_hi" => (Special::Clock, |time| time >> 32),
-        _ => return Some(e.special(direct(name)?)),
+        _ => return direct(name).map(Predefined::Direct),
     };
-    let source = e.special(which);
-    Some(e.temporary(&[source], each(move |[a, ..]| derive(a))))
+    Some(Predefined::Derived(which, derive))
 }
 
-fn fixed(name: &str) -> Option<u64> {
+fn constant(name: &str) -> Option<u64> {
     let reserved = SHARED_SLOTS.address(RESERVED_SLOT);
     Some(match name {
         "WARP_SZ" => LIMITS.warp_size.into(),

@@ -1,8 +1,12 @@
 //! Prints a Rust table with the launcher of every entry in the embedded PTX.
 //!
 //! The tests include that table, so they do not compile if one kernel was left unbound.
+//!
+//! It also checks that printing and parsing again gives the same module, for all of candle's PTX.
+//! That check is here because `run --no-run`, which CI uses, runs this program but no test.
 
 use candle_bindings::*;
+use cuda_ptx::__private::parse;
 
 #[path = "../tests/candle/ptx.rs"]
 mod ptx;
@@ -24,6 +28,7 @@ fn main() {
     ];
     println!("[");
     for (module, kernel) in modules {
+        assert_round_trip(module, kernel.ptx());
         println!("    ({module:?}, &[");
         for entry in ptx::entries(kernel.ptx()) {
             println!("        &candle_bindings::{module}::{entry}::KERNEL,");
@@ -31,4 +36,12 @@ fn main() {
         println!("    ]),");
     }
     println!("]");
+}
+
+fn assert_round_trip(name: &str, ptx: &str) {
+    let module = parse(ptx).unwrap_or_else(|error| panic!("{name}: {error}"));
+    let printed = module.to_string();
+    let again = parse(&printed).unwrap_or_else(|error| panic!("{name}, as printed: {error}"));
+    // `assert_eq!` would print megabytes.
+    assert!(again == module, "{name} changed when it was printed and parsed again");
 }

@@ -46,8 +46,8 @@ fn the_launchers_have_the_names_that_nvcc_finds() {
             .output()
             .expect("nvcc is on PATH or in $NVCC");
         assert!(nvcc.status.success(), "{}", String::from_utf8_lossy(&nvcc.stderr));
-        let ours: BTreeSet<&str> = kernels.iter().map(|kernel| kernel.name()).collect();
-        assert_eq!(ours, ptx::entries(&std::fs::read_to_string(output).unwrap()), "{module}");
+        let bound: BTreeSet<&str> = kernels.iter().map(|kernel| kernel.name()).collect();
+        assert_eq!(bound, ptx::entries(&std::fs::read_to_string(output).unwrap()), "{module}");
     }
 }
 

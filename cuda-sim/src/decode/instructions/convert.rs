@@ -1,13 +1,14 @@
-//! `cvt`.
+//! `cvt`: conversions between integer and floating-point types.
 
-use super::emitter::Emitter;
-use super::modifiers::Type;
+use crate::decode::emitter::Emitter;
+use crate::decode::types::Type;
 use crate::float::{BF16, Exact, F16, F32, F64, Format, Rounding, TF32};
 use crate::lanes::{Apply, each};
+use cuda_ptx::__private::Flag;
 
 pub(super) fn conversion(e: &mut Emitter<'_, '_>) -> Option<()> {
     let (to, from) = (e.modifiers.take_type()?, e.modifiers.take_type()?);
-    let saturates = e.modifiers.take("sat");
+    let saturates = e.modifiers.take(Flag::Saturate);
     if to.is_pair && to.format().is_none() || from.is_pair && !to.is_pair {
         return None;
     }
@@ -37,8 +38,8 @@ pub(super) fn conversion(e: &mut Emitter<'_, '_>) -> Option<()> {
 }
 
 fn to_integer(e: &mut Emitter<'_, '_>, to: Type, from: Format) -> Option<Apply> {
-    let rounding = e.modifiers.take_rounding("i")?;
-    let flushes = e.modifiers.take("ftz") && from == F32;
+    let rounding = e.modifiers.take_integer_rounding()?;
+    let flushes = e.modifiers.take(Flag::FlushToZero) && from == F32;
     // Where 64 bits are involved, a NaN gives the top bit alone.
     let for_nan = if from == F64 || to.bits == 64 { to.extend(1 << (to.bits - 1)) } else { 0 };
     Some(each(move |[a, ..]| {
@@ -48,8 +49,8 @@ fn to_integer(e: &mut Emitter<'_, '_>, to: Type, from: Format) -> Option<Apply> 
 }
 
 fn from_integer(e: &mut Emitter<'_, '_>, to: Format, from: Type, saturates: bool) -> Option<Apply> {
-    let rounding = e.modifiers.take_rounding("").filter(|_| to != TF32)?;
-    e.modifiers.take("ftz");
+    let rounding = e.modifiers.take_rounding().filter(|_| to != TF32)?;
+    e.modifiers.take(Flag::FlushToZero);
     if (to, rounding, saturates) == (F32, Rounding::NearestEven, false) && from.bits < 64 {
         return Some(each(move |[a, ..]| (from.extend(a) as i64 as f32).to_bits().into()));
     }
@@ -77,12 +78,12 @@ impl Conversion {
         Conversion {
             to,
             from,
-            rounding: e.modifiers.take_rounding("").unwrap_or(Rounding::NearestEven),
-            to_integral: e.modifiers.take_rounding("i"),
-            flushes: e.modifiers.take("ftz"),
+            rounding: e.modifiers.take_rounding().unwrap_or(Rounding::NearestEven),
+            to_integral: e.modifiers.take_integer_rounding(),
+            flushes: e.modifiers.take(Flag::FlushToZero),
             saturates,
-            rectifies: e.modifiers.take("relu"),
-            stays_finite: e.modifiers.take("satfinite"),
+            rectifies: e.modifiers.take(Flag::Relu),
+            stays_finite: e.modifiers.take(Flag::SaturateFinite),
         }
     }
 
@@ -108,7 +109,7 @@ impl Conversion {
         if to == TF32 { result << (32 - TF32.bits()) } else { result }
     }
 
-    /// The manual leaves the bits of a NaN open. These are an H100's.
+    /// The PTX manual leaves the bits of a NaN unspecified. These are what an H100 gives.
     fn nan(self, bits: u64) -> u64 {
         const TF32_UNIT: u64 = 1 << (32 - TF32.bits());
         let bits = if self.flushes && self.from == F32 { F32.nan() } else { bits };

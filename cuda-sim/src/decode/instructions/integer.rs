@@ -1,30 +1,31 @@
 //! Integer arithmetic.
 
-use super::emitter::Emitter;
-use super::modifiers::{Type, U32};
+use crate::decode::emitter::Emitter;
+use crate::decode::types::{Type, U32};
 use crate::lanes::each;
 use crate::program::Source;
+use cuda_ptx::__private::{Flag, Opcode, Operation, Part};
 
-pub(super) fn arithmetic(e: &mut Emitter<'_, '_>, mnemonic: &str) -> Option<()> {
+pub(super) fn arithmetic(e: &mut Emitter<'_, '_>, opcode: Opcode<'_>) -> Option<()> {
     let ty = e.modifiers.take_type().filter(|ty| ty.format().is_none())?;
-    let (arity, apply) = match (mnemonic, ty.is_pair) {
-        ("add" | "sub", false) if e.modifiers.take("sat") => {
-            let sign = if mnemonic == "add" { 1 } else { -1 };
+    let (arity, apply) = match (opcode, ty.is_pair) {
+        (Opcode::Add | Opcode::Sub, false) if e.modifiers.take(Flag::Saturate) => {
+            let sign = if opcode == Opcode::Add { 1 } else { -1 };
             (2, each(move |[a, b, ..]| ty.clamp(ty.value(a) + sign * ty.value(b))))
         }
-        ("add", false) => (2, each(|[a, b, ..]| a.wrapping_add(b))),
-        ("add", true) => (2, each(move |sources| ty.map(sources, |[a, b, ..]| a + b))),
-        ("sub", false) => (2, each(|[a, b, ..]| a.wrapping_sub(b))),
-        ("neg", false) => (1, each(|[a, ..]| a.wrapping_neg())),
-        ("abs", false) => (1, each(move |[a, ..]| ty.value(a).unsigned_abs() as u64)),
-        ("div", false) => (2, each(move |[a, b, ..]| divide(ty, a, b).0)),
-        ("rem", false) => (2, each(move |[a, b, ..]| divide(ty, a, b).1)),
-        ("sad", false) => {
+        (Opcode::Add, false) => (2, each(|[a, b, ..]| a.wrapping_add(b))),
+        (Opcode::Add, true) => (2, each(move |sources| ty.map(sources, |[a, b, ..]| a + b))),
+        (Opcode::Sub, false) => (2, each(|[a, b, ..]| a.wrapping_sub(b))),
+        (Opcode::Neg, false) => (1, each(|[a, ..]| a.wrapping_neg())),
+        (Opcode::Abs, false) => (1, each(move |[a, ..]| ty.value(a).unsigned_abs() as u64)),
+        (Opcode::Div, false) => (2, each(move |[a, b, ..]| divide(ty, a, b).0)),
+        (Opcode::Rem, false) => (2, each(move |[a, b, ..]| divide(ty, a, b).1)),
+        (Opcode::Sad, false) => {
             (3, each(move |[a, b, c, _]| c.wrapping_add(ty.rank(a).abs_diff(ty.rank(b)))))
         }
-        ("min" | "max", _) => {
-            let floor = if e.modifiers.take("relu") { ty.rank(0) } else { 0 };
-            let is_max = mnemonic == "max";
+        (Opcode::Min | Opcode::Max, _) => {
+            let floor = if e.modifiers.take(Flag::Relu) { ty.rank(0) } else { 0 };
+            let is_max = opcode == Opcode::Max;
             let pick = move |[a, b, ..]: [u64; 4]| {
                 let (a, b) = (ty.rank(a), ty.rank(b));
                 ty.rank(if is_max { a.max(b) } else { a.min(b) }.max(floor))
@@ -36,7 +37,8 @@ pub(super) fn arithmetic(e: &mut Emitter<'_, '_>, mnemonic: &str) -> Option<()> 
     e.compute(&[ty; 3][..arity], apply)
 }
 
-/// The quotient and the remainder. The manual leaves division by zero open; an H100 gives all ones.
+/// The quotient and the remainder. The PTX manual leaves division by zero unspecified, and an
+/// H100 gives all ones.
 fn divide(ty: Type, a: u64, b: u64) -> (u64, u64) {
     match (ty.extend(a), ty.extend(b)) {
         (_, 0) => (u64::MAX, u64::MAX),
@@ -55,10 +57,12 @@ fn high_half(ty: Type, a: u64, b: u64) -> u64 {
 /// `mul`, and `mad` if it `adds`. The missing third source of `mul` reads as zero.
 pub(super) fn multiply(e: &mut Emitter<'_, '_>, adds: bool) -> Option<()> {
     let ty = e.modifiers.take_integer()?;
-    let apply = match e.modifiers.take_any(&["lo", "hi", "wide"])? {
-        "lo" => each(|[a, b, c, _]| a.wrapping_mul(b).wrapping_add(c)),
-        "wide" => each(move |[a, b, c, _]| ty.extend(a).wrapping_mul(ty.extend(b)).wrapping_add(c)),
-        _ if e.modifiers.take("sat") => {
+    let apply = match e.modifiers.take_any(&[Part::Low, Part::High, Part::Wide])? {
+        Part::Low => each(|[a, b, c, _]| a.wrapping_mul(b).wrapping_add(c)),
+        Part::Wide => {
+            each(move |[a, b, c, _]| ty.extend(a).wrapping_mul(ty.extend(b)).wrapping_add(c))
+        }
+        _ if e.modifiers.take(Flag::Saturate) => {
             each(move |[a, b, c, _]| ty.clamp(ty.value(high_half(ty, a, b)) + ty.value(c)))
         }
         _ => each(move |[a, b, c, _]| high_half(ty, a, b).wrapping_add(c)),
@@ -68,8 +72,8 @@ pub(super) fn multiply(e: &mut Emitter<'_, '_>, adds: bool) -> Option<()> {
 
 pub(super) fn multiply24(e: &mut Emitter<'_, '_>, adds: bool) -> Option<()> {
     let ty = e.modifiers.take_integer()?;
-    let shift = e.modifiers.choose(&[("lo", 0), ("hi", 16)])?;
-    let (narrow, saturates) = (Type { bits: 24, ..ty }, e.modifiers.take("sat"));
+    let shift = e.modifiers.choose(&[(Part::Low, 0), (Part::High, 16)])?;
+    let (narrow, saturates) = (Type { bits: 24, ..ty }, e.modifiers.take(Flag::Saturate));
     let apply = each(move |[a, b, c, _]| {
         let sum = ty.value(((narrow.value(a) * narrow.value(b)) >> shift) as u64) + ty.value(c);
         if saturates { ty.clamp(sum) } else { sum as u64 }
@@ -82,22 +86,23 @@ pub(super) fn multiply24(e: &mut Emitter<'_, '_>, adds: bool) -> Option<()> {
 /// The hardware subtracts by adding the complement and 1, so the flag is set when there is no
 /// borrow. The manual says the opposite, which comes to the same until a program mixes `sub.cc`
 /// with `addc`, as NVIDIA's 128-bit division does.
-pub(super) fn carrying(e: &mut Emitter<'_, '_>, operation: &str, reads_carry: bool) -> Option<()> {
+pub(super) fn with_carry(e: &mut Emitter<'_, '_>, opcode: Opcode<'_>) -> Option<()> {
+    let reads_carry = matches!(opcode, Opcode::Addc | Opcode::Subc | Opcode::Madc);
+    let multiplies = matches!(opcode, Opcode::Mad | Opcode::Madc);
     let ty = e.modifiers.take_integer()?;
-    let (a, b) =
-        match (operation, e.sources(&[ty; 3][..2 + usize::from(operation == "mad")])?.as_slice()) {
-            ("mad", &[a, b, c]) => {
-                let product = match e.modifiers.take_any(&["lo", "hi"])? {
-                    "lo" => each(|[a, b, ..]| a.wrapping_mul(b)),
-                    _ => each(move |[a, b, ..]| high_half(ty, a, b)),
-                };
-                (e.temporary(&[a, b], product), c)
-            }
-            (_, &[a, b]) => (a, b),
-            _ => return None,
-        };
+    let (a, b) = match *e.sources(&[ty; 3][..2 + usize::from(multiplies)])?.as_slice() {
+        [a, b, c] => {
+            let product = match e.modifiers.take_any(&[Part::Low, Part::High])? {
+                Part::Low => each(|[a, b, ..]| a.wrapping_mul(b)),
+                _ => each(move |[a, b, ..]| high_half(ty, a, b)),
+            };
+            (e.temporary(&[a, b], product), c)
+        }
+        [a, b] => (a, b),
+        _ => return None,
+    };
     let carry = e.carry();
-    let subtracts = operation == "sub";
+    let subtracts = matches!(opcode, Opcode::Sub | Opcode::Subc);
     let carry_in =
         if reads_carry { Source::Register(carry) } else { e.linker.constant(subtracts.into()) };
     let (sources, flipped) = ([a, b, carry_in], if subtracts { u64::MAX } else { 0 });
@@ -105,7 +110,7 @@ pub(super) fn carrying(e: &mut Emitter<'_, '_>, operation: &str, reads_carry: bo
         u128::from(a & ty.mask()) + u128::from((b ^ flipped) & ty.mask()) + u128::from(carry & 1)
     };
     // The result may overwrite a source, so the new flag is worked out first.
-    let flag = (e.modifiers.take("cc"))
+    let flag = (e.modifiers.take(Flag::CarryOut))
         .then(|| e.temporary(&sources, each(move |sources| (total(sources) >> ty.bits) as u64)));
     e.finish(&sources, each(move |sources| total(sources) as u64))?;
     if let Some(flag) = flag {
@@ -118,7 +123,8 @@ pub(super) fn carrying(e: &mut Emitter<'_, '_>, operation: &str, reads_carry: bo
 pub(super) fn dot_product(e: &mut Emitter<'_, '_>, halves: bool) -> Option<()> {
     let left = Type { bits: if halves { 16 } else { 8 }, ..e.modifiers.take_integer()? };
     let right = Type { bits: 8, ..e.modifiers.take_integer()? };
-    let skipped = if halves { e.modifiers.choose(&[("lo", 0), ("hi", 16)])? } else { 0 };
+    let skipped =
+        if halves { e.modifiers.choose(&[(Part::Low, 0), (Part::High, 16)])? } else { 0 };
     let apply = each(move |[a, b, c, _]| {
         let term = |i| {
             left.extend(a >> (left.bits * i)).wrapping_mul(right.extend(b >> (skipped + 8 * i)))
@@ -128,11 +134,11 @@ pub(super) fn dot_product(e: &mut Emitter<'_, '_>, halves: bool) -> Option<()> {
     e.compute(&[U32; 3], apply)
 }
 
-/// `vabsdiff2` and `vabsdiff4`, the video instructions behind `__vsadu4` and its kin.
+/// `vabsdiff2` and `vabsdiff4`, the video instructions behind intrinsics such as `__vsadu4`.
 pub(super) fn packed_distance(e: &mut Emitter<'_, '_>, bits: u32) -> Option<()> {
     let mut element = || Some(Type { bits, ..e.modifiers.take_integer()? });
     let (result, left, right) = (element()?, element()?, element()?);
-    let (sums, saturates) = (e.modifiers.take("add"), e.modifiers.take("sat"));
+    let (sums, saturates) = (e.modifiers.take(Operation::Add), e.modifiers.take(Flag::Saturate));
     let apply = each(move |[a, b, c, _]| {
         let part = |shift: u32| match (left.value(a >> shift) - right.value(b >> shift)).abs() {
             distance if sums => distance as u64,

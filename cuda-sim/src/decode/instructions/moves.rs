@@ -1,13 +1,13 @@
 //! `mov`, and the instructions that convert addresses.
 
-use super::emitter::Emitter;
-use super::modifiers::{Type, U32, U64};
+use crate::decode::emitter::Emitter;
+use crate::decode::types::{Type, U32, U64};
 use crate::lanes::each;
 use crate::memory::address::{
     GLOBAL, LOCAL_WINDOW, LOW_HALF, RANK_SHIFT, SHARED_WINDOW, WITHIN_BLOCK,
 };
 use crate::program::{Kind, Op, Source, Space, Special};
-use cuda_ptx::__private::Operand;
+use cuda_ptx::__private::{self as ptx, Flag, Operand};
 
 pub(super) fn copy(e: &mut Emitter<'_, '_>) -> Option<()> {
     let ty = e.modifiers.take_type()?;
@@ -16,7 +16,7 @@ pub(super) fn copy(e: &mut Emitter<'_, '_>) -> Option<()> {
             .then(|| Type { bits: ty.bits / count as u32, ..U64 })
     };
     match e.operands {
-        [Operand::List(results), whole] => {
+        [Operand::Vector(results), whole] => {
             let (part, whole) = (part(results.len())?, e.source(whole, ty)?);
             for (result, shift) in results.iter().zip((0..).step_by(part.bits as usize)) {
                 let result = e.result(result)?;
@@ -24,7 +24,7 @@ pub(super) fn copy(e: &mut Emitter<'_, '_>) -> Option<()> {
             }
             Some(())
         }
-        [_, Operand::List(parts)] => {
+        [_, Operand::Vector(parts)] => {
             let (count, part) = (parts.len(), part(parts.len())?);
             let sources: Option<Vec<_>> =
                 parts.iter().map(|operand| e.source(operand, part)).collect();
@@ -46,7 +46,7 @@ pub(super) fn copy(e: &mut Emitter<'_, '_>) -> Option<()> {
     }
 }
 
-/// The top of a shared address that names the block with this rank.
+/// The upper bits of a shared address that select the block with this rank in the cluster.
 fn rank_field(rank: u64) -> u64 {
     (U32.extend(rank).min(14) + 1) << RANK_SHIFT
 }
@@ -60,7 +60,7 @@ fn generic_shared(address: u64, rank: u64) -> u64 {
     SHARED_WINDOW | rank_field(rank) | (address & WITHIN_BLOCK)
 }
 
-/// A shared address in the form that the thread's own variables have, if it is one of them.
+/// An address in the shared space. It has a rank field only if it is in another block than `own`.
 fn plain_shared(address: u64, rank: u64, own: u64) -> u64 {
     (address & WITHIN_BLOCK) | if U32.extend(rank) == own { 0 } else { rank_field(rank) }
 }
@@ -73,8 +73,8 @@ fn with_rank(e: &mut Emitter<'_, '_>, types: &[Type]) -> Option<Vec<Source>> {
 }
 
 pub(super) fn convert_address(e: &mut Emitter<'_, '_>) -> Option<()> {
-    e.modifiers.require("u64")?;
-    let apply = match (e.modifiers.take_space(), e.modifiers.take("to")) {
+    e.modifiers.require(ptx::Type::U64)?;
+    let apply = match (e.modifiers.take_space(), e.modifiers.take(Flag::To)) {
         (Space::Generic, _) => return None,
         (Space::Global, _) => return e.compute(&[U64], each(|[a, ..]| a)),
         (Space::Local, true) => return e.compute(&[U64], each(|[a, ..]| a & LOW_HALF)),
@@ -91,15 +91,15 @@ pub(super) fn convert_address(e: &mut Emitter<'_, '_>) -> Option<()> {
 pub(super) fn test_space(e: &mut Emitter<'_, '_>) -> Option<()> {
     let is_shared = |address| address & !LOW_HALF == SHARED_WINDOW;
     let apply = match e.modifiers.take_any(&[
-        "global",
-        "local",
-        "shared",
-        "shared::cta",
-        "shared::cluster",
+        ptx::Space::Global,
+        ptx::Space::Local,
+        ptx::Space::Shared,
+        ptx::Space::SharedCta,
+        ptx::Space::SharedCluster,
     ])? {
-        "global" => each(|[a, ..]| (a < GLOBAL.end).into()),
-        "local" => each(|[a, ..]| (a & !LOW_HALF == LOCAL_WINDOW).into()),
-        "shared::cluster" => each(move |[a, ..]| is_shared(a).into()),
+        ptx::Space::Global => each(|[a, ..]| (a < GLOBAL.end).into()),
+        ptx::Space::Local => each(|[a, ..]| (a & !LOW_HALF == LOCAL_WINDOW).into()),
+        ptx::Space::SharedCluster => each(move |[a, ..]| is_shared(a).into()),
         _ => each(move |[a, own, ..]| (is_shared(a) && rank_of(a, own) == own).into()),
     };
     let sources = with_rank(e, &[U64])?;
@@ -109,7 +109,7 @@ pub(super) fn test_space(e: &mut Emitter<'_, '_>) -> Option<()> {
 /// `mapa` if it `maps`, or else `getctarank`.
 pub(super) fn cluster_address(e: &mut Emitter<'_, '_>, maps: bool) -> Option<()> {
     let ty = e.modifiers.take_integer()?;
-    let apply = match (maps, e.modifiers.take("shared::cluster")) {
+    let apply = match (maps, e.modifiers.take(ptx::Space::SharedCluster)) {
         (true, true) => each(|[a, rank, own, _]| plain_shared(a, rank, own)),
         (true, false) => each(|[a, rank, ..]| generic_shared(a, rank)),
         (false, _) => each(|[a, own, ..]| rank_of(a, own)),

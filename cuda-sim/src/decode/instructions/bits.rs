@@ -1,8 +1,9 @@
 //! Logic, shifts and bit fields.
 
-use super::emitter::Emitter;
-use super::modifiers::{Type, U32};
+use crate::decode::emitter::Emitter;
+use crate::decode::types::{Type, U32};
 use crate::lanes::each;
+use cuda_ptx::__private::{self as ptx, Flag, Opcode, PermuteMode};
 
 /// The low `count` bits.
 fn ones(count: u64) -> u64 {
@@ -29,17 +30,17 @@ fn limit(count: u64, clamps: bool) -> u64 {
 }
 
 fn take_clamp(e: &mut Emitter<'_, '_>) -> Option<bool> {
-    e.modifiers.choose(&[("clamp", true), ("wrap", false)])
+    e.modifiers.choose(&[(Flag::Clamp, true), (Flag::Wrap, false)])
 }
 
-pub(super) fn logic(e: &mut Emitter<'_, '_>, mnemonic: &str) -> Option<()> {
+pub(super) fn logic(e: &mut Emitter<'_, '_>, opcode: Opcode<'_>) -> Option<()> {
     let ty = e.modifiers.take_integer()?;
-    let (arity, apply) = match mnemonic {
-        "and" => (2, each(|[a, b, ..]| a & b)),
-        "or" => (2, each(|[a, b, ..]| a | b)),
-        "xor" => (2, each(|[a, b, ..]| a ^ b)),
-        "not" => (1, each(|[a, ..]| !a)),
-        "cnot" => (1, each(move |[a, ..]| (a & ty.mask() == 0).into())),
+    let (arity, apply) = match opcode {
+        Opcode::And => (2, each(|[a, b, ..]| a & b)),
+        Opcode::Or => (2, each(|[a, b, ..]| a | b)),
+        Opcode::Xor => (2, each(|[a, b, ..]| a ^ b)),
+        Opcode::Not => (1, each(|[a, ..]| !a)),
+        Opcode::Cnot => (1, each(move |[a, ..]| (a & ty.mask() == 0).into())),
         _ => (4, each(look_up)),
     };
     e.compute(&[ty; 4][..arity], apply)
@@ -52,14 +53,16 @@ fn look_up([a, b, c, table]: [u64; 4]) -> u64 {
     rows.fold(0, |sum, row| sum | (literal(a, row & 4) & literal(b, row & 2) & literal(c, row & 1)))
 }
 
-pub(super) fn shift(e: &mut Emitter<'_, '_>, mnemonic: &str) -> Option<()> {
+pub(super) fn shift(e: &mut Emitter<'_, '_>, opcode: Opcode<'_>) -> Option<()> {
     let ty = e.modifiers.take_integer()?;
-    match mnemonic {
-        "shl" => e.compute(&[ty, U32], each(|[a, b, ..]| shift_left(a, U32.extend(b)))),
-        "shr" => e.compute(&[ty, U32], each(move |[a, b, ..]| shift_right(ty, a, U32.extend(b)))),
+    match opcode {
+        Opcode::Shl => e.compute(&[ty, U32], each(|[a, b, ..]| shift_left(a, U32.extend(b)))),
+        Opcode::Shr => {
+            e.compute(&[ty, U32], each(move |[a, b, ..]| shift_right(ty, a, U32.extend(b))))
+        }
         _ => {
             let (is_left, clamps) =
-                (e.modifiers.choose(&[("l", true), ("r", false)])?, take_clamp(e)?);
+                (e.modifiers.choose(&[(Flag::Left, true), (Flag::Right, false)])?, take_clamp(e)?);
             let apply = each(move |[low, high, count, _]| {
                 let (funnel, count) = ((high << 32) | U32.extend(low), limit(count, clamps));
                 funnel >> if is_left { 32 - count } else { count }
@@ -69,15 +72,15 @@ pub(super) fn shift(e: &mut Emitter<'_, '_>, mnemonic: &str) -> Option<()> {
     }
 }
 
-pub(super) fn scan(e: &mut Emitter<'_, '_>, mnemonic: &str) -> Option<()> {
+pub(super) fn scan(e: &mut Emitter<'_, '_>, opcode: Opcode<'_>) -> Option<()> {
     let ty = e.modifiers.take_integer()?;
     let spare = 64 - ty.bits;
-    let apply = match mnemonic {
-        "popc" => each(move |[a, ..]| (a & ty.mask()).count_ones().into()),
-        "clz" => each(move |[a, ..]| ((a & ty.mask()).leading_zeros() - spare).into()),
-        "brev" => each(move |[a, ..]| a.reverse_bits() >> spare),
-        "bfind" => {
-            let from_top = e.modifiers.take("shiftamt");
+    let apply = match opcode {
+        Opcode::Popc => each(move |[a, ..]| (a & ty.mask()).count_ones().into()),
+        Opcode::Clz => each(move |[a, ..]| ((a & ty.mask()).leading_zeros() - spare).into()),
+        Opcode::Brev => each(move |[a, ..]| a.reverse_bits() >> spare),
+        Opcode::Bfind => {
+            let from_top = e.modifiers.take(Flag::ShiftAmount);
             each(move |[a, ..]| match (ty.value(a).max(!ty.value(a))).checked_ilog2() {
                 Some(bit) if from_top => (ty.bits - 1 - bit).into(),
                 Some(bit) => bit.into(),
@@ -107,23 +110,23 @@ fn extend_field(ty: Type, value: u64, len: u64) -> u64 {
     if len == 0 { 0 } else { Type { bits: len.min(64) as u32, ..ty }.extend(value) }
 }
 
-pub(super) fn field(e: &mut Emitter<'_, '_>, mnemonic: &str) -> Option<()> {
+pub(super) fn field(e: &mut Emitter<'_, '_>, opcode: Opcode<'_>) -> Option<()> {
     let ty = e.modifiers.take_integer()?;
-    match mnemonic {
-        "bfe" => {
+    match opcode {
+        Opcode::Bfe => {
             let apply = each(move |[a, start, len, _]| {
                 extend_field(ty, shift_right(ty, a, start & 0xff), len & 0xff)
             });
             e.compute(&[ty, U32, U32], apply)
         }
-        "bfi" => {
+        Opcode::Bfi => {
             let apply = each(|[field, into, start, len]| {
                 let mask = shift_left(ones(len & 0xff), start & 0xff);
                 (into & !mask) | (shift_left(field, start & 0xff) & mask)
             });
             e.compute(&[ty, ty, U32, U32], apply)
         }
-        "bmsk" => {
+        Opcode::Bmsk => {
             let clamps = take_clamp(e)?;
             e.compute(
                 &[U32; 2],
@@ -138,15 +141,15 @@ pub(super) fn field(e: &mut Emitter<'_, '_>, mnemonic: &str) -> Option<()> {
 }
 
 pub(super) fn permute(e: &mut Emitter<'_, '_>) -> Option<()> {
-    e.modifiers.require("b32")?;
+    e.modifiers.require(ptx::Type::B32)?;
     // A mode is four selectors of the general form, of which the third source picks one.
     let mode = e.modifiers.choose(&[
-        ("f4e", [0x3210, 0x4321, 0x5432, 0x6543]),
-        ("b4e", [0x5670, 0x6701, 0x7012, 0x0123]),
-        ("rc8", [0x0000, 0x1111, 0x2222, 0x3333]),
-        ("ecl", [0x3210, 0x3211, 0x3222, 0x3333]),
-        ("ecr", [0x0000, 0x1110, 0x2210, 0x3210]),
-        ("rc16", [0x1010, 0x3232, 0x1010, 0x3232]),
+        (PermuteMode::ForwardExtract, [0x3210, 0x4321, 0x5432, 0x6543]),
+        (PermuteMode::BackwardExtract, [0x5670, 0x6701, 0x7012, 0x0123]),
+        (PermuteMode::Replicate8, [0x0000, 0x1111, 0x2222, 0x3333]),
+        (PermuteMode::EdgeClampLeft, [0x3210, 0x3211, 0x3222, 0x3333]),
+        (PermuteMode::EdgeClampRight, [0x0000, 0x1110, 0x2210, 0x3210]),
+        (PermuteMode::Replicate16, [0x1010, 0x3232, 0x1010, 0x3232]),
     ]);
     let apply = each(move |[a, b, c, _]| {
         let bytes = ((b << 32) | U32.extend(a)).to_le_bytes();

@@ -1,9 +1,10 @@
 //! Floating-point arithmetic.
 
-use super::emitter::Emitter;
-use super::modifiers::Type;
+use crate::decode::emitter::Emitter;
+use crate::decode::types::Type;
 use crate::float::{Exact, F32, F64, Format, Rounding};
 use crate::lanes::{Apply, each};
+use cuda_ptx::__private::{Flag, Opcode};
 
 /// What an instruction does to its elements before and after the operation itself.
 #[derive(Clone, Copy)]
@@ -19,10 +20,11 @@ impl Mode {
     fn take(e: &mut Emitter<'_, '_>) -> Option<Mode> {
         let (ty, format) = e.modifiers.take_float()?;
         let [flushes, saturates, rectifies] =
-            ["ftz", "sat", "relu"].map(|word| e.modifiers.take(word));
+            [Flag::FlushToZero, Flag::Saturate, Flag::Relu].map(|flag| e.modifiers.take(flag));
         Some(Mode { ty, format, flushes, saturates, rectifies })
     }
 
+    /// Lifts an operation on elements to registers, with the flushing and clamping of this mode.
     fn around(self, operation: impl Fn([u64; 4]) -> u64 + Send + Sync + 'static) -> Apply {
         let Mode { ty, format, flushes, saturates, rectifies } = self;
         let flush = move |bits| if flushes { format.flush(bits) } else { bits };
@@ -81,8 +83,8 @@ impl Operation {
     }
 }
 
-/// The operation in the host's arithmetic. For rounding to nearest that agrees with a GPU, but for
-/// NaNs and at the edge of flushing.
+/// The operation in the host's arithmetic. When rounding to nearest it agrees with a GPU, except
+/// for NaNs and for results that round to the least normal value. Those take the exact path.
 macro_rules! on_host {
     ($float:ty, $format:expr, $operation:expr, $mode:expr) => {{
         fn lift(
@@ -117,43 +119,43 @@ macro_rules! on_host {
     }};
 }
 
-pub(super) fn arithmetic(e: &mut Emitter<'_, '_>, mnemonic: &str) -> Option<()> {
-    let (operation, arity) = match mnemonic {
-        "add" => (Operation::Add, 2),
-        "sub" => (Operation::Subtract, 2),
-        "mul" => (Operation::Multiply, 2),
-        "div" => (Operation::Divide, 2),
-        "rcp" => (Operation::Reciprocal, 1),
-        "sqrt" => (Operation::Root, 1),
+pub(super) fn arithmetic(e: &mut Emitter<'_, '_>, opcode: Opcode<'_>) -> Option<()> {
+    let (operation, arity) = match opcode {
+        Opcode::Add => (Operation::Add, 2),
+        Opcode::Sub => (Operation::Subtract, 2),
+        Opcode::Mul => (Operation::Multiply, 2),
+        Opcode::Div => (Operation::Divide, 2),
+        Opcode::Rcp => (Operation::Reciprocal, 1),
+        Opcode::Sqrt => (Operation::Root, 1),
         _ => (Operation::MultiplyAdd, 3),
     };
     let mode = Mode::take(e)?;
-    let apply =
-        match (mode.format, e.modifiers.take_rounding("").unwrap_or(Rounding::NearestEven)) {
-            (F32, Rounding::NearestEven) => on_host!(f32, F32, operation, mode),
-            (F64, Rounding::NearestEven) => on_host!(f64, F64, operation, mode),
-            (format, rounding) => mode
-                .around(move |sources| operation.rounded(format, rounding, mode.flushes, sources)),
-        };
+    let apply = match (mode.format, e.modifiers.take_rounding().unwrap_or(Rounding::NearestEven)) {
+        (F32, Rounding::NearestEven) => on_host!(f32, F32, operation, mode),
+        (F64, Rounding::NearestEven) => on_host!(f64, F64, operation, mode),
+        (format, rounding) => {
+            mode.around(move |sources| operation.rounded(format, rounding, mode.flushes, sources))
+        }
+    };
     e.compute(&[mode.ty; 3][..arity], apply)
 }
 
 /// The `.approx` and `.full` forms, computed in double precision: as close as a GPU or closer.
-pub(super) fn approximation(e: &mut Emitter<'_, '_>, mnemonic: &str) -> Option<()> {
-    let is_full = e.modifiers.choose(&[("full", true), ("approx", false)])?;
-    let function: fn(f64, f64) -> f64 = match mnemonic {
-        "div" if is_full => |a, b| a / b,
-        // It multiplies by a reciprocal, which underflows for the largest divisors.
-        "div" => |a, b| {
+pub(super) fn approximation(e: &mut Emitter<'_, '_>, opcode: Opcode<'_>) -> Option<()> {
+    let is_full = e.modifiers.choose(&[(Flag::FullRange, true), (Flag::Approximate, false)])?;
+    let function: fn(f64, f64) -> f64 = match opcode {
+        Opcode::Div if is_full => |a, b| a / b,
+        // `div.approx` multiplies by a reciprocal, which underflows for the largest divisors.
+        Opcode::Div => |a, b| {
             if b.abs() * f64::from(f32::MIN_POSITIVE) > 1.0 { a * 0f64.copysign(b) } else { a / b }
         },
-        "rcp" => |a, _| 1.0 / a,
-        "sqrt" => |a, _| a.sqrt(),
-        "rsqrt" => |a, _| 1.0 / a.sqrt(),
-        "sin" => |a, _| a.sin(),
-        "cos" => |a, _| a.cos(),
-        "lg2" => |a, _| a.log2(),
-        "ex2" => |a, _| a.exp2(),
+        Opcode::Rcp => |a, _| 1.0 / a,
+        Opcode::Sqrt => |a, _| a.sqrt(),
+        Opcode::Rsqrt => |a, _| 1.0 / a.sqrt(),
+        Opcode::Sin => |a, _| a.sin(),
+        Opcode::Cos => |a, _| a.cos(),
+        Opcode::Lg2 => |a, _| a.log2(),
+        Opcode::Ex2 => |a, _| a.exp2(),
         _ => |a, _| a.tanh(),
     };
     let mode @ Mode { format, .. } = Mode::take(e)?;
@@ -172,16 +174,16 @@ pub(super) fn approximation(e: &mut Emitter<'_, '_>, mnemonic: &str) -> Option<(
             _ if is_coarse => F32.nan() << 32,
             _ => nan_from(format, &[a]),
         });
-    e.compute(&[mode.ty; 2][..1 + usize::from(mnemonic == "div")], apply)
+    e.compute(&[mode.ty; 2][..1 + usize::from(opcode == Opcode::Div)], apply)
 }
 
-pub(super) fn sign(e: &mut Emitter<'_, '_>, mnemonic: &str) -> Option<()> {
+pub(super) fn sign(e: &mut Emitter<'_, '_>, opcode: Opcode<'_>) -> Option<()> {
     let mode @ Mode { ty, format, .. } = Mode::take(e)?;
-    if mnemonic == "copysign" {
+    if opcode == Opcode::Copysign {
         return e
             .compute(&[ty; 2], each(move |[a, b, ..]| (a & format.sign()) | format.magnitude(b)));
     }
-    let negates = mnemonic == "neg";
+    let negates = opcode == Opcode::Neg;
     let apply = mode.around(move |[a, ..]| match a {
         _ if format.is_nan(a) => nan_from(format, &[a]),
         _ if negates => a ^ format.sign(),
@@ -201,10 +203,10 @@ pub(super) fn pick(format: Format, is_max: bool, a: u64, b: u64) -> u64 {
     }
 }
 
-pub(super) fn extreme(e: &mut Emitter<'_, '_>, is_max: bool) -> Option<()> {
+pub(super) fn min_or_max(e: &mut Emitter<'_, '_>, is_max: bool) -> Option<()> {
     let mode @ Mode { format, .. } = Mode::take(e)?;
-    let keeps_nan = e.modifiers.take("NaN");
-    let mixes_signs = e.modifiers.take("xorsign") && e.modifiers.take("abs");
+    let keeps_nan = e.modifiers.take(Flag::PropagateNan);
+    let mixes_signs = e.modifiers.take(Flag::XorSign) && e.modifiers.take(Flag::Abs);
     let apply = mode.around(move |[a, b, ..]| {
         if keeps_nan && (format.is_nan(a) || format.is_nan(b)) {
             return format.nan();

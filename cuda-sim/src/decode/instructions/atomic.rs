@@ -1,33 +1,34 @@
-//! Atomics, and the `mbarrier` objects that are built from them here.
+//! Atomics, and `mbarrier` objects, which the simulator builds from atomics.
 
 use super::access::{Target, element, space_of, take_count, take_order, vector, without_hints};
-use super::emitter::Emitter;
-use super::float::{Operation, pick};
-use super::modifiers::{Type, U32};
+use super::float::{self, pick};
+use crate::decode::emitter::Emitter;
+use crate::decode::types::{Type, U32};
 use crate::float::{F32, F64, Format, Rounding};
 use crate::lanes::each;
 use crate::program::{
     Action, Element, Kind, Register, SINK, Scalar, Scope, Source, Strength, Update, ZERO,
 };
-use cuda_ptx::__private::Operand;
+use cuda_ptx::__private::{self as ptx, Flag, Modifier, Operand, Operation, SyncStep};
 
 /// `atom` if it `returns` the old value, or else `red`.
 pub(super) fn atomic(e: &mut Emitter<'_, '_>, returns: bool) -> Option<()> {
     let (results, operands) = without_hints(e)?.split_at_checked(returns.into())?;
     let ty = e.modifiers.take_type()?;
     let count = take_count(e, ty.scalar()?);
-    let operation = e
-        .modifiers
-        .take_any(&["add", "min", "max", "and", "or", "xor", "inc", "dec", "exch", "cas"])?;
+    let operation = e.modifiers.take_with(|modifier| match modifier {
+        Modifier::Operation(operation) => Some(operation),
+        _ => None,
+    })?;
     let (address, values, action) = match (operation, operands, ty.format()) {
-        ("cas", [address, expected, value], _) => {
+        (Operation::CompareAndSwap, [address, expected, value], _) => {
             (address, value, Action::CompareAndSwap { expected: e.source(expected, ty)? })
         }
         (_, [address, values], None) => {
             (address, values, Action::Update(integer_update(operation, ty)?))
         }
         (_, [address, values], Some(format)) => {
-            e.modifiers.take("noftz");
+            e.modifiers.take(Flag::NoFlushToZero);
             (address, values, Action::Update(float_update(operation, ty, format)?))
         }
         _ => return None,
@@ -38,8 +39,8 @@ pub(super) fn atomic(e: &mut Emitter<'_, '_>, returns: bool) -> Option<()> {
             Some(results) => e.result(&vector(results, count)?[index])?,
             None => SINK,
         };
-        // An exchange is a fair way to give shared memory its first value.
-        let must_be_written = operation != "exch" && !e.place.is_cub;
+        // An exchange may give shared memory its first value.
+        let must_be_written = operation != Operation::Exchange && !e.place.is_cub;
         elements.push(Element { result, value: e.source(value, ty)?, must_be_written });
     }
     take_order(e);
@@ -49,33 +50,33 @@ pub(super) fn atomic(e: &mut Emitter<'_, '_>, returns: bool) -> Option<()> {
     Some(())
 }
 
-fn integer_update(operation: &str, ty: Type) -> Option<Update> {
+fn integer_update(operation: Operation, ty: Type) -> Option<Update> {
     let update: fn(Type, u64, u64) -> u64 = match operation {
         _ if ty.is_pair => return None,
-        "add" => |_, old, value| old.wrapping_add(value),
-        "min" => |ty, old, value| {
+        Operation::Add => |_, old, value| old.wrapping_add(value),
+        Operation::Min => |ty, old, value| {
             if ty.rank(value) < ty.rank(old) { value } else { old }
         },
-        "max" => |ty, old, value| {
+        Operation::Max => |ty, old, value| {
             if ty.rank(value) > ty.rank(old) { value } else { old }
         },
-        "and" => |_, old, value| old & value,
-        "or" => |_, old, value| old | value,
-        "xor" => |_, old, value| old ^ value,
-        "inc" => |_, old, most| if old >= most { 0 } else { old + 1 },
-        "dec" => |_, old, most| {
+        Operation::And => |_, old, value| old & value,
+        Operation::Or => |_, old, value| old | value,
+        Operation::Xor => |_, old, value| old ^ value,
+        Operation::Increment => |_, old, most| if old >= most { 0 } else { old + 1 },
+        Operation::Decrement => |_, old, most| {
             if old == 0 || old > most { most } else { old - 1 }
         },
-        "exch" => |_, _, value| value,
+        Operation::Exchange => |_, _, value| value,
         _ => return None,
     };
     Some(Box::new(move |old, value, _| update(ty, old, value & ty.mask())))
 }
 
-fn float_update(operation: &str, ty: Type, format: Format) -> Option<Update> {
+fn float_update(operation: Operation, ty: Type, format: Format) -> Option<Update> {
     let extreme = match operation {
-        "add" => None,
-        "min" | "max" => Some(operation == "max"),
+        Operation::Add => None,
+        Operation::Min | Operation::Max => Some(operation == Operation::Max),
         _ => return None,
     };
     Some(Box::new(move |old, value, is_global| {
@@ -86,13 +87,14 @@ fn float_update(operation: &str, ty: Type, format: Format) -> Option<Update> {
     }))
 }
 
-/// Global memory has adders of its own. They flush singles, and pass a double's NaN on unchanged.
+/// An atomic sum. In global memory a GPU flushes subnormal `f32` values to zero, and passes on an
+/// `f64` NaN unchanged.
 fn add(format: Format, is_global: bool, old: u64, value: u64) -> u64 {
     let flushes = is_global && format == F32;
     let sources = [value, old, 0, 0].map(|bits| if flushes { F32.flush(bits) } else { bits });
     match sources.into_iter().find(|&bits| format.is_nan(bits)) {
         Some(nan) if is_global && format == F64 => nan,
-        _ => Operation::Add.rounded(format, Rounding::NearestEven, flushes, sources),
+        _ => float::Operation::Add.rounded(format, Rounding::NearestEven, flushes, sources),
     }
 }
 
@@ -112,14 +114,15 @@ fn arrival(drops: bool) -> Action {
     }))
 }
 
-fn touch<'m>(
+/// Emits an access to the 64 bits of an `mbarrier`.
+fn access_state<'m>(
     e: &mut Emitter<'_, 'm>,
     address: &Operand<'m>,
     action: Action,
     result: Register,
     value: Source,
 ) -> Option<()> {
-    e.modifiers.require("b64")?;
+    e.modifiers.require(ptx::Type::B64)?;
     let is_init = matches!(action, Action::Store);
     let strength = if is_init { Strength::Plain } else { Strength::Atomic };
     let scalar = Scalar { bytes: 8, is_signed: false };
@@ -129,29 +132,30 @@ fn touch<'m>(
     Some(())
 }
 
-pub(super) fn memory_barrier(e: &mut Emitter<'_, '_>) -> Option<()> {
-    let operations = ["init", "inval", "arrive", "arrive_drop", "test_wait", "try_wait"];
+pub(super) fn mbarrier(e: &mut Emitter<'_, '_>) -> Option<()> {
+    use SyncStep::{Arrive, ArriveDrop, Init, Invalidate, TestWait, TryWait};
+    let operations = [Init, Invalidate, Arrive, ArriveDrop, TestWait, TryWait];
     match (e.modifiers.take_any(&operations)?, e.operands) {
-        ("init", [address, count]) => {
+        (Init, [address, count]) => {
             let count = e.source(count, U32)?;
             let state = e.temporary(&[count], each(|[a, ..]| ((a & COUNT) << 32) | (a & COUNT)));
-            touch(e, address, Action::Store, SINK, state)
+            access_state(e, address, Action::Store, SINK, state)
         }
-        ("inval", [address]) => touch(e, address, Action::Load, SINK, ZERO),
-        (operation @ ("arrive" | "arrive_drop"), [state, address, count @ ..]) => {
-            e.modifiers.take("noComplete");
+        (Invalidate, [address]) => access_state(e, address, Action::Load, SINK, ZERO),
+        (operation @ (Arrive | ArriveDrop), [state, address, count @ ..]) => {
+            e.modifiers.take(Flag::NoComplete);
             if !take_order(e) {
                 e.push(Kind::Fence(Scope::Block));
             }
             let (state, count) =
                 (e.result(state)?, e.source(count.first().unwrap_or(&Operand::Int(1)), U32)?);
-            touch(e, address, arrival(operation == "arrive_drop"), state, count)
+            access_state(e, address, arrival(operation == ArriveDrop), state, count)
         }
-        ("test_wait" | "try_wait", [_, address, awaited, ..]) => {
+        (TestWait | TryWait, [_, address, awaited, ..]) => {
             take_order(e);
-            let shift = if e.modifiers.take("parity") { 63 } else { 0 };
+            let shift = if e.modifiers.take(Flag::Parity) { 63 } else { 0 };
             let (state, awaited) = (e.scratch(), e.integer(awaited)?);
-            touch(e, address, Action::Load, state, ZERO)?;
+            access_state(e, address, Action::Load, state, ZERO)?;
             let has_passed = each(move |[state, awaited, ..]| (state ^ (awaited << shift)) >> 63);
             e.finish(&[Source::Register(state), awaited], has_passed)
         }
@@ -159,11 +163,12 @@ pub(super) fn memory_barrier(e: &mut Emitter<'_, '_>) -> Option<()> {
     }
 }
 
-/// `cp.async.mbarrier.arrive`. Without `.noinc` it adds an arrival that it at once makes.
+/// `cp.async.mbarrier.arrive`. Without `.noinc` it raises the pending count and arrives, which
+/// cancels out, since the copies are already complete.
 pub(super) fn arrive_after_copies(e: &mut Emitter<'_, '_>) -> Option<()> {
-    e.modifiers.require("arrive")?;
+    e.modifiers.require(SyncStep::Arrive)?;
     e.push(Kind::Fence(Scope::Block));
-    let count = e.modifiers.take("noinc").into();
+    let count = e.modifiers.take(Flag::NoIncrement).into();
     let count = e.linker.constant(count);
-    touch(e, e.operands.first()?, arrival(false), SINK, count)
+    access_state(e, e.operands.first()?, arrival(false), SINK, count)
 }

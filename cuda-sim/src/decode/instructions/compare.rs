@@ -1,10 +1,11 @@
 //! Comparisons and selections.
 
-use super::emitter::Emitter;
-use super::modifiers::{PREDICATE, Type};
+use crate::decode::emitter::Emitter;
+use crate::decode::types::{PREDICATE, Type};
 use crate::float::{F32, Format};
 use crate::lanes::{Apply, each};
 use crate::program::{Kind, SINK, Source};
+use cuda_ptx::__private::{Comparison, Flag, FloatClass, Modifier, Operation};
 
 // A comparison is the set of outcomes for which it holds.
 const LESS: u8 = 1;
@@ -12,23 +13,25 @@ const EQUAL: u8 = 2;
 const GREATER: u8 = 4;
 const UNORDERED: u8 = 8;
 
-fn outcomes(word: &str) -> Option<u8> {
-    let (word, unordered) = match word.strip_suffix('u') {
-        Some(word) => (word, UNORDERED),
-        None => (word, 0),
-    };
-    let ordered = match word {
-        "eq" => EQUAL,
-        "ne" => LESS | GREATER,
-        "lt" | "lo" => LESS,
-        "le" | "ls" => LESS | EQUAL,
-        "gt" | "hi" => GREATER,
-        "ge" | "hs" => GREATER | EQUAL,
-        "num" => LESS | EQUAL | GREATER,
-        "nan" => UNORDERED,
-        _ => return None,
-    };
-    Some(ordered | unordered)
+fn outcomes(modifier: Modifier<'_>) -> Option<u8> {
+    use Comparison::*;
+    let Modifier::Comparison(comparison) = modifier else { return None };
+    Some(match comparison {
+        Equal => EQUAL,
+        NotEqual => LESS | GREATER,
+        Less | Lower => LESS,
+        LessOrEqual | LowerOrSame => LESS | EQUAL,
+        Greater | Higher => GREATER,
+        GreaterOrEqual | HigherOrSame => GREATER | EQUAL,
+        EqualOrUnordered => EQUAL | UNORDERED,
+        NotEqualOrUnordered => LESS | GREATER | UNORDERED,
+        LessOrUnordered => LESS | UNORDERED,
+        LessEqualOrUnordered => LESS | EQUAL | UNORDERED,
+        GreaterOrUnordered => GREATER | UNORDERED,
+        GreaterEqualOrUnordered => GREATER | EQUAL | UNORDERED,
+        Ordered => LESS | EQUAL | GREATER,
+        Unordered => UNORDERED,
+    })
 }
 
 #[inline(always)]
@@ -52,13 +55,13 @@ fn test(ty: Type, holds: u8, flushes: bool, shift: u32) -> Apply {
     }
 }
 
-/// `setp`, or `set` unless it `gives_predicates`.
+/// `setp` if it `gives_predicates`, or else `set`.
 pub(super) fn comparison(e: &mut Emitter<'_, '_>, gives_predicates: bool) -> Option<()> {
     let holds = e.modifiers.take_with(outcomes)?;
     let result_type = if gives_predicates { PREDICATE } else { e.modifiers.take_type()? };
     let ty = e.modifiers.take_type().filter(|ty| !ty.is_pair || ty.format().is_some())?;
-    let flushes = e.modifiers.take("ftz");
-    let combine = e.modifiers.take_any(&["and", "or", "xor"]);
+    let flushes = e.modifiers.take(Flag::FlushToZero);
+    let combine = e.modifiers.take_any(&[Operation::And, Operation::Or, Operation::Xor]);
     let sources = e.sources(&[ty, ty, PREDICATE][..2 + usize::from(combine.is_some())])?;
     let [result, second] = e.result_pair(e.operands.first()?)?;
     if gives_predicates && combine.is_none() && second == SINK {
@@ -89,14 +92,14 @@ pub(super) fn comparison(e: &mut Emitter<'_, '_>, gives_predicates: bool) -> Opt
 
 fn combined(
     e: &mut Emitter<'_, '_>,
-    how: Option<&str>,
+    how: Option<Operation>,
     verdict: Source,
     sources: &[Source],
 ) -> Source {
     let apply = match how {
         None => return verdict,
-        Some("and") => each(|[a, b, ..]| a & b),
-        Some("or") => each(|[a, b, ..]| a | b),
+        Some(Operation::And) => each(|[a, b, ..]| a & b),
+        Some(Operation::Or) => each(|[a, b, ..]| a | b),
         Some(_) => each(|[a, b, ..]| a ^ b),
     };
     e.temporary(&[verdict, sources[2]], apply)
@@ -113,7 +116,7 @@ pub(super) fn select(e: &mut Emitter<'_, '_>, by_sign: bool) -> Option<()> {
         return Some(());
     }
     let (chooser, flushes) =
-        (e.modifiers.take_type().filter(|ty| ty.bits == 32)?, e.modifiers.take("ftz"));
+        (e.modifiers.take_type().filter(|ty| ty.bits == 32)?, e.modifiers.take(Flag::FlushToZero));
     let apply = each(move |[a, b, c, _]| {
         let sign = match chooser.format() {
             Some(_) => float_outcome(F32, flushes, c, 0),
@@ -128,12 +131,12 @@ pub(super) fn classify(e: &mut Emitter<'_, '_>) -> Option<()> {
     let (ty, format) = e.modifiers.take_float()?;
     let (infinity, least_normal) = (format.infinity(), format.least_normal());
     let (least, most, includes_zero) = e.modifiers.choose(&[
-        ("finite", (0, infinity - 1, true)),
-        ("infinite", (infinity, infinity, false)),
-        ("number", (0, infinity, true)),
-        ("notanumber", (infinity + 1, u64::MAX, false)),
-        ("normal", (least_normal, infinity - 1, true)),
-        ("subnormal", (1, least_normal - 1, false)),
+        (FloatClass::Finite, (0, infinity - 1, true)),
+        (FloatClass::Infinite, (infinity, infinity, false)),
+        (FloatClass::Number, (0, infinity, true)),
+        (FloatClass::NotANumber, (infinity + 1, u64::MAX, false)),
+        (FloatClass::Normal, (least_normal, infinity - 1, true)),
+        (FloatClass::Subnormal, (1, least_normal - 1, false)),
     ])?;
     let apply = each(move |[a, ..]| match format.magnitude(a) {
         0 => includes_zero.into(),

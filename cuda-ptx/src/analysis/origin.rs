@@ -1,13 +1,16 @@
-//! Which parameter each address comes from.
+//! Finds which parameter each address comes from.
 //!
-//! The analysis ignores control flow: a register's [`Origin`] is the join of all that is ever
+//! The analysis is flow-insensitive: a register's [`Origin`] is the join of everything that is ever
 //! assigned to it. PTX does not say which 64-bit parameters are pointers, so each starts as a
 //! candidate, and `cvta.to.global` marks the one that is the base of a sum. Any doubt yields no
 //! origin, because a wrong one would refuse a correct program.
 
-use crate::{Function, Instruction, Name, Operand, Space};
+use crate::ir::{
+    Function, Instruction, Modifier, Name, Opcode, Operand, Part, Space, Statement, Type,
+};
 
-/// Compilers emit definitions before uses, so a few passes settle; past this, nothing is proved.
+/// Compilers emit definitions before uses, so a few passes reach a fixed point. A function that
+/// needs more than this many gets no origins.
 const MAX_PASSES: usize = 32;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -20,12 +23,12 @@ enum Origin {
     /// One parameter, known to be a pointer, plus an offset.
     Pointer(u32),
     /// Sums, differences and choices of candidates, with bit `n % 64` set for parameter `n`.
-    Blend(u64),
+    Mixed(u64),
     /// Perhaps an address, but not provably of one parameter.
     Unknown,
 }
 
-use Origin::{Blend, Candidate, Number, Pointer, Unassigned, Unknown};
+use Origin::{Candidate, Mixed, Number, Pointer, Unassigned, Unknown};
 
 impl Origin {
     /// The candidates in a value that may serve as an offset.
@@ -33,14 +36,14 @@ impl Origin {
         match self {
             Number => Some(0),
             Candidate(param) => Some(1 << (param % 64)),
-            Blend(params) => Some(params),
+            Mixed(params) => Some(params),
             _ => None,
         }
     }
 
-    fn blend(self, other: Origin) -> Origin {
+    fn mix(self, other: Origin) -> Origin {
         match (self.terms(), other.terms()) {
-            (Some(a), Some(b)) => Blend(a | b),
+            (Some(a), Some(b)) => Mixed(a | b),
             _ => Unknown,
         }
     }
@@ -49,7 +52,7 @@ impl Origin {
         match (self, other) {
             (Unassigned, only) | (only, Unassigned) => only,
             _ if self == other => self,
-            _ => self.blend(other),
+            _ => self.mix(other),
         }
     }
 
@@ -62,7 +65,7 @@ impl Origin {
                 Some(terms) if terms & 1 << (param % 64) == 0 => Pointer(param),
                 _ => Unknown,
             },
-            _ => self.blend(other),
+            _ => self.mix(other),
         }
     }
 
@@ -70,7 +73,7 @@ impl Origin {
         match (self, other) {
             (Candidate(a) | Pointer(a), Candidate(b) | Pointer(b)) if a == b => Number,
             (_, Number | Unassigned) => self.plus(other),
-            _ => self.plus(other.blend(Number)),
+            _ => self.plus(other.mix(Number)),
         }
     }
 }
@@ -78,44 +81,51 @@ impl Origin {
 /// How an instruction makes its result from other values.
 #[derive(Clone, Copy)]
 enum Rule {
+    /// A copy of either value.
     Join,
     Plus,
     Minus,
     /// The result of `and`, `or`, `xor` or `not`, which may or may not still be an address.
-    Scramble,
-    Convert,
+    Bitwise,
+    /// `cvta` to or from the global space, which shows that a candidate is a pointer.
+    ToGlobal,
 }
 
-/// The origin of each register, then of each `.param` variable, then of each constant input.
+/// The origins of all the values in one function.
 pub(crate) struct Origins {
+    /// [`NUMBER`] and [`UNKNOWN`], then each register, then each variable.
     values: Vec<Origin>,
     first_variable: usize,
     /// A rule, the value that it assigns, and the two that it reads.
     steps: Vec<(Rule, usize, usize, usize)>,
 }
 
-/// The values that stand for any number and for any foreign address.
+/// The values that stand for any number and for any address that is not a parameter's.
 const NUMBER: usize = 0;
 const UNKNOWN: usize = 1;
 const FIRST_REGISTER: usize = 2;
 
 impl Origins {
     pub fn of(function: &Function<'_>) -> Origins {
-        let first_variable = FIRST_REGISTER + function.register_count as usize;
+        let first_variable = FIRST_REGISTER + function.register_count() as usize;
         let mut values = vec![Unassigned; first_variable + function.variables.len()];
         values[NUMBER] = Number;
         values[UNKNOWN] = Unknown;
         for (index, variable) in function.variables.iter().enumerate() {
-            let is_word = variable.space == Space::Param && variable.size == 8;
-            values[first_variable + index] = match function.params.contains(&index) {
-                true if is_word => Candidate((index - function.params.start) as u32),
-                false if is_word => Unassigned,
-                _ => Number,
-            };
+            if !matches!(variable.space, Space::Param) || variable.size() != 8 {
+                values[first_variable + index] = Number;
+            }
+        }
+        for (param, &index) in function.params.iter().enumerate() {
+            if let value @ Unassigned = &mut values[first_variable + index] {
+                *value = Candidate(param as u32);
+            }
         }
         let mut origins = Origins { values, first_variable, steps: Vec::new() };
-        for instruction in &function.instructions {
-            origins.record(instruction);
+        for statement in &function.body {
+            if let Statement::Instruction(instruction) = statement {
+                origins.record(instruction);
+            }
         }
         if !(0..MAX_PASSES).any(|_| origins.is_settled_after_pass()) {
             origins.values.fill(Unknown);
@@ -133,7 +143,7 @@ impl Origins {
     }
 
     fn record(&mut self, instruction: &Instruction<'_>) {
-        let opcode = instruction.opcode.as_bytes();
+        use Opcode::{Add, And, Cvta, Ld, Mad, Max, Min, Mov, Neg, Not, Or, Selp, Slct, Sub, Xor};
         let (first, rest) = match instruction.operands.as_slice() {
             [Operand::Name(Name::Register(register), _), rest @ ..] => {
                 (FIRST_REGISTER + *register as usize, rest)
@@ -143,32 +153,41 @@ impl Origins {
                     (self.first_variable + *variable as usize, self.value(value));
                 return self.steps.push((Rule::Join, variable, value, value));
             }
-            [Operand::List(results), ..] => return self.record_opaque(results),
+            [Operand::Vector(results) | Operand::Arguments(results), ..] => {
+                return self.record_opaque(results);
+            }
             [Operand::Pair(Some(register), _), ..] => {
                 return self.assign(FIRST_REGISTER + *register as usize, Number);
             }
             _ => return,
         };
-        if !matches!(opcode, [.., b'6', b'4'] | [b'm', b'a', b'd', b'.', b'w', ..]) {
+        let may_be_address = matches!(
+            (instruction.opcode, &*instruction.modifiers),
+            (_, [.., Modifier::Type(Type::B64 | Type::U64 | Type::S64 | Type::F64)])
+                | (Mad, [Modifier::Part(Part::Wide), ..])
+        );
+        if !may_be_address {
             return self.assign(first, Number);
         }
-        let (rule, a, b) = match (instruction.mnemonic(), rest) {
-            ("add", [a, b]) => (Rule::Plus, a, b),
-            ("ld", &[Operand::Address(Some(Name::Variable(variable)), 0)]) => {
+        let (rule, a, b) = match (instruction.opcode, rest) {
+            (Add, [a, b]) => (Rule::Plus, a, b),
+            (Ld, &[Operand::Address(Some(Name::Variable(variable)), 0)]) => {
                 let variable = self.first_variable + variable as usize;
                 return self.steps.push((Rule::Join, first, variable, variable));
             }
-            ("cvta", [a]) if instruction.opcode.contains(".global") => (Rule::Convert, a, a),
-            ("cvta", _) => return self.assign(first, Unknown),
-            ("mov", [a]) | ("mad", [_, _, a]) => (Rule::Join, a, a),
-            ("selp" | "slct" | "min" | "max", [a, b, ..]) => (Rule::Join, a, b),
-            ("sub", [a, b]) => (Rule::Minus, a, b),
-            ("neg" | "not", [a]) => (Rule::Minus, &Operand::Int(0), a),
+            (Cvta, [a]) if matches!(instruction.space(), Some(Space::Global)) => {
+                (Rule::ToGlobal, a, a)
+            }
+            (Cvta, _) => return self.assign(first, Unknown),
+            (Mov, [a]) | (Mad, [_, _, a]) => (Rule::Join, a, a),
+            (Selp | Slct | Min | Max, [a, b, ..]) => (Rule::Join, a, b),
+            (Sub, [a, b]) => (Rule::Minus, a, b),
+            (Neg | Not, [a]) => (Rule::Minus, &Operand::Int(0), a),
             // Rounding an address down or setting its low bits stays near it; masking it does not.
-            ("and", [a, Operand::Int(mask)]) if !mask < 4096 => (Rule::Join, a, a),
-            ("or", [a, Operand::Int(0..4096)]) => (Rule::Join, a, a),
-            ("and", [_, Operand::Int(0..=0xffff_ffff)]) => return self.assign(first, Number),
-            ("and" | "or" | "xor", [a, b]) => (Rule::Scramble, a, b),
+            (And, [a, Operand::Int(mask)]) if !mask < 4096 => (Rule::Join, a, a),
+            (Or, [a, Operand::Int(0..4096)]) => (Rule::Join, a, a),
+            (And, [_, Operand::Int(0..=0xffff_ffff)]) => return self.assign(first, Number),
+            (And | Or | Xor, [a, b]) => (Rule::Bitwise, a, b),
             _ => return self.assign(first, Number),
         };
         self.steps.push((rule, first, self.value(a), self.value(b)));
@@ -201,10 +220,10 @@ impl Origins {
                 (_, Unassigned, _) | (_, _, Unassigned) => continue,
                 (Rule::Plus, a, b) => a.plus(b),
                 (Rule::Minus, a, b) => a.minus(b),
-                (Rule::Scramble, Number, Number) => Number,
-                (Rule::Scramble, a, b) => a.blend(b),
-                (Rule::Convert, Candidate(param) | Pointer(param), _) => Pointer(param),
-                (Rule::Convert, ..) => Unknown,
+                (Rule::Bitwise, Number, Number) => Number,
+                (Rule::Bitwise, a, b) => a.mix(b),
+                (Rule::ToGlobal, Candidate(param) | Pointer(param), _) => Pointer(param),
+                (Rule::ToGlobal, ..) => Unknown,
             };
             let joined = values[result].join(origin);
             is_settled &= joined == values[result];
@@ -229,14 +248,21 @@ impl Origins {
     }
 }
 
-/// For each instruction, the parameter that one of its addresses provably comes from.
+/// For each statement of the body, the parameter that one of its addresses provably comes from.
 pub fn access_origins(function: &Function<'_>) -> Vec<Option<usize>> {
     let origins = Origins::of(function);
-    let origin = |instruction: &Instruction<'_>| {
-        let operands = instruction.operands.iter();
-        operands
-            .filter(|operand| matches!(operand, Operand::Address(..)))
-            .find_map(|address| origins.param(address))
+    let origin = |statement: &Statement<'_>| {
+        let Statement::Instruction(instruction) = statement else { return None };
+        let mut operands = instruction.operands.as_slice();
+        while let [operand, rest @ ..] = operands {
+            if let Operand::Address(..) = operand
+                && let Some(param) = origins.param(operand)
+            {
+                return Some(param);
+            }
+            operands = rest;
+        }
+        None
     };
-    function.instructions.iter().map(origin).collect()
+    function.body.iter().map(origin).collect()
 }

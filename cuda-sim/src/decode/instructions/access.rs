@@ -1,13 +1,12 @@
-//! Loads, stores and copies.
+//! Loads and stores, and what all instructions that access memory have in common.
 
-use super::emitter::{Emitter, Home};
-use super::modifiers::U32;
-use crate::lanes::each;
+use crate::decode::emitter::{Emitter, Storage};
+use crate::decode::symbols::Symbol;
 use crate::program::{
     Access, Action, Element, Kind, Register, SINK, Scalar, Scope, Site, Source, Space, Strength,
     ZERO,
 };
-use cuda_ptx::__private::{Name, Operand};
+use cuda_ptx::__private::{self as ptx, CacheOperator, Flag, Modifier, Name, Operand, Semantics};
 
 /// The memory that an instruction touches, and how.
 #[derive(Clone, Copy)]
@@ -19,6 +18,7 @@ pub(super) struct Target {
 }
 
 impl Target {
+    /// Emits the access, and registers its site for the race check.
     pub fn emit(self, e: &mut Emitter<'_, '_>, action: Action, elements: Vec<Element>) {
         let Target { space, address: (base, offset), scalar, strength } = self;
         let writes = !matches!(action, Action::Load);
@@ -45,7 +45,7 @@ pub(super) fn element(result: Register, value: Source) -> Element {
 /// The operands in `{ }`, or a lone one, if they are as many as `.v2` or `.v4` says.
 pub(super) fn vector<'m>(operand: &'m Operand<'m>, count: usize) -> Option<&'m [Operand<'m>]> {
     let items = match operand {
-        Operand::List(items) => items.as_slice(),
+        Operand::Vector(items) => items.as_slice(),
         single => std::slice::from_ref(single),
     };
     (items.len() == count).then_some(items)
@@ -54,26 +54,28 @@ pub(super) fn vector<'m>(operand: &'m Operand<'m>, count: usize) -> Option<&'m [
 /// The length of a vector, which has at most 16 bytes.
 pub(super) fn take_count(e: &mut Emitter<'_, '_>, scalar: Scalar) -> usize {
     let widest = 16 / scalar.bytes;
-    let count = |word: &str| {
-        word.strip_prefix('v')?
-            .parse()
-            .ok()
-            .filter(|&count: &usize| count.is_power_of_two() && count <= widest)
+    let count = |modifier| match modifier {
+        Modifier::VectorWidth(width) if width.count() <= widest => Some(width.count()),
+        _ => None,
     };
     e.modifiers.take_with(count).unwrap_or(1)
 }
 
 pub(super) fn take_scope(e: &mut Emitter<'_, '_>) -> Option<Scope> {
-    let word = e.modifiers.take_any(&["cta", "cluster", "gpu", "gl", "sys"])?;
-    Some(if word == "cta" { Scope::Block } else { Scope::Device })
+    e.modifiers.take_with(|modifier| match modifier {
+        Modifier::Scope(ptx::Scope::Block) => Some(Scope::Block),
+        Modifier::Scope(_) => Some(Scope::Device),
+        _ => None,
+    })
 }
 
 /// Takes the memory order, and says whether there was one. A release becomes a fence in front, and
-/// an acquire needs nothing, because the race check treats every strong read as one.
+/// an acquire needs nothing, because the race check treats every atomic or volatile read as one.
 pub(super) fn take_order(e: &mut Emitter<'_, '_>) -> bool {
+    use Semantics::{Acquire, AcquireRelease, Relaxed, Release};
     let scope = take_scope(e).unwrap_or(Scope::Device);
-    let order = e.modifiers.take_any(&["relaxed", "acquire", "release", "acq_rel"]);
-    if let Some("release" | "acq_rel") = order {
+    let order = e.modifiers.take_any(&[Relaxed, Acquire, Release, AcquireRelease]);
+    if let Some(Release | AcquireRelease) = order {
         e.push(Kind::Fence(scope));
     }
     order.is_some()
@@ -86,10 +88,14 @@ pub(super) fn without_hints<'m>(e: &mut Emitter<'_, 'm>) -> Option<&'m [Operand<
 }
 
 fn take_strength(e: &mut Emitter<'_, '_>) -> Strength {
-    while e.modifiers.take_any(&["weak", "nc", "ca", "cs", "lu", "wb", "mmio"]).is_some() {}
-    // Older lock-free code goes around the first-level cache in place of `volatile`.
-    let is_volatile = e.modifiers.take_any(&["volatile", "cg", "cv", "wt"]).is_some();
-    match take_order(e) || e.idioms.is_guess(e.index) {
+    use CacheOperator::*;
+    while e.modifiers.take_any(&[Semantics::Weak, Semantics::Mmio]).is_some() {}
+    while e.modifiers.take_any(&[NonCoherent, AllLevels, Streaming, LastUse, WriteBack]).is_some() {
+    }
+    // Older lock-free code bypasses the L1 cache in place of using `volatile`.
+    let is_volatile = e.modifiers.take(Semantics::Volatile)
+        || e.modifiers.take_any(&[Global, Volatile, WriteThrough]).is_some();
+    match take_order(e) || e.idioms.is_optimistic_load(e.index) {
         true => Strength::Atomic,
         false if is_volatile => Strength::Volatile,
         false => Strength::Plain,
@@ -97,7 +103,7 @@ fn take_strength(e: &mut Emitter<'_, '_>) -> Strength {
 }
 
 /// `ld`, or `st` if it `stores`.
-pub(super) fn transfer(e: &mut Emitter<'_, '_>, stores: bool) -> Option<()> {
+pub(super) fn load_or_store(e: &mut Emitter<'_, '_>, stores: bool) -> Option<()> {
     let (address, data) = match without_hints(e)? {
         [address, data] if stores => (address, data),
         [data, address] => (address, data),
@@ -105,15 +111,18 @@ pub(super) fn transfer(e: &mut Emitter<'_, '_>, stores: bool) -> Option<()> {
     };
     let ty = e.modifiers.take_type()?;
     let (scalar, data) = (ty.scalar()?, vector(data, take_count(e, ty.scalar()?))?);
-    let is_param = e.modifiers.take_any(&["param", "param::entry", "param::func"]).is_some();
-    let home = match *address {
+    let is_param = e
+        .modifiers
+        .take_any(&[ptx::Space::Param, ptx::Space::ParamEntry, ptx::Space::ParamFunc])
+        .is_some();
+    let storage = match *address {
         Operand::Address(Some(Name::Variable(index)), offset) => {
-            Some((e.homes[index as usize].clone(), offset))
+            Some((e.storage[index as usize].clone(), offset))
         }
         _ => None,
     };
-    let space = match home {
-        Some((Home::KernelParam(range), offset @ 0..))
+    let space = match storage {
+        Some((Storage::KernelParam(range), offset @ 0..))
             if is_param
                 && !stores
                 && offset as usize + scalar.bytes * data.len() <= range.len() =>
@@ -125,8 +134,8 @@ pub(super) fn transfer(e: &mut Emitter<'_, '_>, stores: bool) -> Option<()> {
             }
             return Some(());
         }
-        Some((Home::FrameParam(_) | Home::Local(_), _)) => {
-            e.modifiers.take("local");
+        Some((Storage::FrameParam(_) | Storage::Local(_), _)) => {
+            e.modifiers.take(ptx::Space::Local);
             Space::Local
         }
         _ if is_param && e.syntax.is_kernel => Space::Global,
@@ -152,10 +161,10 @@ pub(super) fn transfer(e: &mut Emitter<'_, '_>, stores: bool) -> Option<()> {
 pub(super) fn space_of(e: &mut Emitter<'_, '_>, address: &Operand<'_>) -> Space {
     let names_shared = match *address {
         Operand::Address(Some(Name::Variable(index)), _) => {
-            matches!(e.homes[index as usize], Home::Shared)
+            matches!(e.storage[index as usize], Storage::Shared)
         }
         Operand::Address(Some(Name::Outer(name)), _) => {
-            matches!(e.linker.module.symbols.get(name), Some(crate::module::Symbol::Shared(_)))
+            matches!(e.linker.module.symbols.get(name), Some(Symbol::Shared(_)))
         }
         _ => false,
     };
@@ -165,58 +174,10 @@ pub(super) fn space_of(e: &mut Emitter<'_, '_>, address: &Operand<'_>) -> Space 
     }
 }
 
-/// `cp.async`, which here completes at once.
-pub(super) fn asynchronous_copy(e: &mut Emitter<'_, '_>) -> Option<()> {
-    e.modifiers.require("async")?;
-    if e.modifiers.take_any(&["commit_group", "wait_group", "wait_all"]).is_some() {
-        return Some(());
-    }
-    if e.modifiers.take("mbarrier") {
-        return super::atomic::arrive_after_copies(e);
-    }
-    e.modifiers.take_any(&["ca", "cg"])?;
-    e.modifiers.take_any(&["shared", "shared::cta"])?;
-    e.modifiers.require("global")?;
-    let [to, from, Operand::Int(bytes @ (4 | 8 | 16)), rest @ ..] = without_hints(e)? else {
-        return None;
-    };
-    let available = match rest {
-        [] => None,
-        [Operand::Int(available)] if available == bytes => None,
-        [available] if !e.idioms.is_predicate(available) => Some(e.source(available, U32)?),
-        _ => return None,
-    };
-    let (to, from, bytes) = (e.address(to)?, e.address(from)?, *bytes as usize);
-    let target = |space, (base, offset): (Source, i64), skipped: usize, bytes| Target {
-        space,
-        address: (base, offset.wrapping_add(skipped as i64)),
-        scalar: Scalar { bytes, is_signed: false },
-        strength: Strength::Plain,
-    };
-    let step = if available.is_some() { 1 } else { 4 };
-    let parts: Vec<_> = (0..bytes / step).map(|_| e.scratch()).collect();
-    if let Some(available) = available {
-        // Bytes past the available ones are not read, and arrive as zeros.
-        for (index, &byte) in parts.iter().enumerate() {
-            e.copy(byte, ZERO);
-            let is_read = each(move |[a, ..]| (U32.extend(a) > index as u64).into());
-            let is_read = e.temporary(&[available], is_read);
-            target(Space::Global, from, index, 1).emit(e, Action::Load, vec![element(byte, ZERO)]);
-            e.guard_latest(is_read);
-        }
-    } else {
-        let elements = parts.iter().map(|&part| element(part, ZERO)).collect();
-        target(Space::Global, from, 0, step).emit(e, Action::Load, elements);
-    }
-    let elements = parts.iter().map(|&part| element(SINK, Source::Register(part))).collect();
-    target(Space::Shared, to, 0, step).emit(e, Action::Store, elements);
-    Some(())
-}
-
 /// `prefetch`, which changes nothing that a program can see.
-pub(super) fn hint(e: &mut Emitter<'_, '_>) -> Option<()> {
+pub(super) fn prefetch(e: &mut Emitter<'_, '_>) -> Option<()> {
     e.modifiers.take_space();
     e.modifiers.take_cache_hints();
-    e.modifiers.take_any(&["L1", "L2"]);
+    e.modifiers.take_any(&[Flag::L1, Flag::L2]);
     Some(())
 }

@@ -1,0 +1,136 @@
+//! Barriers, fences, and what the lanes of a warp do together.
+
+use super::access::take_scope;
+use crate::decode::emitter::Emitter;
+use crate::decode::types::{PREDICATE, U32};
+use crate::program::{
+    Barrier, Collective, Exchange, Kind, Reduction, SINK, Shuffle, Special, Tally, ZERO,
+};
+use cuda_ptx::__private::{
+    self as ptx, Flag, Opcode, Operation, Semantics, ShuffleMode, SyncStep, VoteMode,
+};
+
+/// `barrier`, or `bar` if it `is_bar`, which implies `.aligned`.
+pub(super) fn barrier(e: &mut Emitter<'_, '_>, is_bar: bool) -> Option<()> {
+    let is_aligned = e.modifiers.take(Flag::Aligned) || is_bar;
+    if e.modifiers.take(Flag::Warp) {
+        e.modifiers.require(SyncStep::Sync)?;
+        let mask = e.source(e.operands.first()?, U32)?;
+        let sync = Collective {
+            exchange: Exchange::Sync,
+            mask,
+            sources: [ZERO; 3],
+            result: SINK,
+            predicate: SINK,
+        };
+        e.push(Kind::Collective(Box::new(sync)));
+        return Some(());
+    }
+    if e.modifiers.take(ptx::Scope::Cluster) {
+        e.modifiers.take_any(&[Semantics::Release, Semantics::Relaxed, Semantics::Acquire]);
+        let waits = e.modifiers.choose(&[(SyncStep::Wait, true), (SyncStep::Arrive, false)])?;
+        e.push(if waits { Kind::ClusterWait } else { Kind::ClusterArrive });
+        return Some(());
+    }
+    e.modifiers.take(ptx::Scope::Block);
+    let operation = e.modifiers.take_any(&[SyncStep::Sync, SyncStep::Arrive, SyncStep::Reduce])?;
+    let (tally, operands) = match (operation, e.operands) {
+        (SyncStep::Reduce, [result, operands @ .., predicate]) => {
+            let tally = e.modifiers.choose(&[
+                (Operation::Count, Tally::Count),
+                (Operation::And, Tally::All),
+                (Operation::Or, Tally::Any),
+            ])?;
+            e.modifiers.take_integer()?;
+            (Some((tally, e.source(predicate, PREDICATE)?, e.result(result)?)), operands)
+        }
+        (SyncStep::Reduce, _) => return None,
+        (_, operands) => (None, operands),
+    };
+    let (id, threads) = match operands {
+        [id] => (e.source(id, U32)?, None),
+        [id, threads] => (e.source(id, U32)?, Some(e.source(threads, U32)?)),
+        _ => return None,
+    };
+    let waits = operation != SyncStep::Arrive;
+    e.push(Kind::Barrier(Box::new(Barrier { id, threads, waits, is_aligned, tally })));
+    Some(())
+}
+
+pub(super) fn fence(e: &mut Emitter<'_, '_>) -> Option<()> {
+    // A proxy fence orders asynchronous copies and textures. In the simulator a copy completes at
+    // once, and textures are unsupported.
+    if e.modifiers.take(Flag::Proxy) {
+        e.modifiers.take_any(&[Flag::Alias, Flag::Async])?;
+        e.modifiers.take_space();
+        return Some(());
+    }
+    e.modifiers.take(Flag::MbarrierInit);
+    e.modifiers.take_any(&[
+        Semantics::SequentiallyConsistent,
+        Semantics::AcquireRelease,
+        Semantics::Acquire,
+        Semantics::Release,
+    ]);
+    let scope = take_scope(e)?;
+    e.push(Kind::Fence(scope));
+    Some(())
+}
+
+pub(super) fn active_mask(e: &mut Emitter<'_, '_>) -> Option<()> {
+    e.modifiers.require(ptx::Type::B32)?;
+    let result = e.result(e.operands.first()?)?;
+    e.push(Kind::Special { result, which: Special::ActiveMask });
+    Some(())
+}
+
+pub(super) fn collective(e: &mut Emitter<'_, '_>, opcode: Opcode<'_>) -> Option<()> {
+    e.modifiers.require(Flag::Sync)?;
+    let ty = if opcode == Opcode::Elect { U32 } else { e.modifiers.take_integer()? };
+    let (bits, is_signed) = (ty.bits, ty.is_signed());
+    let (exchange, types): (_, &[_]) = match opcode {
+        Opcode::Shfl => {
+            let modes = [
+                (ShuffleMode::Up, Shuffle::Up),
+                (ShuffleMode::Down, Shuffle::Down),
+                (ShuffleMode::Butterfly, Shuffle::Butterfly),
+                (ShuffleMode::Index, Shuffle::Index),
+            ];
+            (Exchange::Shuffle(e.modifiers.choose(&modes)?), &[U32; 4])
+        }
+        Opcode::Vote => {
+            let modes = [
+                (VoteMode::All, Exchange::All),
+                (VoteMode::Any, Exchange::Any),
+                (VoteMode::Uniform, Exchange::Uniform),
+                (VoteMode::Ballot, Exchange::Ballot),
+            ];
+            (e.modifiers.choose(&modes)?, &[PREDICATE, U32])
+        }
+        Opcode::Match => {
+            let modes = [
+                (VoteMode::Any, Exchange::MatchAny { bits }),
+                (VoteMode::All, Exchange::MatchAll { bits }),
+            ];
+            (e.modifiers.choose(&modes)?, &[ty, U32])
+        }
+        Opcode::Redux => {
+            let reduction = e.modifiers.choose(&[
+                (Operation::Add, Reduction::Add),
+                (Operation::Min, Reduction::Min { is_signed }),
+                (Operation::Max, Reduction::Max { is_signed }),
+                (Operation::And, Reduction::And),
+                (Operation::Or, Reduction::Or),
+                (Operation::Xor, Reduction::Xor),
+            ])?;
+            (Exchange::Reduce(reduction), &[U32; 2])
+        }
+        _ => (Exchange::Elect, &[U32]),
+    };
+    let mut sources = e.sources(types)?;
+    let mask = sources.pop()?;
+    let sources = std::array::from_fn(|index| sources.get(index).copied().unwrap_or(ZERO));
+    let [result, predicate] = e.result_pair(e.operands.first()?)?;
+    e.push(Kind::Collective(Box::new(Collective { exchange, mask, sources, result, predicate })));
+    Some(())
+}
