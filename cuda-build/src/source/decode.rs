@@ -1,13 +1,13 @@
 //! Reads a file as people save it, and gives clean UTF-8 with LF line ends.
 
+use std::borrow::Cow;
 use std::io::{ErrorKind, Read};
 use std::path::Path;
 
+use encoding_rs::{UTF_8, WINDOWS_1252};
+
 /// The size of the largest source or header.
 pub(crate) const MAX_BYTES: usize = 16 << 20;
-
-/// What Windows-1252 has where Latin-1 has control characters.
-const WINDOWS_1252: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}\u{90}‘’“”•–—˜™š›œ\u{9d}žŸ";
 
 /// Why a text cannot be a source: what is the matter with it, and what to do.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,7 +33,10 @@ pub(crate) fn read(path: &Path) -> Result<String, Unreadable> {
         Err(error) => Err(error),
     };
     match result {
-        Ok(size) => check_size(size).and_then(|()| check(decode(&bytes))),
+        Ok(size) => {
+            check_size(size)?;
+            check(decode(&bytes), "save it as UTF-8, or as UTF-16 with a byte order mark")
+        }
         Err(error) if error.kind() == ErrorKind::NotFound => unreadable(
             "does not exist",
             "a relative path starts at the folder of the crate's Cargo.toml",
@@ -50,54 +53,37 @@ fn check_size(size: usize) -> Result<(), Unreadable> {
     Ok(())
 }
 
-/// Refuses what no compiler can be given.
-pub(crate) fn check(text: String) -> Result<String, Unreadable> {
+/// Refuses a source in the call that no compiler can be given.
+pub(crate) fn check_inline(text: String) -> Result<String, Unreadable> {
+    check(text, "a source is text; for the escape `\\0` in a Rust string, use a raw string")
+}
+
+fn check(text: String, help_for_nul: &'static str) -> Result<String, Unreadable> {
     check_size(text.len())?;
     match text.find('\0') {
         Some(at) => unreadable(
             format!("has a NUL byte on line {}", text[..at].matches('\n').count() + 1),
-            "a source is text; for the escape `\\0` in a Rust string, use a raw string",
+            help_for_nul,
         ),
         None => Ok(text),
     }
 }
 
 fn decode(bytes: &[u8]) -> String {
-    let units = |size: usize, big_endian: bool| {
-        let add = |value: u32, byte: &u8| value << 8 | u32::from(*byte);
-        bytes.chunks(size).map(move |unit| {
-            if big_endian { unit.iter().fold(0, add) } else { unit.iter().rev().fold(0, add) }
-        })
-    };
-    let or_mark = |c: Option<char>| c.unwrap_or(char::REPLACEMENT_CHARACTER);
-    let utf32 = |big_endian| units(4, big_endian).map(char::from_u32).map(or_mark).collect();
-    let utf16 = |big_endian| {
-        let units = units(2, big_endian).map(|unit| unit as u16);
-        char::decode_utf16(units).map(Result::ok).map(or_mark).collect()
-    };
-    let text: String = match bytes {
-        [0xff, 0xfe, 0, 0, ..] => utf32(false),
-        [0, 0, 0xfe, 0xff, ..] => utf32(true),
-        // Without a mark, ASCII in UTF-16 shows as every other byte being zero.
-        [0xff, 0xfe, ..] | [1..=255, 0, 1..=255, 0, ..] => utf16(false),
-        [0xfe, 0xff, ..] | [0, 1..=255, 0, 1..=255, ..] => utf16(true),
-        _ => {
-            let mut text = String::with_capacity(bytes.len());
-            for chunk in bytes.utf8_chunks() {
-                text.push_str(chunk.valid());
-                text.extend(chunk.invalid().iter().map(|&byte| {
-                    WINDOWS_1252.chars().nth(usize::from(byte - 0x80)).unwrap_or(char::from(byte))
-                }));
-            }
-            text
+    let text = match UTF_8.decode(bytes) {
+        // Latin-1 has no byte order mark. Its letters must not be lost, since a string literal takes
+        // them into the kernel and into the name of its prepared file.
+        (_, encoding, true) if encoding == UTF_8 => {
+            let latin_1 = |bytes| WINDOWS_1252.decode_without_bom_handling(bytes).0;
+            let parts =
+                bytes.utf8_chunks().flat_map(|it| [it.valid().into(), latin_1(it.invalid())]);
+            Cow::Owned(parts.collect())
         }
+        (text, ..) => text,
     };
+    // Editors for DOS end a file with Ctrl-Z.
     let text = text.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}');
-    if text.contains('\r') {
-        text.replace("\r\n", "\n").replace('\r', "\n")
-    } else {
-        text.to_owned()
-    }
+    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 #[cfg(test)]
@@ -109,15 +95,12 @@ mod tests {
         let clean = "// Größe “x”\nint a;\n";
         let marked = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
         let wide = |text: &str, f: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(f).collect();
-        let files: [Vec<u8>; 8] = [
+        let files: [Vec<u8>; 5] = [
             marked.clone().into(),
             clean.replace('\n', "\r").into(),
             b"// Gr\xf6\xdfe \x93x\x94\nint a;\n\x1a".to_vec(),
             wide(&marked, u16::to_le_bytes),
             wide(&marked, u16::to_be_bytes),
-            wide(clean, u16::to_le_bytes),
-            wide(clean, u16::to_be_bytes),
-            marked.chars().flat_map(|c| u32::from(c).to_le_bytes()).collect(),
         ];
         for bytes in files {
             assert_eq!(decode(&bytes), clean);

@@ -94,7 +94,7 @@ impl Unit {
             }
         }
         if let Some(inline) = &request.inline {
-            match decode::check(inline.text.clone()) {
+            match decode::check_inline(inline.text.clone()) {
                 Ok(text) => {
                     let name =
                         inline.rust_file.as_deref().map_or("source".into(), |it| self.name_of(it));
