@@ -101,9 +101,9 @@ fn store(package: &Package, answers: &Answers) -> Result<()> {
         fs::remove_file(path).with_context(failed)?;
     }
 
-    let list = |items: Vec<&str>| {
+    let list = |items: Vec<String>| {
         let mut seen = BTreeSet::new();
-        items.into_iter().filter(|it| seen.insert(*it)).collect::<Vec<_>>().join(", ")
+        items.into_iter().filter(|it| seen.insert(it.clone())).collect::<Vec<_>>().join(", ")
     };
     let records = &answers.records;
     eprintln!(
@@ -115,10 +115,10 @@ fn store(package: &Package, answers: &Answers) -> Result<()> {
     if records.is_empty() {
         return Ok(());
     }
-    let compilers = list(records.iter().map(|it| &*it.compiler).collect());
-    let archs = list(records.iter().flat_map(|it| &it.code).map(|it| &*it.arch).collect());
+    let compilers = list(records.iter().map(|it| it.compiler.to_string()).collect());
+    let archs = list(records.iter().flat_map(|it| &it.code).map(|it| it.arch.clone()).collect());
     eprintln!("  made by {compilers} for {archs}");
-    if records.iter().any(|it| !it.compiler.contains(" 12.")) {
+    if records.iter().any(|it| it.compiler.major > 12) {
         eprintln!(
             "note: drivers for CUDA 12 cannot load this code; to serve them too, prepare with the toolkit of `cargo cuda setup --cuda 12`"
         );

@@ -44,7 +44,7 @@ pub mod __private {
     pub use crate::diagnostic::{Diagnostic, Place};
     pub use crate::editor::{in_editor, module_for_editor};
     pub use crate::environment::{ARCH, CACHE, Environment, NVCC_VARIABLES, SURVEY, TOOLKIT};
-    pub use crate::likely::{Guess, LikelyItems, LikelyItems as Likely};
+    pub use crate::likely::{Guess, LikelyItems};
     pub use crate::module::*;
     pub use crate::pipeline::{Build, build};
     pub use crate::prepared::{FOLDER, files as prepared_files};

@@ -23,5 +23,5 @@ pub(crate) fn items(front: &Front, call: &Call, mut context: Context) -> TokenSt
             .map(|it| Contract { trusted: is_listed(&it.item.name), ..Contract::default() })
             .collect()
     });
-    expand::module(front, call, &unit, &module, &contracts).0
+    expand::module(front, call, &unit, &module, &contracts)
 }

@@ -5,14 +5,14 @@
 //! items. Cargo counts an error each time that it is emitted, so the first error is the very one
 //! that makes the placeholders.
 
-use cuda_build::__private::{Guess, Likely, Report};
+use cuda_build::__private::{Guess, LikelyItems, Report};
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{format_ident, quote, quote_spanned};
 
 use crate::names::{self, Names};
 
 /// Emits `reports`, of which there is at least one, and the placeholders.
-pub(crate) fn errors(reports: &[Report], likely: &Likely, runtime: &TokenTree) -> TokenStream {
+pub(crate) fn errors(reports: &[Report], likely: &LikelyItems, runtime: &TokenTree) -> TokenStream {
     let mut errors = reports.iter().map(|Report { span, text }| {
         let mut text = proc_macro2::Literal::string(text);
         text.set_span(*span);

@@ -12,7 +12,6 @@ mod expand;
 mod fallback;
 mod front;
 mod names;
-mod signature;
 
 use cuda_build::__private::{
     Build, Call, Context, Environment, LikelyItems, Query, Report, Unit, build, in_editor,
@@ -67,10 +66,10 @@ fn run(front: &Front, call: &Call) -> TokenStream {
         Ok(contracts) => contracts,
         Err(reports) => return fail(&reports, &unit),
     };
-    let (items, kernels) = expand::module(front, call, &unit, &module, &contracts);
+    let items = expand::module(front, call, &unit, &module, &contracts);
     let answered = query.and_then(|query| {
         let Some(query) = query else { return Ok(()) };
-        let signatures: Vec<String> = kernels.iter().map(signature::of).collect();
+        let signatures = expand::signatures(front, &module.interface, &contracts);
         query.answer(&context, &call.request, &mut unit, &module, &signatures)
     });
     match answered {

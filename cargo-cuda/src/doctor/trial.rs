@@ -86,7 +86,10 @@ fn embed(module: Module) -> &'static cuda_runtime::Kernel {
         conditions: &[],
         trusted: false,
     };
-    let embedded = Box::leak(Box::new(runtime::Module::new(&module.compiler, images.leak())));
+    let embedded = Box::leak(Box::new(runtime::Module::new(
+        module.compiler.to_string().leak(),
+        images.leak(),
+    )));
     Box::leak(Box::new(runtime::kernel(embedded, signature)))
 }
 

@@ -22,6 +22,7 @@ use crate::arch::Arch;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Place};
 use crate::environment::{NVCC_VARIABLES, TOOLKIT};
+use crate::module::CompilerId;
 use crate::request::CompilerKind;
 use crate::source::Unit;
 use crate::store::{Key, KeyBuilder};
@@ -155,10 +156,15 @@ impl<'a> Compiler<'a> {
         Some(found.map_err(|reason| unusable(path, &reason)))
     }
 
+    /// Its kind and version.
+    pub fn id(&self) -> CompilerId {
+        let (major, minor) = self.facts.version;
+        CompilerId { kind: self.kind, major, minor }
+    }
+
     /// For example `NVRTC 13.0`.
     pub fn name(&self) -> String {
-        let kind = if self.kind == CompilerKind::Nvrtc { "NVRTC" } else { "nvcc" };
-        format!("{kind} {}.{}", self.version.0, self.version.1)
+        self.id().to_string()
     }
 
     /// Whether the compiler can compile for `arch`. The suffix `a` starts at sm_90, and `f` at

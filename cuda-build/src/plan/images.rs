@@ -157,7 +157,7 @@ pub(super) fn compile(
     let interface = reflect::bind(unit, &sightings, &mut left_out)?;
     warnings.append(&mut left_out);
     deduplicate(&mut warnings);
-    Ok((Module { compiler: compiler.name(), images, interface, warnings }, host_headers))
+    Ok((Module { compiler: compiler.id(), images, interface, warnings }, host_headers))
 }
 
 fn skipped(arch: Arch, reason: &str) -> Diagnostic {

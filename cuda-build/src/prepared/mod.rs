@@ -1,53 +1,32 @@
 //! Kernels that a crate brings along compiled, in its folder `.cuda-kernels`.
 //!
-//! Each call has one file there, named after its options and the text of all that it includes by
-//! name. The file lists the headers whose names are computed, and has a digest that covers those too.
+//! Each call has one file there, named after a hash of its options and of the text of all that it
+//! includes by name. The file lists the headers whose names only the preprocessor can work out, and
+//! has a digest that covers those too.
+//!
+//! This file decides between a prepared module and a compile. `folder.rs` finds the file,
+//! `format.rs` hands its body to `v1/` or `v2/`, and `relocate.rs` fits the result to the source.
 
+#[cfg(test)]
+mod corpus;
+mod entry;
+mod folder;
 mod format;
 mod identity;
 mod relocate;
-
-use std::path::{Path, PathBuf};
-use std::{fmt, fs};
+mod v1;
+mod v2;
 
 use crate::compiler::Compiler;
 use crate::context::{Context, Mode};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::environment::ARCH;
 use crate::module::Module;
-use crate::request::{CompilerKind, Request, Ungrouped};
+use crate::request::{CompilerKind, Request};
 use crate::source::Unit;
-use format::Entry;
-use identity::Identity;
-
-/// The folder, beside `Cargo.toml`.
-pub const FOLDER: &str = ".cuda-kernels";
-/// What the name of each of our files in it ends with.
-pub const EXTENSION: &str = "kernels";
-
-/// Why a call has no prepared module.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Unusable {
-    NoFolder,
-    Stale,
-    Damaged(String),
-    Newer(u32),
-}
-
-impl fmt::Display for Unusable {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Unusable::NoFolder => write!(f, "there is no folder {FOLDER}"),
-            Unusable::Stale => write!(f, "{FOLDER} was not prepared from this source"),
-            Unusable::Damaged(name) => write!(f, "{FOLDER}/{name} is damaged"),
-            Unusable::Newer(version) => write!(
-                f,
-                "{FOLDER} has format {version}, and this cuda-runtime reads up to {}",
-                format::VERSION
-            ),
-        }
-    }
-}
+use folder::Unusable;
+pub use folder::{FOLDER, files};
+pub(crate) use folder::{encode, file_name, find};
 
 /// The module of a call whose `unit` is loaded: prepared, or else from `compile`.
 pub(crate) fn or_compile(
@@ -83,10 +62,9 @@ fn prefers_toolkit(context: &Context, module: &Module) -> bool {
         || context.manifest.ancestors().any(|folder| folder.join(".cargo-ok").exists());
     // Whoever has an older major version of CUDA likely has a driver that is no newer.
     let is_older = || {
-        let prepared = module.compiler.split([' ', '.']).find_map(|word| word.parse().ok());
         let mut kinds = [CompilerKind::Nvrtc, CompilerKind::Nvcc].into_iter();
         let own = kinds.find_map(|kind| Compiler::find(context, toolkit, kind)?.ok());
-        own.is_some_and(|compiler| Some(compiler.facts.version.0) < prepared)
+        own.is_some_and(|compiler| compiler.facts.version.0 < module.compiler.major)
     };
     context.mode == Mode::Build
         && (!downloaded || context.environment.get(ARCH).is_some() || is_older())
@@ -102,67 +80,4 @@ fn failure(context: &Context, why: &Unusable) -> Diagnostic {
         Diagnostic::new(Place::Call, format!("{why}, and {}", search.message)).help(fix);
     error.details.extend(search.details);
     error
-}
-
-/// The file of a call, and the module in it, with places and lines that fit `unit`.
-pub(crate) fn find(
-    manifest: &Path,
-    request: &Request,
-    unit: &mut Unit,
-) -> Result<(PathBuf, Module), Unusable> {
-    let folder = manifest.join(FOLDER);
-    if !folder.is_dir() {
-        return Err(Unusable::NoFolder);
-    }
-    let mut identity = Identity::of(request, unit);
-    let name = identity.file_name();
-    let path = folder.join(&name);
-    let Ok(bytes) = fs::read(&path) else {
-        let Ungrouped { defines, instances } = request.ungrouped.clone();
-        let earlier = Request { defines, instances, ..request.clone() };
-        if earlier != *request && folder.join(file_name(&earlier, unit)).is_file() {
-            return find(manifest, &earlier, unit);
-        }
-        // Another format may name its files in another way.
-        let newest = files(manifest).iter().filter_map(|it| format::version_of_file(it)).max();
-        return Err(newest
-            .filter(|&it| it > format::VERSION)
-            .map_or(Unusable::Stale, Unusable::Newer));
-    };
-    let entry = format::decode(&bytes).map_err(|newer| match newer {
-        Some(version) => Unusable::Newer(version),
-        None => Unusable::Damaged(name),
-    })?;
-    if !entry.computed.is_empty() {
-        for header in &entry.computed {
-            unit.add_computed(header);
-        }
-        identity = Identity::of(request, unit);
-    }
-    if identity.whole != entry.digest {
-        return Err(Unusable::Stale);
-    }
-    Ok((path, relocate::attach(entry.module, &entry.files, unit, &identity)))
-}
-
-/// The name of a call's file.
-pub(crate) fn file_name(request: &Request, unit: &Unit) -> String {
-    Identity::of(request, unit).file_name()
-}
-
-/// The contents of a call's file.
-pub(crate) fn encode(request: &Request, unit: &Unit, module: &Module) -> Vec<u8> {
-    let identity = Identity::of(request, unit);
-    let (module, files) = relocate::detach(module.clone(), unit, &identity);
-    let computed = unit.computed.iter().map(|(name, _)| name.clone()).collect();
-    format::encode(&Entry { computed, digest: identity.whole, files, module })
-}
-
-/// Our files in the folder of the crate in `manifest`.
-pub fn files(manifest: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(manifest.join(FOLDER)).into_iter().flatten().flatten();
-    let mut files: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
-    files.retain(|path| path.extension().is_some_and(|it| it == EXTENSION) && path.is_file());
-    files.sort();
-    files
 }

@@ -1,58 +1,55 @@
-//! Frees a module from where its source stood, and ties it to where that stands now. So doc comments
-//! and the simulator's reports follow a kernel that has moved.
+//! Keeps a prepared module's positions right when its source moves or is reformatted.
+//!
+//! A stored position is an offset in a file's normalised text, which such edits do not change. On
+//! reading, each becomes a position in today's file again, so that doc comments and the simulator's
+//! reports follow the kernel.
 
 use std::collections::HashMap;
 
-use super::identity::Identity;
+use super::entry::LineTable;
+use super::v1::NormalizedText;
 use crate::compiler::paths;
 use crate::diagnostic::Place;
 use crate::module::Module;
 use crate::source::Unit;
 
-/// What a module's PTX calls a file and its lines.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Numbering {
-    pub(super) label: String,
-    /// An offset in the file's bare text, and the line that starts there.
-    pub(super) lines: Vec<(usize, usize)>,
-}
-
-/// Makes each place an offset in the bare text.
+/// Makes each place an offset in one of the `texts`, and lists the lines that the PTX refers to.
 pub(super) fn detach(
     mut module: Module,
     unit: &Unit,
-    identity: &Identity,
-) -> (Module, Vec<Numbering>) {
+    texts: &[NormalizedText],
+) -> (Module, Vec<LineTable>) {
     for item in module.interface.items_mut() {
         if let Place::Text { file, range } = &mut item.place {
-            let token = unit.files[*file].tokens_in(range.clone()).start;
-            let offset = identity.texts[*file].tokens.get(token).map_or(0, |(offset, _)| *offset);
+            let tokens = &texts[*file].tokens;
+            let token = tokens.get(tokens.partition_point(|it| it.range.end <= range.start));
+            let offset = token.map_or(0, |it| it.offset);
             *range = offset..offset;
         }
     }
-    let files = unit.files.iter().zip(&identity.texts);
-    let numbering =
-        files.map(|(file, text)| Numbering { label: file.label.clone(), lines: text.lines() });
-    (module, numbering.collect())
+    let files = unit.files.iter().zip(texts);
+    let tables =
+        files.map(|(file, text)| LineTable { label: file.label.clone(), lines: text.lines() });
+    (module, tables.collect())
 }
 
+/// The reverse of [`detach`], for the files of `unit` as they are now.
 pub(super) fn attach(
     mut module: Module,
-    files: &[Numbering],
+    tables: &[LineTable],
     unit: &Unit,
-    identity: &Identity,
+    texts: &[NormalizedText],
 ) -> Module {
     for item in module.interface.items_mut() {
-        if let Place::Text { file, range } = &item.place {
-            let token = identity.texts.get(*file).map(|text| text.token_at(range.start));
-            item.place = token.map_or(Place::Call, |token| unit.place(*file, token));
+        if let Place::Text { file, ref range } = item.place {
+            let token = texts.get(file).and_then(|text| text.token_at(range.start));
+            item.place =
+                token.map_or(Place::Call, |it| Place::Text { file, range: it.range.clone() });
         }
     }
     let mut moves = HashMap::new();
-    for ((old, file), text) in files.iter().zip(&unit.files).zip(&identity.texts) {
-        let now = |&(offset, line): &(usize, usize)| {
-            Some((line, text.tokens.get(text.token_at(offset))?.1))
-        };
+    for ((old, file), text) in tables.iter().zip(&unit.files).zip(texts) {
+        let now = |&(offset, line): &(usize, usize)| Some((line, text.token_at(offset)?.line));
         let lines: HashMap<usize, usize> = old.lines.iter().rev().filter_map(now).collect();
         if old.label != file.label || lines.iter().any(|(old, new)| old != new) {
             moves.insert(old.label.as_str(), Move { label: &file.label, lines });

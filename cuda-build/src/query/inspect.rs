@@ -12,7 +12,7 @@ use crate::context::Context;
 use crate::diagnostic::Setting;
 use crate::module::Module;
 use crate::parallel::in_parallel;
-use crate::request::{CompilerKind, Request};
+use crate::request::Request;
 use crate::source::Unit;
 use crate::toolkit::gpus;
 
@@ -42,8 +42,7 @@ pub(super) fn measure(
     newer: &str,
 ) -> Result<Vec<Code>, String> {
     let named = module.images.iter().filter(|image| !image.ptx.is_empty());
-    let kind =
-        if module.compiler.starts_with("nvcc") { CompilerKind::Nvcc } else { CompilerKind::Nvrtc };
+    let kind = module.compiler.kind;
     let toolkit = context.search.toolkit.as_ref();
     let Some(Ok(compiler)) = toolkit.and_then(|it| Compiler::find(context, it, kind)) else {
         return Ok(named.map(|image| Code::new(image.arch, &image.ptx)).collect());

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use crate::compiler::flags::Flags;
 use crate::context::{Context, Mode};
 use crate::environment::{Environment, SURVEY};
-use crate::module::{Kernel, Module};
+use crate::module::{CompilerId, Kernel, Module};
 use crate::pipeline::{Build, build};
 use crate::request::{Profile, Request};
 use crate::source::Unit;
@@ -60,8 +60,8 @@ pub struct Record {
     /// The file and the line at which the call's source starts. The path is relative to the
     /// manifest.
     pub place: (String, usize),
-    /// For example `NVRTC 13.0`.
-    pub compiler: String,
+    /// The compiler that built it.
+    pub compiler: CompilerId,
     /// For [`Purpose::Check`], why the call has no prepared module.
     pub problem: Option<String>,
     /// The files that the call reads.
@@ -160,7 +160,7 @@ impl Query {
         };
         let record = Record {
             place: source.map(|it| (it.name.clone(), it.first_line)).unwrap_or_default(),
-            compiler: module.compiler.clone(),
+            compiler: module.compiler,
             problem: problem.map(|why| why.to_string()),
             inputs: unit.dependencies().map(Path::to_owned).collect(),
             kernels: kernels.map(launcher).collect(),

@@ -4,7 +4,7 @@ use super::dwarf::{Dwarf, Entry};
 use super::mangled;
 use super::probe::Answer;
 use crate::diagnostic::Place;
-use crate::module::{Definition, Item, Shape};
+use crate::module::{Alias, Definition, Item, Shape};
 use crate::source::Unit;
 
 fn is_class(unit: &Unit, name: &str) -> bool {
@@ -22,8 +22,9 @@ pub(super) fn out_of_classes(unit: &Unit, scope: &mut Vec<String>, mut name: Str
     name
 }
 
-/// The whole path of a typedef, unless it is a class's member, or the toolkit's and never spelt out.
-pub(super) fn typedef_path(unit: &Unit, dwarf: &Dwarf, entry: &Entry) -> Option<String> {
+/// A typedef with its namespaces. `None` for a class's member, and for a typedef of the toolkit that
+/// the source never spells out.
+pub(super) fn scoped_typedef(unit: &Unit, dwarf: &Dwarf, entry: &Entry) -> Option<Alias> {
     let name = mangled::name(&entry.name);
     let scope = match super::place_of(unit, dwarf, entry, &name) {
         Some(ref place @ Place::Text { file, ref range }) => {
@@ -37,19 +38,19 @@ pub(super) fn typedef_path(unit: &Unit, dwarf: &Dwarf, entry: &Entry) -> Option<
             unit.occurrences(&name).any(is_bare).then(Vec::new)?
         }
     };
-    Some(scope.iter().chain([&name]).flat_map(|part| ["::", part]).collect())
+    Some(Alias::Scoped { scope, name })
 }
 
 /// Whether the source seems to declare an enum without enumerators.
-pub(super) fn has_bare_enum(unit: &Unit) -> bool {
+pub(super) fn has_empty_enum(unit: &Unit) -> bool {
     unit.occurrences("enum").any(|(file, at)| {
         let (file, end) = (&unit.files[file], unit.files[file].statement(at).end);
         file.spelling(end - 1) == ";" || file.spelling(end) == "}"
     })
 }
 
-/// If `answer` about an integer shows it to be an enum of the user's, a definition that names it.
-pub(super) fn bare_enum(unit: &Unit, answer: &Answer) -> Option<Definition> {
+/// The definition of what DWARF shows as an integer, if the probe found it to be the user's enum.
+pub(super) fn empty_enum(unit: &Unit, answer: &Answer) -> Option<Definition> {
     let mut scope = answer.path.clone();
     let name = scope.pop()?;
     let (file, at) = unit.occurrences(&name).find(|&(file, at)| {
@@ -57,11 +58,12 @@ pub(super) fn bare_enum(unit: &Unit, answer: &Answer) -> Option<Definition> {
     })?;
     let name = out_of_classes(unit, &mut scope, name);
     Some(Definition {
-        item: Item { scope, name, place: unit.place(file, at), comment: String::new() },
+        item: Item::new(scope, name, unit.place(file, at)),
+        id: Some(answer.id.clone()),
         aliases: Vec::new(),
         size: answer.size,
         align: answer.align,
         holds_address: false,
-        shape: Shape::Enum { repr: answer.repr(), values: Vec::new() },
+        shape: Shape::EmptyEnum(answer.repr()?),
     })
 }

@@ -32,9 +32,12 @@ struct Binding {
     kernels: HashMap<String, usize>,
     errors: Vec<Diagnostic>,
     warnings: Vec<Diagnostic>,
+    /// The first warning about a kernel. It becomes the error if no kernel gets a launcher.
+    first_left_out: Option<Diagnostic>,
 }
 
-/// The interface of the `sightings`, of which the named ones come first.
+/// The interface of the `sightings`, of which the named ones come first. `warnings` arrives with one
+/// for each kernel that `__CUDA_ARCH__` hides, and gets one for each item that Rust cannot use.
 pub(crate) fn bind(
     unit: &Unit,
     sightings: &[Sighting<'_>],
@@ -50,10 +53,14 @@ pub(crate) fn bind(
             binding.errors.push(differs("layout", &item, sighting.arch));
         }
     }
-    let Binding { mut interface, mut errors, warnings: left_out, .. } = binding;
+    let Binding { mut interface, mut errors, warnings: left_out, first_left_out, .. } = binding;
     interface.definitions = definitions.list.into_iter().flatten().collect();
+    for sighting in sightings.iter().filter(|it| it.named) {
+        interface.add_facts(sighting.arch, &sighting.outline);
+    }
     if errors.is_empty() && interface.kernels.is_empty() {
-        errors.push(no_launcher(unit, sightings, left_out.iter().chain(&*warnings).next()));
+        let reason = first_left_out.or_else(|| warnings.first().cloned());
+        errors.push(reason.unwrap_or_else(|| no_kernel(unit, sightings)));
     }
     warnings.extend(left_out);
     deduplicate(&mut errors);
@@ -67,10 +74,7 @@ fn differs(what: &str, item: &Item, arch: Arch) -> Diagnostic {
         .help("keep `__CUDA_ARCH__` out of parameters and types, or name a single architecture")
 }
 
-fn no_launcher(unit: &Unit, sightings: &[Sighting<'_>], reason: Option<&Diagnostic>) -> Diagnostic {
-    if let Some(reason) = reason.filter(|it| it.message.contains("no launcher")) {
-        return reason.clone();
-    }
+fn no_kernel(unit: &Unit, sightings: &[Sighting<'_>]) -> Diagnostic {
     let is_template = |&(file, at): &(usize, usize)| {
         unit.files[file].statement(at).any(|it| unit.files[file].spelling(it) == "template")
     };
@@ -97,7 +101,9 @@ fn no_launcher(unit: &Unit, sightings: &[Sighting<'_>], reason: Option<&Diagnost
 impl Binding {
     fn leave_out(&mut self, item: &Item, why: &str, help: &str) {
         let message = format!("`{}` gets no launcher, because {why}", item.path());
-        self.warnings.push(Diagnostic::new(item.place.clone(), message).help(help));
+        let warning = Diagnostic::new(item.place.clone(), message).help(help);
+        self.first_left_out.get_or_insert_with(|| warning.clone());
+        self.warnings.push(warning);
     }
 
     fn add_kernels(&mut self, sighting: &Sighting<'_>, converter: &mut Converter<'_>) {
@@ -139,14 +145,8 @@ impl Binding {
                 let list: Vec<&str> = params.iter().map(|it| &*it.declaration).collect();
                 let declaration =
                     format!("__global__ void {}({})", reading.dwarf[*id].name, list.join(", "));
-                let (item, symbol, params) = (item.clone(), symbol.clone(), params.clone());
-                self.interface.kernels.push(Kernel {
-                    item,
-                    symbol,
-                    declaration,
-                    params,
-                    archs: Vec::new(),
-                });
+                let kernel = Kernel::new(item.clone(), symbol.clone(), declaration, params.clone());
+                self.interface.kernels.push(kernel);
                 self.kernels.insert(path, self.interface.kernels.len() - 1);
                 self.interface.kernels.len() - 1
             });
@@ -156,7 +156,6 @@ impl Binding {
             {
                 self.errors.push(differs("signature", item, arch));
             } else if named {
-                kernel.archs.push(arch);
                 kernel
                     .params
                     .iter_mut()

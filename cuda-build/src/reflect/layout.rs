@@ -3,7 +3,7 @@
 use gimli::constants as dw;
 
 use super::dwarf::{Dwarf, Entry, Id};
-use crate::module::{Field, Packing, Role, Shape, Type};
+use crate::module::{Field, Packing, Role, Scalar, Shape, Type};
 
 /// Whether `entry` is a complete struct, union or enum.
 pub(super) fn is_definition(entry: &Entry) -> bool {
@@ -51,7 +51,7 @@ pub(super) struct Part {
 
 impl Part {
     pub(super) fn bytes(name: &str, offset: u64, size: u64, role: Role) -> Part {
-        let ty = Type::Array(Box::new(Type::Primitive("u8".to_owned())), size);
+        let ty = Type::Array(Box::new(Type::Scalar(Scalar::U8)), size);
         Part {
             field: Field { name: name.to_owned(), offset, ty, role },
             size,

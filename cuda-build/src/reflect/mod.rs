@@ -118,7 +118,7 @@ impl Reading {
                             .as_ref()
                             .map_or(Setting::Instance(index).into(), |it| it.place.clone());
                         let name = job.instances[index].0.clone();
-                        (id, Item { scope: Vec::new(), name, place, comment: String::new() })
+                        (id, Item::new(Vec::new(), name, place))
                     })),
                     (None, Some(item)) if entry.name.contains('<') => {
                         self.unnamed.push(Item { name: entry.name.clone(), ..item });
@@ -144,7 +144,7 @@ impl Reading {
     }
 
     fn probes(&self, unit: &Unit, instances: &[(String, String)]) -> Probes<'_> {
-        let mut probes = Probes::new(&self.dwarf, aliases::has_bare_enum(unit));
+        let mut probes = Probes::new(&self.dwarf, aliases::has_empty_enum(unit));
         let instances: HashMap<&str, &str> =
             instances.iter().map(|(name, it)| (&**name, &**it)).collect();
         for (id, item) in
@@ -194,5 +194,5 @@ fn item_of(unit: &Unit, dwarf: &Dwarf, entry: &Entry) -> Option<Item> {
     if name == entry.symbol {
         scope = unit.namespaces_around(&place);
     }
-    Some(Item { scope, name, place, comment: String::new() })
+    Some(Item::new(scope, name, place))
 }

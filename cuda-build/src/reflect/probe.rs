@@ -14,6 +14,7 @@ use super::nesting::Nesting;
 use super::{builtin, layout, mangled};
 use crate::compiler::{Goal, Job};
 use crate::diagnostic::Diagnostic;
+use crate::module::{Scalar, TypeId};
 
 /// The diagnostics are those about access to private members. Every name is a reserved one, because
 /// the source may have made any other a macro.
@@ -43,15 +44,15 @@ pub(super) struct Answer {
     pub(super) size: u64,
     pub(super) align: u64,
     pub(super) signed: bool,
-    /// Its mangled name, which is the same in every image.
-    pub(super) identity: String,
+    pub(super) id: TypeId,
+    /// Its namespaces and then its name.
     pub(super) path: Vec<String>,
 }
 
 impl Answer {
     /// The Rust integer of an enum.
-    pub(super) fn repr(&self) -> String {
-        format!("{}{}", if self.signed { 'i' } else { 'u' }, self.size * 8)
+    pub(super) fn repr(&self) -> Option<Scalar> {
+        Scalar::integer(self.signed, self.size)
     }
 }
 
@@ -120,7 +121,7 @@ impl<'a> Probes<'a> {
                 self.hollow.push(written);
                 continue;
             }
-            if builtin::provided(entry).is_some() {
+            if builtin::toolkit_struct(entry).is_some() {
                 continue;
             }
             if !self.nesting.allows(dwarf, id) {
@@ -182,7 +183,7 @@ fn read_answer(entry: &str) -> Option<(Id, Answer)> {
         size: size.parse().ok()?,
         align: align.parse().ok()?,
         signed: signed == "1",
-        identity: identity.to_owned(),
+        id: TypeId(identity.to_owned()),
         path: mangled::encoded_path(identity),
     };
     Some((id.parse().ok()?, answer))

@@ -9,14 +9,14 @@ use super::layout::{self, Part};
 use super::probe::{Answer, FIRST_INTEGER};
 use super::{Reading, aliases, builtin, mangled};
 use crate::diagnostic::Place;
-use crate::module::{Definition, Field, Item, Role, Shape, Type};
+use crate::module::{Alias, Definition, Field, Item, Role, Shape, Type, TypeId};
 use crate::source::Unit;
 
 /// The definitions of all images together.
 #[derive(Default)]
 pub(super) struct Definitions {
     pub(super) list: Vec<Option<Definition>>,
-    by_identity: HashMap<String, usize>,
+    by_id: HashMap<TypeId, usize>,
 }
 
 /// Converts the types of one image.
@@ -71,7 +71,9 @@ impl<'a> Converter<'a> {
                 }
                 Ok(ty)
             }
-            dw::DW_TAG_base_type => builtin::base(entry).ok_or("of a type that Rust does not have"),
+            dw::DW_TAG_base_type => {
+                builtin::fundamental(entry).ok_or("of a type that Rust does not have")
+            }
             dw::DW_TAG_array_type => {
                 let element = self.convert(entry.ty, name)?;
                 Ok(dwarf
@@ -94,8 +96,8 @@ impl<'a> Converter<'a> {
                 Ok(Type::Pointer { to: Box::new(to), is_const: dwarf.is_const(entry.ty) })
             }
             dw::DW_TAG_reference_type | dw::DW_TAG_rvalue_reference_type => Err("a reference"),
-            _ => match builtin::provided(entry) {
-                Some((provided, _)) => Ok(provided),
+            _ => match builtin::toolkit_struct(entry) {
+                Some((ty, _)) => Ok(ty),
                 None => {
                     self.define(id, name).ok_or("of a type whose layout the compiler does not give")
                 }
@@ -108,9 +110,9 @@ impl<'a> Converter<'a> {
     }
 
     fn define(&mut self, id: Id, user: &str) -> Option<Type> {
-        let identity = self.answer(id)?.identity.clone();
-        let Definitions { list, by_identity } = self.definitions;
-        let index = *by_identity.entry(identity).or_insert(list.len());
+        let type_id = self.answer(id)?.id.clone();
+        let Definitions { list, by_id } = self.definitions;
+        let index = *by_id.entry(type_id).or_insert(list.len());
         list.resize(list.len().max(index + 1), None);
         if self.started.insert(id) {
             self.pending.push((id, index, format!("{user}_type")));
@@ -125,6 +127,7 @@ impl<'a> Converter<'a> {
             let Some(answer) = self.answer(id) else { continue };
             let item = self.item(id, answer, fallback);
             let definition = Definition {
+                id: Some(answer.id.clone()),
                 aliases: self.aliases(id, &item.name),
                 size: answer.size,
                 align: answer.align,
@@ -144,23 +147,22 @@ impl<'a> Converter<'a> {
     }
 
     fn add_names(&mut self) {
-        let Definitions { list, by_identity } = self.definitions;
+        let Definitions { list, by_id } = self.definitions;
         for &(index, id) in &self.typedefs {
-            if let (Some(known), Some(path)) =
-                (&mut list[index], aliases::typedef_path(self.unit, self.dwarf, &self.dwarf[id]))
-                && !known.aliases.contains(&path)
+            if let (Some(known), Some(alias)) =
+                (&mut list[index], aliases::scoped_typedef(self.unit, self.dwarf, &self.dwarf[id]))
+                && !known.aliases.contains(&alias)
             {
-                known.aliases.push(path);
+                known.aliases.push(alias);
             }
         }
         let integers = self.answers.iter().filter(|(id, _)| **id >= FIRST_INTEGER);
-        let types: BTreeMap<&String, &Answer> =
-            integers.map(|(_, it)| (&it.identity, it)).collect();
-        for (identity, answer) in types {
-            if !by_identity.contains_key(identity)
-                && let Some(definition) = aliases::bare_enum(self.unit, answer)
+        let types: BTreeMap<&TypeId, &Answer> = integers.map(|(_, it)| (&it.id, it)).collect();
+        for (type_id, answer) in types {
+            if !by_id.contains_key(type_id)
+                && let Some(definition) = aliases::empty_enum(self.unit, answer)
             {
-                by_identity.insert(identity.clone(), list.len());
+                by_id.insert(type_id.clone(), list.len());
                 list.push(Some(definition));
             }
         }
@@ -173,20 +175,20 @@ impl<'a> Converter<'a> {
         let own = mangled::name(entry.name.split('<').next().unwrap_or_default());
         let place = super::place_of(self.unit, self.dwarf, entry, &own);
         let unnamed = own.is_empty() || own.starts_with("_Z") || own.starts_with("__C");
-        let words = [vec![own], mangled::template_arguments(&answer.identity)].concat();
+        let words = [vec![own], mangled::template_arguments(&answer.id.0)].concat();
         let name = aliases::out_of_classes(self.unit, &mut scope, words.join("_"));
         let name = if unnamed { fallback } else { name };
-        Item { scope, name, place: place.unwrap_or(Place::Call), comment: String::new() }
+        Item::new(scope, name, place.unwrap_or(Place::Call))
     }
 
-    fn aliases(&self, id: Id, own: &str) -> Vec<String> {
+    fn aliases(&self, id: Id, own: &str) -> Vec<Alias> {
         let dwarf = self.dwarf;
         let typedefs =
             dwarf.top.iter().map(|&it| &dwarf[it]).filter(|it| it.tag() == dw::DW_TAG_typedef);
         let users = |it: &&Entry| super::place_of(self.unit, dwarf, it, "").is_some();
         let names =
             typedefs.filter(|it| it.ty == id).filter(users).map(|it| mangled::name(&it.name));
-        names.filter(|name| name != own).collect()
+        names.filter(|name| name != own).map(Alias::Sibling).collect()
     }
 
     fn holds_address(&mut self, id: Id) -> bool {
@@ -197,14 +199,7 @@ impl<'a> Converter<'a> {
         let entry = &dwarf[id];
         let holds = match entry.tag() {
             dw::DW_TAG_pointer_type | dw::DW_TAG_reference_type => true,
-            _ if entry.name == "CUtensorMap_st" => true,
-            _ if matches!(
-                builtin::typedef(&entry.name, 8),
-                Some(Type::Provided { .. } | Type::Pointer { .. })
-            ) =>
-            {
-                true
-            }
+            _ if builtin::is_address(entry) => true,
             tag if is_transparent(tag) || tag == dw::DW_TAG_array_type => {
                 self.holds_address(entry.ty)
             }
@@ -222,9 +217,10 @@ impl<'a> Converter<'a> {
             }
             dw::DW_TAG_enumeration_type => {
                 let values = dwarf.children(id, dw::DW_TAG_enumerator);
-                Shape::Enum {
-                    repr: answer.repr(),
-                    values: values.map(|it| (mangled::name(&it.name), it.value)).collect(),
+                let values = values.map(|it| (mangled::name(&it.name), it.value)).collect();
+                match answer.repr() {
+                    Some(repr) => Shape::Enum { repr, values },
+                    None => layout::opaque(answer.size, answer.align, "an enum"),
                 }
             }
             _ => {
@@ -277,7 +273,7 @@ impl<'a> Converter<'a> {
         if entry.tag() == dw::DW_TAG_array_type {
             return self.alignment(entry.ty);
         }
-        if let Some((_, align)) = builtin::provided(entry) {
+        if let Some((_, align)) = builtin::toolkit_struct(entry) {
             return (align, entry.size > 2 || entry.children.len() > 1);
         }
         match self.answer(id).filter(|_| entry.tag() != dw::DW_TAG_enumeration_type) {

@@ -52,7 +52,7 @@ impl KeyBuilder {
 impl Module {
     /// A short text that changes whenever the compiler or the code does.
     pub fn fingerprint(&self) -> String {
-        let key = Key::builder(&self.compiler);
+        let key = Key::builder(&self.compiler.to_string());
         self.images
             .iter()
             .fold(key, |key, it| key.bytes(&it.cubin).bytes(&it.ptx))

@@ -97,7 +97,8 @@ fn edits_under_a_large_header_stay_right() {
         assert!(stores(&project, &source(&value.to_string()), value));
     }
     let is_precompiled = |(path, _): &(PathBuf, _)| path.extension().unwrap() == "cuda-kernel-pch";
-    let by_nvrtc = project.call(&source("1003")).module().compiler.starts_with("NVRTC");
+    let by_nvrtc = project.call(&source("1003")).module().compiler.kind
+        == cuda_build::__private::CompilerKind::Nvrtc;
     let precompiled = entries(&project).into_iter().filter(is_precompiled).count();
     // A container may forbid the fixed addresses that they need.
     let fixed = std::process::Command::new("setarch").args(["-R", "true"]).output();

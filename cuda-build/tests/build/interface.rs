@@ -1,6 +1,6 @@
 //! Which kernels, variables and types a source has.
 
-use cuda_build::__private::{Packing, Role, Shape};
+use cuda_build::__private::{CompilerKind, Packing, Role, Shape};
 
 use crate::{Outcome, assert_fits, call, file};
 
@@ -8,9 +8,11 @@ use crate::{Outcome, assert_fits, call, file};
 fn layouts(outcome: &Outcome) -> Vec<String> {
     let definitions = outcome.module().interface.definitions.iter().map(|definition| {
         let parts: Vec<String> = match &definition.shape {
-            Shape::Enum { repr, values } => {
-                values.iter().map(|(name, value)| format!("{name}={value}{repr}")).collect()
-            }
+            Shape::Enum { repr, values } => values
+                .iter()
+                .map(|(name, value)| format!("{name}={value}{}", repr.name()))
+                .collect(),
+            Shape::EmptyEnum(_) => Vec::new(),
             Shape::Struct { fields, packing } => {
                 let mark = |role: &Role| if matches!(role, Role::Bytes(_)) { "?" } else { "" };
                 let fields =
@@ -154,7 +156,7 @@ const GUARDED: &str =
 fn the_interface_is_the_union_of_the_named_architectures() {
     let outcome = file("#![arch(sm_75, sm_90a)]", GUARDED);
     let kernels = &outcome.module().interface.kernels;
-    assert_eq!(kernels.iter().map(|it| it.archs.len()).collect::<Vec<_>>(), [2, 1]);
+    assert_eq!(kernels.iter().map(|it| it.code.len()).collect::<Vec<_>>(), [2, 1]);
     assert!(
         outcome.module().images.iter().all(|it| !it.cubin.is_empty() && it.ptx.contains(".entry"))
     );
@@ -250,7 +252,7 @@ fn host_code_goes_through_nvcc() {
     {
         let outcome = file("", source);
         assert_eq!(outcome.kernels(), ["k"]);
-        assert!(outcome.module().compiler.starts_with("nvcc"));
+        assert_eq!(outcome.module().compiler.kind, CompilerKind::Nvcc);
     }
     assert_fits(&file("", &HOST_PROGRAM.replace("*x = 1", "*y = 1")).errors(), &["3 `y`"]);
 }

@@ -3,7 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use cuda_build::__private::{FOLDER, Packing, Role, Shape, Type, prepared_files};
+use cuda_build::__private::{
+    FOLDER, Kernel, Lane, Packing, Role, Scalar, Shape, Type, Vector, prepared_files,
+};
 
 use crate::{Outcome, Project, assert_fits};
 
@@ -57,13 +59,13 @@ fn format_1_reads_as_it_was_written() {
     let outcome = call(&project(false), "", "");
     let (module, interface) = (outcome.module(), &outcome.module().interface);
     assert!(is_prepared(&outcome) && interface.device_variables);
-    assert_eq!(module.compiler, "NVRTC 13.0");
+    assert_eq!(module.compiler.to_string(), "NVRTC 13.0");
     assert!(
         module.images[0].cubin.starts_with(b"\x7fELF")
             && module.images[0].ptx.contains(".target sm_75")
     );
     let scale = &interface.kernels[0];
-    let int = || Box::new(Type::Primitive("i32".into()));
+    let int = || Box::new(Type::Scalar(Scalar::I32));
     assert_eq!(scale.item.comment, "Scales and shifts.");
     assert_eq!(
         (&scale.params[0].ty, scale.params[0].written),
@@ -74,8 +76,9 @@ fn format_1_reads_as_it_was_written() {
         (&Type::Pointer { to: int(), is_const: true }, false)
     );
     let take: Vec<&Type> = interface.kernels[1].params.iter().map(|it| &it.ty).collect();
-    assert_eq!(*take[3], Type::Long { signed: true, size: 8 });
-    assert_eq!(*take[4], Type::Provided { name: "Float2".into(), size: 8 });
+    assert_eq!(*take[3], Type::Long(Scalar::I64));
+    let float2 = Vector { lane: Lane::Float, lane_size: 4, lanes: 2, is_32_aligned: false };
+    assert_eq!(*take[4], Type::Vector(float2));
     assert_eq!(*take[5], Type::Pointer { to: Box::new(Type::Void), is_const: false });
     let [wide, tight, mode] = [0, 1, 2].map(|at| match take[at] {
         Type::Defined(index) => &interface.definitions[*index],
@@ -88,17 +91,23 @@ fn format_1_reads_as_it_was_written() {
     assert_eq!(fields[1].role, Role::Gap);
     assert_eq!(
         (fields[2].offset, &fields[2].ty),
-        (8, &Type::Array(Box::new(Type::Primitive("i16".into())), 2))
+        (8, &Type::Array(Box::new(Type::Scalar(Scalar::I16)), 2))
     );
     assert!(matches!(tight.shape, Shape::Struct { packing: Packing::Packed, .. }));
     let values = vec![("Back".into(), -1), ("Forth".into(), 200)];
-    assert_eq!(mode.shape, Shape::Enum { repr: "i32".into(), values });
+    assert_eq!(mode.shape, Shape::Enum { repr: Scalar::I32, values });
     let is_bytes = |shape: &Shape| matches!(shape, Shape::Struct { fields, .. } if matches!(fields[0].role, Role::Bytes(_)));
     assert!(interface.definitions.iter().any(|it| is_bytes(&it.shape)));
     assert_eq!(
         interface.globals.iter().map(|it| it.item.path()).collect::<Vec<_>>(),
         ["bias", "launches"]
     );
+    // Format 1 has no facts about the PTX, so they are worked out when it is read.
+    let variables =
+        |kernel: &Kernel| [&kernel.may_use, &kernel.may_write].map(|it| Vec::from_iter(it.clone()));
+    assert_eq!(variables(scale), [vec![0], vec![]]);
+    assert_eq!(variables(&interface.kernels[1]), [[1], [1]]);
+    assert!(scale.code[0].is_straight_line && !interface.prints);
 }
 
 #[test]
@@ -183,5 +192,5 @@ fn a_toolkit_compiles_what_is_stale_and_what_is_being_worked_on() {
     assert!(!is_prepared(&call(&project, "#![compiler(nvrtc)]", "")));
 
     let downloaded = call(project.write("Cargo.toml.orig", ""), "", "");
-    assert_eq!(is_prepared(&downloaded), !downloaded.module().compiler.contains(" 12."));
+    assert_eq!(is_prepared(&downloaded), downloaded.module().compiler.major > 12);
 }

@@ -1,10 +1,11 @@
-//! Checks one condition, and turns it into the tree that the runtime evaluates.
+//! Parses one condition of `requires`, and checks it against its kernel.
 
 use cuda_build::__private::{Kernel, Report, Type, closest, one_line};
-use proc_macro2::{Ident, Span, TokenStream, TokenTree};
-use quote::quote;
+use proc_macro2::{Ident, Span, TokenTree};
+use syn::BinOp;
 use syn::spanned::Spanned;
-use syn::{BinOp, Expr};
+
+use super::expr::{Expr, Op};
 
 /// The most tokens in one condition, which bounds the recursion here and at run time.
 const MAX_TOKENS: usize = 500;
@@ -16,28 +17,17 @@ const TERMS: &str = "a condition has integers, integer parameters, `buffer.len()
 pub(crate) struct Condition {
     /// As the user wrote it.
     pub(crate) text: String,
-    /// An `Expr` of the runtime, in terms of the names `Expr` and `Op`.
-    pub(crate) tree: TokenStream,
-    /// The parameters whose `.len()` it uses.
-    pub(crate) lengths: Vec<usize>,
+    pub(crate) expr: Expr,
 }
 
+/// The type of an expression.
 #[derive(Clone, Copy, PartialEq)]
-enum Sort {
+enum Kind {
     Number,
-    Truth,
+    Bool,
 }
 
-/// Whether `ty` is signed, if it is an integer.
-pub(crate) fn integer_signedness(ty: &Type) -> Option<bool> {
-    match ty {
-        Type::Primitive(name) if name.starts_with(['i', 'u']) => Some(name.starts_with('i')),
-        Type::Long { signed, .. } => Some(*signed),
-        _ => None,
-    }
-}
-
-fn size(tokens: impl IntoIterator<Item = TokenTree>) -> usize {
+fn token_count(tokens: impl IntoIterator<Item = TokenTree>) -> usize {
     let (mut pending, mut count) = (tokens.into_iter().collect::<Vec<_>>(), 0);
     while let Some(token) = pending.pop() {
         count += 1;
@@ -55,13 +45,13 @@ pub(super) fn read(
     kernel: &Kernel,
 ) -> Result<Condition, Report> {
     let first = tokens.first().map_or(label, TokenTree::span);
-    if size(tokens.to_vec()) > MAX_TOKENS {
+    if token_count(tokens.to_vec()) > MAX_TOKENS {
         return Err(Report::new(
             first,
             format!("a condition has at most {MAX_TOKENS} tokens\nhelp: split it"),
         ));
     }
-    let expression: Expr = syn::parse2(tokens.iter().cloned().collect()).map_err(|error| {
+    let expression: syn::Expr = syn::parse2(tokens.iter().cloned().collect()).map_err(|error| {
         let span = if error.to_string().contains("end of input") {
             tokens.last().map_or(label, TokenTree::span)
         } else {
@@ -69,111 +59,109 @@ pub(super) fn read(
         };
         Report::new(span, format!("this condition is malformed: {error}\nnote: {TERMS}"))
     })?;
-    let mut checker = Checker { kernel, lengths: Vec::new() };
-    let tree = checker.expect(&expression, Sort::Truth)?;
-    Ok(Condition { text: one_line(tokens), tree, lengths: checker.lengths })
+    let expr = Checker { kernel }.expect(&expression, Kind::Bool)?;
+    Ok(Condition { text: one_line(tokens), expr })
 }
 
 struct Checker<'a> {
     kernel: &'a Kernel,
-    lengths: Vec<usize>,
 }
 
 fn unsupported(span: Span) -> Report {
     Report::new(span, format!("this cannot stand in a condition\nnote: {TERMS}"))
 }
 
-/// Beside `float *grid` or `int block`, `grid.x` and `block.x` can only be the launch's.
+/// Whether `name.x` could refer to a parameter `name` of type `ty`. For `float *grid` or `int block`
+/// it cannot, so `grid.x` and `block.x` mean the launch's.
 fn may_have_fields(ty: &Type) -> bool {
     match ty {
         Type::Pointer { to: inner, .. } | Type::Array(inner, _) => may_have_fields(inner),
-        Type::Provided { .. } | Type::Defined(_) => true,
-        Type::Void | Type::Primitive(_) | Type::Long { .. } => false,
+        Type::Builtin(_) | Type::Vector(_) | Type::Handle(_) | Type::Defined(_) => true,
+        Type::Void | Type::Scalar(_) | Type::Long(_) => false,
     }
 }
 
-fn name_of(expression: &Expr) -> Option<&Ident> {
+fn name_of(expression: &syn::Expr) -> Option<&Ident> {
     match expression {
-        Expr::Path(path) => path.path.get_ident(),
-        Expr::Group(group) => name_of(&group.expr),
+        syn::Expr::Path(path) => path.path.get_ident(),
+        syn::Expr::Group(group) => name_of(&group.expr),
         _ => None,
     }
 }
 
 impl Checker<'_> {
-    fn expect(&mut self, expression: &Expr, wanted: Sort) -> Result<TokenStream, Report> {
-        let (tree, sort) = self.check(expression)?;
-        let text = match (sort, wanted) {
-            (Sort::Number, Sort::Truth) => {
+    fn expect(&self, expression: &syn::Expr, wanted: Kind) -> Result<Expr, Report> {
+        let (expr, kind) = self.check(expression)?;
+        let text = match (kind, wanted) {
+            (Kind::Number, Kind::Bool) => {
                 "this is a number, where a comparison is needed\nhelp: compare it, as in `x.len() >= n`"
             }
-            (Sort::Truth, Sort::Number) => {
+            (Kind::Bool, Kind::Number) => {
                 "this is a comparison, where a number is needed\nhelp: join comparisons with `&&`"
             }
-            _ => return Ok(tree),
+            _ => return Ok(expr),
         };
         Err(Report::new(expression.span(), text))
     }
 
     fn binary(
-        &mut self,
-        op: &str,
-        left: &Expr,
-        right: &Expr,
-        operands: Sort,
-    ) -> Result<TokenStream, Report> {
-        let op = Ident::new(op, Span::call_site());
+        &self,
+        op: Op,
+        left: &syn::Expr,
+        right: &syn::Expr,
+        operands: Kind,
+    ) -> Result<Expr, Report> {
         let (left, right) = (self.expect(left, operands)?, self.expect(right, operands)?);
-        Ok(quote!(Expr::Binary(Op::#op, &#left, &#right)))
+        Ok(Expr::Binary(op, Box::new(left), Box::new(right)))
     }
 
-    fn check(&mut self, expression: &Expr) -> Result<(TokenStream, Sort), Report> {
-        use Sort::{Number, Truth};
+    fn check(&self, expression: &syn::Expr) -> Result<(Expr, Kind), Report> {
+        use Kind::{Bool, Number};
         Ok(match expression {
-            Expr::Paren(inner) => self.check(&inner.expr)?,
-            Expr::Group(inner) => self.check(&inner.expr)?,
-            Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(literal), .. })
+            syn::Expr::Paren(inner) => self.check(&inner.expr)?,
+            syn::Expr::Group(inner) => self.check(&inner.expr)?,
+            syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(literal), .. })
                 if !literal.suffix().starts_with('f') =>
             {
                 let value: i128 = literal
                     .base10_parse()
                     .map_err(|_| Report::new(literal.span(), "this number is too large"))?;
-                (quote!(Expr::Int(#value)), Number)
+                (Expr::Int(value), Number)
             }
-            Expr::Unary(syn::ExprUnary { op: syn::UnOp::Not(_), expr, .. }) => {
-                let operand = self.expect(expr, Truth)?;
-                (quote!(Expr::Not(&#operand)), Truth)
+            syn::Expr::Unary(syn::ExprUnary { op: syn::UnOp::Not(_), expr, .. }) => {
+                let operand = self.expect(expr, Bool)?;
+                (Expr::Not(Box::new(operand)), Bool)
             }
-            Expr::Binary(binary) => {
+            syn::Expr::Binary(binary) => {
                 let (op, operands, result) = match binary.op {
-                    BinOp::Add(_) => ("Add", Number, Number),
-                    BinOp::Sub(_) => ("Sub", Number, Number),
-                    BinOp::Mul(_) => ("Mul", Number, Number),
-                    BinOp::Div(_) => ("Div", Number, Number),
-                    BinOp::Rem(_) => ("Rem", Number, Number),
-                    BinOp::Eq(_) => ("Eq", Number, Truth),
-                    BinOp::Ne(_) => ("Ne", Number, Truth),
-                    BinOp::Lt(_) => ("Lt", Number, Truth),
-                    BinOp::Le(_) => ("Le", Number, Truth),
-                    BinOp::Gt(_) => ("Gt", Number, Truth),
-                    BinOp::Ge(_) => ("Ge", Number, Truth),
-                    BinOp::And(_) => ("And", Truth, Truth),
-                    BinOp::Or(_) => ("Or", Truth, Truth),
+                    BinOp::Add(_) => (Op::Add, Number, Number),
+                    BinOp::Sub(_) => (Op::Sub, Number, Number),
+                    BinOp::Mul(_) => (Op::Mul, Number, Number),
+                    BinOp::Div(_) => (Op::Div, Number, Number),
+                    BinOp::Rem(_) => (Op::Rem, Number, Number),
+                    BinOp::Eq(_) => (Op::Eq, Number, Bool),
+                    BinOp::Ne(_) => (Op::Ne, Number, Bool),
+                    BinOp::Lt(_) => (Op::Lt, Number, Bool),
+                    BinOp::Le(_) => (Op::Le, Number, Bool),
+                    BinOp::Gt(_) => (Op::Gt, Number, Bool),
+                    BinOp::Ge(_) => (Op::Ge, Number, Bool),
+                    BinOp::And(_) => (Op::And, Bool, Bool),
+                    BinOp::Or(_) => (Op::Or, Bool, Bool),
                     _ => return Err(unsupported(binary.op.span())),
                 };
                 (self.binary(op, &binary.left, &binary.right, operands)?, result)
             }
-            Expr::MethodCall(call) => {
+            syn::Expr::MethodCall(call) => {
                 let op = match (call.method.to_string().as_str(), call.args.len()) {
                     ("len", 0) => return Ok((self.length(&call.receiver)?, Number)),
-                    ("min", 1) => "Min",
-                    ("max", 1) => "Max",
-                    ("div_ceil", 1) => "DivCeil",
+                    ("min", 1) => Op::Min,
+                    ("max", 1) => Op::Max,
+                    ("div_ceil", 1) => Op::DivCeil,
                     _ => return Err(unsupported(call.method.span())),
                 };
                 (self.binary(op, &call.receiver, &call.args[0], Number)?, Number)
             }
-            Expr::Field(field) => {
+            syn::Expr::Field(field) => {
                 let axis = ["x", "y", "z"]
                     .iter()
                     .position(|axis| matches!(&field.member, syn::Member::Named(it) if it == axis));
@@ -183,19 +171,15 @@ impl Checker<'_> {
                     self.refuse_ambiguity(base, may_have_fields)?;
                 }
                 match (name_of(&field.base), axis) {
-                    (Some(base), Some(axis)) if base == "grid" => {
-                        (quote!(Expr::Grid(#axis)), Number)
-                    }
-                    (Some(base), Some(axis)) if base == "block" => {
-                        (quote!(Expr::Block(#axis)), Number)
-                    }
+                    (Some(base), Some(axis)) if base == "grid" => (Expr::Grid(axis), Number),
+                    (Some(base), Some(axis)) if base == "block" => (Expr::Block(axis), Number),
                     (Some(base), None) if base == "grid" || base == "block" => {
                         return Err(unsupported(field.member.span()));
                     }
                     _ => return Err(unsupported(field.base.span())),
                 }
             }
-            Expr::Cast(cast) => {
+            syn::Expr::Cast(cast) => {
                 let text = "a condition needs no cast: its arithmetic is exact\nhelp: remove it";
                 return Err(Report::new(cast.as_token.span(), text));
             }
@@ -227,8 +211,8 @@ impl Checker<'_> {
         Err(Report::new(name.span(), text))
     }
 
-    /// For a word that stands for a part of the launch. To guess wrong would make a trusted kernel
-    /// unsound.
+    /// Refuses `name`, which means a part of the launch, if a parameter whose type `fits` has that
+    /// name too. A wrong guess between them would make a trusted kernel unsound.
     fn refuse_ambiguity(&self, name: &Ident, fits: fn(&Type) -> bool) -> Result<(), Report> {
         if self.kernel.params.iter().all(|it| *name != it.name || !fits(&it.ty)) {
             return Ok(());
@@ -239,10 +223,10 @@ impl Checker<'_> {
         Err(Report::new(name.span(), text))
     }
 
-    fn number(&self, name: &Ident) -> Result<TokenStream, Report> {
+    fn number(&self, name: &Ident) -> Result<Expr, Report> {
         let built_in = match name.to_string().as_str() {
-            "threads" => Some(quote!(Expr::Threads)),
-            "shared_bytes" => Some(quote!(Expr::SharedBytes)),
+            "threads" => Some(Expr::Threads),
+            "shared_bytes" => Some(Expr::SharedBytes),
             _ => None,
         };
         if let Some(built_in) = built_in {
@@ -250,8 +234,8 @@ impl Checker<'_> {
         }
         let index = self.parameter(name)?;
         let param = &self.kernel.params[index];
-        let text = match (&param.ty, integer_signedness(&param.ty)) {
-            (_, Some(_)) => return Ok(quote!(Expr::Param(#index))),
+        let text = match (&param.ty, param.ty.signedness()) {
+            (_, Some(_)) => return Ok(Expr::Param(index)),
             (Type::Pointer { .. }, _) => {
                 format!("`{name}` is a buffer, not a number\nhelp: write `{name}.len()`")
             }
@@ -260,7 +244,7 @@ impl Checker<'_> {
         Err(Report::new(name.span(), text))
     }
 
-    fn length(&mut self, receiver: &Expr) -> Result<TokenStream, Report> {
+    fn length(&self, receiver: &syn::Expr) -> Result<Expr, Report> {
         let name = name_of(receiver).ok_or_else(|| unsupported(receiver.span()))?;
         let index = self.parameter(name)?;
         let param = &self.kernel.params[index];
@@ -268,7 +252,6 @@ impl Checker<'_> {
             let text = format!("`{}` is not a pointer, so it has no `.len()`", param.declaration);
             return Err(Report::new(name.span(), text));
         }
-        self.lengths.push(index);
-        Ok(quote!(Expr::Len(#index)))
+        Ok(Expr::Len(index))
     }
 }

@@ -1,13 +1,15 @@
 //! The `requires` and `trust` options, checked against the kernels that they name.
 
 mod condition;
+mod expr;
 
 use cuda_build::__private::{
     Call, Interface, Kernel, Param, Report, Type, closest, flatten, is_punct,
 };
 use proc_macro2::{Spacing, Span, TokenStream, TokenTree};
 
-pub(crate) use condition::{Condition, integer_signedness};
+pub(crate) use condition::Condition;
+pub(crate) use expr::Expr;
 
 /// What the options say about one kernel.
 #[derive(Default)]
@@ -19,7 +21,7 @@ pub(crate) struct Contract {
 impl Contract {
     /// Whether the argument for a parameter must have a known length.
     pub(crate) fn needs_length(&self, param: usize) -> bool {
-        self.trusted || self.conditions.iter().any(|it| it.lengths.contains(&param))
+        self.trusted || self.conditions.iter().any(|it| it.expr.uses_length(param))
     }
 }
 

@@ -12,20 +12,34 @@ use quote::{format_ident, quote};
 /// What a parameter lets a caller pass.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Direction {
-    /// It points to const.
+    /// A `const T *`.
     Read,
-    /// It does not, and yet the kernel is not known to write through it.
+    /// A `T *` through which the kernel is not known to write. The `unsafe` caller decides.
     Either,
+    /// A `T *` through which the kernel writes.
     Written,
-    /// It does not, and the kernel is trusted, so that nothing but a proof would do.
+    /// As `Either`, but the launcher is safe, so it must assume a write.
     MaybeWritten,
 }
 
+impl Direction {
+    /// The name of the trait that an argument must have.
+    pub(super) fn trait_name(self) -> &'static str {
+        match self {
+            Direction::Read => "Input",
+            Direction::Either => "InputOrOutput",
+            Direction::Written | Direction::MaybeWritten => "Output",
+        }
+    }
+}
+
+/// All that the trait for one parameter depends on.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Need {
+struct Bound {
     declaration: String,
     name: String,
     direction: Direction,
+    /// Whether the argument must know its length.
     length: bool,
     /// The element type for a message, or nothing for `void`.
     element: Option<String>,
@@ -33,7 +47,7 @@ struct Need {
 
 /// The traits of one call. Parameters that are alike share one.
 #[derive(Default)]
-pub(super) struct Traits(BTreeMap<Need, usize>);
+pub(super) struct Traits(BTreeMap<Bound, usize>);
 
 impl Traits {
     /// The path, from the call's private module, of the trait for `param`.
@@ -46,28 +60,25 @@ impl Traits {
         element: Option<String>,
     ) -> TokenStream {
         let name = name.to_string().replace("r#", "");
-        let need =
-            Need { declaration: param.declaration.clone(), name, direction, length, element };
-        let (next, kind) = (self.0.len(), need.kind());
-        let module = format_ident!("p{}", *self.0.entry(need).or_insert(next));
+        let bound =
+            Bound { declaration: param.declaration.clone(), name, direction, length, element };
+        let (next, kind) = (self.0.len(), bound.kind());
+        let module = format_ident!("p{}", *self.0.entry(bound).or_insert(next));
         quote!(__parameters::#module::#kind)
     }
 
-    /// Without the prelude, rustc does not know the attributes that word its error.
+    /// The module that defines the traits. Under `no_implicit_prelude` rustc does not know the
+    /// `diagnostic` attributes, so they are left out.
     pub(super) fn definitions(&self, runtime: &TokenTree, has_prelude: bool) -> TokenStream {
         let modules =
-            self.0.iter().map(|(need, index)| need.definition(*index, runtime, has_prelude));
+            self.0.iter().map(|(bound, index)| bound.definition(*index, runtime, has_prelude));
         quote!(pub mod __parameters { #(#modules)* })
     }
 }
 
-impl Need {
+impl Bound {
     fn kind(&self) -> Ident {
-        match self.direction {
-            Direction::Read => format_ident!("Input"),
-            Direction::Either => format_ident!("InputOrOutput"),
-            Direction::Written | Direction::MaybeWritten => format_ident!("Output"),
-        }
+        format_ident!("{}", self.direction.trait_name())
     }
 
     fn definition(&self, index: usize, runtime: &TokenTree, has_prelude: bool) -> TokenStream {

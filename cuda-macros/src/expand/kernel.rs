@@ -1,13 +1,15 @@
 //! A kernel's launcher and its `KERNEL`, and a variable's `GLOBAL`.
 
 use cuda_build::__private::{Global, Kernel, Type};
-use proc_macro2::{Ident, Literal, Span, TokenStream};
-use quote::quote;
+use proc_macro2::{Ident, Literal, TokenStream};
+use quote::{format_ident, quote};
 
-use super::arguments::{Direction, Traits};
+use super::arguments::Traits;
 use super::docs::{Docs, inline};
-use super::{Expander, up};
-use crate::contract::{Contract, integer_signedness};
+use super::expander::{Expander, Long};
+use super::scope::up;
+use super::signature::{Signature, Takes};
+use crate::contract::{Contract, Expr};
 
 impl Expander<'_> {
     pub(super) fn kernel(
@@ -20,52 +22,45 @@ impl Expander<'_> {
         let runtime = &self.front.runtime;
         let depth = kernel.item.scope.len();
         let root = up(depth);
-        let mut names = self.patterns.clone();
+        let Signature { is_safe, launch, params } = self.signature(kernel, contract);
         let (mut parameters, mut arguments, mut descriptions) =
             (Vec::new(), Vec::new(), Vec::new());
-        for (index, param) in kernel.params.iter().enumerate() {
-            let ident = names.claim(&if param.name.is_empty() {
-                format!("arg{index}")
-            } else {
-                param.name.clone()
-            });
+        for (index, (ident, param, takes)) in params.into_iter().enumerate() {
             let text = ident.to_string().replace("r#", "");
-            if let Type::Pointer { to, is_const } = &param.ty {
-                let direction = match (is_const, param.written, contract.trusted) {
-                    (true, ..) => Direction::Read,
-                    (false, true, _) => Direction::Written,
-                    (false, false, true) => Direction::MaybeWritten,
-                    (false, false, false) => Direction::Either,
-                };
-                let shown = (**to != Type::Void).then(|| self.type_name(to));
-                let bound =
-                    traits.path(param, &ident, direction, contract.needs_length(index), shown);
-                let element = self.ty(to, depth);
-                let size = Literal::u64_unsuffixed(self.size_of(to));
-                parameters.push(quote!(#ident: impl #root #bound<#element>));
-                arguments.push(quote!(#runtime::__private::pointer::<#element, _>(#ident)));
-                descriptions.push(
-                    quote!(Pointer { name: #text, element_size: #size, is_const: #is_const }),
-                );
-            } else {
-                let ty = self.ty(&param.ty, depth);
-                parameters.push(quote!(#ident: #ty));
-                arguments.push(quote!(#runtime::__private::Arg::value(&#ident)));
-                descriptions.push(match integer_signedness(&param.ty) {
-                    Some(true) => quote!(Signed { name: #text }),
-                    Some(false) => quote!(Unsigned { name: #text }),
-                    None => quote!(Value { name: #text }),
-                });
+            match takes {
+                Takes::Buffer { element, is_const, direction } => {
+                    let shown =
+                        (*element != Type::Void).then(|| self.type_text(element, Long::Integer));
+                    let bound =
+                        traits.path(param, &ident, direction, contract.needs_length(index), shown);
+                    let size = Literal::u64_unsuffixed(self.interface.size_of(element));
+                    let element = self.ty(element, depth);
+                    parameters.push(quote!(#ident: impl #root #bound<#element>));
+                    arguments.push(quote!(#runtime::__private::pointer::<#element, _>(#ident)));
+                    descriptions.push(
+                        quote!(Pointer { name: #text, element_size: #size, is_const: #is_const }),
+                    );
+                }
+                Takes::Value => {
+                    let ty = self.ty(&param.ty, depth);
+                    parameters.push(quote!(#ident: #ty));
+                    arguments.push(quote!(#runtime::__private::Arg::value(&#ident)));
+                    descriptions.push(match param.ty.signedness() {
+                        Some(true) => quote!(Signed { name: #text }),
+                        Some(false) => quote!(Unsigned { name: #text }),
+                        None => quote!(Value { name: #text }),
+                    });
+                }
             }
         }
 
         let (path, symbol, trusted) = (kernel.item.path(), &kernel.symbol, contract.trusted);
-        let archs = kernel.archs.iter().map(ToString::to_string);
+        let archs = kernel.code.iter().map(|it| it.arch.to_string());
         let conditions = contract.conditions.iter().map(|condition| {
-            let (text, tree) = (&condition.text, &condition.tree);
+            let (text, expr) = (&condition.text, expression(&condition.expr));
             quote!({
                 use #runtime::__private::{Condition, Expr, Op};
-                Condition { text: #text, expr: #tree }
+                Condition { text: #text, expr: #expr }
             })
         });
         let docs = launcher_docs(kernel, contract).attribute();
@@ -74,10 +69,7 @@ impl Expander<'_> {
             &format!("The kernel {}: its name, its PTX and its attributes.", inline(&path)),
         )
         .attribute();
-        let safety = (!trusted).then(|| quote!(unsafe));
-        // Hygiene keeps this apart from a parameter of the same name.
-        let mut launch = self.patterns.clone().claim("launch");
-        launch.set_span(Span::mixed_site());
+        let safety = (!is_safe).then(|| quote!(unsafe));
         quote! {
             #docs
             #[track_caller]
@@ -121,6 +113,28 @@ impl Expander<'_> {
     }
 }
 
+/// The runtime's form of `expr`, in a scope that has its `Expr` and its `Op`.
+fn expression(expr: &Expr) -> TokenStream {
+    match expr {
+        Expr::Int(value) => quote!(Expr::Int(#value)),
+        Expr::Param(index) => quote!(Expr::Param(#index)),
+        Expr::Len(index) => quote!(Expr::Len(#index)),
+        Expr::Threads => quote!(Expr::Threads),
+        Expr::Grid(axis) => quote!(Expr::Grid(#axis)),
+        Expr::Block(axis) => quote!(Expr::Block(#axis)),
+        Expr::SharedBytes => quote!(Expr::SharedBytes),
+        Expr::Not(operand) => {
+            let operand = expression(operand);
+            quote!(Expr::Not(&#operand))
+        }
+        Expr::Binary(op, left, right) => {
+            let op = format_ident!("{}", format!("{op:?}"));
+            let (left, right) = (expression(left), expression(right));
+            quote!(Expr::Binary(Op::#op, &#left, &#right))
+        }
+    }
+}
+
 fn launcher_docs(kernel: &Kernel, contract: &Contract) -> Docs {
     let summary = format!("Launches the kernel {}.", inline(&kernel.item.path()));
     let mut docs = Docs::new(&kernel.item.comment, &summary).code(&kernel.declaration);
@@ -150,14 +164,8 @@ mod tests {
 
     #[test]
     fn an_unsafe_launcher_lists_every_obligation() {
-        let item = Item {
-            scope: Vec::new(),
-            name: "k".into(),
-            place: Place::Call,
-            comment: String::new(),
-        };
-        let (symbol, declaration, params, archs) = Default::default();
-        let kernel = Kernel { item, symbol, declaration, params, archs };
+        let item = Item::new(Vec::new(), "k".into(), Place::Call);
+        let kernel = Kernel::new(item, String::new(), String::new(), Vec::new());
         let docs = |trusted| {
             launcher_docs(&kernel, &Contract { trusted, ..Contract::default() })
                 .attribute()

@@ -1,13 +1,13 @@
-//! Rust's spelling of CUDA's types, and the definitions of structs and enums.
+//! The Rust structs for CUDA's structs, unions and enums.
 
 use std::ops::Range;
 
-use cuda_build::__private::{Definition, Field, Packing, Role, Shape, Type};
+use cuda_build::__private::{Definition, Field, Packing, Role, Scalar, Shape};
 use proc_macro2::{Ident, Literal, TokenStream};
-use quote::{format_ident, quote};
+use quote::quote;
 
 use super::docs::{Docs, inline};
-use super::{Expander, up};
+use super::expander::{Expander, primitive};
 use crate::names::{self, Names};
 
 fn number(value: u64) -> Literal {
@@ -15,104 +15,23 @@ fn number(value: u64) -> Literal {
 }
 
 /// An enum without enumerators, which binds as its integer: a name for that, and a constructor.
-pub(super) fn bare_enum(definition: &Definition, name: &Ident, repr: &str) -> TokenStream {
-    let (path, repr) = (inline(&definition.item.path()), format_ident!("{repr}"));
+fn empty_enum(definition: &Definition, name: &Ident, repr: Scalar) -> TokenStream {
+    let (path, repr) = (inline(&definition.item.path()), primitive(repr));
     let docs = Docs::new(&definition.item.comment, &format!("The CUDA type {path}.")).attribute();
     let about = Docs::new("", &format!("A value of {path}.")).attribute();
     quote! {
         #docs
-        pub type #name = ::core::primitive::#repr;
+        pub type #name = #repr;
         #about
         pub const fn #name(__value: #name) -> #name { __value }
     }
 }
 
 impl Expander<'_> {
-    /// `ty` as it is written in a module that lies `depth` below the call's own.
-    pub(super) fn ty(&self, ty: &Type, depth: usize) -> TokenStream {
-        let runtime = &self.front.runtime;
-        match ty {
-            Type::Void => quote!(::core::ffi::c_void),
-            Type::Long { signed, size } if *size == self.front.long_size => {
-                if *signed {
-                    quote!(::core::ffi::c_long)
-                } else {
-                    quote!(::core::ffi::c_ulong)
-                }
-            }
-            Type::Primitive(_) | Type::Long { .. } => {
-                let name = format_ident!("{}", self.type_name(ty));
-                quote!(::core::primitive::#name)
-            }
-            Type::Provided { .. } => {
-                let name = format_ident!("{}", self.type_name(ty));
-                quote!(#runtime::#name)
-            }
-            Type::Defined(index) => {
-                let (root, path) = (up(depth), &self.definition_paths[*index]);
-                quote!(#root #(#path)::*)
-            }
-            Type::Array(element, length) => {
-                let (element, length) = (self.ty(element, depth), number(*length));
-                quote!([#element; #length])
-            }
-            Type::Pointer { to, .. } => {
-                let to = self.ty(to, depth);
-                quote!(#runtime::DevicePtr<#to>)
-            }
-        }
-    }
-
-    /// `ty` for a message.
-    pub(super) fn type_name(&self, ty: &Type) -> String {
-        match ty {
-            Type::Void => "c_void".to_owned(),
-            Type::Primitive(name) => name.clone(),
-            Type::Long { signed, size } => {
-                format!("{}{}", if *signed { 'i' } else { 'u' }, size * 8)
-            }
-            // A compiler takes `long` from its own platform. In a cross build the target's may
-            // differ, and then the vector of the right width stands in.
-            Type::Provided { name, size } => {
-                let long =
-                    ["Long", "Ulong"].iter().find_map(|it| Some((*it, name.strip_prefix(it)?)));
-                let lanes = long.and_then(|(_, rest)| rest.get(..1)?.parse::<u64>().ok());
-                match (long, lanes.map(|lanes| size / lanes)) {
-                    (Some((lane, rest)), Some(width)) if width != self.front.long_size => {
-                        match (width, lane) {
-                            (8, _) => format!("{lane}long{rest}"),
-                            (_, "Long") => format!("Int{rest}"),
-                            _ => format!("Uint{rest}"),
-                        }
-                    }
-                    _ => name.clone(),
-                }
-            }
-            Type::Defined(index) => {
-                self.definition_paths[*index].last().map(Ident::to_string).unwrap_or_default()
-            }
-            Type::Array(element, length) => format!("[{}; {length}]", self.type_name(element)),
-            Type::Pointer { to, .. } => format!("DevicePtr<{}>", self.type_name(to)),
-        }
-    }
-
-    /// The size of a value of `ty`. An element of `void*` is a byte.
-    pub(super) fn size_of(&self, ty: &Type) -> u64 {
-        match ty {
-            Type::Void => 1,
-            Type::Primitive(name) if name == "bool" => 1,
-            Type::Primitive(name) => name[1..].parse().map_or(8, |bits: u64| bits / 8),
-            Type::Long { size, .. } | Type::Provided { size, .. } => *size,
-            Type::Defined(index) => self.interface.definitions[*index].size,
-            Type::Array(element, length) => self.size_of(element).saturating_mul(*length),
-            Type::Pointer { .. } => 8,
-        }
-    }
-
     /// The bytes of a struct of `size` that belong to no member.
     fn padding(&self, fields: &[Field], size: u64) -> Vec<Range<u64>> {
         let members = || fields.iter().filter(|field| field.role != Role::Gap);
-        let ends = members().map(|field| field.offset + self.size_of(&field.ty));
+        let ends = members().map(|field| field.offset + self.interface.size_of(&field.ty));
         let starts = members().map(|field| field.offset).chain([size]);
         let gaps = [0].into_iter().chain(ends).zip(starts).map(|(start, end)| start..end);
         gaps.filter(|gap| !gap.is_empty()).collect()
@@ -125,7 +44,8 @@ impl Expander<'_> {
                 .attribute();
         let (size, align) = (number(definition.size), number(definition.align));
         let body = match &definition.shape {
-            Shape::Enum { repr, values } => self.enumeration(name, repr, values),
+            Shape::Enum { repr, values } => self.enumeration(name, *repr, values),
+            Shape::EmptyEnum(repr) => return empty_enum(definition, name, *repr),
             Shape::Struct { fields, packing } => self.structure(definition, name, fields, *packing),
         };
         quote! {
@@ -138,13 +58,14 @@ impl Expander<'_> {
         }
     }
 
-    fn enumeration(&self, name: &Ident, repr: &str, values: &[(String, i64)]) -> TokenStream {
+    fn enumeration(&self, name: &Ident, repr: Scalar, values: &[(String, i64)]) -> TokenStream {
         let runtime = &self.front.runtime;
-        let unused = 64u32.saturating_sub(repr[1..].parse().unwrap_or(64));
+        // Each value is cut to the width of `repr`, and then extended as its signedness says.
+        let unused = 64u64.saturating_sub(repr.size() * 8);
         let mut names = Names::default();
         let constants = values.iter().map(|(cuda, bits)| {
             let bits = bits << unused;
-            let value = if repr.starts_with('i') {
+            let value = if repr.signedness() == Some(true) {
                 i128::from(bits >> unused)
             } else {
                 i128::from(bits.cast_unsigned() >> unused)
@@ -153,13 +74,13 @@ impl Expander<'_> {
             let (constant, value) = (names.claim(cuda), Literal::i128_unsuffixed(value));
             quote!(#docs pub const #constant: Self = Self(#value);)
         });
-        let repr = format_ident!("{repr}");
+        let repr = primitive(repr);
         let derives =
             names::derives(&["Clone", "Copy", "Debug", "Default", "PartialEq", "Eq", "Hash"]);
         quote! {
             #[repr(transparent)]
             #derives
-            pub struct #name(#[doc = "The value. A kernel can store one that has no name."] pub ::core::primitive::#repr);
+            pub struct #name(#[doc = "The value. A kernel can store one that has no name."] pub #repr);
             impl #name { #(#constants)* }
             unsafe impl #runtime::Element for #name {}
         }

@@ -1,0 +1,233 @@
+//! The toolkit's types that `cuda-runtime` has a Rust type for.
+
+use serde::{Deserialize, Serialize};
+
+/// An integer through which a kernel reaches memory. Safe code can make any value of one, so a
+/// trusted kernel takes none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Handle {
+    /// `cudaTextureObject_t`
+    Texture,
+    /// `cudaSurfaceObject_t`
+    Surface,
+}
+
+impl Handle {
+    /// The size of each, in bytes.
+    pub const SIZE: u64 = 8;
+
+    /// Its name in `cuda-runtime`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Handle::Texture => "TextureObject",
+            Handle::Surface => "SurfaceObject",
+        }
+    }
+
+    /// The handle whose [`name`](Handle::name) this is.
+    pub fn from_name(name: &str) -> Option<Handle> {
+        [Handle::Texture, Handle::Surface].into_iter().find(|it| it.name() == name)
+    }
+}
+
+/// A struct of the toolkit that holds only numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "`STRUCTS` has the names of each")]
+pub enum Builtin {
+    Half,
+    Bfloat16,
+    Half2,
+    Bfloat162,
+    Fp8E4M3,
+    Fp8E5M2,
+    Fp8E8M0,
+    Fp8x2E4M3,
+    Fp8x2E5M2,
+    Fp8x4E4M3,
+    Fp8x4E5M2,
+    Dim3,
+}
+
+/// For each [`Builtin`], in order: its name in CUDA, its name in `cuda-runtime`, its size and its
+/// alignment.
+const STRUCTS: [(Builtin, &str, &str, u64, u64); 12] = [
+    (Builtin::Half, "__half", "f16", 2, 2),
+    (Builtin::Bfloat16, "__nv_bfloat16", "bf16", 2, 2),
+    (Builtin::Half2, "__half2", "Half2", 4, 4),
+    (Builtin::Bfloat162, "__nv_bfloat162", "Bfloat162", 4, 4),
+    (Builtin::Fp8E4M3, "__nv_fp8_e4m3", "Fp8E4M3", 1, 1),
+    (Builtin::Fp8E5M2, "__nv_fp8_e5m2", "Fp8E5M2", 1, 1),
+    (Builtin::Fp8E8M0, "__nv_fp8_e8m0", "Fp8E8M0", 1, 1),
+    (Builtin::Fp8x2E4M3, "__nv_fp8x2_e4m3", "Fp8x2E4M3", 2, 2),
+    (Builtin::Fp8x2E5M2, "__nv_fp8x2_e5m2", "Fp8x2E5M2", 2, 2),
+    (Builtin::Fp8x4E4M3, "__nv_fp8x4_e4m3", "Fp8x4E4M3", 4, 4),
+    (Builtin::Fp8x4E5M2, "__nv_fp8x4_e5m2", "Fp8x4E5M2", 4, 4),
+    (Builtin::Dim3, "dim3", "Dim3", 12, 4),
+];
+
+impl Builtin {
+    /// The struct that CUDA calls `name`.
+    pub(crate) fn from_cuda_name(name: &str) -> Option<Builtin> {
+        STRUCTS.iter().find(|row| row.1 == name).map(|row| row.0)
+    }
+
+    /// The struct whose [`name`](Builtin::name) this is.
+    pub fn from_name(name: &str) -> Option<Builtin> {
+        STRUCTS.iter().find(|row| row.2 == name).map(|row| row.0)
+    }
+
+    /// Its name in `cuda-runtime`.
+    pub fn name(self) -> &'static str {
+        STRUCTS[self as usize].2
+    }
+
+    /// Its size in bytes.
+    pub fn size(self) -> u64 {
+        STRUCTS[self as usize].3
+    }
+
+    /// Its alignment in bytes.
+    pub fn align(self) -> u64 {
+        STRUCTS[self as usize].4
+    }
+}
+
+/// The element type of a [`Vector`], as CUDA names it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "each starts the name of four vector types")]
+pub enum Lane {
+    Char,
+    Uchar,
+    Short,
+    Ushort,
+    Int,
+    Uint,
+    Long,
+    Ulong,
+    Longlong,
+    Ulonglong,
+    Float,
+    Double,
+}
+
+/// For each [`Lane`], in order, its name in `cuda-runtime`. CUDA's is the same in lower case.
+const LANES: [(Lane, &str); 12] = [
+    (Lane::Char, "Char"),
+    (Lane::Uchar, "Uchar"),
+    (Lane::Short, "Short"),
+    (Lane::Ushort, "Ushort"),
+    (Lane::Int, "Int"),
+    (Lane::Uint, "Uint"),
+    (Lane::Long, "Long"),
+    (Lane::Ulong, "Ulong"),
+    (Lane::Longlong, "Longlong"),
+    (Lane::Ulonglong, "Ulonglong"),
+    (Lane::Float, "Float"),
+    (Lane::Double, "Double"),
+];
+
+/// A vector type, such as `float3` or `double4_32a`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Vector {
+    /// The type of its elements.
+    pub lane: Lane,
+    /// The size of one element. For `long`, that depends on the platform where the compiler ran.
+    pub lane_size: u64,
+    /// How many elements it has: 1 to 4.
+    pub lanes: u64,
+    /// Whether it is one of the `_32a` types, which are aligned to 32 bytes.
+    pub is_32_aligned: bool,
+}
+
+impl Vector {
+    /// The vector of `size` bytes that CUDA calls `name`. `double4_16a` is CUDA 13's `double4`.
+    pub(crate) fn from_cuda_name(name: &str, size: u64) -> Option<Vector> {
+        let stem = name.trim_end_matches("_16a").trim_end_matches("_32a");
+        Vector::from_stem(stem, size, name.ends_with("4_32a"))
+    }
+
+    /// The vector of `size` bytes whose [`name`](Vector::name) this is.
+    pub fn from_name(name: &str, size: u64) -> Option<Vector> {
+        let stem = name.trim_end_matches("A32").to_lowercase();
+        Vector::from_stem(&stem, size, name.ends_with("A32")).filter(|it| it.name() == name)
+    }
+
+    /// `stem` is a lane's name in lower case, and a digit.
+    fn from_stem(stem: &str, size: u64, is_32_aligned: bool) -> Option<Vector> {
+        let lane = stem.strip_suffix(['1', '2', '3', '4'])?;
+        let lanes: u64 = stem[lane.len()..].parse().ok()?;
+        let (lane, _) = *LANES.iter().find(|(_, name)| name.to_lowercase() == lane)?;
+        Some(Vector { lane, lane_size: size / lanes, lanes, is_32_aligned })
+    }
+
+    /// Its name in `cuda-runtime`.
+    pub fn name(self) -> String {
+        let suffix = if self.is_32_aligned { "A32" } else { "" };
+        format!("{}{}{suffix}", LANES[self.lane as usize].1, self.lanes)
+    }
+
+    /// Its size in bytes.
+    pub fn size(self) -> u64 {
+        self.lane_size * self.lanes
+    }
+
+    /// Its alignment in bytes.
+    pub fn align(self) -> u64 {
+        match self.lanes {
+            _ if self.is_32_aligned => 32,
+            3 => self.lane_size,
+            _ => self.size().min(16),
+        }
+    }
+
+    /// The vector with the same layout on a target whose `long` has `long_size` bytes. In a cross
+    /// build, that may not be the size which the compiler gave it.
+    #[must_use]
+    pub fn on_target(self, long_size: u64) -> Vector {
+        let lane = match (self.lane, self.lane_size) {
+            (lane, size) if size == long_size => lane,
+            (Lane::Long, 8) => Lane::Longlong,
+            (Lane::Ulong, 8) => Lane::Ulonglong,
+            (Lane::Long, _) => Lane::Int,
+            (Lane::Ulong, _) => Lane::Uint,
+            (lane, _) => lane,
+        };
+        Vector { lane, ..self }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tables_follow_their_enums() {
+        assert!(STRUCTS.iter().enumerate().all(|(index, row)| row.0 as usize == index));
+        assert!(LANES.iter().enumerate().all(|(index, row)| row.0 as usize == index));
+    }
+
+    #[test]
+    fn vectors_have_cudas_names_and_alignments() {
+        for (cuda, size, rust, align) in [
+            ("uchar1", 1, "Uchar1", 1),
+            ("float3", 12, "Float3", 4),
+            ("double4_16a", 32, "Double4", 16),
+            ("ulonglong4_32a", 32, "Ulonglong4A32", 32),
+        ] {
+            let vector = Vector::from_cuda_name(cuda, size).unwrap();
+            assert_eq!((&*vector.name(), vector.size(), vector.align()), (rust, size, align));
+            assert_eq!(Vector::from_name(rust, size), Some(vector));
+        }
+        for name in ["float", "float5", "Float2", "half2", "2"] {
+            assert_eq!(Vector::from_cuda_name(name, 8), None, "{name}");
+        }
+    }
+
+    #[test]
+    fn a_long_vector_keeps_its_width_on_another_target() {
+        let name =
+            |cuda, size, long| Vector::from_cuda_name(cuda, size).unwrap().on_target(long).name();
+        assert_eq!([name("long2", 16, 8), name("long2", 16, 4)], ["Long2", "Longlong2"]);
+        assert_eq!([name("ulong3", 12, 8), name("longlong2", 16, 4)], ["Uint3", "Longlong2"]);
+    }
+}

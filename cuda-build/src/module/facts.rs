@@ -1,0 +1,31 @@
+//! Copies into the interface what the runtime needs to know about the PTX, so that it never reads any.
+
+use std::collections::HashMap;
+
+use cuda_ptx::__private::Outline;
+
+use super::interface::{Interface, KernelCode};
+use crate::arch::Arch;
+
+impl Interface {
+    /// Adds the facts of the PTX for the named architecture `arch`, to each kernel that it has.
+    pub(crate) fn add_facts(&mut self, arch: Arch, outline: &Outline) {
+        self.prints |= outline.prints;
+        let globals: HashMap<&str, usize> =
+            self.globals.iter().enumerate().map(|(index, it)| (&*it.symbol, index)).collect();
+        let global = |variable: &usize| globals.get(&*outline.variables[*variable].name).copied();
+        let is_writable = |variable: &&usize| !outline.variables[**variable].is_constant;
+        let entries: HashMap<&str, _> = outline.kernels.iter().map(|it| (&*it.name, it)).collect();
+        for kernel in &mut self.kernels {
+            let Some(entry) = entries.get(&*kernel.symbol) else { continue };
+            kernel.code.push(KernelCode {
+                arch,
+                launch_bounds: entry.launch_bounds,
+                is_straight_line: entry.is_straight_line,
+            });
+            kernel.may_use.extend(entry.may_read.iter().filter_map(global));
+            let written = entry.may_write.iter().filter(is_writable).filter_map(global);
+            kernel.may_write.extend(written.filter(|&index| !self.globals[index].is_const));
+        }
+    }
+}

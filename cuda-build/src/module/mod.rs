@@ -1,0 +1,50 @@
+//! The model: what a build produces, as plain data with no spans.
+//!
+//! `reflect/` fills it from the compiler's debug information, `prepared/` reads it from a stored
+//! file, and `cuda-macros` writes Rust items from it. The build cache stores it as it is, under a key
+//! that changes with this code. Prepared files have types of their own, so the model is free to change.
+
+mod builtin;
+mod compiler;
+mod facts;
+mod interface;
+mod item;
+mod scalar;
+mod types;
+
+use serde::{Deserialize, Serialize};
+
+use crate::arch::Arch;
+use crate::diagnostic::Diagnostic;
+pub use builtin::{Builtin, Handle, Lane, Vector};
+pub use compiler::CompilerId;
+pub use interface::{Global, Interface, Kernel, KernelCode, Param};
+pub use item::Item;
+pub use scalar::Scalar;
+pub use types::{Alias, Definition, Field, Packing, Role, Shape, Type, TypeId};
+
+/// A source that compiled.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Module {
+    /// The compiler that built it.
+    pub compiler: CompilerId,
+    /// The architectures that the `arch` option names, and then those that `..` added.
+    pub images: Vec<Image>,
+    /// What Rust code sees.
+    pub interface: Interface,
+    /// The compiler's warnings, and one for each kernel or variable that Rust cannot use.
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// The code for one architecture.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Image {
+    /// The GPUs that it is for.
+    pub arch: Arch,
+    /// Machine code.
+    #[serde(skip)]
+    pub cubin: Vec<u8>,
+    /// Empty for an architecture that `..` added.
+    #[serde(skip)]
+    pub ptx: String,
+}

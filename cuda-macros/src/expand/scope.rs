@@ -1,0 +1,79 @@
+//! The Rust modules that stand for a source's namespaces, and the names that are taken in each.
+
+use std::collections::BTreeMap;
+
+use cuda_build::__private::{Definition, Item};
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+
+use super::docs::{Docs, inline};
+use crate::names::Names;
+
+/// A namespace, which becomes a module.
+#[derive(Default)]
+pub(super) struct Scope {
+    names: Names,
+    /// The names of its items and of its inner modules, in the order in which they were given.
+    pub(super) claimed: Vec<Ident>,
+    pub(super) items: Vec<TokenStream>,
+    inner: BTreeMap<String, (Ident, Scope)>,
+}
+
+impl Scope {
+    /// The global namespace, which becomes the call's private module.
+    pub(super) fn root() -> Scope {
+        let names = Names::reserving(&["__MODULE", "__parameters", "__yielding"]);
+        Scope { names, ..Scope::default() }
+    }
+
+    fn claim(&mut self, name: &str) -> Ident {
+        let ident = self.names.claim(name);
+        self.claimed.push(ident.clone());
+        ident
+    }
+
+    /// The scope that the nested `namespaces` lead to, and the path of its module.
+    pub(super) fn enter(&mut self, namespaces: &[String]) -> (&mut Scope, Vec<Ident>) {
+        namespaces.iter().fold((self, Vec::new()), |(scope, mut path), name| {
+            let known = scope.inner.get(name).map(|(ident, _)| ident.clone());
+            let ident = known.unwrap_or_else(|| scope.claim(name));
+            path.push(ident.clone());
+            (&mut scope.inner.entry(name.clone()).or_insert((ident, Scope::default())).1, path)
+        })
+    }
+
+    /// Gives `item` its Rust name. Returns the path of its module, and that name.
+    pub(super) fn name(&mut self, item: &Item) -> (Vec<Ident>, Ident) {
+        let (scope, path) = self.enter(&item.scope);
+        (path, scope.claim(&item.name))
+    }
+
+    /// Puts the Rust code for `item` into its module.
+    pub(super) fn add(&mut self, item: &Item, code: TokenStream) {
+        self.enter(&item.scope).0.items.push(code);
+    }
+
+    /// Adds `type name = ty;` for `definition`, unless `name` is taken.
+    pub(super) fn alias(&mut self, name: &str, definition: &Definition, ty: &TokenStream) {
+        if self.names.is_free(name) {
+            let summary = format!("Another name for {}.", inline(&definition.item.name));
+            let (docs, alias) = (Docs::new("", &summary).attribute(), self.claim(name));
+            self.items.push(quote!(#docs pub type #alias = #ty;));
+        }
+    }
+
+    pub(super) fn tokens(&self) -> TokenStream {
+        let items = &self.items;
+        let modules = self.inner.iter().map(|(name, (ident, scope))| {
+            let docs = Docs::new("", &format!("The namespace {}.", inline(name))).attribute();
+            let inner = scope.tokens();
+            quote!(#docs pub mod #ident { #inner })
+        });
+        quote!(#(#items)* #(#modules)*)
+    }
+}
+
+/// The path from a module that lies `depth` below the call's private module back to that one.
+pub(super) fn up(depth: usize) -> TokenStream {
+    std::iter::repeat_n(quote!(super::), depth).collect()
+}
