@@ -8,7 +8,8 @@
 //! - `parse` turns text into the model, with registers, labels and variables resolved, and `print`
 //!   turns the model back into text.
 //! - `analysis` works on the model: the control-flow graph, which parameter an address comes from,
-//!   and what a kernel reads and writes.
+//!   what a kernel reads and writes, and which source line an instruction has.
+//! - `demangle` reads names out of C++ symbols, and `text` has the few jobs that cannot parse first.
 //! - `outline` parses and analyses a module, and keeps only what a launcher needs.
 //!
 //! ```
@@ -29,17 +30,20 @@
 #![forbid(unsafe_code)]
 
 mod analysis;
+mod demangle;
 mod error;
 mod ir;
 mod long;
 mod outline;
 mod parse;
 mod print;
+mod text;
 
 /// What the project's other crates call. It is no part of the public interface.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::analysis::flow::{Block, ControlFlow, Jump};
+    pub use crate::analysis::lines::{LineTable, Source, TOOLKIT_PREFIX};
     pub use crate::analysis::loops::{Visit, loop_order};
     pub use crate::analysis::origin::access_origins;
     pub use crate::error::Error;
@@ -47,4 +51,14 @@ pub mod __private {
     pub use crate::long::record_long;
     pub use crate::outline::{KernelOutline, Outline, ParamOutline, VariableOutline, outline};
     pub use crate::parse::parse;
+
+    /// The names in mangled symbols.
+    pub mod demangle {
+        pub use crate::demangle::*;
+    }
+
+    /// Reading and editing PTX without parsing it.
+    pub mod text {
+        pub use crate::text::*;
+    }
 }

@@ -75,7 +75,9 @@ pub use stream::{Event, Graph, Stream};
 /// What generated code, `cargo cuda` and the tests call. It is no part of the public interface.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::code::{Condition, Expr, Image, Module, Op, Param, Signature, kernel};
+    pub use crate::code::{
+        Condition, Expr, Image, KernelCode, Module, Op, Param, Signature, kernel,
+    };
     pub use crate::device::has_peer_access;
     #[cfg(feature = "sim")]
     pub use crate::device::lazy_simulator;

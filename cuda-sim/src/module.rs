@@ -1,11 +1,11 @@
 //! Loads a module onto a device, and hands out its variables and decoded kernels.
 
-use crate::decode::{self, LoadedModule, Symbol, source_name};
+use crate::decode::{self, LoadedModule, Symbol};
 use crate::error::Error;
 use crate::limits::{LIMITS, RESERVED_SHARED_BYTES, accepts};
 use crate::memory::{Memory, Purpose, address, store};
 use crate::program::{Facts, Program};
-use cuda_ptx::__private::{self as ptx, Initial, Space, Variable};
+use cuda_ptx::__private::{self as ptx, Initial, Space, Variable, demangle};
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 use std::fmt;
@@ -41,7 +41,7 @@ impl<'p> Module<'p> {
             let symbol = match variable.space {
                 Space::Shared => Symbol::Shared(index),
                 Space::Global | Space::Const if !variable.is_extern() => {
-                    let name = source_name(&variable.name).to_owned();
+                    let name = demangle::variable_name(&variable.name);
                     let purpose =
                         Purpose::Variable { name, is_const: variable.space == Space::Const };
                     let address = memory.alloc(variable.size(), purpose)?;

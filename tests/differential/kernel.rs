@@ -68,14 +68,7 @@ pub fn run(device: &Device, forms: &[Form]) -> Vec<Vec<u64>> {
     let mut operands = HashMap::new();
     let run_form = |(index, form): (usize, &Form)| {
         let (name, symbol) = (form.body.clone().leak(), format!("form{index}").leak());
-        let signature = Signature {
-            name,
-            symbol,
-            archs: &["sm_90"],
-            params: PARAMS,
-            conditions: &[],
-            trusted: false,
-        };
+        let signature = Signature { symbol, params: PARAMS, ..Signature::new(name) };
         let kernel = Box::leak(Box::new(kernel(module, signature)));
         let operands = operands.entry(form.inputs.clone()).or_insert_with(|| cases(&form.inputs));
         let (mut operands, mut results) = (device.upload(operands).unwrap(), vec![0u64; CASES]);

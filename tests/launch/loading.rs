@@ -69,7 +69,7 @@ macro_rules! handmade {
         static MODULE: Module = Module::new("NVRTC 99.1", &[$($image),*]);
         static KERNEL: Kernel = kernel(
             &MODULE,
-            Signature { name: "broken", symbol: "broken", archs: &[], params: &[], conditions: &[], trusted: false },
+            Signature::new("broken"),
         );
         &KERNEL
     }};

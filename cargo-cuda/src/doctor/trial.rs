@@ -68,23 +68,19 @@ pub(super) fn run(context: &mut Context, gpus: &[Device], has_host_compiler: boo
 
 fn embed(module: Module) -> &'static cuda_runtime::Kernel {
     let module: &'static Module = Box::leak(Box::new(module));
-    let (mut images, mut named) = (Vec::new(), Vec::new());
+    let mut images = Vec::new();
     for image in &module.images {
         let arch: &'static str = image.arch.to_string().leak();
         // SAFETY: the compiler has just made it.
         images.push(unsafe { runtime::Image::cubin(arch, &image.cubin) });
         if !image.ptx.is_empty() {
             images.push(runtime::Image::ptx(arch, &image.ptx));
-            named.push(arch);
         }
     }
     let signature = runtime::Signature {
-        name: "square",
         symbol: module.interface.kernels.first().map_or("", |kernel| &kernel.symbol),
-        archs: named.leak(),
         params: &[runtime::Param::Pointer { name: "x", element_size: 4, is_const: false }],
-        conditions: &[],
-        trusted: false,
+        ..runtime::Signature::new("square")
     };
     let embedded = Box::leak(Box::new(runtime::Module::new(
         module.compiler.to_string().leak(),

@@ -2,32 +2,21 @@
 
 use std::path::Path;
 
-use super::Job;
+use cuda_ptx::__private::{TOOLKIT_PREFIX, text};
 
-/// The prefix of a file's name in PTX if the file is not the user's, such as a header of the
-/// toolkit.
-pub(crate) const FOREIGN: &str = "<cuda>/";
+use super::Job;
 
 /// Rewrites each `.file` directive to the file's label. The compiler ran in one of `folders`, and
 /// has put that folder in front of the labels. No line moves, since messages of ptxas name lines.
 pub(super) fn relabel(ptx: &str, folders: &[&Path], job: &Job<'_>) -> String {
-    const MARK: &str = "\n\t.file\t";
-    let Some((code, rest)) = ptx.split_once(MARK) else { return ptx.to_owned() };
-    let mut relabelled = code.to_owned();
-    for part in rest.split(MARK) {
-        let (line, after) = part.split_at(part.find('\n').unwrap_or(part.len()));
-        let (number, path) = line.split_once('"').unwrap_or((line, ""));
-        let path = slashes(path.rsplit_once('"').map_or(path, |(path, _)| path));
-        relabelled.extend([MARK, number, "\"", &name(&path, folders, job), "\"", after]);
-    }
-    relabelled
+    text::rename_files(ptx, |path| name(&slashes(path), folders, job))
 }
 
 fn slashes(path: &str) -> String {
     if cfg!(windows) { path.replace("\\\\", "/").replace('\\', "/") } else { path.to_owned() }
 }
 
-/// The label of the user's file at `path`, or else a name that starts with [`FOREIGN`].
+/// The label of the user's file at `path`, or else a name that starts with [`TOOLKIT_PREFIX`].
 fn name(path: &str, folders: &[&Path], job: &Job<'_>) -> String {
     let labels = || job.unit.files.iter().map(|file| file.label.as_str());
     let exact = |label: &&str| {
@@ -50,18 +39,10 @@ fn name(path: &str, folders: &[&Path], job: &Job<'_>) -> String {
                 };
                 file.text.contains(&format!("{tail}\"")) && file.text.lines().any(names)
             });
-            format!("{}{tail}", if named_by_user { "" } else { FOREIGN })
+            format!("{}{tail}", if named_by_user { "" } else { TOOLKIT_PREFIX })
         },
         str::to_owned,
     )
-}
-
-/// The number and the name in each `.file` directive.
-pub(crate) fn files(ptx: &str) -> impl Iterator<Item = (u64, &str)> {
-    ptx.split("\n\t.file\t").skip(1).filter_map(|part| {
-        let mut fields = part.split('"');
-        Some((fields.next()?.trim().parse().ok()?, fields.next()?))
-    })
 }
 
 /// Zeroes the eight hex digits with which nvcc hashes the source's path into each symbol of

@@ -1,13 +1,13 @@
 //! Explains the messages of ptxas. They name lines of the PTX or mangled symbols, never the source,
 //! so the place comes from the PTX's line information or from a search for the demangled name.
 
+use cuda_ptx::__private::{KernelOutline, Outline, demangle, text};
+
 use super::architecture::needs_arch;
 use super::locate::restyle;
 use crate::arch::Arch;
 use crate::compiler::log::{Kind, Message};
-use crate::compiler::paths;
 use crate::diagnostic::{Diagnostic, Place};
-use crate::reflect::mangled;
 use crate::source::Unit;
 
 /// No GPU runs a larger block.
@@ -23,7 +23,7 @@ pub(super) fn explain(unit: &Unit, arch: Arch, ptx: &str, message: &Message) -> 
         return found;
     }
     if message.is(Kind::UnresolvedExtern) {
-        let name = mangled::name(subject);
+        let name = demangle::name(subject);
         return Diagnostic::new(
             word(unit, &name),
             format!("`{name}` is declared and never defined"),
@@ -33,7 +33,7 @@ pub(super) fn explain(unit: &Unit, arch: Arch, ptx: &str, message: &Message) -> 
         );
     }
     if let Some(entry) = message.entry_out_of_range() {
-        let name = mangled::name(entry);
+        let name = demangle::name(entry);
         let message = format!(
             "the launch bounds of `{name}` ask for more threads or blocks than one multiprocessor of {arch} holds"
         );
@@ -41,7 +41,7 @@ pub(super) fn explain(unit: &Unit, arch: Arch, ptx: &str, message: &Message) -> 
             .help("lower them; as they are, the compiler ignores them");
     }
     let place =
-        source_of(unit, ptx, message.line).unwrap_or_else(|| word(unit, &mangled::name(subject)));
+        source_of(unit, ptx, message.line).unwrap_or_else(|| word(unit, &demangle::name(subject)));
     if message.is(Kind::UnknownInstruction) {
         return Diagnostic::new(place, format!("unknown PTX instruction `{subject}`"));
     }
@@ -53,14 +53,9 @@ pub(super) fn explain(unit: &Unit, arch: Arch, ptx: &str, message: &Message) -> 
         .find(|(family, _)| specific && subject.contains(family))
         .and_then(|(_, it)| Arch::parse(it));
     // One instruction can break several rules, so it is named by its opcode.
-    let instruction = ptx.lines().nth(message.line.wrapping_sub(1)).unwrap_or_default().trim();
+    let (instruction, opcode) = text::instruction_on_line(ptx, message.line);
     match required.or(guess) {
-        Some(required) => {
-            let opcode = instruction
-                .split([' ', '\t', ';', '{'])
-                .find(|it| !it.is_empty() && !it.starts_with('@'));
-            needs_arch(place, opcode.unwrap_or(subject), required, arch)
-        }
+        Some(required) => needs_arch(place, opcode.unwrap_or(subject), required, arch),
         None if instruction.is_empty() => Diagnostic::new(place, restyle(&text.replace('\'', "`"))),
         None => {
             Diagnostic::new(place, format!("invalid PTX: {}", restyle(&text.replace('\'', "`"))))
@@ -70,15 +65,10 @@ pub(super) fn explain(unit: &Unit, arch: Arch, ptx: &str, message: &Message) -> 
 }
 
 /// Launch bounds that no GPU can meet. ptxas only warns, and then ignores them.
-pub(crate) fn impossible_bounds(unit: &Unit, ptx: &str) -> Vec<Diagnostic> {
-    let check = |(at, mark): (usize, &str)| {
-        let sizes = ptx[at + mark.len()..]
-            .lines()
-            .next()?
-            .split(',')
-            .filter_map(|it| it.trim().parse().ok());
-        let threads = Some(sizes.fold(1, u64::saturating_mul)).filter(|&it| it > MAX_THREADS)?;
-        let name = mangled::name(ptx[..at].rsplit_once(".entry ")?.1.split('(').next()?);
+pub(crate) fn impossible_bounds(unit: &Unit, outline: &Outline) -> Vec<Diagnostic> {
+    let check = |kernel: &KernelOutline| {
+        let threads = kernel.launch_bounds.filter(|&it| it > MAX_THREADS)?;
+        let name = demangle::name(&kernel.name);
         let message = format!(
             "the launch bounds of `{name}` ask for {threads} threads in a block, and the limit is {MAX_THREADS}"
         );
@@ -87,7 +77,7 @@ pub(crate) fn impossible_bounds(unit: &Unit, ptx: &str) -> Vec<Diagnostic> {
                 .help(format!("write `__launch_bounds__({MAX_THREADS})` or less")),
         )
     };
-    ptx.match_indices("\n.maxntid ").filter_map(check).collect()
+    outline.kernels.iter().filter_map(check).collect()
 }
 
 /// The first token that is spelt `name`.
@@ -116,14 +106,9 @@ fn shared_memory(
     total: u64,
     limit: u64,
 ) -> Option<Diagnostic> {
-    let body = ptx.split_once(&format!(".entry {entry}("))?.1.split("\n}").next()?;
-    let arrays =
-        ptx.lines().filter(|line| line.trim_start().starts_with(".shared")).filter_map(|line| {
-            let (symbol, size) = line.rsplit(' ').next()?.strip_suffix("];")?.split_once('[')?;
-            Some((size.parse::<u64>().ok()?, symbol)).filter(|_| body.contains(symbol))
-        });
-    let (size, symbol) = arrays.max().unwrap_or((0, entry));
-    let (name, kernel) = (mangled::variable_name(symbol), mangled::name(entry));
+    let largest = text::shared_arrays(ptx, entry)?.into_iter().max();
+    let (size, symbol) = largest.map_or((0, entry), |array| (array.bytes, array.symbol));
+    let (name, kernel) = (demangle::variable_name(symbol), demangle::name(entry));
     let message = if size > limit {
         format!("`{name}` takes {size} bytes of shared memory, over the static limit of {limit}")
     } else {
@@ -149,13 +134,9 @@ fn shared_memory(
 
 /// The user's line that made line `number` of the PTX, from the nearest `.loc` before it.
 fn source_of(unit: &Unit, ptx: &str, number: usize) -> Option<Place> {
-    let labels: Vec<(u64, &str)> = paths::files(ptx).collect();
-    let before: Vec<&str> = ptx.lines().take(number).collect();
-    let locations = before.iter().rev().filter_map(|line| line.trim_start().strip_prefix(".loc"));
-    locations.flat_map(|line| line.split("inlined_at")).find_map(|location| {
-        let mut numbers = location.split([' ', '\t', ',']).filter_map(|it| it.parse::<u64>().ok());
-        let (file, line, column) =
-            (numbers.next()?, numbers.next()? as usize, numbers.next()? as usize);
+    let labels: Vec<(u32, &str)> = text::files(ptx).collect();
+    text::positions_before(ptx, number).find_map(|[file, line, column]| {
+        let (line, column) = (line as usize, column as usize);
         let (_, label) = labels.iter().find(|(known, _)| *known == file)?;
         let file = &unit.files[unit.labelled(label)?];
         let range = file.lines_numbered(line).first()?;

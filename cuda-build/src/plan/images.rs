@@ -138,10 +138,9 @@ pub(super) fn compile(
                 format!("the PTX of {} cannot be read: {error}", compiler.name()),
             )
         })?;
-        sightings.push(Sighting { arch, named: is_named, reading, outline });
         let mut ptx = String::new();
         if is_named {
-            let impossible = diagnose::impossible_bounds(unit, &output.ptx);
+            let impossible = diagnose::impossible_bounds(unit, &outline);
             if !impossible.is_empty() {
                 return Err(impossible.into());
             }
@@ -149,6 +148,7 @@ pub(super) fn compile(
             ptx = lines.remove(&arch).unwrap_or(output.ptx);
             cuda_ptx::__private::record_long(&mut ptx);
         }
+        sightings.push(Sighting { arch, named: is_named, reading, outline });
         host_headers.extend(output.host_headers);
         images.push(Image { arch, cubin: output.cubin, ptx });
     }

@@ -6,9 +6,10 @@
 
 use std::collections::HashMap;
 
+use cuda_ptx::__private::text::{Renumbering, renumber};
+
 use super::entry::LineTable;
 use super::v1::NormalizedText;
-use crate::compiler::paths;
 use crate::diagnostic::Place;
 use crate::module::Module;
 use crate::source::Unit;
@@ -52,65 +53,11 @@ pub(super) fn attach(
         let now = |&(offset, line): &(usize, usize)| Some((line, text.token_at(offset)?.line));
         let lines: HashMap<usize, usize> = old.lines.iter().rev().filter_map(now).collect();
         if old.label != file.label || lines.iter().any(|(old, new)| old != new) {
-            moves.insert(old.label.as_str(), Move { label: &file.label, lines });
+            moves.insert(old.label.as_str(), Renumbering { name: &file.label, lines });
         }
     }
     for image in module.images.iter_mut().filter(|_| !moves.is_empty()) {
         image.ptx = renumber(&image.ptx, &moves);
     }
     module
-}
-
-struct Move<'a> {
-    label: &'a str,
-    lines: HashMap<usize, usize>,
-}
-
-/// Rewrites `.file 1 "label"` and `.loc 1 line column`, which may go on with `inlined_at 1 line column`.
-fn renumber(ptx: &str, moves: &HashMap<&str, Move<'_>>) -> String {
-    let by_number: HashMap<String, &Move<'_>> = paths::files(ptx)
-        .filter_map(|(number, label)| Some((number.to_string(), moves.get(label)?)))
-        .collect();
-    let mut out = String::with_capacity(ptx.len());
-    for line in ptx.split_inclusive('\n') {
-        if !line.starts_with("\t.loc\t") && !line.starts_with("\t.file\t") {
-            out.push_str(line);
-            continue;
-        }
-        let mut words: Vec<String> = line.split_whitespace().map(str::to_owned).collect();
-        for at in 2..words.len() {
-            let Some(moved) = by_number.get(&words[at - 1]) else { continue };
-            if words[at - 2] == ".file" {
-                words.splice(at.., [format!("\"{}\"", moved.label)]);
-                break;
-            } else if matches!(&*words[at - 2], ".loc" | "inlined_at")
-                && let Some(new) = words[at].parse().ok().and_then(|old| moved.lines.get(&old))
-            {
-                words[at] = new.to_string();
-            }
-        }
-        if words[0] == ".file" && !words.get(1).is_some_and(|it| by_number.contains_key(it)) {
-            out.push_str(line);
-        } else {
-            out.extend(["\t", &words[0], "\t", &words[1..].join(" "), "\n"]);
-        }
-    }
-    out
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_the_moved_file_is_renumbered() {
-        let ptx = |line: u32, label: &str| {
-            format!(
-                "a\n\t.loc\t1 {line} 4\n\t.loc\t2 4 1, function_name $s, inlined_at 1 {line} 9\n\
-                 \t.file\t1 \"{label}\"\n\t.file\t2 \"b  c.h\"\n"
-            )
-        };
-        let moves = HashMap::from([("a a.rs", Move { label: "new.rs", lines: [(4, 40)].into() })]);
-        assert_eq!(renumber(&ptx(4, "a a.rs"), &moves), ptx(40, "new.rs"));
-    }
 }

@@ -1,7 +1,8 @@
 //! Further names for types: typedefs, and enums that the compiler shows as plain integers.
 
+use cuda_ptx::__private::demangle;
+
 use super::dwarf::{Dwarf, Entry};
-use super::mangled;
 use super::probe::Answer;
 use crate::diagnostic::Place;
 use crate::module::{Alias, Definition, Item, Shape};
@@ -25,7 +26,7 @@ pub(super) fn out_of_classes(unit: &Unit, scope: &mut Vec<String>, mut name: Str
 /// A typedef with its namespaces. `None` for a class's member, and for a typedef of the toolkit that
 /// the source never spells out.
 pub(super) fn scoped_typedef(unit: &Unit, dwarf: &Dwarf, entry: &Entry) -> Option<Alias> {
-    let name = mangled::name(&entry.name);
+    let name = demangle::name(&entry.name);
     let scope = match super::place_of(unit, dwarf, entry, &name) {
         Some(ref place @ Place::Text { file, ref range }) => {
             let (file, at) = (&unit.files[file], unit.files[file].tokens_in(range.clone()).start);

@@ -1,5 +1,6 @@
 //! Recognises, in the debug information, the types that Rust or `cuda-runtime` already has.
 
+use cuda_ptx::__private::demangle;
 use gimli::constants as dw;
 
 use super::dwarf::Entry;
@@ -18,7 +19,7 @@ pub(super) fn toolkit_struct(entry: &Entry) -> Option<(Type, u64)> {
 
 /// The counterpart of a typedef that says more than the integer of `size` bytes behind it.
 pub(super) fn typedef(name: &str, size: u64) -> Option<Type> {
-    Some(match super::mangled::name(name).as_str() {
+    Some(match demangle::name(name).as_str() {
         _ if size != 8 => return None,
         "size_t" | "uintptr_t" => Type::Scalar(Scalar::Usize),
         "ptrdiff_t" | "intptr_t" | "ssize_t" => Type::Scalar(Scalar::Isize),

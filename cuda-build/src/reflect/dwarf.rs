@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
+use cuda_ptx::__private::{TOOLKIT_PREFIX, demangle, text};
 use gimli::{
     AttributeValue, DebugAbbrev, DebugInfo, DwTag, EndianSlice, LittleEndian, constants as dw,
 };
 
-use super::sections::assemble;
 use crate::compiler::paths;
 
 /// The offset of an entry, by which others refer to it.
@@ -63,19 +63,17 @@ impl std::ops::Index<Id> for Dwarf {
 
 impl Dwarf {
     pub(super) fn read(ptx: &str) -> gimli::Result<Dwarf> {
-        let files = paths::files(ptx).map(|(number, name)| (number, name.to_owned()));
+        let files = text::files(ptx).map(|(number, name)| (number.into(), name.to_owned()));
         let mut dwarf = Dwarf { files: files.collect(), ..Dwarf::default() };
         let is_users = |path: &str| {
             let name = path.rsplit('/').next().unwrap_or(path);
             let copied =
                 ["cuda_fp", "cuda_bf16", "vector_types.h"].iter().any(|it| name.starts_with(it));
-            !copied && !path.starts_with(paths::FOREIGN)
+            !copied && !path.starts_with(TOOLKIT_PREFIX)
         };
         let users: Vec<u64> =
             dwarf.files.iter().filter(|(_, path)| is_users(path)).map(|(&it, _)| it).collect();
-        let data = &ptx[ptx.find(".section\t").unwrap_or(ptx.len())..];
-        let (info, abbreviations) =
-            (assemble(data, ".debug_info"), assemble(data, ".debug_abbrev"));
+        let [info, abbreviations] = text::debug_sections(ptx, [".debug_info", ".debug_abbrev"]);
         let Some(unit) = DebugInfo::new(&info, LittleEndian).units().next()? else {
             return Ok(dwarf);
         };
@@ -171,7 +169,7 @@ impl Dwarf {
                     "" => "void".to_owned(),
                     "**128-BIT SIGNED INTEGER**" => "__int128".to_owned(),
                     "**128-BIT UNSIGNED INTEGER**" => "unsigned __int128".to_owned(),
-                    name => super::mangled::path(name).join("::"),
+                    name => demangle::path(name).join("::"),
                 };
                 format!("{ty} {name}").trim_end().to_owned()
             }

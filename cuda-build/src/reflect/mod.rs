@@ -5,18 +5,16 @@ mod builtin;
 mod dwarf;
 mod interface;
 mod layout;
-pub(crate) mod mangled;
 mod nesting;
 mod probe;
-mod sections;
 mod types;
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
+use cuda_ptx::__private::{TOOLKIT_PREFIX, demangle, text};
 use gimli::constants as dw;
 
-use crate::compiler::paths::FOREIGN;
 use crate::compiler::{Goal, Job};
 use crate::diagnostic::{Diagnostic, Place, Setting};
 use crate::module::Item;
@@ -27,6 +25,8 @@ use probe::{Answer, Probes};
 
 /// A template can make an endless chain of pointers to new structs. Past this depth, they are `void`.
 const MAX_ROUNDS: usize = 16;
+/// Starts the name of the variable that points to each instance of a template.
+const INSTANCE: &str = "__ck_instance_";
 
 /// What the debug information of one architecture says.
 #[derive(Default)]
@@ -79,7 +79,7 @@ impl Reading {
         let mut probes = if hollow.is_empty() { String::new() } else { probe::need_sizes(hollow) };
         // The initial value of each of these variables is the mangled name of an instance.
         for (index, (_, instance)) in job.instances.iter().enumerate() {
-            let _ = writeln!(probes, "__device__ auto __ck_instance_{index} = {instance};");
+            let _ = writeln!(probes, "__device__ auto {INSTANCE}{index} = {instance};");
         }
         let output = Job { goal: Goal::DebugInfo, probes: &probes, ..job }.run()?;
         if !output.success {
@@ -96,13 +96,12 @@ impl Reading {
     }
 
     fn find_items(&mut self, job: Job<'_>, dwarf: &Dwarf, ptx: &str) {
-        let entries: HashSet<&str> = ptx.split(".entry ").skip(1).filter_map(first_word).collect();
+        let entries: HashSet<&str> = text::kernel_symbols(ptx).collect();
         let mut instances: HashMap<&str, Vec<usize>> = HashMap::new();
-        for text in ptx.split(" __ck_instance_").skip(1).filter(|_| !job.instances.is_empty()) {
-            if let Some((index, rest)) = text.split_once(" = ")
-                && let (Ok(index), Some(symbol)) = (index.parse(), first_word(rest))
-                && entries.contains(symbol)
-            {
+        let pointers =
+            (!job.instances.is_empty()).then(|| text::pointer_initializers(ptx, INSTANCE));
+        for (index, symbol) in pointers.into_iter().flatten() {
+            if let (Ok(index), true) = (index.parse(), entries.contains(symbol)) {
                 instances.entry(symbol).or_default().push(index);
             }
         }
@@ -167,29 +166,26 @@ impl Reading {
 }
 
 fn too_deep(unit: &Unit, dwarf: &Dwarf, id: Id) -> Diagnostic {
-    let name = mangled::name(dwarf[id].name.split('<').next().unwrap_or_default());
+    let name = demangle::name(dwarf[id].name.split('<').next().unwrap_or_default());
     let message =
         format!("`{name}` nests structs and arrays more than {} deep", nesting::MAX_LEVELS);
     Diagnostic::new(place_of(unit, dwarf, &dwarf[id], &name).unwrap_or(Place::Call), message)
         .help("flatten it, or pass it as a `void *`")
 }
 
-fn first_word(text: &str) -> Option<&str> {
-    text.split(['(', ';', '\n', ' ']).next()
-}
-
 /// Where `entry` is declared, if that is in one of the user's files.
 fn place_of(unit: &Unit, dwarf: &Dwarf, entry: &Entry, name: &str) -> Option<Place> {
-    let label = dwarf.files.get(&entry.file).filter(|label| !label.starts_with(FOREIGN))?;
+    let label = dwarf.files.get(&entry.file).filter(|label| !label.starts_with(TOOLKIT_PREFIX))?;
     unit.place_on_line(label, entry.line, name)
 }
 
 /// The name of a function or a variable, unless it belongs to the toolkit.
 fn item_of(unit: &Unit, dwarf: &Dwarf, entry: &Entry) -> Option<Item> {
-    let mut scope = mangled::path(&entry.symbol);
+    let mut scope = demangle::path(&entry.symbol);
     let name = scope.pop().filter(|name| !name.is_empty())?;
     // After a `#line` directive of the user's own, the file is neither theirs nor the toolkit's.
-    let in_toolkit = dwarf.files.get(&entry.file).is_none_or(|label| label.starts_with(FOREIGN));
+    let in_toolkit =
+        dwarf.files.get(&entry.file).is_none_or(|label| label.starts_with(TOOLKIT_PREFIX));
     let place = place_of(unit, dwarf, entry, &name).or((!in_toolkit).then_some(Place::Call))?;
     if name == entry.symbol {
         scope = unit.namespaces_around(&place);

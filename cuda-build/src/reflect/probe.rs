@@ -7,11 +7,12 @@
 
 use std::collections::{HashMap, HashSet};
 
+use cuda_ptx::__private::{demangle, text};
 use gimli::constants as dw;
 
 use super::dwarf::{Dwarf, Id};
 use super::nesting::Nesting;
-use super::{builtin, layout, mangled};
+use super::{builtin, layout};
 use crate::compiler::{Goal, Job};
 use crate::diagnostic::Diagnostic;
 use crate::module::{Scalar, TypeId};
@@ -154,7 +155,7 @@ impl<'a> Probes<'a> {
             let probes = format!("{SUPPORT}\n{}", self.lines.join("\n"));
             let output = Job { goal: Goal::Ptx, line_info: false, probes: &probes, ..job }.run()?;
             if output.success {
-                return Ok(output.ptx.split(".entry ").skip(1).filter_map(read_answer).collect());
+                return Ok(text::kernel_symbols(&output.ptx).filter_map(read_answer).collect());
             }
             let errors = crate::diagnose::log::errors(&output.log);
             let failed: HashSet<usize> =
@@ -172,9 +173,9 @@ impl<'a> Probes<'a> {
     }
 }
 
-/// Reads `_Z13__ck_probe_42P10__ck_factsILy24ELy8ELb0EN2ns1PEE(`.
-fn read_answer(entry: &str) -> Option<(Id, Answer)> {
-    let (_, symbol) = entry.split('(').next()?.split_once("__ck_probe_")?;
+/// Reads `_Z13__ck_probe_42P10__ck_factsILy24ELy8ELb0EN2ns1PEE`.
+fn read_answer(symbol: &str) -> Option<(Id, Answer)> {
+    let (_, symbol) = symbol.split_once("__ck_probe_")?;
     let (id, facts) = symbol.split_once("P10__ck_factsILy")?;
     let (size, facts) = facts.split_once("ELy")?;
     let (align, facts) = facts.split_once("ELb")?;
@@ -184,7 +185,7 @@ fn read_answer(entry: &str) -> Option<(Id, Answer)> {
         align: align.parse().ok()?,
         signed: signed == "1",
         id: TypeId(identity.to_owned()),
-        path: mangled::encoded_path(identity),
+        path: demangle::type_path(identity),
     };
     Some((id.parse().ok()?, answer))
 }

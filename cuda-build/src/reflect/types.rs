@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use cuda_ptx::__private::demangle;
 use gimli::constants as dw;
 
 use super::dwarf::{Dwarf, Entry, Id, is_transparent};
 use super::layout::{self, Part};
 use super::probe::{Answer, FIRST_INTEGER};
-use super::{Reading, aliases, builtin, mangled};
+use super::{Reading, aliases, builtin};
 use crate::diagnostic::Place;
 use crate::module::{Alias, Definition, Field, Item, Role, Shape, Type, TypeId};
 use crate::source::Unit;
@@ -172,10 +173,10 @@ impl<'a> Converter<'a> {
         let entry = &self.dwarf[id];
         let mut scope = answer.path.clone();
         scope.pop();
-        let own = mangled::name(entry.name.split('<').next().unwrap_or_default());
+        let own = demangle::name(entry.name.split('<').next().unwrap_or_default());
         let place = super::place_of(self.unit, self.dwarf, entry, &own);
         let unnamed = own.is_empty() || own.starts_with("_Z") || own.starts_with("__C");
-        let words = [vec![own], mangled::template_arguments(&answer.id.0)].concat();
+        let words = [vec![own], demangle::template_arguments(&answer.id.0)].concat();
         let name = aliases::out_of_classes(self.unit, &mut scope, words.join("_"));
         let name = if unnamed { fallback } else { name };
         Item::new(scope, name, place.unwrap_or(Place::Call))
@@ -187,7 +188,7 @@ impl<'a> Converter<'a> {
             dwarf.top.iter().map(|&it| &dwarf[it]).filter(|it| it.tag() == dw::DW_TAG_typedef);
         let users = |it: &&Entry| super::place_of(self.unit, dwarf, it, "").is_some();
         let names =
-            typedefs.filter(|it| it.ty == id).filter(users).map(|it| mangled::name(&it.name));
+            typedefs.filter(|it| it.ty == id).filter(users).map(|it| demangle::name(&it.name));
         names.filter(|name| name != own).map(Alias::Sibling).collect()
     }
 
@@ -217,7 +218,7 @@ impl<'a> Converter<'a> {
             }
             dw::DW_TAG_enumeration_type => {
                 let values = dwarf.children(id, dw::DW_TAG_enumerator);
-                let values = values.map(|it| (mangled::name(&it.name), it.value)).collect();
+                let values = values.map(|it| (demangle::name(&it.name), it.value)).collect();
                 match answer.repr() {
                     Some(repr) => Shape::Enum { repr, values },
                     None => layout::opaque(answer.size, answer.align, "an enum"),

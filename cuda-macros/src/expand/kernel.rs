@@ -1,6 +1,6 @@
 //! A kernel's launcher and its `KERNEL`, and a variable's `GLOBAL`.
 
-use cuda_build::__private::{Global, Kernel, Type};
+use cuda_build::__private::{Global, Kernel, KernelCode, Type};
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 
@@ -55,7 +55,8 @@ impl Expander<'_> {
         }
 
         let (path, symbol, trusted) = (kernel.item.path(), &kernel.symbol, contract.trusted);
-        let archs = kernel.code.iter().map(|it| it.arch.to_string());
+        let (code, may_use, may_write) =
+            (kernel.code.iter().map(code), &kernel.may_use, &kernel.may_write);
         let conditions = contract.conditions.iter().map(|condition| {
             let (text, expr) = (&condition.text, expression(&condition.expr));
             quote!({
@@ -85,7 +86,9 @@ impl Expander<'_> {
                     #runtime::__private::Signature {
                         name: #path,
                         symbol: #symbol,
-                        archs: &[#(#archs),*],
+                        code: &[#(#runtime::__private::#code),*],
+                        may_use: &[#(#may_use),*],
+                        may_write: &[#(#may_write),*],
                         params: &[#(#runtime::__private::Param::#descriptions),*],
                         conditions: &[#(#conditions),*],
                         trusted: #trusted,
@@ -95,7 +98,7 @@ impl Expander<'_> {
         }
     }
 
-    pub(super) fn global(&self, global: &Global, name: &Ident) -> TokenStream {
+    pub(super) fn global(&self, index: usize, global: &Global, name: &Ident) -> TokenStream {
         let runtime = &self.front.runtime;
         let depth = global.item.scope.len() + 1;
         let (root, ty) = (up(depth), self.ty(&global.ty, depth));
@@ -107,10 +110,20 @@ impl Expander<'_> {
             pub mod #name {
                 #docs
                 pub static GLOBAL: #runtime::Global<#ty> =
-                    unsafe { #runtime::__private::global(&#root __MODULE, #path, #symbol, #is_const) };
+                    unsafe { #runtime::__private::global(&#root __MODULE, #index, #path, #symbol, #is_const) };
             }
         }
     }
+}
+
+fn code(&KernelCode { arch, launch_bounds, is_straight_line }: &KernelCode) -> TokenStream {
+    let (arch, bounds) =
+        (arch.to_string(), launch_bounds.map_or(quote!(None), |it| quote!(Some(#it))));
+    quote!(KernelCode {
+        arch: #arch,
+        launch_bounds: ::core::option::Option::#bounds,
+        is_straight_line: #is_straight_line,
+    })
 }
 
 /// The runtime's form of `expr`, in a scope that has its `Expr` and its `Op`.

@@ -53,8 +53,9 @@ pub(crate) fn module(
     for ((kernel, name), contract) in kernels.zip(contracts) {
         root.add(&kernel.item, expander.kernel(kernel, name, contract, &mut traits));
     }
-    for (global, name) in interface.globals.iter().zip(&expander.global_names) {
-        root.add(&global.item, expander.global(global, name));
+    for (index, (global, name)) in interface.globals.iter().zip(&expander.global_names).enumerate()
+    {
+        root.add(&global.item, expander.global(index, global, name));
     }
     for (definition, path) in interface.definitions.iter().zip(&expander.definition_paths) {
         let Some(name) = path.last() else { continue };
@@ -135,9 +136,10 @@ fn images(front: &Front, module: &Module) -> TokenStream {
     } else {
         module.interface.globals.is_empty().then(|| quote!(.without_variables()))
     };
+    let prints = module.interface.prints.then(|| quote!(.with_printf()));
     quote! {
         static __MODULE: #runtime::__private::Module =
-            #runtime::__private::Module::new(#compiler, &unsafe { [#(#runtime::__private::Image::#images),*] }) #variables;
+            #runtime::__private::Module::new(#compiler, &unsafe { [#(#runtime::__private::Image::#images),*] }) #variables #prints;
     }
 }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use super::image::Image;
 use super::key::TableKey;
 use super::module::Module;
-use super::signature::Signature;
+use super::signature::{KernelCode, Signature};
 
 /// A compiled kernel. `cuda_kernel!` makes `name::KERNEL` beside each launcher.
 pub struct Kernel {
@@ -27,10 +27,14 @@ impl Kernel {
 
     /// The PTX of its module, for the first named architecture that has this kernel.
     pub fn ptx(&self) -> &'static str {
-        let of_arch = |arch: &&str| {
-            self.module.images.iter().filter(|image| image.arch == *arch).find_map(Image::as_ptx)
+        let of_arch = |code: &KernelCode| {
+            self.module
+                .images
+                .iter()
+                .filter(|image| image.arch == code.arch)
+                .find_map(Image::as_ptx)
         };
-        self.signature.archs.iter().find_map(of_arch).unwrap_or_default()
+        self.signature.code.iter().find_map(of_arch).unwrap_or_default()
     }
 }
 

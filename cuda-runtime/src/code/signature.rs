@@ -6,14 +6,47 @@ pub struct Signature {
     pub name: &'static str,
     /// The PTX entry.
     pub symbol: &'static str,
-    /// The architectures that have the kernel; `__CUDA_ARCH__` may hide it from the others.
-    pub archs: &'static [&'static str],
+    /// One for each named architecture that has the kernel. `__CUDA_ARCH__` may hide it from others.
+    pub code: &'static [KernelCode],
+    /// The index of each of the module's variables that the kernel may read or write.
+    pub may_use: &'static [usize],
+    /// The part of `may_use` that it may write.
+    pub may_write: &'static [usize],
     /// One for each parameter, in order.
     pub params: &'static [Param],
     /// What is checked before each launch.
     pub conditions: &'static [Condition],
     /// Whether its launcher is a safe function.
     pub trusted: bool,
+}
+
+impl Signature {
+    /// A kernel with no parameters and no conditions, about whose code nothing is known. Kernels that
+    /// are not made by the macro start from this.
+    pub const fn new(name: &'static str) -> Signature {
+        let (code, may_use, may_write, params, conditions) = (&[], &[], &[], &[], &[]);
+        Signature {
+            name,
+            symbol: name,
+            code,
+            may_use,
+            may_write,
+            params,
+            conditions,
+            trusted: false,
+        }
+    }
+}
+
+/// What the build found in a kernel's PTX for one architecture. It words an error or picks a faster
+/// route, and never decides what a launch computes.
+pub struct KernelCode {
+    /// For example `sm_75`.
+    pub arch: &'static str,
+    /// The most threads in a block that the kernel's `__launch_bounds__` allow.
+    pub launch_bounds: Option<u64>,
+    /// Whether the kernel has no loop, call or atomic, so that each thread makes only a few accesses.
+    pub is_straight_line: bool,
 }
 
 /// One parameter of a kernel.

@@ -1,12 +1,11 @@
 //! The modules and kernels that one device has loaded. The layer `kernel` fills this state in.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::routes::Routes;
 use super::table::Table;
 use crate::backend::{FunctionId, FunctionInfo, ModuleId};
-use crate::code::Image;
+use crate::code::{Image, KernelCode};
 use crate::order::{Access, ResourceId};
 
 /// What one device has loaded.
@@ -27,8 +26,8 @@ impl Loaded {
 pub(crate) struct LoadedModule {
     pub id: ModuleId,
     pub image: &'static Image,
-    /// The best PTX for the device, whichever image is loaded.
-    pub ptx: &'static str,
+    /// The architecture of the best PTX for the device, whichever image is loaded.
+    pub ptx_arch: Option<&'static str>,
     /// One resource for all the module's variables, because any of its kernels may use any of them.
     pub variables: ResourceId,
 }
@@ -42,9 +41,7 @@ pub(crate) struct Function {
     /// The timings from which a launch with host slices chooses its route.
     pub routes: Routes,
     pub image: &'static Image,
-    pub ptx: &'static str,
-    pub symbol: &'static str,
-    /// Caches `is_straight_line`.
-    pub straight: OnceLock<bool>,
+    /// What the build found in the best PTX for the device.
+    pub code: Option<&'static KernelCode>,
     pub has_shared_memory_opt_in: AtomicBool,
 }

@@ -1,9 +1,7 @@
 //! Loads a kernel on a device, and answers the questions that a launch has about it.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::entry;
 use crate::backend::OptIn;
 use crate::code::Kernel;
 use crate::context::{Context, Function, Routes};
@@ -27,9 +25,10 @@ impl Kernel {
                 "it runs the {}, from which `__CUDA_ARCH__` hides this kernel",
                 module.image
             );
+            let archs: Vec<&str> = self.signature.code.iter().map(|it| it.arch).collect();
             let fix = format!(
                 "the kernel exists for {}; use such a GPU, or compile the kernel for sm_{} too",
-                self.signature.archs.join(", "),
+                archs.join(", "),
                 context.limits.arch
             );
             return Err(self.module.failure(context, name, &problem, &fix));
@@ -43,9 +42,7 @@ impl Kernel {
                 .map(|writes| Access::whole(module.variables, writes)),
             routes: Routes::default(),
             image: module.image,
-            ptx: module.ptx,
-            symbol,
-            straight: OnceLock::new(),
+            code: self.signature.code.iter().find(|it| Some(it.arch) == module.ptx_arch),
             has_shared_memory_opt_in: AtomicBool::new(false),
         })
     }
@@ -54,15 +51,13 @@ impl Kernel {
 impl Function {
     /// The threads that the kernel's `__launch_bounds__` allow.
     pub fn launch_bounds(&self) -> Option<u64> {
-        entry::launch_bounds(entry::find(self.ptx, self.symbol)?)
+        self.code?.launch_bounds
     }
 
     /// Whether the kernel has no loop, call or atomic, so that each thread makes a fixed few
     /// accesses.
     pub fn is_straight_line(&self) -> bool {
-        *self
-            .straight
-            .get_or_init(|| entry::find(self.ptx, self.symbol).is_some_and(entry::is_straight))
+        self.code.is_some_and(|it| it.is_straight_line)
     }
 
     /// Opts in to more shared memory than a block gets by default, if `dynamic_bytes` need that.

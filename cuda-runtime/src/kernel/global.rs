@@ -4,8 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
-use super::entry;
-use crate::code::{Image, Kernel, Module};
+use crate::code::{Kernel, Module, Signature};
 use crate::device::Device;
 use crate::element::{DevicePtr, Element};
 use crate::error::{Error, Result};
@@ -20,6 +19,8 @@ use crate::stream::{MemoryUse, UncapturedWork, WorkKind};
 /// on whichever streams those run.
 pub struct Global<T> {
     module: &'static Module,
+    /// Its number among the module's variables.
+    index: usize,
     name: &'static str,
     symbol: &'static str,
     is_const: bool,
@@ -33,11 +34,12 @@ pub struct Global<T> {
 /// `T` has the layout of the variable `symbol`, and `is_const` is true if that is `const`.
 pub const unsafe fn global<T: Element>(
     module: &'static Module,
+    index: usize,
     name: &'static str,
     symbol: &'static str,
     is_const: bool,
 ) -> Global<T> {
-    Global { module, name, symbol, is_const, value: PhantomData }
+    Global { module, index, name, symbol, is_const, value: PhantomData }
 }
 
 impl<T: Element> Global<T> {
@@ -80,24 +82,10 @@ impl<T: Element> Global<T> {
         call: &'static str,
         writes: bool,
     ) -> Result<()> {
-        let conflicts_in = |ptx: &str, kernel: &Kernel| {
-            let kernel_may_write = || {
-                self.module.writes_variables == Some(true)
-                    && !self.is_const
-                    && !entry::is_constant(ptx, self.symbol)
-            };
-            (writes || kernel_may_write())
-                && entry::may_use(ptx, kernel.signature.symbol, self.symbol, !writes)
-        };
-        // The machine code that a GPU runs may have no PTX of its own, so all the PTX counts.
         let conflicts = |kernel: &Kernel| {
-            std::ptr::eq(kernel.module, self.module)
-                && self
-                    .module
-                    .images
-                    .iter()
-                    .filter_map(Image::as_ptx)
-                    .any(|it| conflicts_in(it, kernel))
+            let Signature { may_use, may_write, .. } = kernel.signature;
+            let variables = if writes { may_use } else { may_write };
+            std::ptr::eq(kernel.module, self.module) && variables.contains(&self.index)
         };
         let kind = WorkKind::Variable(&conflicts);
         device.check_against_captures(&UncapturedWork {

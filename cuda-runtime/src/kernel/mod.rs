@@ -1,7 +1,6 @@
 //! Loads embedded kernels and variables on a device, once each, and gives access to them there.
 
 mod attributes;
-mod entry;
 mod function;
 mod global;
 mod module;

@@ -19,8 +19,8 @@ impl Module {
         context.loaded.modules.get_or_try_init(&self.key, || {
             let mut images = candidates(self.images, context.limits.arch);
             images.retain(|image| context.gpu().is_some() || image.as_ptx().is_some());
-            let ptx = images.iter().find_map(|image| image.as_ptx()).unwrap_or_default();
-            let prints = ptx.contains("vprintf");
+            let ptx_arch = images.iter().find(|image| image.as_ptx().is_some()).map(|it| it.arch);
+            let prints = self.prints;
             context.loaded.prints.fetch_or(prints, Ordering::Relaxed);
 
             let mut refusals = Vec::new();
@@ -30,7 +30,7 @@ impl Module {
                         return Ok(LoadedModule {
                             id,
                             image,
-                            ptx,
+                            ptx_arch,
                             variables: context.tracker().ledger.add_resource(),
                         });
                     }

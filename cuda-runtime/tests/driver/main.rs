@@ -8,7 +8,7 @@ mod launches;
 mod leaks;
 mod memory;
 
-use cuda_runtime::__private::{Arg, Image, Module, Signature, kernel, launch, pointer};
+use cuda_runtime::__private::{Arg, Image, KernelCode, Module, Signature, kernel, launch, pointer};
 use cuda_runtime::{
     Buffer, Device, Error, FaultKind, Input, Kernel, Launch, Output, Result, Stream,
 };
@@ -19,11 +19,8 @@ static MODULE: Module = Module::new("nvcc 12.0", &[Image::ptx("sm_75", ".entry c
 
 /// One of the fake's kernels. Only conditions and messages need the parameters.
 const fn kernel_in(module: &'static Module, name: &'static str) -> Kernel {
-    let archs = &["sm_75"];
-    kernel(
-        module,
-        Signature { name, symbol: name, archs, params: &[], conditions: &[], trusted: false },
-    )
+    let code = &[KernelCode { arch: "sm_75", launch_bounds: None, is_straight_line: false }];
+    kernel(module, Signature { code, ..Signature::new(name) })
 }
 
 #[track_caller]

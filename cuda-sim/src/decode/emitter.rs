@@ -2,8 +2,7 @@
 
 use super::idioms::Idioms;
 use super::layout;
-use super::lines::Place;
-use super::link::{Linker, allocate, check_limit};
+use super::link::{Linker, allocate, check_limit, source_line};
 use super::modifiers::Modifiers;
 use super::registers::Registers;
 use super::special::{self, Predefined};
@@ -62,7 +61,7 @@ pub(super) struct Emitter<'l, 'm> {
     pub index: usize,
     pub operands: &'m [Operand<'m>],
     pub modifiers: Modifiers<'m>,
-    pub place: Place,
+    pub place: ptx::Source,
     scratch_used: usize,
     /// What the error names if the instruction does not decode, in place of the opcode.
     pub culprit: Option<String>,
@@ -122,7 +121,7 @@ impl<'l, 'm> Emitter<'l, 'm> {
             index: 0,
             operands: &[],
             modifiers: Modifiers::default(),
-            place: Place::default(),
+            place: ptx::Source::default(),
             scratch_used: 0,
             culprit: None,
         })
@@ -131,12 +130,8 @@ impl<'l, 'm> Emitter<'l, 'm> {
     /// Appends the function's operations to the program.
     pub fn decode(mut self, decode: DecodeInstruction) -> Result<Function, Error> {
         let body = &self.syntax.body;
-        let locations = body.iter().filter_map(|statement| match statement {
-            Statement::Location(location) => Some(location),
-            _ => None,
-        });
-        let mut places = self.linker.lines.resolve(locations).into_iter();
-        let mut place = Place::default();
+        let mut places = self.linker.lines.resolve(self.syntax).into_iter();
+        let mut place = ptx::Source::default();
         // For each statement, the index of the first operation at or after it.
         let mut first_ops = Vec::with_capacity(body.len() + 1);
         for (index, statement) in body.iter().enumerate() {
@@ -155,8 +150,10 @@ impl<'l, 'm> Emitter<'l, 'm> {
             self.place = place;
             if self.instruction(instruction, decode).is_none() {
                 let opcode = format!("the instruction `{}`", instruction.full_opcode());
-                let line =
-                    self.place.line.map(|line| self.linker.lines.lines[line as usize].clone());
+                let line = self
+                    .place
+                    .line
+                    .map(|line| source_line(&self.linker.lines.lines[line as usize]));
                 return Err(Error::Unsupported { what: self.culprit.unwrap_or(opcode), line });
             }
         }

@@ -1,13 +1,12 @@
 //! Collects what the functions of one program share: registers, constants, shared variables, and
 //! the queue of callees that are still to be decoded.
 
-use super::lines::Lines;
-use super::symbols::{LoadedModule, source_name};
-use crate::error::Error;
+use super::symbols::LoadedModule;
+use crate::error::{Error, SourceLine};
 use crate::limits::{LIMITS, RESERVED_SHARED_BYTES};
 use crate::memory::address::{self, SHARED_SLOTS};
 use crate::program::{DYNAMIC_SLOT, Facts, Program, Register, SINK, SharedVariable, Source};
-use cuda_ptx::__private::{Function, Variable};
+use cuda_ptx::__private::{Function, LineTable, Variable, demangle};
 use std::collections::HashMap;
 use std::ffi::c_long;
 use std::ops::Range;
@@ -18,7 +17,7 @@ const MAX_SITES: usize = 1 << 20;
 pub(super) struct Linker<'m> {
     pub module: &'m LoadedModule<'m>,
     pub program: Program,
-    pub lines: Lines<'m>,
+    pub lines: LineTable<'m>,
     /// The module's index of each function of the program, decoded or yet to be.
     queue: Vec<usize>,
     /// The inverse of `queue`.
@@ -48,7 +47,7 @@ impl<'m> Linker<'m> {
         Ok(Linker {
             module,
             program,
-            lines: Lines::new(&module.syntax.files),
+            lines: LineTable::new(&module.syntax.files),
             queue: vec![kernel],
             queued: HashMap::from([(kernel, 0)]),
             constants: HashMap::from([(0, 0)]),
@@ -88,7 +87,8 @@ impl<'m> Linker<'m> {
         };
         let max_cluster_blocks =
             bounds.max_cluster_blocks.unwrap_or(u32::MAX).min(LIMITS.blocks_per_cluster);
-        Ok(Program { facts, max_cluster_blocks, lines: self.lines.lines, ..self.program })
+        let lines = self.lines.lines.iter().map(source_line).collect();
+        Ok(Program { facts, max_cluster_blocks, lines, ..self.program })
     }
 
     /// The program's index for a function of the module, which is queued if it is new.
@@ -123,7 +123,7 @@ impl<'m> Linker<'m> {
     /// The address of a shared variable, which gets its slot at its first use.
     pub fn shared_address(&mut self, variable: &'m Variable<'m>) -> u64 {
         let Program { shared, facts, .. } = &mut self.program;
-        let name = source_name(&variable.name).to_owned();
+        let name = demangle::variable_name(&variable.name);
         if variable.is_extern() {
             shared[DYNAMIC_SLOT].name = name;
             return SHARED_SLOTS.address(DYNAMIC_SLOT);
@@ -154,4 +154,8 @@ pub(super) fn check_limit(
         return Err(Error::BadPtx(format!("`{function}` has {count} {what}; the limit is {most}")));
     }
     Ok(())
+}
+
+pub(super) fn source_line(&(file, line): &(&str, u32)) -> SourceLine {
+    SourceLine { file: file.to_owned(), line }
 }

@@ -5,7 +5,7 @@
 //!
 //! From the bottom up:
 //!
-//! - `symbols`, `types`, `modifiers`, `special` and `lines` interpret the names and words of PTX.
+//! - `symbols`, `types`, `modifiers` and `special` interpret the names and words of PTX.
 //! - `link` collects what the functions of one program share.
 //! - `registers`, `idioms` and `layout` each analyse or arrange one function.
 //! - `emitter` walks a function, and resolves operands for `instructions`, which has the meaning of
@@ -15,7 +15,6 @@ mod emitter;
 mod idioms;
 mod instructions;
 mod layout;
-mod lines;
 mod link;
 mod modifiers;
 mod registers;
@@ -27,7 +26,7 @@ use crate::error::Error;
 use crate::program::Program;
 use emitter::Emitter;
 use link::Linker;
-pub(crate) use symbols::{LoadedModule, Symbol, source_name};
+pub(crate) use symbols::{LoadedModule, Symbol};
 
 /// Decodes the kernel with this index in the module, and every function that it can call.
 pub(crate) fn kernel(module: &LoadedModule<'_>, index: usize) -> Result<Program, Error> {

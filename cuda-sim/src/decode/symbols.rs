@@ -21,17 +21,3 @@ pub(crate) enum Symbol {
     /// An index into the module's functions.
     Function(usize),
 }
-
-/// The last identifier of a mangled variable: `tile` for `_ZZ6kernelPfE4tile`.
-pub(crate) fn source_name(symbol: &str) -> &str {
-    if !symbol.starts_with("_Z") || !symbol.is_ascii() {
-        return symbol;
-    }
-    let counted = |name: &'_ str| {
-        let is_counted =
-            |start: &usize| name[..*start].ends_with(&(name.len() - start).to_string());
-        (1..name.len()).rev().find(is_counted).map(|start| start..name.len())
-    };
-    let range = counted(symbol).or_else(|| counted(symbol.strip_suffix('E')?));
-    range.map_or(symbol, |range| &symbol[range])
-}

@@ -61,10 +61,7 @@ const fn test_kernel(
         Param::Signed { name: "n" },
         Param::Value { name: "value" },
     ];
-    kernel(
-        module,
-        Signature { name: "k", symbol: "k", archs: &["sm_75"], params, conditions, trusted },
-    )
+    kernel(module, Signature { params, conditions, trusted, ..Signature::new("k") })
 }
 
 /// Stands for a struct whose first byte is padding.

@@ -1,8 +1,13 @@
-//! Assembles a debug section from the data directives in PTX. That spares running ptxas on
+//! Assembles DWARF sections from the data directives in PTX. That saves running ptxas on
 //! unoptimised code, which takes many times as long as the rest of the compile.
 
-/// The bytes of the section `name`. Addresses, which only a linker knows, are zero.
-pub(super) fn assemble(ptx: &str, name: &str) -> Vec<u8> {
+/// The bytes of each of the sections that `names` lists. Addresses, which only a linker knows, are zero.
+pub fn debug_sections<const N: usize>(ptx: &str, names: [&str; N]) -> [Vec<u8>; N] {
+    let sections = &ptx[ptx.find(".section\t").unwrap_or(ptx.len())..];
+    names.map(|name| assemble(sections, name))
+}
+
+fn assemble(ptx: &str, name: &str) -> Vec<u8> {
     let mut bytes = Vec::new();
     for section in ptx.split(".section\t").skip(1) {
         let Some((title, body)) = section.split_once('{') else { continue };

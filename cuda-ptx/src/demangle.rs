@@ -1,25 +1,29 @@
-//! Reads the namespaces out of a mangled name, which is the only place where the compiler gives them.
+//! Reads names out of symbols that are mangled as the Itanium C++ ABI says, which CUDA follows for
+//! device code on every platform.
+//!
+//! It gives the parts of a name, from which Rust paths and messages are made, and never a whole C++
+//! declaration. A mangled name is the only place where the compiler records a namespace.
 
 /// The namespaces of `symbol` and then its own name. A name that is not mangled is its own path.
-pub(crate) fn path(symbol: &str) -> Vec<String> {
-    let parts = symbol.strip_prefix("_Z").map(encoded_path).unwrap_or_default();
+pub fn path(symbol: &str) -> Vec<String> {
+    let parts = symbol.strip_prefix("_Z").map(type_path).unwrap_or_default();
     if parts.is_empty() { vec![symbol.to_owned()] } else { parts }
 }
 
 /// The last part of [`path`].
-pub(crate) fn name(symbol: &str) -> String {
+pub fn name(symbol: &str) -> String {
     path(symbol).pop().unwrap_or_default()
 }
 
-/// The same for the encoding of a name, as far as its first template arguments. A type with no name
-/// ends in an empty part, and what is local to a function is taken for part of it.
-pub(super) fn encoded_path(encoding: &str) -> Vec<String> {
+/// The namespaces and the name in the `encoding` of a type, up to its first template arguments. An
+/// unnamed type ends in an empty part, and a function counts as a namespace of what is local to it.
+pub fn type_path(encoding: &str) -> Vec<String> {
     split_path(encoding).0
 }
 
-/// The names and numbers among the template arguments in the encoding of a name. Compilers differ in
-/// how their debug information spells these, and CUDA 12 leaves them out for a struct.
-pub(super) fn template_arguments(encoding: &str) -> Vec<String> {
+/// The names and numbers among the template arguments in the `encoding` of a type. The debug
+/// information is no source for them: compilers spell them differently there, or leave them out.
+pub fn template_arguments(encoding: &str) -> Vec<String> {
     const FUNDAMENTAL: [(char, &str); 15] = [
         ('b', "bool"),
         ('c', "char"),
@@ -68,10 +72,12 @@ fn split_name(encoding: &str) -> Option<(&str, &str)> {
     rest.split_at_checked(digits.parse().ok()?)
 }
 
+/// Whether the compiler made up this namespace, for an unnamed one or for internal linkage.
 fn is_invisible(namespace: &str) -> bool {
     namespace.starts_with("_GLOBAL__N") || namespace.starts_with("_INTERNAL_")
 }
 
+/// The parts of the name at the start of `encoding`, and what follows them.
 fn split_path(encoding: &str) -> (Vec<String>, &str) {
     let nested = encoding.starts_with(['N', 'Z']);
     let mut rest = encoding.trim_start_matches(['Z', 'N', 'K']);
@@ -99,11 +105,11 @@ fn split_path(encoding: &str) -> (Vec<String>, &str) {
 
 /// The name of a variable that is local to a function, such as `_ZZ6mirrorE5stage`. Of any other,
 /// its [`name`].
-pub(crate) fn variable_name(symbol: &str) -> String {
+pub fn variable_name(symbol: &str) -> String {
     let local =
         symbol.match_indices('E').filter(|_| symbol.starts_with("_ZZ")).find_map(|(at, _)| {
             let rest = &symbol[at + 1..];
-            let name = encoded_path(rest).pop()?;
+            let name = type_path(rest).pop()?;
             let after = rest.strip_prefix(&format!("{}{name}", name.len()))?;
             (after.is_empty() || after.starts_with('_')).then_some(name)
         });
@@ -128,6 +134,18 @@ mod tests {
             assert_eq!(path(symbol).join("::"), expected);
         }
         assert_eq!(template_arguments("N2ns3VecIfLi3EPNS_1PEEE"), ["float", "3", "ptr", "P"]);
-        assert_eq!(variable_name("_ZZN2ns1kEPiE6tilE2x_0"), "tilE2x");
+    }
+
+    #[test]
+    fn a_variable_has_its_own_name_in_any_scope() {
+        for (symbol, expected) in [
+            ("_ZZN2ns1kEPiE6tilE2x_0", "tilE2x"),
+            ("_ZZ1kILi4EEvPfE4tile", "tile"),
+            ("_ZN2ns5tableE", "table"),
+            ("_ZL4data", "data"),
+            ("$str", "$str"),
+        ] {
+            assert_eq!(variable_name(symbol), expected);
+        }
     }
 }

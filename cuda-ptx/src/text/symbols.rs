@@ -1,0 +1,59 @@
+//! Finds declarations in the text.
+
+/// The symbol of each kernel.
+pub fn kernel_symbols(ptx: &str) -> impl Iterator<Item = &str> {
+    ptx.split(".entry ").skip(1).map(first_word)
+}
+
+/// For each variable whose name starts with `prefix` and which is initialised, the rest of its name
+/// and the first word of its value. For a pointer to a function, that is the function's symbol.
+pub fn pointer_initializers<'p>(ptx: &'p str, prefix: &str) -> Vec<(&'p str, &'p str)> {
+    let initializer = |(at, _): (usize, &str)| {
+        let (name, value) = ptx[at + prefix.len()..].lines().next()?.split_once(" = ")?;
+        ptx[..at].ends_with(' ').then(|| (name, first_word(value)))
+    };
+    ptx.match_indices(prefix).filter_map(initializer).collect()
+}
+
+/// An array in static shared memory. They compare by size first.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SharedArray<'p> {
+    /// Its size. The compilers declare every array as bytes.
+    pub bytes: u64,
+    /// Its mangled name.
+    pub symbol: &'p str,
+}
+
+/// The arrays that the body of the kernel `symbol` names, or `None` if there is no such kernel.
+pub fn shared_arrays<'p>(ptx: &'p str, symbol: &str) -> Option<Vec<SharedArray<'p>>> {
+    let body = ptx.split_once(&format!(".entry {symbol}("))?.1.split("\n}").next()?;
+    let declarations = ptx.lines().filter(|line| line.trim_start().starts_with(".shared"));
+    let arrays = declarations.filter_map(|line| {
+        let (symbol, bytes) = line.rsplit(' ').next()?.strip_suffix("];")?.split_once('[')?;
+        Some(SharedArray { bytes: bytes.parse().ok()?, symbol })
+    });
+    Some(arrays.filter(|array| body.contains(array.symbol)).collect())
+}
+
+fn first_word(text: &str) -> &str {
+    text.split(['(', ';', '\n', ' ']).next().unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn declarations_are_found() {
+        let ptx = ".global .u64 table_7 = second;\n.global .u64 other_table_8 = first;\n\
+                   .shared .b8 unused[4];\n.entry first(\n)\n{\n\t.shared .b8 tile[64];\n}\n\
+                   .entry second()\n{\n\tld.u64 %rd1, [table_7];\n}";
+        assert_eq!(Vec::from_iter(kernel_symbols(ptx)), ["first", "second"]);
+        assert_eq!(pointer_initializers(ptx, "table_"), [("7", "second")]);
+        assert_eq!(
+            shared_arrays(ptx, "first").unwrap(),
+            [SharedArray { bytes: 64, symbol: "tile" }]
+        );
+        assert_eq!(shared_arrays(ptx, "third"), None);
+    }
+}
