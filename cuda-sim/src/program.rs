@@ -254,7 +254,7 @@ pub(crate) struct Site {
     pub line: Option<u32>,
     pub strength: Strength,
     pub writes: bool,
-    /// Whether it is an atomic or volatile access whose thread goes on to use the value that it found.
+    /// Whether it is an atomic or volatile access whose thread uses the value that it read.
     pub observes: bool,
 }
 

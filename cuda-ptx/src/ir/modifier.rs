@@ -38,8 +38,8 @@ families! {
 }
 
 impl<'a> Modifier<'a> {
-    /// The meaning of `text` after `opcode`. The opcode matters because PTX reuses words: `.lo` is a
-    /// comparison in `setp`, and half of a product in `mul`.
+    /// The meaning of `text` after `opcode`. The opcode matters because PTX reuses words: `.lo` is
+    /// a comparison in `setp`, and half of a product in `mul`.
     pub(crate) fn of_instruction(opcode: Opcode<'_>, text: &'a str) -> Self {
         let specific = match opcode {
             Opcode::Setp | Opcode::Set => Comparison::from_text(text).map(Self::Comparison),

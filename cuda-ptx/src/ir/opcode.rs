@@ -1,7 +1,7 @@
 //! The table of instructions.
 //!
-//! To support a new instruction, add a line here, add any new modifiers to `modifier.rs`, and add an
-//! arm to `decode/instructions/mod.rs` in cuda-sim.
+//! To support a new instruction, add a line here, add any new modifiers to `modifier.rs`, and add
+//! an arm to `decode/instructions/mod.rs` in cuda-sim.
 
 use super::keywords::keywords;
 

@@ -56,7 +56,7 @@ impl<'a> Variable<'a> {
         }
     }
 
-    /// The size in bytes. An array of unstated length is as long as its initialiser, so 0 with none.
+    /// The size in bytes. An array of unstated length has the size of its initialiser, or 0.
     pub fn size(&self) -> u64 {
         let mut size = self.element_size();
         for len in &self.dimensions {

@@ -1,4 +1,4 @@
-//! Reads words, numbers and punctuation. There is no token list: the parser asks for what it expects.
+//! Reads words, numbers and punctuation. The parser asks for what it expects next.
 
 use crate::error::Error;
 use crate::ir::Operand;

@@ -101,7 +101,7 @@ impl Type {
         value.clamp(least, least + i128::from(self.mask())) as u64
     }
 
-    /// Applies `function` to each element of the registers. It gets elements with no upper bits set.
+    /// Applies `function` to each element of the registers. Its inputs have no upper bits set.
     #[inline(always)]
     pub fn map(self, sources: [u64; 4], function: impl Fn([u64; 4]) -> u64) -> u64 {
         let element = |shift: u32| function(sources.map(|bits| (bits >> shift) & self.mask()));

@@ -51,7 +51,7 @@ pub(super) fn stop_or_sleep(e: &mut Emitter<'_, '_>, opcode: Opcode<'_>) -> Opti
     Some(())
 }
 
-/// The byte ranges of the `.param` variables in a list at the front of `operands`, and what follows.
+/// The byte ranges of the `.param` variables in a leading list, and the operands after the list.
 fn take_list<'m>(
     e: &Emitter<'_, 'm>,
     operands: &'m [Operand<'m>],
