@@ -162,11 +162,6 @@ impl<'a> Compiler<'a> {
         CompilerId { kind: self.kind, major, minor }
     }
 
-    /// For example `NVRTC 13.0`.
-    pub fn name(&self) -> String {
-        self.id().to_string()
-    }
-
     /// Whether the compiler can compile for `arch`. The suffix `a` starts at sm_90, and `f` at
     /// sm_100.
     pub(crate) fn knows(&self, arch: Arch) -> bool {
@@ -225,7 +220,7 @@ impl Job<'_> {
         };
         output.map_err(|reason| {
             if deadline.has_passed() {
-                deadline.exceeded(&self.compiler.name())
+                deadline.exceeded(&self.compiler.id().to_string())
             } else {
                 unusable(self.compiler.path, &reason)
             }

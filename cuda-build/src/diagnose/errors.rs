@@ -62,7 +62,7 @@ pub(crate) fn errors(job: Job<'_>, mut output: Output) -> Diagnosis {
     let mut diagnosis = triage.diagnosis;
     deduplicate(&mut diagnosis.errors);
     if diagnosis.errors.is_empty() {
-        let error = Diagnostic::new(Place::Call, format!("{} failed", job.compiler.name()));
+        let error = Diagnostic::new(Place::Call, format!("{} failed", job.compiler.id()));
         diagnosis.errors.push(
             output.log.lines().filter(|it| !it.is_empty()).take(10).fold(error, Diagnostic::note),
         );

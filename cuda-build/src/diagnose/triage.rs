@@ -156,7 +156,7 @@ impl Triage {
             self.diagnosis.suggest(Retry::WithNvcc, job.compiler);
             error = Diagnostic::new(
                 *setting,
-                format!("{} does not accept `{word}`", job.compiler.name()),
+                format!("{} does not accept `{word}`", job.compiler.id()),
             )
             .note(error.message);
         } else if let Some((file, (token, text))) = unbalanced().filter(|_| first) {

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashSet};
 use crate::arch::Arch;
 use crate::diagnostic::Diagnostic;
 use crate::module::Item;
-use crate::reflect::Reading;
+use crate::reflect::DebugInfo;
 use crate::source::Unit;
 
 /// The architectures after `base` at which a kernel may appear: those of the `supported` ones whose
@@ -29,9 +29,9 @@ pub(super) fn thresholds(unit: &Unit, base: Arch, supported: &[u32]) -> Vec<Arch
 pub(super) fn warnings(
     base: Arch,
     thresholds: &[Arch],
-    readings: &BTreeMap<Arch, Reading>,
+    debug_infos: &BTreeMap<Arch, DebugInfo>,
 ) -> Vec<Diagnostic> {
-    let items = |arch: Arch| readings.get(&arch).into_iter().flat_map(Reading::kernel_items);
+    let items = |arch: Arch| debug_infos.get(&arch).into_iter().flat_map(DebugInfo::kernel_items);
     let mut seen: HashSet<String> = items(base).map(Item::path).collect();
     let warn = |&arch: &Arch| {
         let hidden: Vec<_> = items(arch).filter(|item| seen.insert(item.path())).collect();

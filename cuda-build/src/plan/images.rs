@@ -16,7 +16,7 @@ use crate::diagnose::{self, Diagnosis};
 use crate::diagnostic::{Diagnostic, Place, deduplicate};
 use crate::module::{Image, Module};
 use crate::parallel::in_parallel;
-use crate::reflect::{self, Reading, Sighting};
+use crate::reflect::{self, DebugInfo, ImageInfo};
 
 /// What to compile for one architecture.
 #[derive(Clone, Copy)]
@@ -34,7 +34,7 @@ enum Task {
 struct Results {
     outputs: BTreeMap<Arch, Output>,
     lines: BTreeMap<Arch, String>,
-    readings: BTreeMap<Arch, Reading>,
+    debug_infos: BTreeMap<Arch, DebugInfo>,
 }
 
 fn run(job: Job<'_>, tasks: &[(Task, Arch)]) -> Result<Results, Diagnostic> {
@@ -46,7 +46,7 @@ fn run(job: Job<'_>, tasks: &[(Task, Arch)]) -> Result<Results, Diagnostic> {
                 let output = Job { goal: Goal::Ptx, line_info: true, ..job }.run()?;
                 results.lines.extend(output.success.then_some((arch, output.ptx)));
             }
-            Task::Reflect => results.readings.extend(reflect::read(job)?.map(|it| (arch, it))),
+            Task::Reflect => results.debug_infos.extend(reflect::read(job)?.map(|it| (arch, it))),
         }
         Ok(results)
     };
@@ -58,10 +58,10 @@ fn run(job: Job<'_>, tasks: &[(Task, Arch)]) -> Result<Results, Diagnostic> {
     };
     let mut all = Results::default();
     for results in in_parallel(tasks, job.compiler.context.jobs.count, each) {
-        let Results { outputs, lines, readings } = results?;
+        let Results { outputs, lines, debug_infos } = results?;
         all.outputs.extend(outputs);
         all.lines.extend(lines);
-        all.readings.extend(readings);
+        all.debug_infos.extend(debug_infos);
     }
     Ok(all)
 }
@@ -76,7 +76,7 @@ pub(super) fn compile(
     let interface_only = plan.context.mode == Mode::InterfaceOnly;
     let wanted = plan.newer.after(named, &compiler.archs).into_iter();
     let (added, unknown): (Vec<Arch>, Vec<Arch>) = wanted.partition(|&arch| compiler.knows(arch));
-    let reason = format!("{} does not know it", compiler.name());
+    let reason = format!("{} does not know it", compiler.id());
     let mut warnings: Vec<Diagnostic> =
         unknown.iter().map(|&arch| skipped(arch, &reason)).collect();
     let all = [named, &added].concat();
@@ -111,15 +111,15 @@ pub(super) fn compile(
         probes: "",
         diagnosing: false,
     };
-    let Results { mut outputs, mut lines, readings } = run(job, &tasks)?;
+    let Results { mut outputs, mut lines, debug_infos } = run(job, &tasks)?;
 
-    let (mut images, mut sightings, mut host_headers) = (Vec::new(), Vec::new(), BTreeSet::new());
+    let (mut images, mut image_infos, mut host_headers) = (Vec::new(), Vec::new(), BTreeSet::new());
     for arch in all {
         let (job, is_named) = (Job { arch, ..job }, named.contains(&arch));
         let output = outputs.remove(&arch).unwrap_or_default();
-        let reading =
-            readings.get(if varies { &arch } else { &named[0] }).filter(|_| output.success);
-        let Some(reading) = reading else {
+        let debug_info =
+            debug_infos.get(if varies { &arch } else { &named[0] }).filter(|_| output.success);
+        let Some(debug_info) = debug_info else {
             // In rare cases only the compile with debug information fails. Repeat it to get its
             // log.
             let output =
@@ -135,7 +135,7 @@ pub(super) fn compile(
         let outline = cuda_ptx::__private::outline(&output.ptx).map_err(|error| {
             Diagnostic::new(
                 Place::Call,
-                format!("the PTX of {} cannot be read: {error}", compiler.name()),
+                format!("the PTX of {} cannot be read: {error}", compiler.id()),
             )
         })?;
         let mut ptx = String::new();
@@ -148,13 +148,13 @@ pub(super) fn compile(
             ptx = lines.remove(&arch).unwrap_or(output.ptx);
             cuda_ptx::__private::record_long(&mut ptx);
         }
-        sightings.push(Sighting { arch, named: is_named, reading, outline });
+        image_infos.push(ImageInfo { arch, named: is_named, debug_info, outline });
         host_headers.extend(output.host_headers);
         images.push(Image { arch, cubin: output.cubin, ptx });
     }
 
-    let mut left_out = hidden_kernels::warnings(named[0], &thresholds, &readings);
-    let interface = reflect::bind(unit, &sightings, &mut left_out)?;
+    let mut left_out = hidden_kernels::warnings(named[0], &thresholds, &debug_infos);
+    let interface = reflect::bind(unit, &image_infos, &mut left_out)?;
     warnings.append(&mut left_out);
     deduplicate(&mut warnings);
     Ok((Module { compiler: compiler.id(), images, interface, warnings }, host_headers))

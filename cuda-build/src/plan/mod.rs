@@ -79,7 +79,7 @@ impl Plan<'_> {
         if let Some(index) = named.iter().position(|&arch| !compiler.knows(arch)) {
             let list: Vec<String> =
                 supported.iter().map(|&it| Arch::plain(it).to_string()).collect();
-            let message = format!("{} cannot compile for {}", compiler.name(), named[index]);
+            let message = format!("{} cannot compile for {}", compiler.id(), named[index]);
             return Err(Diagnostic::new(Setting::Arch(index), message)
                 .help(format!("it knows {}", list.join(", "))));
         }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use cuda_ptx::__private::{KernelOutline, Outline};
 use gimli::constants as dw;
 
-use super::Reading;
+use super::DebugInfo;
 use super::dwarf::{Dwarf, Entry, Id};
 use super::types::{Converter, Definitions};
 use crate::arch::Arch;
@@ -17,11 +17,11 @@ use crate::source::Unit;
 const CONSTANT: u64 = 4;
 
 /// What is known of one image.
-pub(crate) struct Sighting<'a> {
+pub(crate) struct ImageInfo<'a> {
     pub(crate) arch: Arch,
     /// False for an architecture that `..` added. It adds nothing to the interface.
     pub(crate) named: bool,
-    pub(crate) reading: &'a Reading,
+    pub(crate) debug_info: &'a DebugInfo,
     /// Of the optimised PTX.
     pub(crate) outline: Outline,
 }
@@ -36,31 +36,31 @@ struct Binding {
     first_left_out: Option<Diagnostic>,
 }
 
-/// The interface of the `sightings`, of which the named ones come first. `warnings` arrives with one
+/// The interface of the `image_infos`, of which the named ones come first. `warnings` arrives with one
 /// for each kernel that `__CUDA_ARCH__` hides, and gets one for each item that Rust cannot use.
 pub(crate) fn bind(
     unit: &Unit,
-    sightings: &[Sighting<'_>],
+    image_infos: &[ImageInfo<'_>],
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Interface, Vec<Diagnostic>> {
     let mut binding = Binding::default();
     let mut definitions = Definitions::default();
-    for sighting in sightings {
-        let mut converter = Converter::new(unit, sighting.reading, &mut definitions);
-        binding.add_kernels(sighting, &mut converter);
-        binding.add_globals(sighting, &mut converter);
+    for image in image_infos {
+        let mut converter = Converter::new(unit, image.debug_info, &mut definitions);
+        binding.add_kernels(image, &mut converter);
+        binding.add_globals(image, &mut converter);
         for item in converter.finish() {
-            binding.errors.push(differs("layout", &item, sighting.arch));
+            binding.errors.push(differs("layout", &item, image.arch));
         }
     }
     let Binding { mut interface, mut errors, warnings: left_out, first_left_out, .. } = binding;
     interface.definitions = definitions.list.into_iter().flatten().collect();
-    for sighting in sightings.iter().filter(|it| it.named) {
-        interface.add_facts(sighting.arch, &sighting.outline);
+    for image in image_infos.iter().filter(|it| it.named) {
+        interface.add_facts(image.arch, &image.outline);
     }
     if errors.is_empty() && interface.kernels.is_empty() {
         let reason = first_left_out.or_else(|| warnings.first().cloned());
-        errors.push(reason.unwrap_or_else(|| no_kernel(unit, sightings)));
+        errors.push(reason.unwrap_or_else(|| no_kernel(unit, image_infos)));
     }
     warnings.extend(left_out);
     deduplicate(&mut errors);
@@ -74,7 +74,7 @@ fn differs(what: &str, item: &Item, arch: Arch) -> Diagnostic {
         .help("keep `__CUDA_ARCH__` out of parameters and types, or name a single architecture")
 }
 
-fn no_kernel(unit: &Unit, sightings: &[Sighting<'_>]) -> Diagnostic {
+fn no_kernel(unit: &Unit, image_infos: &[ImageInfo<'_>]) -> Diagnostic {
     let is_template = |&(file, at): &(usize, usize)| {
         unit.files[file].statement(at).any(|it| unit.files[file].spelling(it) == "template")
     };
@@ -86,7 +86,7 @@ fn no_kernel(unit: &Unit, sightings: &[Sighting<'_>]) -> Diagnostic {
         .help("name one, as in `#![instantiate(scale_f32 = scale<float>)]`");
     }
     let archs: Vec<String> =
-        sightings.iter().filter(|it| it.named).map(|it| it.arch.to_string()).collect();
+        image_infos.iter().filter(|it| it.named).map(|it| it.arch.to_string()).collect();
     match unit.occurrences("__global__").next() {
         Some((file, at)) => Diagnostic::new(
             unit.place(file, at),
@@ -106,9 +106,9 @@ impl Binding {
         self.warnings.push(warning);
     }
 
-    fn add_kernels(&mut self, sighting: &Sighting<'_>, converter: &mut Converter<'_>) {
-        let Sighting { arch, named, reading, ref outline } = *sighting;
-        for &index in reading.not_kernels.iter().filter(|_| named) {
+    fn add_kernels(&mut self, image: &ImageInfo<'_>, converter: &mut Converter<'_>) {
+        let ImageInfo { arch, named, debug_info, ref outline } = *image;
+        for &index in debug_info.not_kernels.iter().filter(|_| named) {
             let error = Diagnostic::new(Setting::Instance(index), "this is not a kernel");
             self.errors.push(
                 error.help(
@@ -116,24 +116,24 @@ impl Binding {
                 ),
             );
         }
-        for item in reading.unnamed.iter().filter(|_| named) {
+        for item in debug_info.unnamed.iter().filter(|_| named) {
             let help = format!("add `#![instantiate(name = {})]`", item.path());
             self.leave_out(item, "it is a template's instance with no Rust name", &help);
         }
         let entries: HashMap<&str, &KernelOutline> =
             outline.kernels.iter().map(|it| (&*it.name, it)).collect();
-        for (id, item) in &reading.kernels {
-            let (path, symbol) = (item.path(), &reading.dwarf[*id].symbol);
+        for (id, item) in &debug_info.kernels {
+            let (path, symbol) = (item.path(), &debug_info.dwarf[*id].symbol);
             let known = self.kernels.get(&path).copied();
             let Some(entry) = entries.get(&**symbol).filter(|_| named || known.is_some()) else {
                 continue;
             };
-            if reading.overloaded.contains(&path) {
+            if debug_info.overloaded.contains(&path) {
                 let help = "give each kernel a name of its own";
                 self.leave_out(item, "several kernels have that name", help);
                 continue;
             }
-            let params = match parameters(&reading.dwarf, *id, entry, converter) {
+            let params = match parameters(&debug_info.dwarf, *id, entry, converter) {
                 Ok(params) => params,
                 Err(why) if known.is_none() => {
                     self.leave_out(item, &why, "pass scalars, structs, and pointers to them");
@@ -144,7 +144,7 @@ impl Binding {
             let index = known.unwrap_or_else(|| {
                 let list: Vec<&str> = params.iter().map(|it| &*it.declaration).collect();
                 let declaration =
-                    format!("__global__ void {}({})", reading.dwarf[*id].name, list.join(", "));
+                    format!("__global__ void {}({})", debug_info.dwarf[*id].name, list.join(", "));
                 let kernel = Kernel::new(item.clone(), symbol.clone(), declaration, params.clone());
                 self.interface.kernels.push(kernel);
                 self.kernels.insert(path, self.interface.kernels.len() - 1);
@@ -165,10 +165,10 @@ impl Binding {
         }
     }
 
-    fn add_globals(&mut self, sighting: &Sighting<'_>, converter: &mut Converter<'_>) {
-        let dwarf = &sighting.reading.dwarf;
+    fn add_globals(&mut self, image: &ImageInfo<'_>, converter: &mut Converter<'_>) {
+        let dwarf = &image.debug_info.dwarf;
         let sizes: HashMap<&str, u64> =
-            sighting.outline.variables.iter().map(|it| (&*it.name, it.size)).collect();
+            image.outline.variables.iter().map(|it| (&*it.name, it.size)).collect();
         let is_mutable = |entry: &Entry| {
             entry.tag() == dw::DW_TAG_variable
                 && entry.address_class != CONSTANT
@@ -178,12 +178,12 @@ impl Binding {
         // A function's `static` variable counts too, though Rust cannot reach it.
         self.interface.device_variables |= sizes.keys().any(|symbol| symbol.starts_with("_ZZ"))
             || mutable.any(|entry| sizes.contains_key(&*entry.symbol));
-        for (id, item) in &sighting.reading.variables {
+        for (id, item) in &image.debug_info.variables {
             let entry = &dwarf[*id];
             // DWARF also lists `__shared__` variables, and those that the optimiser removed.
             let Some(&size) = sizes.get(&*entry.symbol) else { continue };
             let known = self.interface.globals.iter().find(|it| it.symbol == entry.symbol);
-            if !sighting.named && known.is_none() {
+            if !image.named && known.is_none() {
                 continue;
             }
             let ty = converter.convert(entry.ty, &item.name).and_then(|ty| {
@@ -202,7 +202,7 @@ impl Binding {
                 }
                 (Ok(ty), Some(known))
                     if ty == known.ty && dwarf.is_const(entry.ty) == known.is_const => {}
-                (_, Some(_)) => self.errors.push(differs("type", item, sighting.arch)),
+                (_, Some(_)) => self.errors.push(differs("type", item, image.arch)),
                 (Err(why), None) => {
                     let message =
                         format!("Rust cannot reach `{}`, because it is {why}", item.path());

@@ -20,7 +20,7 @@ use crate::diagnostic::{Diagnostic, Place, Setting};
 use crate::module::Item;
 use crate::source::Unit;
 use dwarf::{Dwarf, Entry, Id};
-pub(crate) use interface::{Sighting, bind};
+pub(crate) use interface::{ImageInfo, bind};
 use probe::{Answer, Probes};
 
 /// A template can make an endless chain of pointers to new structs. Past this depth, they are `void`.
@@ -30,7 +30,7 @@ const INSTANCE: &str = "__ck_instance_";
 
 /// What the debug information of one architecture says.
 #[derive(Default)]
-pub(crate) struct Reading {
+pub(crate) struct DebugInfo {
     dwarf: Dwarf,
     answers: HashMap<Id, Answer>,
     kernels: Vec<(Id, Item)>,
@@ -44,38 +44,38 @@ pub(crate) struct Reading {
 }
 
 /// Compiles for debugging, and reads the result. `None` if the source has errors.
-pub(crate) fn read(job: Job<'_>) -> Result<Option<Reading>, Diagnostic> {
+pub(crate) fn read(job: Job<'_>) -> Result<Option<DebugInfo>, Diagnostic> {
     let mut hollow = Vec::new();
-    let Some(mut reading) = Reading::compile(job, &hollow)? else { return Ok(None) };
+    let Some(mut debug_info) = DebugInfo::compile(job, &hollow)? else { return Ok(None) };
     let mut rounds = 0;
     loop {
         rounds += 1;
-        let mut probes = reading.probes(job.unit, job.instances);
+        let mut probes = debug_info.probes(job.unit, job.instances);
         if let Some(id) = probes.too_deep {
-            return Err(too_deep(job.unit, &reading.dwarf, id));
+            return Err(too_deep(job.unit, &debug_info.dwarf, id));
         }
         // A struct whose members appear may point to another that is hollow.
         let known = hollow.len();
         probes.hollow.retain(|it| !hollow.contains(it));
         hollow.append(&mut probes.hollow);
         let more = hollow.len() > known && rounds < MAX_ROUNDS;
-        match if more { Reading::compile(job, &hollow)? } else { None } {
-            Some(fuller) => reading = fuller,
+        match if more { DebugInfo::compile(job, &hollow)? } else { None } {
+            Some(fuller) => debug_info = fuller,
             None => {
-                reading.answers = probes.ask(job)?;
-                return Ok(Some(reading));
+                debug_info.answers = probes.ask(job)?;
+                return Ok(Some(debug_info));
             }
         }
     }
 }
 
-impl Reading {
+impl DebugInfo {
     /// The kernels that have names.
     pub(crate) fn kernel_items(&self) -> impl Iterator<Item = &Item> {
         self.kernels.iter().map(|(_, item)| item)
     }
 
-    fn compile(job: Job<'_>, hollow: &[String]) -> Result<Option<Reading>, Diagnostic> {
+    fn compile(job: Job<'_>, hollow: &[String]) -> Result<Option<DebugInfo>, Diagnostic> {
         let mut probes = if hollow.is_empty() { String::new() } else { probe::need_sizes(hollow) };
         // The initial value of each of these variables is the mangled name of an instance.
         for (index, (_, instance)) in job.instances.iter().enumerate() {
@@ -87,12 +87,12 @@ impl Reading {
         }
         let dwarf = Dwarf::read(&output.ptx).map_err(|error| {
             let message =
-                format!("the debug information of {} cannot be read: {error}", job.compiler.name());
+                format!("the debug information of {} cannot be read: {error}", job.compiler.id());
             Diagnostic::new(Place::Call, message).help("use a toolkit of version 12 or 13")
         })?;
-        let mut reading = Reading::default();
-        reading.find_items(job, &dwarf, &output.ptx);
-        Ok(Some(Reading { dwarf, ..reading }))
+        let mut debug_info = DebugInfo::default();
+        debug_info.find_items(job, &dwarf, &output.ptx);
+        Ok(Some(DebugInfo { dwarf, ..debug_info }))
     }
 
     fn find_items(&mut self, job: Job<'_>, dwarf: &Dwarf, ptx: &str) {

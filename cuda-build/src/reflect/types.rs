@@ -8,7 +8,7 @@ use gimli::constants as dw;
 use super::dwarf::{Dwarf, Entry, Id, is_transparent};
 use super::layout::{self, Part};
 use super::probe::{Answer, FIRST_INTEGER};
-use super::{Reading, aliases, builtin};
+use super::{DebugInfo, aliases, builtin};
 use crate::diagnostic::Place;
 use crate::module::{Alias, Definition, Field, Item, Role, Shape, Type, TypeId};
 use crate::source::Unit;
@@ -39,10 +39,10 @@ pub(super) struct Converter<'a> {
 impl<'a> Converter<'a> {
     pub(super) fn new(
         unit: &'a Unit,
-        reading: &'a Reading,
+        debug_info: &'a DebugInfo,
         definitions: &'a mut Definitions,
     ) -> Self {
-        let (dwarf, answers) = (&reading.dwarf, &reading.answers);
+        let (dwarf, answers) = (&debug_info.dwarf, &debug_info.answers);
         Converter {
             unit,
             dwarf,
