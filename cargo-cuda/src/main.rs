@@ -62,11 +62,6 @@ fn split(mut words: Vec<OsString>) -> (Vec<OsString>, Vec<OsString>) {
     (words, for_program)
 }
 
-/// `1 kernel`, `2 kernels`.
-fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

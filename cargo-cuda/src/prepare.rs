@@ -8,8 +8,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use cuda_build::__private::{FOLDER, Purpose, prepared_files};
 
+use crate::archive;
 use crate::package::{self, Answers, Package, Selection};
-use crate::{archive, count};
 
 /// Stores the crate's compiled kernels in .cuda-kernels, so that it builds with no toolkit
 #[derive(clap::Args)]
@@ -107,9 +107,10 @@ fn store(package: &Package, answers: &Answers) -> Result<()> {
     };
     let records = &answers.records;
     eprintln!(
-        "{}: {FOLDER} holds {} in {} KiB",
+        "{}: {FOLDER} holds {} call{} in {} KiB",
         package.name,
-        count(names.len(), "call"),
+        names.len(),
+        if names.len() == 1 { "" } else { "s" },
         size.div_ceil(1024)
     );
     if records.is_empty() {

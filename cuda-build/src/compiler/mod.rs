@@ -50,8 +50,6 @@ pub struct Compiler<'a> {
     pub version: (u32, u32),
     /// The numbers of the architectures that the compiler supports, oldest first.
     pub archs: Vec<u32>,
-    /// `version` under the name that `prepared/` uses.
-    pub(crate) facts: Capabilities,
     pub(crate) toolkit: &'a Toolkit,
     pub(crate) context: &'a Context,
     /// Makes NVRTC take a function without a qualifier for `__device__`. NVRTC needs this for a
@@ -144,7 +142,6 @@ impl<'a> Compiler<'a> {
             version => Ok(Compiler {
                 kind,
                 version,
-                facts: capabilities.clone(),
                 archs: capabilities.archs,
                 toolkit,
                 context,
@@ -158,7 +155,7 @@ impl<'a> Compiler<'a> {
 
     /// Its kind and version.
     pub fn id(&self) -> CompilerId {
-        let (major, minor) = self.facts.version;
+        let (major, minor) = self.version;
         CompilerId { kind: self.kind, major, minor }
     }
 

@@ -64,7 +64,7 @@ fn prefers_toolkit(context: &Context, module: &Module) -> bool {
     let is_older = || {
         let mut kinds = [CompilerKind::Nvrtc, CompilerKind::Nvcc].into_iter();
         let own = kinds.find_map(|kind| Compiler::find(context, toolkit, kind)?.ok());
-        own.is_some_and(|compiler| compiler.facts.version.0 < module.compiler.major)
+        own.is_some_and(|compiler| compiler.id().major < module.compiler.major)
     };
     context.mode == Mode::Build
         && (!downloaded || context.environment.get(ARCH).is_some() || is_older())
