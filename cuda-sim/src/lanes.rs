@@ -54,7 +54,7 @@ pub(crate) fn assign(row: &mut Row, lanes: Lanes, value: impl Fn(usize) -> u64) 
 pub(crate) type Apply = Box<dyn Fn([&Row; 4], Lanes, &mut Row) + Send + Sync>;
 
 /// Makes an [`Apply`] from a function of one lane, so that a warp pays for only one indirect call.
-pub(crate) fn each(function: impl Fn([u64; 4]) -> u64 + Send + Sync + 'static) -> Apply {
+pub(crate) fn per_lane(function: impl Fn([u64; 4]) -> u64 + Send + Sync + 'static) -> Apply {
     Box::new(move |[a, b, c, d], lanes, result| {
         assign(result, lanes, |lane| function([a[lane], b[lane], c[lane], d[lane]]));
     })

@@ -46,7 +46,7 @@ pub enum Access {
     /// Read only, because the parameter points to `const`.
     Const,
     /// Read only, because the caller passed an `In` or a shared borrow.
-    Lent,
+    SharedBorrow,
 }
 
 /// The adjustable checks.

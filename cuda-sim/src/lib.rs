@@ -84,5 +84,5 @@ pub mod __private {
     pub use crate::launch::{Access, Launch, Pointer, Settings};
     pub use crate::limits::{LIMITS, Limits, accepts};
     pub use crate::module::{Kernel, Module};
-    pub use crate::program::Facts;
+    pub use crate::program::KernelAttributes;
 }

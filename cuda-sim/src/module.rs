@@ -4,7 +4,7 @@ use crate::decode::{self, LoadedModule, Symbol};
 use crate::error::Error;
 use crate::limits::{LIMITS, RESERVED_SHARED_BYTES, accepts};
 use crate::memory::{Memory, Purpose, address, store};
-use crate::program::{Facts, Program};
+use crate::program::{KernelAttributes, Program};
 use cuda_ptx::__private::{self as ptx, Initial, Space, Variable, demangle};
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
@@ -128,15 +128,15 @@ pub struct Kernel {
 
 impl Kernel {
     /// The kernel's resources and launch bounds.
-    pub fn facts(&self) -> &Facts {
-        &self.program.facts
+    pub fn attributes(&self) -> &KernelAttributes {
+        &self.program.attributes
     }
 
     /// How many blocks of this size fit on one multiprocessor, judged by threads and shared memory.
     pub fn blocks_per_multiprocessor(&self, block_threads: u32, dynamic_shared_bytes: u32) -> u32 {
         let warps = block_threads.div_ceil(LIMITS.warp_size).max(1);
         let by_threads = LIMITS.threads_per_multiprocessor / LIMITS.warp_size / warps;
-        let fixed = self.facts().shared_bytes + RESERVED_SHARED_BYTES;
+        let fixed = self.attributes().shared_bytes + RESERVED_SHARED_BYTES;
         let shared = fixed.saturating_add(dynamic_shared_bytes);
         let by_shared = LIMITS.shared_bytes_per_multiprocessor / shared;
         by_threads.min(by_shared).min(LIMITS.blocks_per_multiprocessor)
@@ -145,7 +145,7 @@ impl Kernel {
 
 impl fmt::Debug for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Kernel").field(self.facts()).finish()
+        f.debug_tuple("Kernel").field(self.attributes()).finish()
     }
 }
 

@@ -26,7 +26,7 @@ pub(crate) struct Program {
     pub shared: Vec<SharedVariable>,
     pub lines: Vec<SourceLine>,
     pub sites: Vec<Site>,
-    pub facts: Facts,
+    pub attributes: KernelAttributes,
     pub max_cluster_blocks: u32,
     /// The width of the compiler's `long`.
     pub long_bits: u32,
@@ -41,7 +41,7 @@ impl Program {
 /// A kernel's resources and launch bounds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Facts {
+pub struct KernelAttributes {
     /// The bytes of static shared memory in each block.
     pub shared_bytes: u32,
     /// The bytes of local memory in each thread, before any call.
@@ -123,7 +123,7 @@ pub(crate) enum Kind {
         sources: [Source; 4],
         apply: Apply,
         /// Whether the result is the first source or the second, as the third says.
-        is_choice: bool,
+        is_select: bool,
     },
     Special {
         result: Register,
@@ -235,7 +235,7 @@ pub(crate) struct Element {
     pub result: Register,
     pub value: Source,
     /// Whether reading unwritten shared memory here is reported as the user's mistake.
-    pub must_be_written: bool,
+    pub must_be_initialized: bool,
 }
 
 /// Makes an atomic's new value from the old value, the operand, and whether the memory is global.
@@ -255,7 +255,7 @@ pub(crate) struct Site {
     pub strength: Strength,
     pub writes: bool,
     /// Whether it is an atomic or volatile access whose thread uses the value that it read.
-    pub observes: bool,
+    pub result_is_used: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -297,7 +297,7 @@ pub(crate) enum System {
 
 /// An operation that the lanes named in `mask` do together.
 pub(crate) struct Collective {
-    pub exchange: Exchange,
+    pub kind: CollectiveKind,
     pub mask: Source,
     /// The lane's value, then a shuffle's lane and clamp.
     pub sources: [Source; 3],
@@ -306,7 +306,7 @@ pub(crate) struct Collective {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Exchange {
+pub(crate) enum CollectiveKind {
     Sync,
     Shuffle(Shuffle),
     All,
@@ -346,11 +346,11 @@ pub(crate) struct Barrier {
     /// Whether all threads must arrive at this very operation, as at `__syncthreads()`.
     pub is_aligned: bool,
     /// For `bar.red`: how to combine the threads' predicates, the predicate, and the result.
-    pub tally: Option<(Tally, Source, Register)>,
+    pub reduction: Option<(BarrierReduction, Source, Register)>,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Tally {
+pub(crate) enum BarrierReduction {
     Count,
     All,
     Any,

@@ -66,7 +66,7 @@ fn a_launch_that_a_gpu_refuses_is_refused() {
 #[test]
 fn support_is_checked_for_each_kernel_and_its_callees() {
     let module = Device::new().load(PTX).unwrap();
-    assert_eq!(module.kernel("tickets").unwrap().facts().shared_bytes, 1000);
+    assert_eq!(module.kernel("tickets").unwrap().attributes().shared_bytes, 1000);
     for (kernel, opcode) in
         [("indirect_user", "`wgmma.fence"), ("odd_modifier", "`add.f32.stochastic`")]
     {

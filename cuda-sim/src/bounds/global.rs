@@ -66,7 +66,7 @@ impl Argument<'_> {
     fn check_writable(&self, request: Request) -> Result<(), Violation> {
         let why = match self.pointer.access {
             Access::Const if request.writes => "points to const; remove the `const`",
-            Access::Lent if request.writes => {
+            Access::SharedBorrow if request.writes => {
                 "is lent for reading; pass `InOut` or a mutable borrow"
             }
             _ => return Ok(()),

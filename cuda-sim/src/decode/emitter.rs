@@ -10,7 +10,7 @@ use super::symbols::Symbol;
 use super::types::{Class, Type, U64};
 use crate::error::Error;
 use crate::float::{F32, F64};
-use crate::lanes::{Apply, each};
+use crate::lanes::{Apply, per_lane};
 use crate::limits::LIMITS;
 use crate::memory::address::LOCAL_SLOTS;
 use crate::program::{Function, Guard, Kind, Op, Register, SINK, Source, Special, ZERO};
@@ -256,14 +256,14 @@ impl<'l, 'm> Emitter<'l, 'm> {
                         let offset = fixed.wrapping_add(offset);
                         self.temporary(
                             &[source],
-                            each(move |[a, ..]| a.wrapping_add_signed(offset)),
+                            per_lane(move |[a, ..]| a.wrapping_add_signed(offset)),
                         )
                     }
                 });
             }
             (&Operand::Not(number), _) => {
                 let predicate = Source::Register(self.register(number));
-                return Some(self.temporary(&[predicate], each(|[a, ..]| !a)));
+                return Some(self.temporary(&[predicate], per_lane(|[a, ..]| !a)));
             }
             (&Operand::F32(bits), Class::Float(F64)) => f64::from(f32::from_bits(bits)).to_bits(),
             (&Operand::F64(bits), Class::Float(F32)) => F32.nearest(f64::from_bits(bits)),
@@ -315,7 +315,7 @@ impl<'l, 'm> Emitter<'l, 'm> {
             Predefined::Direct(which) => self.special(which),
             Predefined::Derived(which, derive) => {
                 let source = self.special(which);
-                self.temporary(&[source], each(move |[a, ..]| derive(a)))
+                self.temporary(&[source], per_lane(move |[a, ..]| derive(a)))
             }
         }
     }
@@ -330,11 +330,11 @@ impl<'l, 'm> Emitter<'l, 'm> {
     /// Emits a computation from up to four sources.
     pub fn assign(&mut self, result: Register, sources: &[Source], apply: Apply) {
         let sources = std::array::from_fn(|index| sources.get(index).copied().unwrap_or(ZERO));
-        self.push(Kind::Compute { result, sources, apply, is_choice: false });
+        self.push(Kind::Compute { result, sources, apply, is_select: false });
     }
 
     pub fn copy(&mut self, result: Register, source: Source) {
-        self.assign(result, &[source], each(|[a, ..]| a));
+        self.assign(result, &[source], per_lane(|[a, ..]| a));
     }
 
     /// Emits a computation into a scratch register.

@@ -9,8 +9,8 @@ pub(super) struct Idioms {
     /// For each statement of a kernel, the parameter that its address comes from.
     origins: Vec<Option<usize>>,
     usages: Vec<Usage>,
-    /// See [`Idioms::is_optimistic_load`].
-    optimistic_loads: HashSet<usize>,
+    /// See [`Idioms::is_load_before_atomic`].
+    loads_before_atomics: HashSet<usize>,
 }
 
 /// How a function uses one register.
@@ -39,7 +39,7 @@ impl Idioms {
             registers_in(inputs).for_each(|input| usages[input].is_read = true);
         }
         let origins = if function.is_kernel { access_origins(function) } else { Vec::new() };
-        Idioms { origins, usages, optimistic_loads: optimistic_loads(function) }
+        Idioms { origins, usages, loads_before_atomics: loads_before_atomics(function) }
     }
 
     pub fn origin(&self, instruction: usize) -> Option<usize> {
@@ -67,13 +67,13 @@ impl Idioms {
     /// Whether a plain load is like the first line of `old = *p; do { atomicCAS(p, old, ..) } ..`,
     /// or the test in `if (x > *p) atomicMax(p, x)`. The atomic that follows makes up for a stale
     /// value, so such a load is no data race.
-    pub fn is_optimistic_load(&self, instruction: usize) -> bool {
-        self.optimistic_loads.contains(&instruction)
+    pub fn is_load_before_atomic(&self, instruction: usize) -> bool {
+        self.loads_before_atomics.contains(&instruction)
     }
 }
 
-fn optimistic_loads(function: &Function<'_>) -> HashSet<usize> {
-    let mut optimistic_loads = HashSet::new();
+fn loads_before_atomics(function: &Function<'_>) -> HashSet<usize> {
+    let mut loads_before_atomics = HashSet::new();
     // The latest load from each address, and the load that each register is a copy of.
     let (mut by_address, mut by_value) = (HashMap::new(), HashMap::new());
     for (index, instruction) in function.instructions() {
@@ -94,9 +94,9 @@ fn optimistic_loads(function: &Function<'_>) -> HashSet<usize> {
                 let is =
                     |operation| instruction.modifiers.contains(&Modifier::Operation(operation));
                 if [CompareAndSwap, Min, Max, And, Or, Exchange].into_iter().any(is) {
-                    optimistic_loads.extend(by_address.get(&address));
+                    loads_before_atomics.extend(by_address.get(&address));
                 }
-                optimistic_loads
+                loads_before_atomics
                     .extend(inputs.get(1..2).filter(|_| is(CompareAndSwap)).and_then(copied));
                 None
             }
@@ -108,5 +108,5 @@ fn optimistic_loads(function: &Function<'_>) -> HashSet<usize> {
         };
         by_value.extend(registers_in(results).filter_map(|result| Some((result, load?))));
     }
-    optimistic_loads
+    loads_before_atomics
 }

@@ -5,7 +5,9 @@ use super::symbols::LoadedModule;
 use crate::error::{Error, SourceLine};
 use crate::limits::{LIMITS, RESERVED_SHARED_BYTES};
 use crate::memory::address::{self, SHARED_SLOTS};
-use crate::program::{DYNAMIC_SLOT, Facts, Program, Register, SINK, SharedVariable, Source};
+use crate::program::{
+    DYNAMIC_SLOT, KernelAttributes, Program, Register, SINK, SharedVariable, Source,
+};
 use cuda_ptx::__private::{Function, LineTable, Variable, demangle};
 use std::collections::HashMap;
 use std::ffi::c_long;
@@ -70,14 +72,14 @@ impl<'m> Linker<'m> {
         check_limit(
             syntax.name,
             "bytes of static shared memory",
-            self.program.facts.shared_bytes as usize,
+            self.program.attributes.shared_bytes as usize,
             most,
         )?;
         check_limit(syntax.name, "shared variables", shared.len(), SHARED_SLOTS.count)?;
         check_limit(syntax.name, "memory accesses", sites.len(), MAX_SITES)?;
         let bounds = syntax.bounds;
-        let facts = Facts {
-            shared_bytes: self.program.facts.shared_bytes,
+        let attributes = KernelAttributes {
+            shared_bytes: self.program.attributes.shared_bytes,
             local_bytes: self.program.functions[0].local_bytes as u32,
             max_threads: bounds
                 .max_block
@@ -88,7 +90,7 @@ impl<'m> Linker<'m> {
         let max_cluster_blocks =
             bounds.max_cluster_blocks.unwrap_or(u32::MAX).min(LIMITS.blocks_per_cluster);
         let lines = self.lines.lines.iter().map(source_line).collect();
-        Ok(Program { facts, max_cluster_blocks, lines, ..self.program })
+        Ok(Program { attributes, max_cluster_blocks, lines, ..self.program })
     }
 
     /// The program's index for a function of the module, which is queued if it is new.
@@ -122,7 +124,7 @@ impl<'m> Linker<'m> {
 
     /// The address of a shared variable, which gets its slot at its first use.
     pub fn shared_address(&mut self, variable: &'m Variable<'m>) -> u64 {
-        let Program { shared, facts, .. } = &mut self.program;
+        let Program { shared, attributes, .. } = &mut self.program;
         let name = demangle::variable_name(&variable.name);
         if variable.is_extern() {
             shared[DYNAMIC_SLOT].name = name;
@@ -130,7 +132,7 @@ impl<'m> Linker<'m> {
         }
         SHARED_SLOTS.address(*self.shared_slots.entry(variable).or_insert_with(|| {
             let bytes = u32::try_from(variable.size()).unwrap_or(u32::MAX);
-            facts.shared_bytes = facts.shared_bytes.saturating_add(bytes);
+            attributes.shared_bytes = attributes.shared_bytes.saturating_add(bytes);
             shared.push(SharedVariable { name, bytes: bytes as usize });
             shared.len() - 1
         }))

@@ -56,7 +56,7 @@ impl Exact {
     }
 
     /// The sum. `rounding` only decides the sign of a zero result.
-    pub fn plus(self, other: Exact, rounding: Rounding) -> Exact {
+    pub fn add(self, other: Exact, rounding: Rounding) -> Exact {
         let signs_differ = self.is_negative() != other.is_negative();
         let cancelled = Exact::zero(rounding == Rounding::Down);
         let ((a, a_exponent), (b, b_exponent)) = match (self, other) {
@@ -86,7 +86,7 @@ impl Exact {
     }
 
     /// The product. Both factors must come straight from `Format::unpack`, so that it fits.
-    pub fn times(self, other: Exact) -> Exact {
+    pub fn mul(self, other: Exact) -> Exact {
         let negative = self.is_negative() != other.is_negative();
         match (self, other) {
             (
@@ -101,7 +101,7 @@ impl Exact {
     }
 
     /// The quotient.
-    pub fn over(self, divisor: Exact) -> Exact {
+    pub fn div(self, divisor: Exact) -> Exact {
         let negative = self.is_negative() != divisor.is_negative();
         match (self, divisor) {
             (Nan, _) | (_, Nan) | (Infinite { .. }, Infinite { .. }) => Nan,

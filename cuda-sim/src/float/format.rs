@@ -204,10 +204,10 @@ mod tests {
         for bits in samples() {
             let ([a, b, c], [x, y, z]) = (bits.map(|v| F64.unpack(v)), bits.map(f64::from_bits));
             let cases = [
-                (a.plus(b.negated(), nearest), x - y),
-                (a.times(c), x * z),
-                (a.times(c).plus(b, nearest), x.mul_add(z, y)),
-                (a.over(c), x / z),
+                (a.add(b.negated(), nearest), x - y),
+                (a.mul(c), x * z),
+                (a.mul(c).add(b, nearest), x.mul_add(z, y)),
+                (a.div(c), x / z),
                 (c.sqrt(), z.sqrt()),
                 (a.integral(nearest), x.round_ties_even()),
                 (a.integral(Rounding::Down), x.floor()),

@@ -8,7 +8,7 @@ use super::context::Interpreter;
 use crate::error::FaultKind;
 use crate::fault::Outcome;
 use crate::lanes::{Lanes, Row, assign, first, members};
-use crate::program::{Collective, Exchange, Kind, Reduction, SINK, Shuffle};
+use crate::program::{Collective, CollectiveKind, Kind, Reduction, SINK, Shuffle};
 
 /// The members of `lanes` for which `test` holds.
 #[inline]
@@ -42,8 +42,7 @@ impl<'a> Interpreter<'_, 'a> {
             };
             let (lane, live) = (first(lanes & unexamined), self.warp.live);
             let mask = self.warp.row(self.program, leader.mask)[lane] as Lanes;
-            let same_kind =
-                self.collectives().filter(|(_, other)| other.exchange == leader.exchange);
+            let same_kind = self.collectives().filter(|(_, other)| other.kind == leader.kind);
             let present = same_kind.fold(0, |present, (lanes, other)| {
                 let masks = self.warp.row(self.program, other.mask);
                 present | lanes_where(lanes, |lane| (masks[lane] as Lanes ^ mask) & live == 0)
@@ -60,7 +59,7 @@ impl<'a> Interpreter<'_, 'a> {
             }
             unexamined &= !present;
             if present == mask & live {
-                self.exchange(leader.exchange, present);
+                self.execute_collective(leader.kind, present);
                 // Only `__syncwarp` promises to order memory. But every collective counts as a
                 // sync, because a value that went through a shuffle was read before anything that
                 // depends on it.
@@ -74,8 +73,8 @@ impl<'a> Interpreter<'_, 'a> {
 
     /// Gathers the operands of the `present` lanes, each from its own instruction, and writes their
     /// results.
-    fn exchange(&mut self, exchange: Exchange, present: Lanes) {
-        if exchange == Exchange::Sync {
+    fn execute_collective(&mut self, kind: CollectiveKind, present: Lanes) {
+        if kind == CollectiveKind::Sync {
             return;
         }
         // A shuffle from a lane that is not present has no defined result. Here it is 0.
@@ -86,7 +85,7 @@ impl<'a> Interpreter<'_, 'a> {
                 assign(input, lanes & present, |lane| row[lane]);
             }
         }
-        let (values, predicates) = results(exchange, present, &inputs);
+        let (values, predicates) = results(kind, present, &inputs);
         for index in 0..self.warp.parked.len() {
             if let Some((lanes, &Collective { result, predicate, .. })) = self.parked_at(index) {
                 let registers = &mut self.warp.registers;
@@ -103,7 +102,7 @@ impl<'a> Interpreter<'_, 'a> {
 
 /// Each lane's result, and the lanes whose predicate result is true.
 fn results(
-    exchange: Exchange,
+    kind: CollectiveKind,
     present: Lanes,
     [values, selectors, clamps]: &[Row; 3],
 ) -> (Row, Lanes) {
@@ -111,26 +110,26 @@ fn results(
     let matching = |lane: usize, bits: u32| {
         lanes_where(present, |other| (values[lane] ^ values[other]) << (64 - bits) == 0)
     };
-    let (for_all, predicates) = match exchange {
-        Exchange::Shuffle(mode) => {
+    let (for_all, predicates) = match kind {
+        CollectiveKind::Shuffle(mode) => {
             let sources: [_; 32] =
                 std::array::from_fn(|lane| source_lane(mode, lane, selectors[lane], clamps[lane]));
             let values = std::array::from_fn(|lane| values[sources[lane].unwrap_or(lane)]);
             return (values, lanes_where(present, |lane| sources[lane].is_some()));
         }
-        Exchange::MatchAny { bits } => {
+        CollectiveKind::MatchAny { bits } => {
             return (std::array::from_fn(|lane| matching(lane, bits).into()), 0);
         }
-        Exchange::MatchAll { bits } if matching(first(present), bits) == present => {
+        CollectiveKind::MatchAll { bits } if matching(first(present), bits) == present => {
             (present, present)
         }
-        Exchange::MatchAll { .. } | Exchange::Sync => (0, 0),
-        Exchange::All => ((true_lanes() == present).into(), 0),
-        Exchange::Any => ((true_lanes() != 0).into(), 0),
-        Exchange::Uniform => ([0, present].contains(&true_lanes()).into(), 0),
-        Exchange::Ballot => (true_lanes(), 0),
-        Exchange::Elect => (first(present) as u32, 1 << first(present)),
-        Exchange::Reduce(reduction) => {
+        CollectiveKind::MatchAll { .. } | CollectiveKind::Sync => (0, 0),
+        CollectiveKind::All => ((true_lanes() == present).into(), 0),
+        CollectiveKind::Any => ((true_lanes() != 0).into(), 0),
+        CollectiveKind::Uniform => ([0, present].contains(&true_lanes()).into(), 0),
+        CollectiveKind::Ballot => (true_lanes(), 0),
+        CollectiveKind::Elect => (first(present) as u32, 1 << first(present)),
+        CollectiveKind::Reduce(reduction) => {
             let values = members(present).map(|lane| values[lane] as u32);
             (values.reduce(|a, b| reduce(reduction, a, b)).unwrap_or(0), 0)
         }

@@ -35,7 +35,7 @@ impl Interpreter<'_, '_> {
             Special::Clock => grid.steps,
             Special::DynamicSharedBytes => launch.shared_bytes.into(),
             Special::TotalSharedBytes => {
-                (launch.shared_bytes + self.program.facts.shared_bytes).into()
+                (launch.shared_bytes + self.program.attributes.shared_bytes).into()
             }
             Special::GridBarrier => grid.barrier_address.unwrap_or(0),
             Special::Params => grid.params_address,

@@ -48,7 +48,7 @@ impl Interpreter<'_, '_> {
                 let flags = &mut variable.written[offset..][..bytes];
                 let written = load(flags);
                 // A partly written word is most likely a struct with padding.
-                if written == 0 && element.must_be_written {
+                if written == 0 && element.must_be_initialized {
                     taints.get_or_insert([0; 32])[lane] = pack_taint(self.group.pc, slot, offset);
                 }
                 if !is_load && let fresh @ 1.. = bytes - written.count_ones() as usize {
@@ -92,12 +92,12 @@ impl Interpreter<'_, '_> {
             )?;
         }
         let (used, results) = match &op.kind {
-            &Kind::Compute { result, sources, is_choice, .. } => {
+            &Kind::Compute { result, sources, is_select, .. } => {
                 let [a, b, c, d] = sources.map(|source| self.taints(source));
                 let chooser = self.warp.row(self.program, sources[2]);
                 let taints = std::array::from_fn(|lane| match chooser[lane] & 1 {
-                    1 if is_choice => a[lane].max(c[lane]),
-                    _ if is_choice => b[lane].max(c[lane]),
+                    1 if is_select => a[lane].max(c[lane]),
+                    _ if is_select => b[lane].max(c[lane]),
                     _ => a[lane].max(b[lane]).max(c[lane]).max(d[lane]),
                 });
                 self.set_taints(result, lanes, &taints);
@@ -114,7 +114,9 @@ impl Interpreter<'_, '_> {
                 )
             }
             Kind::Collective(op) => (op.sources.to_vec(), vec![op.result, op.predicate]),
-            Kind::Barrier(barrier) => barrier.tally.iter().map(|tally| (tally.1, tally.2)).unzip(),
+            Kind::Barrier(barrier) => {
+                barrier.reduction.iter().map(|reduction| (reduction.1, reduction.2)).unzip()
+            }
             _ => return Ok(()),
         };
         used.into_iter()

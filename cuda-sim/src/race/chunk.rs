@@ -124,7 +124,7 @@ impl Chunk {
     ) -> Result<(), Epoch> {
         match &mut self.strong {
             Some(strong) if is_plain => strong.check(cell, access)?,
-            Some(strong) if access.site.observes => strong.observe(cell, access),
+            Some(strong) if access.site.result_is_used => strong.observe(cell, access),
             _ => {}
         }
         if let Err(write) = access.check(self.write.get(cell)) {
@@ -242,7 +242,7 @@ impl Chunk {
         // An atomic whose result is used has observed the earlier strong writes, so it replaces
         // them. The thread whose `atomicInc` shows that it is the last may then reset the counter
         // with a plain store.
-        if access.site.observes {
+        if access.site.result_is_used {
             strong.clear(cell);
         }
         strong.unobserved.insert(cell, access);

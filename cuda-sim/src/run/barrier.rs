@@ -10,7 +10,7 @@
 use crate::error::FaultKind;
 use crate::fault::{self, Outcome};
 use crate::lanes::{assign, first, members, where_true};
-use crate::program::{Barrier, Kind, Program, Tally};
+use crate::program::{Barrier, BarrierReduction, Kind, Program};
 use crate::race::VectorClock;
 use crate::state::{Block, Grid, LaneGroup, Warp};
 use std::collections::HashMap;
@@ -129,7 +129,7 @@ impl Barriers {
                     .with_other("another thread waits at a different one", other, line(group))
                     .note(HELP));
             }
-            if let Some((_, predicate, _)) = barrier.tally {
+            if let Some((_, predicate, _)) = barrier.reduction {
                 pending.votes += group.lanes.count_ones();
                 pending.true_votes +=
                     (where_true(warp.row(program, predicate)) & group.lanes).count_ones();
@@ -165,13 +165,13 @@ impl Barriers {
         for index in members(pending.waiting) {
             let warp = &mut warps[index];
             for &group in &warp.parked {
-                if let Some((tally, _, result)) =
-                    barrier_at(grid.program, group).and_then(|b| b.tally)
+                if let Some((reduction, _, result)) =
+                    barrier_at(grid.program, group).and_then(|b| b.reduction)
                 {
-                    let value = match tally {
-                        Tally::Count => pending.true_votes.into(),
-                        Tally::All => (pending.true_votes == pending.votes).into(),
-                        Tally::Any => (pending.true_votes > 0).into(),
+                    let value = match reduction {
+                        BarrierReduction::Count => pending.true_votes.into(),
+                        BarrierReduction::All => (pending.true_votes == pending.votes).into(),
+                        BarrierReduction::Any => (pending.true_votes > 0).into(),
                     };
                     assign(&mut warp.registers[result as usize], group.lanes, |_| value);
                 }

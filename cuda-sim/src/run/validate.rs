@@ -21,7 +21,7 @@ macro_rules! require {
 impl Launch<'_> {
     /// The launch's cluster dimensions, or else the ones that the kernel requires.
     pub(super) fn cluster_of(&self, kernel: &Kernel) -> Option<[u32; 3]> {
-        self.cluster.or(kernel.facts().required_cluster)
+        self.cluster.or(kernel.attributes().required_cluster)
     }
 
     pub(crate) fn validate(&self, kernel: &Kernel) -> Result<(), Error> {
@@ -41,16 +41,16 @@ impl Launch<'_> {
     }
 
     fn validate_block(&self, kernel: &Kernel) -> Result<(), Error> {
-        let (Launch { name, block, .. }, facts) = (*self, kernel.facts());
-        let most = facts.max_threads.unwrap_or(u32::MAX).min(LIMITS.threads_per_block);
+        let (Launch { name, block, .. }, attributes) = (*self, kernel.attributes());
+        let most = attributes.max_threads.unwrap_or(u32::MAX).min(LIMITS.threads_per_block);
         require!(
             fits(block, LIMITS.block) && volume(block) <= most.into(),
             "`{name}` cannot run a block of {block:?}: the limit is {most} threads within {:?}",
             LIMITS.block
         );
-        let required = facts.required_block.unwrap_or(block);
+        let required = attributes.required_block.unwrap_or(block);
         require!(block == required, "`{name}` needs a block of {required:?}, not {block:?}");
-        let shared = u64::from(facts.shared_bytes) + u64::from(self.shared_bytes);
+        let shared = u64::from(attributes.shared_bytes) + u64::from(self.shared_bytes);
         let most = LIMITS.shared_bytes_per_block_optin;
         require!(
             shared <= most.into(),
@@ -68,7 +68,7 @@ impl Launch<'_> {
             "`{name}` has more than the {MAX_THREADS} threads that the simulator can run"
         );
         let cluster = self.cluster_of(kernel).unwrap_or([1; 3]);
-        let required = kernel.facts().required_cluster.unwrap_or(cluster);
+        let required = kernel.attributes().required_cluster.unwrap_or(cluster);
         require!(cluster == required, "`{name}` needs a cluster of {required:?}, not {cluster:?}");
         let most = kernel.program.max_cluster_blocks;
         require!(

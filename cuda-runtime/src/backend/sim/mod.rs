@@ -273,12 +273,12 @@ impl Backend for SimBackend {
             Err(cuda_sim::__private::Error::NoSuchKernel(_)) => return Ok(None),
             kernel => kernel.map_err(failure)?,
         };
-        let facts = kernel.facts();
+        let attributes = kernel.attributes();
         let info = FunctionInfo {
-            static_shared_bytes: facts.shared_bytes as usize,
-            local_bytes: facts.local_bytes as usize,
-            max_threads: facts.max_threads.unwrap_or(u32::MAX).min(LIMITS.threads_per_block),
-            cluster: facts.required_cluster,
+            static_shared_bytes: attributes.shared_bytes as usize,
+            local_bytes: attributes.local_bytes as usize,
+            max_threads: attributes.max_threads.unwrap_or(u32::MAX).min(LIMITS.threads_per_block),
+            cluster: attributes.required_cluster,
             ..FunctionInfo::default()
         };
         state.kernels.push(kernel);

@@ -55,7 +55,7 @@ impl Call {
             let arg = (args.info)(param);
             let access = match (is_const, arg.is_read_only) {
                 (true, _) => Access::Const,
-                (false, true) => Access::Lent,
+                (false, true) => Access::SharedBorrow,
                 (false, false) => Access::Write,
             };
             Some(cuda_sim::__private::Pointer {

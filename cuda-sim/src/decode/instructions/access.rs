@@ -24,9 +24,9 @@ impl Target {
         let writes = !matches!(action, Action::Load);
         let uses_result = elements.iter().any(|element| element.result != SINK)
             && e.operands.first().is_some_and(|result| e.idioms.is_read(result));
-        let observes = strength != Strength::Plain && uses_result;
+        let result_is_used = strength != Strength::Plain && uses_result;
         let sites = &mut e.linker.program.sites;
-        sites.push(Site { line: e.place.line, strength, writes, observes });
+        sites.push(Site { line: e.place.line, strength, writes, result_is_used });
         let site = sites.len() - 1;
         let origin = e.idioms.origin(e.index);
         let shows_work = e.syntax.is_kernel
@@ -39,7 +39,7 @@ impl Target {
 }
 
 pub(super) fn element(result: Register, value: Source) -> Element {
-    Element { result, value, must_be_written: false }
+    Element { result, value, must_be_initialized: false }
 }
 
 /// The operands in `{ }`, or a lone one, if they are as many as `.v2` or `.v4` says.
@@ -95,7 +95,7 @@ fn take_strength(e: &mut Emitter<'_, '_>) -> Strength {
     // Older lock-free code bypasses the L1 cache in place of using `volatile`.
     let is_volatile = e.modifiers.take(Semantics::Volatile)
         || e.modifiers.take_any(&[Global, Volatile, WriteThrough]).is_some();
-    match take_order(e) || e.idioms.is_optimistic_load(e.index) {
+    match take_order(e) || e.idioms.is_load_before_atomic(e.index) {
         true => Strength::Atomic,
         false if is_volatile => Strength::Volatile,
         false => Strength::Plain,
@@ -149,8 +149,8 @@ pub(super) fn load_or_store(e: &mut Emitter<'_, '_>, stores: bool) -> Option<()>
             element(SINK, e.source(operand, ty)?)
         } else {
             // CUB passes the padding of partial tiles around on purpose.
-            let must_be_written = !e.place.is_cub;
-            Element { must_be_written, ..element(e.result(operand)?, ZERO) }
+            let must_be_initialized = !e.place.is_cub;
+            Element { must_be_initialized, ..element(e.result(operand)?, ZERO) }
         });
     }
     target.emit(e, if stores { Action::Store } else { Action::Load }, elements);

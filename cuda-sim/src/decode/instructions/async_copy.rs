@@ -4,7 +4,7 @@ use super::access::{Target, element, without_hints};
 use super::atomic::arrive_after_copies;
 use crate::decode::emitter::Emitter;
 use crate::decode::types::U32;
-use crate::lanes::each;
+use crate::lanes::per_lane;
 use crate::program::{Action, SINK, Scalar, Source, Space, Strength, ZERO};
 use cuda_ptx::__private::{self as ptx, CacheOperator, Flag, Operand, SyncStep};
 
@@ -44,7 +44,7 @@ pub(super) fn copy(e: &mut Emitter<'_, '_>) -> Option<()> {
         // Bytes past the available ones are not read, and arrive as zeros.
         for (index, &byte) in parts.iter().enumerate() {
             e.copy(byte, ZERO);
-            let is_read = each(move |[a, ..]| (U32.extend(a) > index as u64).into());
+            let is_read = per_lane(move |[a, ..]| (U32.extend(a) > index as u64).into());
             let is_read = e.temporary(&[available], is_read);
             target(Space::Global, from, index, 1).emit(e, Action::Load, vec![element(byte, ZERO)]);
             e.guard_latest(is_read);

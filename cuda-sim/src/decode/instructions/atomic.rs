@@ -5,7 +5,7 @@ use super::float::{self, pick};
 use crate::decode::emitter::Emitter;
 use crate::decode::types::{Type, U32};
 use crate::float::{F32, F64, Format, Rounding};
-use crate::lanes::each;
+use crate::lanes::per_lane;
 use crate::program::{
     Action, Element, Kind, Register, SINK, Scalar, Scope, Source, Strength, Update, ZERO,
 };
@@ -40,8 +40,8 @@ pub(super) fn atomic(e: &mut Emitter<'_, '_>, returns: bool) -> Option<()> {
             None => SINK,
         };
         // An exchange may give shared memory its first value.
-        let must_be_written = operation != Operation::Exchange && !e.place.is_cub;
-        elements.push(Element { result, value: e.source(value, ty)?, must_be_written });
+        let must_be_initialized = operation != Operation::Exchange && !e.place.is_cub;
+        elements.push(Element { result, value: e.source(value, ty)?, must_be_initialized });
     }
     take_order(e);
     let (space, address) = (space_of(e, address), e.address(address)?);
@@ -128,7 +128,11 @@ fn access_state<'m>(
     let scalar = Scalar { bytes: 8, is_signed: false };
     let target =
         Target { space: space_of(e, address), address: e.address(address)?, scalar, strength };
-    target.emit(e, action, vec![Element { must_be_written: !is_init, ..element(result, value) }]);
+    target.emit(
+        e,
+        action,
+        vec![Element { must_be_initialized: !is_init, ..element(result, value) }],
+    );
     Some(())
 }
 
@@ -138,7 +142,8 @@ pub(super) fn mbarrier(e: &mut Emitter<'_, '_>) -> Option<()> {
     match (e.modifiers.take_any(&operations)?, e.operands) {
         (Init, [address, count]) => {
             let count = e.source(count, U32)?;
-            let state = e.temporary(&[count], each(|[a, ..]| ((a & COUNT) << 32) | (a & COUNT)));
+            let state =
+                e.temporary(&[count], per_lane(|[a, ..]| ((a & COUNT) << 32) | (a & COUNT)));
             access_state(e, address, Action::Store, SINK, state)
         }
         (Invalidate, [address]) => access_state(e, address, Action::Load, SINK, ZERO),
@@ -156,7 +161,8 @@ pub(super) fn mbarrier(e: &mut Emitter<'_, '_>) -> Option<()> {
             let shift = if e.modifiers.take(Flag::Parity) { 63 } else { 0 };
             let (state, awaited) = (e.scratch(), e.integer(awaited)?);
             access_state(e, address, Action::Load, state, ZERO)?;
-            let has_passed = each(move |[state, awaited, ..]| (state ^ (awaited << shift)) >> 63);
+            let has_passed =
+                per_lane(move |[state, awaited, ..]| (state ^ (awaited << shift)) >> 63);
             e.finish(&[Source::Register(state), awaited], has_passed)
         }
         _ => None,

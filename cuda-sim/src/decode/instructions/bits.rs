@@ -2,7 +2,7 @@
 
 use crate::decode::emitter::Emitter;
 use crate::decode::types::{Type, U32};
-use crate::lanes::each;
+use crate::lanes::per_lane;
 use cuda_ptx::__private::{self as ptx, Flag, Opcode, PermuteMode};
 
 /// The low `count` bits.
@@ -36,12 +36,12 @@ fn take_clamp(e: &mut Emitter<'_, '_>) -> Option<bool> {
 pub(super) fn logic(e: &mut Emitter<'_, '_>, opcode: Opcode<'_>) -> Option<()> {
     let ty = e.modifiers.take_integer()?;
     let (arity, apply) = match opcode {
-        Opcode::And => (2, each(|[a, b, ..]| a & b)),
-        Opcode::Or => (2, each(|[a, b, ..]| a | b)),
-        Opcode::Xor => (2, each(|[a, b, ..]| a ^ b)),
-        Opcode::Not => (1, each(|[a, ..]| !a)),
-        Opcode::Cnot => (1, each(move |[a, ..]| (a & ty.mask() == 0).into())),
-        _ => (4, each(look_up)),
+        Opcode::And => (2, per_lane(|[a, b, ..]| a & b)),
+        Opcode::Or => (2, per_lane(|[a, b, ..]| a | b)),
+        Opcode::Xor => (2, per_lane(|[a, b, ..]| a ^ b)),
+        Opcode::Not => (1, per_lane(|[a, ..]| !a)),
+        Opcode::Cnot => (1, per_lane(move |[a, ..]| (a & ty.mask() == 0).into())),
+        _ => (4, per_lane(look_up)),
     };
     e.compute(&[ty; 4][..arity], apply)
 }
@@ -56,14 +56,14 @@ fn look_up([a, b, c, table]: [u64; 4]) -> u64 {
 pub(super) fn shift(e: &mut Emitter<'_, '_>, opcode: Opcode<'_>) -> Option<()> {
     let ty = e.modifiers.take_integer()?;
     match opcode {
-        Opcode::Shl => e.compute(&[ty, U32], each(|[a, b, ..]| shift_left(a, U32.extend(b)))),
+        Opcode::Shl => e.compute(&[ty, U32], per_lane(|[a, b, ..]| shift_left(a, U32.extend(b)))),
         Opcode::Shr => {
-            e.compute(&[ty, U32], each(move |[a, b, ..]| shift_right(ty, a, U32.extend(b))))
+            e.compute(&[ty, U32], per_lane(move |[a, b, ..]| shift_right(ty, a, U32.extend(b))))
         }
         _ => {
             let (is_left, clamps) =
                 (e.modifiers.choose(&[(Flag::Left, true), (Flag::Right, false)])?, take_clamp(e)?);
-            let apply = each(move |[low, high, count, _]| {
+            let apply = per_lane(move |[low, high, count, _]| {
                 let (funnel, count) = ((high << 32) | U32.extend(low), limit(count, clamps));
                 funnel >> if is_left { 32 - count } else { count }
             });
@@ -76,18 +76,18 @@ pub(super) fn scan(e: &mut Emitter<'_, '_>, opcode: Opcode<'_>) -> Option<()> {
     let ty = e.modifiers.take_integer()?;
     let spare = 64 - ty.bits;
     let apply = match opcode {
-        Opcode::Popc => each(move |[a, ..]| (a & ty.mask()).count_ones().into()),
-        Opcode::Clz => each(move |[a, ..]| ((a & ty.mask()).leading_zeros() - spare).into()),
-        Opcode::Brev => each(move |[a, ..]| a.reverse_bits() >> spare),
+        Opcode::Popc => per_lane(move |[a, ..]| (a & ty.mask()).count_ones().into()),
+        Opcode::Clz => per_lane(move |[a, ..]| ((a & ty.mask()).leading_zeros() - spare).into()),
+        Opcode::Brev => per_lane(move |[a, ..]| a.reverse_bits() >> spare),
         Opcode::Bfind => {
             let from_top = e.modifiers.take(Flag::ShiftAmount);
-            each(move |[a, ..]| match (ty.value(a).max(!ty.value(a))).checked_ilog2() {
+            per_lane(move |[a, ..]| match (ty.value(a).max(!ty.value(a))).checked_ilog2() {
                 Some(bit) if from_top => (ty.bits - 1 - bit).into(),
                 Some(bit) => bit.into(),
                 None => u64::MAX,
             })
         }
-        _ => return e.compute(&[U32; 3], each(find_nth_set)),
+        _ => return e.compute(&[U32; 3], per_lane(find_nth_set)),
     };
     e.compute(&[ty], apply)
 }
@@ -114,13 +114,13 @@ pub(super) fn field(e: &mut Emitter<'_, '_>, opcode: Opcode<'_>) -> Option<()> {
     let ty = e.modifiers.take_integer()?;
     match opcode {
         Opcode::Bfe => {
-            let apply = each(move |[a, start, len, _]| {
+            let apply = per_lane(move |[a, start, len, _]| {
                 extend_field(ty, shift_right(ty, a, start & 0xff), len & 0xff)
             });
             e.compute(&[ty, U32, U32], apply)
         }
         Opcode::Bfi => {
-            let apply = each(|[field, into, start, len]| {
+            let apply = per_lane(|[field, into, start, len]| {
                 let mask = shift_left(ones(len & 0xff), start & 0xff);
                 (into & !mask) | (shift_left(field, start & 0xff) & mask)
             });
@@ -130,12 +130,15 @@ pub(super) fn field(e: &mut Emitter<'_, '_>, opcode: Opcode<'_>) -> Option<()> {
             let clamps = take_clamp(e)?;
             e.compute(
                 &[U32; 2],
-                each(move |[start, len, ..]| ones(limit(len, clamps)) << limit(start, clamps)),
+                per_lane(move |[start, len, ..]| ones(limit(len, clamps)) << limit(start, clamps)),
             )
         }
         _ => {
             let clamps = take_clamp(e)?;
-            e.compute(&[U32; 2], each(move |[a, len, ..]| extend_field(ty, a, limit(len, clamps))))
+            e.compute(
+                &[U32; 2],
+                per_lane(move |[a, len, ..]| extend_field(ty, a, limit(len, clamps))),
+            )
         }
     }
 }
@@ -151,7 +154,7 @@ pub(super) fn permute(e: &mut Emitter<'_, '_>) -> Option<()> {
         (PermuteMode::EdgeClampRight, [0x0000, 0x1110, 0x2210, 0x3210]),
         (PermuteMode::Replicate16, [0x1010, 0x3232, 0x1010, 0x3232]),
     ]);
-    let apply = each(move |[a, b, c, _]| {
+    let apply = per_lane(move |[a, b, c, _]| {
         let bytes = ((b << 32) | U32.extend(a)).to_le_bytes();
         let selectors = mode.map_or(c, |mode| mode[c as usize % 4]);
         let pick = |index: usize| {

@@ -3,7 +3,7 @@
 use crate::decode::emitter::Emitter;
 use crate::decode::types::{PREDICATE, Type};
 use crate::float::{F32, Format};
-use crate::lanes::{Apply, each};
+use crate::lanes::{Apply, per_lane};
 use crate::program::{Kind, SINK, Source};
 use cuda_ptx::__private::{Comparison, Flag, FloatClass, Modifier, Operation};
 
@@ -48,8 +48,8 @@ fn float_outcome(format: Format, flushes: bool, a: u64, b: u64) -> u8 {
 /// Compares the elements that start at bit `shift`.
 fn test(ty: Type, holds: u8, flushes: bool, shift: u32) -> Apply {
     match ty.format() {
-        None => each(move |[a, b, ..]| (outcome(ty.rank(a), ty.rank(b)) & holds != 0).into()),
-        Some(format) => each(move |[a, b, ..]| {
+        None => per_lane(move |[a, b, ..]| (outcome(ty.rank(a), ty.rank(b)) & holds != 0).into()),
+        Some(format) => per_lane(move |[a, b, ..]| {
             (float_outcome(format, flushes, a >> shift, b >> shift) & holds != 0).into()
         }),
     }
@@ -72,7 +72,7 @@ pub(super) fn comparison(e: &mut Emitter<'_, '_>, gives_predicates: bool) -> Opt
     let low = e.temporary(&sources, test(ty, holds, flushes, 0));
     let high = match ty.is_pair {
         true => e.temporary(&sources, test(ty, holds, flushes, ty.bits)),
-        false => e.temporary(&[low], each(|[a, ..]| !a)),
+        false => e.temporary(&[low], per_lane(|[a, ..]| !a)),
     };
     let [low, high] = [low, high].map(|verdict| combined(e, combine, verdict, &sources));
     if gives_predicates {
@@ -82,10 +82,10 @@ pub(super) fn comparison(e: &mut Emitter<'_, '_>, gives_predicates: bool) -> Opt
     }
     let truth = result_type.format().map_or(u64::MAX, Format::one);
     let apply = match ty.is_pair {
-        true => each(move |[low, high, ..]| {
+        true => per_lane(move |[low, high, ..]| {
             ((low & 1) * (truth & 0xffff)) | (((high & 1) * truth) << 16)
         }),
-        false => each(move |[verdict, ..]| (verdict & 1) * truth),
+        false => per_lane(move |[verdict, ..]| (verdict & 1) * truth),
     };
     e.finish(&[low, high], apply)
 }
@@ -98,9 +98,9 @@ fn combined(
 ) -> Source {
     let apply = match how {
         None => return verdict,
-        Some(Operation::And) => each(|[a, b, ..]| a & b),
-        Some(Operation::Or) => each(|[a, b, ..]| a | b),
-        Some(_) => each(|[a, b, ..]| a ^ b),
+        Some(Operation::And) => per_lane(|[a, b, ..]| a & b),
+        Some(Operation::Or) => per_lane(|[a, b, ..]| a | b),
+        Some(_) => per_lane(|[a, b, ..]| a ^ b),
     };
     e.temporary(&[verdict, sources[2]], apply)
 }
@@ -109,15 +109,15 @@ fn combined(
 pub(super) fn select(e: &mut Emitter<'_, '_>, by_sign: bool) -> Option<()> {
     let ty = e.modifiers.take_type()?;
     if !by_sign {
-        e.compute(&[ty, ty, PREDICATE], each(|[a, b, c, _]| if c & 1 == 1 { a } else { b }))?;
-        if let Kind::Compute { is_choice, .. } = &mut e.ops.last_mut()?.kind {
-            *is_choice = true;
+        e.compute(&[ty, ty, PREDICATE], per_lane(|[a, b, c, _]| if c & 1 == 1 { a } else { b }))?;
+        if let Kind::Compute { is_select, .. } = &mut e.ops.last_mut()?.kind {
+            *is_select = true;
         }
         return Some(());
     }
     let (chooser, flushes) =
         (e.modifiers.take_type().filter(|ty| ty.bits == 32)?, e.modifiers.take(Flag::FlushToZero));
-    let apply = each(move |[a, b, c, _]| {
+    let apply = per_lane(move |[a, b, c, _]| {
         let sign = match chooser.format() {
             Some(_) => float_outcome(F32, flushes, c, 0),
             None => outcome(c as i32, 0),
@@ -138,7 +138,7 @@ pub(super) fn classify(e: &mut Emitter<'_, '_>) -> Option<()> {
         (FloatClass::Normal, (least_normal, infinity - 1, true)),
         (FloatClass::Subnormal, (1, least_normal - 1, false)),
     ])?;
-    let apply = each(move |[a, ..]| match format.magnitude(a) {
+    let apply = per_lane(move |[a, ..]| match format.magnitude(a) {
         0 => includes_zero.into(),
         magnitude => (least..=most).contains(&magnitude).into(),
     });

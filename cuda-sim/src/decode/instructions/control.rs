@@ -3,7 +3,7 @@
 use crate::decode::emitter::Emitter;
 use crate::decode::symbols::Symbol;
 use crate::decode::types::U32;
-use crate::lanes::each;
+use crate::lanes::per_lane;
 use crate::program::{Call, Callee, Kind, Source, System};
 use cuda_ptx::__private::{self as ptx, Flag, Name, Opcode, Operand, Statement};
 use std::ops::Range;
@@ -28,7 +28,7 @@ pub(super) fn branch(e: &mut Emitter<'_, '_>, is_indexed: bool) -> Option<()> {
             let Some(Statement::BranchTargets(labels)) = after_label else { return None };
             let (index, is_taken) = (e.source(index, U32)?, e.scratch());
             for (label, case) in labels.iter().zip(0..) {
-                e.assign(is_taken, &[index], each(move |[a, ..]| (a as u32 == case).into()));
+                e.assign(is_taken, &[index], per_lane(move |[a, ..]| (a as u32 == case).into()));
                 jump(e, label)?;
                 e.guard_latest(Source::Register(is_taken));
             }

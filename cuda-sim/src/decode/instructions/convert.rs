@@ -3,7 +3,7 @@
 use crate::decode::emitter::Emitter;
 use crate::decode::types::Type;
 use crate::float::{BF16, Exact, F16, F32, F64, Format, Rounding, TF32};
-use crate::lanes::{Apply, each};
+use crate::lanes::{Apply, per_lane};
 use cuda_ptx::__private::Flag;
 
 pub(super) fn conversion(e: &mut Emitter<'_, '_>) -> Option<()> {
@@ -13,8 +13,8 @@ pub(super) fn conversion(e: &mut Emitter<'_, '_>) -> Option<()> {
         return None;
     }
     let apply = match (to.format(), from.format()) {
-        (None, None) if saturates => each(move |[a, ..]| to.clamp(from.value(a))),
-        (None, None) => each(move |[a, ..]| to.extend(from.extend(a))),
+        (None, None) if saturates => per_lane(move |[a, ..]| to.clamp(from.value(a))),
+        (None, None) => per_lane(move |[a, ..]| to.extend(from.extend(a))),
         (None, Some(format)) => to_integer(e, to, format)?,
         (Some(format), None) if !to.is_pair => from_integer(e, format, from, saturates)?,
         (Some(_), None) => return None,
@@ -22,13 +22,13 @@ pub(super) fn conversion(e: &mut Emitter<'_, '_>) -> Option<()> {
             let conversion = Conversion::take(e, target, source, saturates);
             let element = move |bits| conversion.apply(bits & source.mask());
             match (to.is_pair, from.is_pair) {
-                (false, _) => each(move |[a, ..]| element(a)),
+                (false, _) => per_lane(move |[a, ..]| element(a)),
                 (true, true) => {
-                    each(move |[a, ..]| element(a) | (element(a >> from.bits) << to.bits))
+                    per_lane(move |[a, ..]| element(a) | (element(a >> from.bits) << to.bits))
                 }
                 (true, false) => {
                     let apply =
-                        each(move |[high, low, ..]| element(low) | (element(high) << to.bits));
+                        per_lane(move |[high, low, ..]| element(low) | (element(high) << to.bits));
                     return e.compute(&[from; 2], apply);
                 }
             }
@@ -42,7 +42,7 @@ fn to_integer(e: &mut Emitter<'_, '_>, to: Type, from: Format) -> Option<Apply> 
     let flushes = e.modifiers.take(Flag::FlushToZero) && from == F32;
     // Where 64 bits are involved, a NaN gives the top bit alone.
     let for_nan = if from == F64 || to.bits == 64 { to.extend(1 << (to.bits - 1)) } else { 0 };
-    Some(each(move |[a, ..]| {
+    Some(per_lane(move |[a, ..]| {
         let value = from.unpack(if flushes { from.flush(a) } else { a });
         value.to_integer(rounding).map_or(for_nan, |value| to.clamp(value))
     }))
@@ -52,9 +52,9 @@ fn from_integer(e: &mut Emitter<'_, '_>, to: Format, from: Type, saturates: bool
     let rounding = e.modifiers.take_rounding().filter(|_| to != TF32)?;
     e.modifiers.take(Flag::FlushToZero);
     if (to, rounding, saturates) == (F32, Rounding::NearestEven, false) && from.bits < 64 {
-        return Some(each(move |[a, ..]| (from.extend(a) as i64 as f32).to_bits().into()));
+        return Some(per_lane(move |[a, ..]| (from.extend(a) as i64 as f32).to_bits().into()));
     }
-    Some(each(move |[a, ..]| {
+    Some(per_lane(move |[a, ..]| {
         let result = to.round(Exact::from_integer(from.value(a)), rounding);
         if saturates { to.saturate(result) } else { result }
     }))

@@ -3,7 +3,7 @@
 use crate::decode::emitter::Emitter;
 use crate::decode::types::Type;
 use crate::float::{Exact, F32, F64, Format, Rounding};
-use crate::lanes::{Apply, each};
+use crate::lanes::{Apply, per_lane};
 use cuda_ptx::__private::{Flag, Opcode};
 
 /// What an instruction does to its elements before and after the operation itself.
@@ -33,7 +33,7 @@ impl Mode {
             result if rectifies => format.relu(result),
             result => result,
         };
-        each(move |sources| ty.map(sources, &element))
+        per_lane(move |sources| ty.map(sources, &element))
     }
 }
 
@@ -67,12 +67,12 @@ impl Operation {
     ) -> u64 {
         let (x, y) = (format.unpack(a), format.unpack(b));
         let exact = match self {
-            Operation::Add => x.plus(y, rounding),
-            Operation::Subtract => x.plus(y.negated(), rounding),
-            Operation::Multiply => x.times(y),
-            Operation::MultiplyAdd => x.times(y).plus(format.unpack(c), rounding),
-            Operation::Divide => x.over(y),
-            Operation::Reciprocal => Exact::ONE.over(x),
+            Operation::Add => x.add(y, rounding),
+            Operation::Subtract => x.add(y.negated(), rounding),
+            Operation::Multiply => x.mul(y),
+            Operation::MultiplyAdd => x.mul(y).add(format.unpack(c), rounding),
+            Operation::Divide => x.div(y),
+            Operation::Reciprocal => Exact::ONE.div(x),
             Operation::Root => x.sqrt(),
         };
         match (exact, self) {
@@ -104,7 +104,7 @@ macro_rules! on_host {
             if mode.flushes || mode.saturates || mode.rectifies {
                 mode.around(element)
             } else {
-                each(element)
+                per_lane(element)
             }
         }
         match $operation {
@@ -180,8 +180,10 @@ pub(super) fn approximation(e: &mut Emitter<'_, '_>, opcode: Opcode<'_>) -> Opti
 pub(super) fn sign(e: &mut Emitter<'_, '_>, opcode: Opcode<'_>) -> Option<()> {
     let mode @ Mode { ty, format, .. } = Mode::take(e)?;
     if opcode == Opcode::Copysign {
-        return e
-            .compute(&[ty; 2], each(move |[a, b, ..]| (a & format.sign()) | format.magnitude(b)));
+        return e.compute(
+            &[ty; 2],
+            per_lane(move |[a, b, ..]| (a & format.sign()) | format.magnitude(b)),
+        );
     }
     let negates = opcode == Opcode::Neg;
     let apply = mode.around(move |[a, ..]| match a {

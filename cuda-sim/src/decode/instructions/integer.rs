@@ -2,7 +2,7 @@
 
 use crate::decode::emitter::Emitter;
 use crate::decode::types::{Type, U32};
-use crate::lanes::each;
+use crate::lanes::per_lane;
 use crate::program::Source;
 use cuda_ptx::__private::{Flag, Opcode, Operation, Part};
 
@@ -11,17 +11,17 @@ pub(super) fn arithmetic(e: &mut Emitter<'_, '_>, opcode: Opcode<'_>) -> Option<
     let (arity, apply) = match (opcode, ty.is_pair) {
         (Opcode::Add | Opcode::Sub, false) if e.modifiers.take(Flag::Saturate) => {
             let sign = if opcode == Opcode::Add { 1 } else { -1 };
-            (2, each(move |[a, b, ..]| ty.clamp(ty.value(a) + sign * ty.value(b))))
+            (2, per_lane(move |[a, b, ..]| ty.clamp(ty.value(a) + sign * ty.value(b))))
         }
-        (Opcode::Add, false) => (2, each(|[a, b, ..]| a.wrapping_add(b))),
-        (Opcode::Add, true) => (2, each(move |sources| ty.map(sources, |[a, b, ..]| a + b))),
-        (Opcode::Sub, false) => (2, each(|[a, b, ..]| a.wrapping_sub(b))),
-        (Opcode::Neg, false) => (1, each(|[a, ..]| a.wrapping_neg())),
-        (Opcode::Abs, false) => (1, each(move |[a, ..]| ty.value(a).unsigned_abs() as u64)),
-        (Opcode::Div, false) => (2, each(move |[a, b, ..]| divide(ty, a, b).0)),
-        (Opcode::Rem, false) => (2, each(move |[a, b, ..]| divide(ty, a, b).1)),
+        (Opcode::Add, false) => (2, per_lane(|[a, b, ..]| a.wrapping_add(b))),
+        (Opcode::Add, true) => (2, per_lane(move |sources| ty.map(sources, |[a, b, ..]| a + b))),
+        (Opcode::Sub, false) => (2, per_lane(|[a, b, ..]| a.wrapping_sub(b))),
+        (Opcode::Neg, false) => (1, per_lane(|[a, ..]| a.wrapping_neg())),
+        (Opcode::Abs, false) => (1, per_lane(move |[a, ..]| ty.value(a).unsigned_abs() as u64)),
+        (Opcode::Div, false) => (2, per_lane(move |[a, b, ..]| divide(ty, a, b).0)),
+        (Opcode::Rem, false) => (2, per_lane(move |[a, b, ..]| divide(ty, a, b).1)),
         (Opcode::Sad, false) => {
-            (3, each(move |[a, b, c, _]| c.wrapping_add(ty.rank(a).abs_diff(ty.rank(b)))))
+            (3, per_lane(move |[a, b, c, _]| c.wrapping_add(ty.rank(a).abs_diff(ty.rank(b)))))
         }
         (Opcode::Min | Opcode::Max, _) => {
             let floor = if e.modifiers.take(Flag::Relu) { ty.rank(0) } else { 0 };
@@ -30,7 +30,7 @@ pub(super) fn arithmetic(e: &mut Emitter<'_, '_>, opcode: Opcode<'_>) -> Option<
                 let (a, b) = (ty.rank(a), ty.rank(b));
                 ty.rank(if is_max { a.max(b) } else { a.min(b) }.max(floor))
             };
-            (2, each(move |sources| ty.map(sources, pick)))
+            (2, per_lane(move |sources| ty.map(sources, pick)))
         }
         _ => return None,
     };
@@ -58,14 +58,14 @@ fn high_half(ty: Type, a: u64, b: u64) -> u64 {
 pub(super) fn multiply(e: &mut Emitter<'_, '_>, adds: bool) -> Option<()> {
     let ty = e.modifiers.take_integer()?;
     let apply = match e.modifiers.take_any(&[Part::Low, Part::High, Part::Wide])? {
-        Part::Low => each(|[a, b, c, _]| a.wrapping_mul(b).wrapping_add(c)),
+        Part::Low => per_lane(|[a, b, c, _]| a.wrapping_mul(b).wrapping_add(c)),
         Part::Wide => {
-            each(move |[a, b, c, _]| ty.extend(a).wrapping_mul(ty.extend(b)).wrapping_add(c))
+            per_lane(move |[a, b, c, _]| ty.extend(a).wrapping_mul(ty.extend(b)).wrapping_add(c))
         }
         _ if e.modifiers.take(Flag::Saturate) => {
-            each(move |[a, b, c, _]| ty.clamp(ty.value(high_half(ty, a, b)) + ty.value(c)))
+            per_lane(move |[a, b, c, _]| ty.clamp(ty.value(high_half(ty, a, b)) + ty.value(c)))
         }
-        _ => each(move |[a, b, c, _]| high_half(ty, a, b).wrapping_add(c)),
+        _ => per_lane(move |[a, b, c, _]| high_half(ty, a, b).wrapping_add(c)),
     };
     e.compute(&[ty; 3][..2 + usize::from(adds)], apply)
 }
@@ -74,7 +74,7 @@ pub(super) fn multiply24(e: &mut Emitter<'_, '_>, adds: bool) -> Option<()> {
     let ty = e.modifiers.take_integer()?;
     let shift = e.modifiers.choose(&[(Part::Low, 0), (Part::High, 16)])?;
     let (narrow, saturates) = (Type { bits: 24, ..ty }, e.modifiers.take(Flag::Saturate));
-    let apply = each(move |[a, b, c, _]| {
+    let apply = per_lane(move |[a, b, c, _]| {
         let sum = ty.value(((narrow.value(a) * narrow.value(b)) >> shift) as u64) + ty.value(c);
         if saturates { ty.clamp(sum) } else { sum as u64 }
     });
@@ -93,8 +93,8 @@ pub(super) fn with_carry(e: &mut Emitter<'_, '_>, opcode: Opcode<'_>) -> Option<
     let (a, b) = match *e.sources(&[ty; 3][..2 + usize::from(multiplies)])?.as_slice() {
         [a, b, c] => {
             let product = match e.modifiers.take_any(&[Part::Low, Part::High])? {
-                Part::Low => each(|[a, b, ..]| a.wrapping_mul(b)),
-                _ => each(move |[a, b, ..]| high_half(ty, a, b)),
+                Part::Low => per_lane(|[a, b, ..]| a.wrapping_mul(b)),
+                _ => per_lane(move |[a, b, ..]| high_half(ty, a, b)),
             };
             (e.temporary(&[a, b], product), c)
         }
@@ -110,9 +110,10 @@ pub(super) fn with_carry(e: &mut Emitter<'_, '_>, opcode: Opcode<'_>) -> Option<
         u128::from(a & ty.mask()) + u128::from((b ^ flipped) & ty.mask()) + u128::from(carry & 1)
     };
     // The result may overwrite a source, so the new flag is worked out first.
-    let flag = (e.modifiers.take(Flag::CarryOut))
-        .then(|| e.temporary(&sources, each(move |sources| (total(sources) >> ty.bits) as u64)));
-    e.finish(&sources, each(move |sources| total(sources) as u64))?;
+    let flag = (e.modifiers.take(Flag::CarryOut)).then(|| {
+        e.temporary(&sources, per_lane(move |sources| (total(sources) >> ty.bits) as u64))
+    });
+    e.finish(&sources, per_lane(move |sources| total(sources) as u64))?;
     if let Some(flag) = flag {
         e.copy(carry, flag);
     }
@@ -125,7 +126,7 @@ pub(super) fn dot_product(e: &mut Emitter<'_, '_>, halves: bool) -> Option<()> {
     let right = Type { bits: 8, ..e.modifiers.take_integer()? };
     let skipped =
         if halves { e.modifiers.choose(&[(Part::Low, 0), (Part::High, 16)])? } else { 0 };
-    let apply = each(move |[a, b, c, _]| {
+    let apply = per_lane(move |[a, b, c, _]| {
         let term = |i| {
             left.extend(a >> (left.bits * i)).wrapping_mul(right.extend(b >> (skipped + 8 * i)))
         };
@@ -139,7 +140,7 @@ pub(super) fn packed_distance(e: &mut Emitter<'_, '_>, bits: u32) -> Option<()> 
     let mut element = || Some(Type { bits, ..e.modifiers.take_integer()? });
     let (result, left, right) = (element()?, element()?, element()?);
     let (sums, saturates) = (e.modifiers.take(Operation::Add), e.modifiers.take(Flag::Saturate));
-    let apply = each(move |[a, b, c, _]| {
+    let apply = per_lane(move |[a, b, c, _]| {
         let part = |shift: u32| match (left.value(a >> shift) - right.value(b >> shift)).abs() {
             distance if sums => distance as u64,
             distance if saturates => result.clamp(distance) << shift,

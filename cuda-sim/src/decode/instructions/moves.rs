@@ -2,7 +2,7 @@
 
 use crate::decode::emitter::Emitter;
 use crate::decode::types::{Type, U32, U64};
-use crate::lanes::each;
+use crate::lanes::per_lane;
 use crate::memory::address::{
     GLOBAL, LOCAL_WINDOW, LOW_HALF, RANK_SHIFT, SHARED_WINDOW, WITHIN_BLOCK,
 };
@@ -20,7 +20,7 @@ pub(super) fn copy(e: &mut Emitter<'_, '_>) -> Option<()> {
             let (part, whole) = (part(results.len())?, e.source(whole, ty)?);
             for (result, shift) in results.iter().zip((0..).step_by(part.bits as usize)) {
                 let result = e.result(result)?;
-                e.assign(result, &[whole], each(move |[a, ..]| a >> shift));
+                e.assign(result, &[whole], per_lane(move |[a, ..]| a >> shift));
             }
             Some(())
         }
@@ -30,7 +30,7 @@ pub(super) fn copy(e: &mut Emitter<'_, '_>) -> Option<()> {
                 parts.iter().map(|operand| e.source(operand, part)).collect();
             let place =
                 move |parts: [u64; 4], i: usize| part.extend(parts[i]) << (part.bits * i as u32);
-            e.finish(&sources?, each(move |parts| (0..count).map(|i| place(parts, i)).sum()))
+            e.finish(&sources?, per_lane(move |parts| (0..count).map(|i| place(parts, i)).sum()))
         }
         [result, source] => {
             let first = e.ops.len();
@@ -76,13 +76,13 @@ pub(super) fn convert_address(e: &mut Emitter<'_, '_>) -> Option<()> {
     e.modifiers.require(ptx::Type::U64)?;
     let apply = match (e.modifiers.take_space(), e.modifiers.take(Flag::To)) {
         (Space::Generic, _) => return None,
-        (Space::Global, _) => return e.compute(&[U64], each(|[a, ..]| a)),
-        (Space::Local, true) => return e.compute(&[U64], each(|[a, ..]| a & LOW_HALF)),
+        (Space::Global, _) => return e.compute(&[U64], per_lane(|[a, ..]| a)),
+        (Space::Local, true) => return e.compute(&[U64], per_lane(|[a, ..]| a & LOW_HALF)),
         (Space::Local, false) => {
-            return e.compute(&[U64], each(|[a, ..]| LOCAL_WINDOW | (a & LOW_HALF)));
+            return e.compute(&[U64], per_lane(|[a, ..]| LOCAL_WINDOW | (a & LOW_HALF)));
         }
-        (Space::Shared, true) => each(|[a, own, ..]| plain_shared(a, rank_of(a, own), own)),
-        (Space::Shared, false) => each(|[a, own, ..]| generic_shared(a, rank_of(a, own))),
+        (Space::Shared, true) => per_lane(|[a, own, ..]| plain_shared(a, rank_of(a, own), own)),
+        (Space::Shared, false) => per_lane(|[a, own, ..]| generic_shared(a, rank_of(a, own))),
     };
     let sources = with_rank(e, &[U64])?;
     e.finish(&sources, apply)
@@ -97,10 +97,10 @@ pub(super) fn test_space(e: &mut Emitter<'_, '_>) -> Option<()> {
         ptx::Space::SharedCta,
         ptx::Space::SharedCluster,
     ])? {
-        ptx::Space::Global => each(|[a, ..]| (a < GLOBAL.end).into()),
-        ptx::Space::Local => each(|[a, ..]| (a & !LOW_HALF == LOCAL_WINDOW).into()),
-        ptx::Space::SharedCluster => each(move |[a, ..]| is_shared(a).into()),
-        _ => each(move |[a, own, ..]| (is_shared(a) && rank_of(a, own) == own).into()),
+        ptx::Space::Global => per_lane(|[a, ..]| (a < GLOBAL.end).into()),
+        ptx::Space::Local => per_lane(|[a, ..]| (a & !LOW_HALF == LOCAL_WINDOW).into()),
+        ptx::Space::SharedCluster => per_lane(move |[a, ..]| is_shared(a).into()),
+        _ => per_lane(move |[a, own, ..]| (is_shared(a) && rank_of(a, own) == own).into()),
     };
     let sources = with_rank(e, &[U64])?;
     e.finish(&sources, apply)
@@ -110,9 +110,9 @@ pub(super) fn test_space(e: &mut Emitter<'_, '_>) -> Option<()> {
 pub(super) fn cluster_address(e: &mut Emitter<'_, '_>, maps: bool) -> Option<()> {
     let ty = e.modifiers.take_integer()?;
     let apply = match (maps, e.modifiers.take(ptx::Space::SharedCluster)) {
-        (true, true) => each(|[a, rank, own, _]| plain_shared(a, rank, own)),
-        (true, false) => each(|[a, rank, ..]| generic_shared(a, rank)),
-        (false, _) => each(|[a, own, ..]| rank_of(a, own)),
+        (true, true) => per_lane(|[a, rank, own, _]| plain_shared(a, rank, own)),
+        (true, false) => per_lane(|[a, rank, ..]| generic_shared(a, rank)),
+        (false, _) => per_lane(|[a, own, ..]| rank_of(a, own)),
     };
     let sources = with_rank(e, &[ty, U32][..1 + usize::from(maps)])?;
     e.finish(&sources, apply)

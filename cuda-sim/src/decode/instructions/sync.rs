@@ -4,7 +4,8 @@ use super::access::take_scope;
 use crate::decode::emitter::Emitter;
 use crate::decode::types::{PREDICATE, U32};
 use crate::program::{
-    Barrier, Collective, Exchange, Kind, Reduction, SINK, Shuffle, Special, Tally, ZERO,
+    Barrier, BarrierReduction, Collective, CollectiveKind, Kind, Reduction, SINK, Shuffle, Special,
+    ZERO,
 };
 use cuda_ptx::__private::{
     self as ptx, Flag, Opcode, Operation, Semantics, ShuffleMode, SyncStep, VoteMode,
@@ -17,7 +18,7 @@ pub(super) fn barrier(e: &mut Emitter<'_, '_>, is_bar: bool) -> Option<()> {
         e.modifiers.require(SyncStep::Sync)?;
         let mask = e.source(e.operands.first()?, U32)?;
         let sync = Collective {
-            exchange: Exchange::Sync,
+            kind: CollectiveKind::Sync,
             mask,
             sources: [ZERO; 3],
             result: SINK,
@@ -34,15 +35,15 @@ pub(super) fn barrier(e: &mut Emitter<'_, '_>, is_bar: bool) -> Option<()> {
     }
     e.modifiers.take(ptx::Scope::Block);
     let operation = e.modifiers.take_any(&[SyncStep::Sync, SyncStep::Arrive, SyncStep::Reduce])?;
-    let (tally, operands) = match (operation, e.operands) {
+    let (reduction, operands) = match (operation, e.operands) {
         (SyncStep::Reduce, [result, operands @ .., predicate]) => {
-            let tally = e.modifiers.choose(&[
-                (Operation::Count, Tally::Count),
-                (Operation::And, Tally::All),
-                (Operation::Or, Tally::Any),
+            let reduction = e.modifiers.choose(&[
+                (Operation::Count, BarrierReduction::Count),
+                (Operation::And, BarrierReduction::All),
+                (Operation::Or, BarrierReduction::Any),
             ])?;
             e.modifiers.take_integer()?;
-            (Some((tally, e.source(predicate, PREDICATE)?, e.result(result)?)), operands)
+            (Some((reduction, e.source(predicate, PREDICATE)?, e.result(result)?)), operands)
         }
         (SyncStep::Reduce, _) => return None,
         (_, operands) => (None, operands),
@@ -53,7 +54,7 @@ pub(super) fn barrier(e: &mut Emitter<'_, '_>, is_bar: bool) -> Option<()> {
         _ => return None,
     };
     let waits = operation != SyncStep::Arrive;
-    e.push(Kind::Barrier(Box::new(Barrier { id, threads, waits, is_aligned, tally })));
+    e.push(Kind::Barrier(Box::new(Barrier { id, threads, waits, is_aligned, reduction })));
     Some(())
 }
 
@@ -88,7 +89,7 @@ pub(super) fn collective(e: &mut Emitter<'_, '_>, opcode: Opcode<'_>) -> Option<
     e.modifiers.require(Flag::Sync)?;
     let ty = if opcode == Opcode::Elect { U32 } else { e.modifiers.take_integer()? };
     let (bits, is_signed) = (ty.bits, ty.is_signed());
-    let (exchange, types): (_, &[_]) = match opcode {
+    let (kind, types): (_, &[_]) = match opcode {
         Opcode::Shfl => {
             let modes = [
                 (ShuffleMode::Up, Shuffle::Up),
@@ -96,21 +97,21 @@ pub(super) fn collective(e: &mut Emitter<'_, '_>, opcode: Opcode<'_>) -> Option<
                 (ShuffleMode::Butterfly, Shuffle::Butterfly),
                 (ShuffleMode::Index, Shuffle::Index),
             ];
-            (Exchange::Shuffle(e.modifiers.choose(&modes)?), &[U32; 4])
+            (CollectiveKind::Shuffle(e.modifiers.choose(&modes)?), &[U32; 4])
         }
         Opcode::Vote => {
             let modes = [
-                (VoteMode::All, Exchange::All),
-                (VoteMode::Any, Exchange::Any),
-                (VoteMode::Uniform, Exchange::Uniform),
-                (VoteMode::Ballot, Exchange::Ballot),
+                (VoteMode::All, CollectiveKind::All),
+                (VoteMode::Any, CollectiveKind::Any),
+                (VoteMode::Uniform, CollectiveKind::Uniform),
+                (VoteMode::Ballot, CollectiveKind::Ballot),
             ];
             (e.modifiers.choose(&modes)?, &[PREDICATE, U32])
         }
         Opcode::Match => {
             let modes = [
-                (VoteMode::Any, Exchange::MatchAny { bits }),
-                (VoteMode::All, Exchange::MatchAll { bits }),
+                (VoteMode::Any, CollectiveKind::MatchAny { bits }),
+                (VoteMode::All, CollectiveKind::MatchAll { bits }),
             ];
             (e.modifiers.choose(&modes)?, &[ty, U32])
         }
@@ -123,14 +124,14 @@ pub(super) fn collective(e: &mut Emitter<'_, '_>, opcode: Opcode<'_>) -> Option<
                 (Operation::Or, Reduction::Or),
                 (Operation::Xor, Reduction::Xor),
             ])?;
-            (Exchange::Reduce(reduction), &[U32; 2])
+            (CollectiveKind::Reduce(reduction), &[U32; 2])
         }
-        _ => (Exchange::Elect, &[U32]),
+        _ => (CollectiveKind::Elect, &[U32]),
     };
     let mut sources = e.sources(types)?;
     let mask = sources.pop()?;
     let sources = std::array::from_fn(|index| sources.get(index).copied().unwrap_or(ZERO));
     let [result, predicate] = e.result_pair(e.operands.first()?)?;
-    e.push(Kind::Collective(Box::new(Collective { exchange, mask, sources, result, predicate })));
+    e.push(Kind::Collective(Box::new(Collective { kind, mask, sources, result, predicate })));
     Some(())
 }
