@@ -52,27 +52,27 @@ impl fmt::Display for Arch {
 
 /// What a trailing `..` stands for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub(crate) enum Newer {
-    Generations { jetson: bool },
-    These(Vec<Arch>),
+pub(crate) enum NewerArchs {
+    EachGeneration { jetson: bool },
+    Listed(Vec<Arch>),
 }
 
-impl Newer {
+impl NewerArchs {
     /// Reads the value of `CUDA_KERNEL_ARCH`.
     pub(crate) fn parse(
         value: &str,
         jetson: bool,
         native: impl FnOnce() -> Vec<Arch>,
-    ) -> Result<Newer, String> {
+    ) -> Result<NewerArchs, String> {
         match value.trim() {
-            "all" => Ok(Newer::Generations { jetson }),
-            "native" => Ok(Newer::These(native())),
+            "all" => Ok(NewerArchs::EachGeneration { jetson }),
+            "native" => Ok(NewerArchs::Listed(native())),
             list => list
                 .split([',', ' ', ';'])
                 .filter(|name| !name.is_empty())
                 .map(|name| Arch::parse(name).ok_or_else(|| name.to_owned()))
                 .collect::<Result<_, _>>()
-                .map(Newer::These),
+                .map(NewerArchs::Listed),
         }
     }
 
@@ -80,8 +80,8 @@ impl Newer {
     pub(crate) fn after(&self, named: &[Arch], supported: &[u32]) -> Vec<Arch> {
         let Some(last) = named.last() else { return Vec::new() };
         let mut added: Vec<Arch> = match self {
-            Newer::These(list) => list.iter().copied().filter(|arch| arch > last).collect(),
-            Newer::Generations { jetson } => {
+            NewerArchs::Listed(list) => list.iter().copied().filter(|arch| arch > last).collect(),
+            NewerArchs::EachGeneration { jetson } => {
                 let opens_generation = |&n: &u32| {
                     !named.iter().any(|it| Arch::runs_on(it.number, n))
                         && !supported
@@ -114,7 +114,7 @@ mod tests {
 
     fn added(value: &str, jetson: bool, named: &str) -> String {
         let named: Vec<Arch> = named.split(' ').map(|name| Arch::parse(name).unwrap()).collect();
-        let newer = Newer::parse(value, jetson, || vec![Arch::plain(89)]).unwrap();
+        let newer = NewerArchs::parse(value, jetson, || vec![Arch::plain(89)]).unwrap();
         newer.after(&named, &CUDA_13).iter().map(Arch::to_string).collect::<Vec<_>>().join(" ")
     }
 
@@ -140,7 +140,7 @@ mod tests {
     fn a_list_adds_only_what_is_newer() {
         assert_eq!(added("sm_90, sm_75,sm_86,sm_90", false, "sm_80"), "sm_86 sm_90");
         assert_eq!(added("native", false, "sm_75"), "sm_89");
-        assert_eq!(Newer::parse("sm_86,8.9", false, Vec::new), Err("8.9".to_owned()));
+        assert_eq!(NewerArchs::parse("sm_86,8.9", false, Vec::new), Err("8.9".to_owned()));
     }
 
     #[test]

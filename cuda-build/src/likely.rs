@@ -80,7 +80,7 @@ impl LikelyItems {
 
     /// Adds the names that a CUDA file seems to declare outside functions and types.
     fn declared_in(&mut self, file: &File) {
-        for (at, outermost) in file.outermost().into_iter().enumerate() {
+        for (at, outermost) in file.at_namespace_scope().into_iter().enumerate() {
             let [earlier, before, word, after, later] =
                 [-2, -1, 0, 1, 2].map(|step| file.spelling(at.wrapping_add_signed(step)));
             let in_path = (after, later) == (":", ":") || (earlier, before) == (":", ":");

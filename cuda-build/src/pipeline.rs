@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::arch::Newer;
+use crate::arch::NewerArchs;
 use crate::compiler;
 use crate::compiler::flags::Flags;
 use crate::context::{Context, Mode};
@@ -121,9 +121,9 @@ impl DiscoveredInput {
     fn add_to(&self, unit: &mut Unit) -> bool {
         match self {
             DiscoveredInput::Header(header) => {
-                let is_new = unit.can_supply(header);
+                let is_new = unit.can_add_missing_header(header);
                 if is_new {
-                    unit.supply(header);
+                    unit.add_missing_header(header);
                 }
                 is_new
             }
@@ -137,12 +137,12 @@ impl DiscoveredInput {
 }
 
 /// The architectures to add after the named ones, which is what a trailing `..` stands for.
-fn newer(context: &Context, request: &Request) -> Result<Newer, Diagnostic> {
+fn newer(context: &Context, request: &Request) -> Result<NewerArchs, Diagnostic> {
     let usual = if context.profile.debug { "native" } else { "all" };
     let value = context.environment.get(ARCH).map_or(usual.into(), |it| it.to_string_lossy());
     let native = || gpus::archs(&context.environment, &context.cache);
     let closed = request.closed || context.mode == Mode::InterfaceOnly;
-    Newer::parse(if closed { "" } else { &value }, context.profile.aarch64, native).map_err(
+    NewerArchs::parse(if closed { "" } else { &value }, context.profile.aarch64, native).map_err(
         |name| {
             Diagnostic::new(
                 Place::Call,
@@ -154,11 +154,17 @@ fn newer(context: &Context, request: &Request) -> Result<Newer, Diagnostic> {
 }
 
 /// The cache key of all the inputs that `unit` has so far.
-fn key(context: &Context, toolkit: &Toolkit, request: &Request, newer: &Newer, unit: &Unit) -> Key {
+fn key(
+    context: &Context,
+    toolkit: &Toolkit,
+    request: &Request,
+    newer: &NewerArchs,
+    unit: &Unit,
+) -> Key {
     let profile = context.profile;
     let kind = if context.mode == Mode::InterfaceOnly { "interface" } else { "module" };
     let mut key = compiler::identify(Key::builder(kind), context, toolkit);
-    key = key.value(&(request, newer, profile.debug, profile.simulator, &unit.supplied));
+    key = key.value(&(request, newer, profile.debug, profile.simulator, &unit.missing_headers));
     key = unit.host_headers.iter().fold(key, |key, header| key.file(header));
     if profile.debug {
         // The machine code's line information names the sources by their absolute paths.

@@ -11,8 +11,8 @@ use std::ops::Range;
 use super::Job;
 use crate::request::CompilerKind;
 use crate::source::File;
-use crate::source::computed::{ASKED, PADDING, Question};
-use crate::source::sites::{Operand, Site};
+use crate::source::computed::{HeaderQuestion, PADDING_FOLDERS, QUESTION_PREFIX};
+use crate::source::include_sites::{IncludeSite, Operand};
 
 /// The prefix of the macros that answers define.
 const ANSWER: &str = "__ck_header_";
@@ -35,14 +35,14 @@ fn quoted_name(index: usize) -> String {
 /// The lines that must come before the staged files, and the name and text of each file and answer.
 pub(super) fn headers(job: &Job<'_>) -> (String, Vec<(String, String)>) {
     let unit = job.unit;
-    let mut sites = unit.sites();
+    let mut sites = unit.include_sites();
     // nvcc needs each answer as a file, and Windows allows no quotes in the name of one. There a
     // computed name is looked up as those in the toolkit's headers are.
     if cfg!(windows) && job.compiler.kind == CompilerKind::Nvcc {
         sites.iter_mut().for_each(Vec::clear);
     }
     let asks = sites.iter().any(|it| !it.is_empty());
-    let hidden = if asks { unit.wrappers().hidden } else { Default::default() };
+    let hidden = if asks { unit.has_include_macros().operand_tokens } else { Default::default() };
     let mut preamble = if asks { asking_macro(job.compiler.kind) } else { String::new() };
     let mut headers = Vec::new();
     for (index, (file, sites)) in unit.files.iter().zip(&sites).enumerate() {
@@ -57,10 +57,10 @@ pub(super) fn headers(job: &Job<'_>) -> (String, Vec<(String, String)>) {
         changes.extend(includes.chain(repairs.map(|it| (it.range.clone(), it.text.clone()))));
         headers.push((staged_name(index), apply(file, changes)));
     }
-    for (name, found) in &unit.supplied {
+    for (name, found) in &unit.missing_headers {
         let found = found.map(quoted_name);
-        let text = match Question::parse(name) {
-            Some(Question { file, site, operand }) => {
+        let text = match HeaderQuestion::parse(name) {
+            Some(HeaderQuestion { file, site, operand }) => {
                 sites.get(file).and_then(|it| it.get(site)).map(|it| {
                     let (name, header) = (answer(it, site), found.unwrap_or(operand));
                     format!("#undef {name}\n#define {name} {header}\n")
@@ -74,17 +74,17 @@ pub(super) fn headers(job: &Job<'_>) -> (String, Vec<(String, String)>) {
 }
 
 /// The macro that an answer defines, for the site of that `number` in its file.
-fn answer(site: &Site, number: usize) -> String {
+fn answer(site: &IncludeSite, number: usize) -> String {
     match &site.operand {
-        Operand::Here(_) => format!("{ANSWER}{number}"),
-        Operand::Hidden(name) => format!("{ANSWER}{name}"),
+        Operand::Tokens(_) => format!("{ANSWER}{number}"),
+        Operand::InMacro(name) => format!("{ANSWER}{name}"),
     }
 }
 
 /// Defines `__ck_ask`, which makes a question's name. Each compiler takes only one of the two
 /// forms.
 fn asking_macro(kind: CompilerKind) -> String {
-    let name = format!("{ASKED}file/site/{}__VA_ARGS__", PADDING.concat());
+    let name = format!("{QUESTION_PREFIX}file/site/{}__VA_ARGS__", PADDING_FOLDERS.concat());
     match kind {
         // The warning is about the second `>` after an operand in angle brackets.
         CompilerKind::Nvrtc => {
@@ -97,7 +97,7 @@ fn asking_macro(kind: CompilerKind) -> String {
 }
 
 /// Puts each site's question in front of it, and the answer's macro in the place of its operand.
-fn questions(file: &File, index: usize, sites: &[Site]) -> Vec<Change> {
+fn questions(file: &File, index: usize, sites: &[IncludeSite]) -> Vec<Change> {
     let tokens = file.tokens();
     let bytes =
         |range: &Range<usize>| tokens[range.start].range.start..tokens[range.end - 1].range.end;
@@ -105,8 +105,8 @@ fn questions(file: &File, index: usize, sites: &[Site]) -> Vec<Change> {
     let mut inserted: HashMap<usize, String> = HashMap::new();
     for (number, site) in sites.iter().enumerate() {
         let operand = match &site.operand {
-            Operand::Hidden(name) => name,
-            Operand::Here(tokens) => {
+            Operand::InMacro(name) => name,
+            Operand::Tokens(tokens) => {
                 let text = &file.text[bytes(tokens)];
                 let lines = "\\\n".repeat(text.matches('\n').count());
                 changes.push((bytes(tokens), format!(" {} {lines}", answer(site, number))));

@@ -138,7 +138,7 @@ fn source_of(unit: &Unit, ptx: &str, number: usize) -> Option<Place> {
     text::positions_before(ptx, number).find_map(|[file, line, column]| {
         let (line, column) = (line as usize, column as usize);
         let (_, label) = labels.iter().find(|(known, _)| *known == file)?;
-        let file = &unit.files[unit.labelled(label)?];
+        let file = &unit.files[unit.file_with_label(label)?];
         let range = file.lines_numbered(line).first()?;
         let offset = range.start + column.saturating_sub(1);
         let is_asm = |at: &usize| matches!(file.spelling(*at), "asm" | "__asm__" | "__asm");

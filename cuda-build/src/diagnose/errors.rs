@@ -15,7 +15,10 @@ const MAX_TIME: Duration = Duration::from_secs(30);
 
 /// A header that `errors` say is missing, and that `unit` can find.
 pub(crate) fn header_to_supply<'a>(unit: &Unit, errors: &'a [Message]) -> Option<&'a str> {
-    errors.iter().filter_map(Message::missing_header).find(|header| unit.can_supply(header))
+    errors
+        .iter()
+        .filter_map(Message::missing_header)
+        .find(|header| unit.can_add_missing_header(header))
 }
 
 /// Finds the mistakes behind the failure of `job`, which gave `output`.

@@ -19,9 +19,13 @@ pub(super) struct Position {
 /// The token of the user's source that `message` points at. For a message in a header of the
 /// toolkit, that is the token which led there.
 pub(super) fn position(unit: &Unit, repairs: &Repairs, message: &Message) -> Option<Position> {
-    let own = unit.labelled(&message.file).map(|file| (file, message.line));
-    let outer =
-        || message.backtrace.iter().find_map(|(label, line)| Some((unit.labelled(label)?, *line)));
+    let own = unit.file_with_label(&message.file).map(|file| (file, message.line));
+    let outer = || {
+        message
+            .backtrace
+            .iter()
+            .find_map(|(label, line)| Some((unit.file_with_label(label)?, *line)))
+    };
     let (index, number) = own.or_else(outer)?;
     let file = &unit.files[index];
     let lines = file.lines_numbered(number);
@@ -97,7 +101,7 @@ fn under_caret(file: &File, tokens: &[usize], excerpt: &str, caret: usize) -> Op
     let candidates = tokens.iter().copied().filter(|&it| file.spelling(it) == spelling(at));
     let best = candidates.rev().max_by_key(|&it| agreement(it))?;
     // A lone `;` or `(` that agrees with nothing comes from inside a macro.
-    (shown[at].kind != Kind::Mark || agreement(best) > 0 || shown.len() == 1).then_some(best)
+    (shown[at].kind != Kind::Punct || agreement(best) > 0 || shown.len() == 1).then_some(best)
 }
 
 /// The compiler's own words as a diagnostic. Its place is `position`, or else the one of the call's
@@ -119,7 +123,7 @@ pub(super) fn as_diagnostic(
     }
     let mut diagnostic = Diagnostic::new(place, restyle(&message.text));
     let short = |path: &str| path.rsplit_once("include/").map_or(path, |(_, tail)| tail).to_owned();
-    if message.file.contains("include/") && unit.labelled(&message.file).is_none() {
+    if message.file.contains("include/") && unit.file_with_label(&message.file).is_none() {
         diagnostic =
             diagnostic.note(format!("in <{}>, line {}", short(&message.file), message.line));
     }

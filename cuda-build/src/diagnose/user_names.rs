@@ -3,7 +3,7 @@
 use crate::compiler::stage::staged_name;
 use crate::diagnostic::Diagnostic;
 use crate::source::Unit;
-use crate::source::computed::Question;
+use crate::source::computed::HeaderQuestion;
 
 /// Puts the user's names for files and options in the place of the compiler's.
 pub(crate) fn restore_user_names(diagnostic: &mut Diagnostic, unit: &Unit) {
@@ -15,7 +15,7 @@ pub(crate) fn restore_user_names(diagnostic: &mut Diagnostic, unit: &Unit) {
 fn translate(text: &str, unit: &Unit) -> String {
     let mut text = text.to_owned();
     if let Some(name) = text.split('`').nth(1)
-        && let Some(question) = Question::parse(name)
+        && let Some(question) = HeaderQuestion::parse(name)
     {
         text = text.replace(name, question.operand.trim_matches(['"', '<', '>']));
     }
@@ -27,7 +27,8 @@ fn translate(text: &str, unit: &Unit) -> String {
         }
     }
     // The generated main file holds the `#define`s that come from options.
-    for main in ["__ck/kernel.cu", "kernel.cu"].into_iter().filter(|it| unit.labelled(it).is_none())
+    for main in
+        ["__ck/kernel.cu", "kernel.cu"].into_iter().filter(|it| unit.file_with_label(it).is_none())
     {
         if let Some((before, after)) = text.split_once(&format!(" of {main}"))
             && let Some((before, _)) = before.rsplit_once("at line ")

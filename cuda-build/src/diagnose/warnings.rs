@@ -15,7 +15,7 @@ pub(crate) fn warnings(job: Job<'_>, output: &Output) -> Vec<Diagnostic> {
         if message.is(Kind::NotPrecompiled) || message.is(Kind::PragmaOnceInMainFile) {
             return None;
         }
-        let file = &job.unit.files[job.unit.labelled(&message.file)?];
+        let file = &job.unit.files[job.unit.file_with_label(&message.file)?];
         let position = locate::position(job.unit, job.repairs, message);
         // nvcc cannot see that Rust launches a `static` kernel.
         let is_kernel =

@@ -16,7 +16,7 @@ use crate::diagnose::{self, Diagnosis};
 use crate::diagnostic::{Diagnostic, Place, deduplicate};
 use crate::module::{Image, Module};
 use crate::parallel::in_parallel;
-use crate::reflect::{self, DebugInfo, ImageInfo};
+use crate::reflect::{self, DebugInfo, ReflectedImage};
 
 /// What to compile for one architecture.
 #[derive(Clone, Copy)]
@@ -113,7 +113,8 @@ pub(super) fn compile(
     };
     let Results { mut outputs, mut lines, debug_infos } = run(job, &tasks)?;
 
-    let (mut images, mut image_infos, mut host_headers) = (Vec::new(), Vec::new(), BTreeSet::new());
+    let (mut images, mut reflected_images, mut host_headers) =
+        (Vec::new(), Vec::new(), BTreeSet::new());
     for arch in all {
         let (job, is_named) = (Job { arch, ..job }, named.contains(&arch));
         let output = outputs.remove(&arch).unwrap_or_default();
@@ -148,13 +149,13 @@ pub(super) fn compile(
             ptx = lines.remove(&arch).unwrap_or(output.ptx);
             cuda_ptx::__private::record_long(&mut ptx);
         }
-        image_infos.push(ImageInfo { arch, named: is_named, debug_info, outline });
+        reflected_images.push(ReflectedImage { arch, is_named, debug_info, outline });
         host_headers.extend(output.host_headers);
         images.push(Image { arch, cubin: output.cubin, ptx });
     }
 
     let mut left_out = hidden_kernels::warnings(named[0], &thresholds, &debug_infos);
-    let interface = reflect::bind(unit, &image_infos, &mut left_out)?;
+    let interface = reflect::bind(unit, &reflected_images, &mut left_out)?;
     warnings.append(&mut left_out);
     deduplicate(&mut warnings);
     Ok((Module { compiler: compiler.id(), images, interface, warnings }, host_headers))

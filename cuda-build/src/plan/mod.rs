@@ -9,7 +9,7 @@ mod images;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use crate::arch::{self, Arch, Newer};
+use crate::arch::{self, Arch, NewerArchs};
 use crate::compiler::Compiler;
 use crate::compiler::flags::Flags;
 use crate::context::Context;
@@ -31,7 +31,7 @@ pub(crate) struct Plan<'a> {
     pub(crate) request: &'a Request,
     pub(crate) flags: &'a Flags,
     pub(crate) unit: &'a Unit,
-    pub(crate) newer: &'a Newer,
+    pub(crate) newer: &'a NewerArchs,
 }
 
 impl Plan<'_> {

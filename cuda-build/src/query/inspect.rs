@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::arch::{Arch, Newer};
+use crate::arch::{Arch, NewerArchs};
 use crate::compiler::flags::Flags;
 use crate::compiler::program::Repairs;
 use crate::compiler::{Compiler, Goal, Job, Usage};
@@ -50,7 +50,7 @@ pub(super) fn measure(
     let mut archs: Vec<Arch> = named.map(|image| image.arch).collect();
     let native = || gpus::archs(&context.environment, &context.cache);
     let newer =
-        Newer::parse(if request.closed { "" } else { newer }, context.profile.aarch64, native)
+        NewerArchs::parse(if request.closed { "" } else { newer }, context.profile.aarch64, native)
             .map_err(|name| {
                 format!("`{name}` is not an architecture\nhelp: write it like `sm_86`")
             })?;

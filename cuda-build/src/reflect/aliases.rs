@@ -30,7 +30,7 @@ pub(super) fn scoped_typedef(unit: &Unit, dwarf: &Dwarf, entry: &Entry) -> Optio
     let scope = match super::place_of(unit, dwarf, entry, &name) {
         Some(ref place @ Place::Text { file, ref range }) => {
             let (file, at) = (&unit.files[file], unit.files[file].tokens_in(range.clone()).start);
-            (file.spelling(at) == name && file.outermost()[at])
+            (file.spelling(at) == name && file.at_namespace_scope()[at])
                 .then(|| unit.namespaces_around(place))?
         }
         _ => {

@@ -17,10 +17,10 @@ use crate::source::Unit;
 const CONSTANT: u64 = 4;
 
 /// What is known of one image.
-pub(crate) struct ImageInfo<'a> {
+pub(crate) struct ReflectedImage<'a> {
     pub(crate) arch: Arch,
     /// False for an architecture that `..` added. It adds nothing to the interface.
-    pub(crate) named: bool,
+    pub(crate) is_named: bool,
     pub(crate) debug_info: &'a DebugInfo,
     /// Of the optimised PTX.
     pub(crate) outline: Outline,
@@ -36,16 +36,16 @@ struct Binding {
     first_left_out: Option<Diagnostic>,
 }
 
-/// The interface of the `image_infos`, of which the named ones come first. `warnings` arrives with one
+/// The interface of the `reflected_images`, of which the named ones come first. `warnings` arrives with one
 /// for each kernel that `__CUDA_ARCH__` hides, and gets one for each item that Rust cannot use.
 pub(crate) fn bind(
     unit: &Unit,
-    image_infos: &[ImageInfo<'_>],
+    reflected_images: &[ReflectedImage<'_>],
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Interface, Vec<Diagnostic>> {
     let mut binding = Binding::default();
     let mut definitions = Definitions::default();
-    for image in image_infos {
+    for image in reflected_images {
         let mut converter = Converter::new(unit, image.debug_info, &mut definitions);
         binding.add_kernels(image, &mut converter);
         binding.add_globals(image, &mut converter);
@@ -55,12 +55,12 @@ pub(crate) fn bind(
     }
     let Binding { mut interface, mut errors, warnings: left_out, first_left_out, .. } = binding;
     interface.definitions = definitions.list.into_iter().flatten().collect();
-    for image in image_infos.iter().filter(|it| it.named) {
+    for image in reflected_images.iter().filter(|it| it.is_named) {
         interface.add_facts(image.arch, &image.outline);
     }
     if errors.is_empty() && interface.kernels.is_empty() {
         let reason = first_left_out.or_else(|| warnings.first().cloned());
-        errors.push(reason.unwrap_or_else(|| no_kernel(unit, image_infos)));
+        errors.push(reason.unwrap_or_else(|| no_kernel(unit, reflected_images)));
     }
     warnings.extend(left_out);
     deduplicate(&mut errors);
@@ -74,7 +74,7 @@ fn differs(what: &str, item: &Item, arch: Arch) -> Diagnostic {
         .help("keep `__CUDA_ARCH__` out of parameters and types, or name a single architecture")
 }
 
-fn no_kernel(unit: &Unit, image_infos: &[ImageInfo<'_>]) -> Diagnostic {
+fn no_kernel(unit: &Unit, reflected_images: &[ReflectedImage<'_>]) -> Diagnostic {
     let is_template = |&(file, at): &(usize, usize)| {
         unit.files[file].statement(at).any(|it| unit.files[file].spelling(it) == "template")
     };
@@ -86,7 +86,7 @@ fn no_kernel(unit: &Unit, image_infos: &[ImageInfo<'_>]) -> Diagnostic {
         .help("name one, as in `#![instantiate(scale_f32 = scale<float>)]`");
     }
     let archs: Vec<String> =
-        image_infos.iter().filter(|it| it.named).map(|it| it.arch.to_string()).collect();
+        reflected_images.iter().filter(|it| it.is_named).map(|it| it.arch.to_string()).collect();
     match unit.occurrences("__global__").next() {
         Some((file, at)) => Diagnostic::new(
             unit.place(file, at),
@@ -106,9 +106,9 @@ impl Binding {
         self.warnings.push(warning);
     }
 
-    fn add_kernels(&mut self, image: &ImageInfo<'_>, converter: &mut Converter<'_>) {
-        let ImageInfo { arch, named, debug_info, ref outline } = *image;
-        for &index in debug_info.not_kernels.iter().filter(|_| named) {
+    fn add_kernels(&mut self, image: &ReflectedImage<'_>, converter: &mut Converter<'_>) {
+        let ReflectedImage { arch, is_named, debug_info, ref outline } = *image;
+        for &index in debug_info.not_kernels.iter().filter(|_| is_named) {
             let error = Diagnostic::new(Setting::Instance(index), "this is not a kernel");
             self.errors.push(
                 error.help(
@@ -116,7 +116,7 @@ impl Binding {
                 ),
             );
         }
-        for item in debug_info.unnamed.iter().filter(|_| named) {
+        for item in debug_info.unnamed.iter().filter(|_| is_named) {
             let help = format!("add `#![instantiate(name = {})]`", item.path());
             self.leave_out(item, "it is a template's instance with no Rust name", &help);
         }
@@ -125,7 +125,7 @@ impl Binding {
         for (id, item) in &debug_info.kernels {
             let (path, symbol) = (item.path(), &debug_info.dwarf[*id].symbol);
             let known = self.kernels.get(&path).copied();
-            let Some(entry) = entries.get(&**symbol).filter(|_| named || known.is_some()) else {
+            let Some(entry) = entries.get(&**symbol).filter(|_| is_named || known.is_some()) else {
                 continue;
             };
             if debug_info.overloaded.contains(&path) {
@@ -155,7 +155,7 @@ impl Binding {
                 || !kernel.params.iter().map(|it| &it.ty).eq(params.iter().map(|it| &it.ty))
             {
                 self.errors.push(differs("signature", item, arch));
-            } else if named {
+            } else if is_named {
                 kernel
                     .params
                     .iter_mut()
@@ -165,7 +165,7 @@ impl Binding {
         }
     }
 
-    fn add_globals(&mut self, image: &ImageInfo<'_>, converter: &mut Converter<'_>) {
+    fn add_globals(&mut self, image: &ReflectedImage<'_>, converter: &mut Converter<'_>) {
         let dwarf = &image.debug_info.dwarf;
         let sizes: HashMap<&str, u64> =
             image.outline.variables.iter().map(|it| (&*it.name, it.size)).collect();
@@ -183,7 +183,7 @@ impl Binding {
             // DWARF also lists `__shared__` variables, and those that the optimiser removed.
             let Some(&size) = sizes.get(&*entry.symbol) else { continue };
             let known = self.interface.globals.iter().find(|it| it.symbol == entry.symbol);
-            if !image.named && known.is_none() {
+            if !image.is_named && known.is_none() {
                 continue;
             }
             let ty = converter.convert(entry.ty, &item.name).and_then(|ty| {

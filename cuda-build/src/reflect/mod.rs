@@ -20,7 +20,7 @@ use crate::diagnostic::{Diagnostic, Place, Setting};
 use crate::module::Item;
 use crate::source::Unit;
 use dwarf::{Dwarf, Entry, Id};
-pub(crate) use interface::{ImageInfo, bind};
+pub(crate) use interface::{ReflectedImage, bind};
 use probe::{Answer, Probes};
 
 /// A template can make an endless chain of pointers to new structs. Past this depth, they are `void`.

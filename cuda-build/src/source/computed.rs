@@ -2,7 +2,7 @@
 //!
 //! In front of each such site (`sites.rs`), the staged text includes a header whose name holds the file, the
 //! site and the expanded operand. The compiler cannot find that header, and its error is the
-//! [`Question`]. The unit then looks for the real header from that file, and the next compile gets
+//! [`HeaderQuestion`]. The unit then looks for the real header from that file, and the next compile gets
 //! the missing one: it defines the macro that has replaced the operand. So the compiler never sees a
 //! path of the user's, and one site may name another header each time that it is reached.
 
@@ -13,12 +13,12 @@ use super::search::Lookup;
 use crate::diagnostic::Place;
 
 /// What the name of each question starts with.
-pub(crate) const ASKED: &str = "__ck_asked/";
+pub(crate) const QUESTION_PREFIX: &str = "__ck_asked/";
 /// nvcc needs each answer as a file. This many folders keep an operand's `..` inside its scratch.
-pub(crate) const PADDING: [&str; 16] = ["0/"; 16];
+pub(crate) const PADDING_FOLDERS: [&str; 16] = ["0/"; 16];
 
 /// The name of a header that a site asks for, taken apart.
-pub(crate) struct Question {
+pub(crate) struct HeaderQuestion {
     pub(crate) file: usize,
     /// Counts the sites of that file.
     pub(crate) site: usize,
@@ -26,37 +26,37 @@ pub(crate) struct Question {
     pub(crate) operand: String,
 }
 
-impl Question {
-    pub(crate) fn parse(header: &str) -> Option<Question> {
-        let (file, rest) = header.strip_prefix(ASKED)?.split_once('/')?;
+impl HeaderQuestion {
+    pub(crate) fn parse(header: &str) -> Option<HeaderQuestion> {
+        let (file, rest) = header.strip_prefix(QUESTION_PREFIX)?.split_once('/')?;
         let (site, rest) = rest.split_once('/')?;
-        let operand = match rest.strip_prefix(&PADDING.concat())? {
+        let operand = match rest.strip_prefix(&PADDING_FOLDERS.concat())? {
             // nvcc's question is a string, and NVRTC's ends at the first `>`.
             it if it.starts_with("\\\"") => it.replace("\\\"", "\"").replace("\\\\", "\\"),
             it if it.starts_with('<') && !it.ends_with('>') => format!("{it}>"),
             it => it.to_owned(),
         };
-        Some(Question { file: file.parse().ok()?, site: site.parse().ok()?, operand })
+        Some(HeaderQuestion { file: file.parse().ok()?, site: site.parse().ok()?, operand })
     }
 }
 
 impl Unit {
-    /// Whether a compile that lacked `header` is worth repeating after [`Unit::supply`].
-    pub(crate) fn can_supply(&self, header: &str) -> bool {
-        let is_question =
-            Question::parse(header).is_some() && header.matches("..").count() < PADDING.len();
+    /// Whether a compile that lacked `header` is worth repeating after [`Unit::add_missing_header`].
+    pub(crate) fn can_add_missing_header(&self, header: &str) -> bool {
+        let is_question = HeaderQuestion::parse(header).is_some()
+            && header.matches("..").count() < PADDING_FOLDERS.len();
         (is_question || self.anywhere(header).is_some())
-            && !self.supplied.iter().any(|(known, _)| known == header)
+            && !self.missing_headers.iter().any(|(known, _)| known == header)
     }
 
     /// Looks for a header that a compiler lacked: a question, or what a toolkit's header includes.
-    pub(crate) fn supply(&mut self, header: &str) {
-        let record = match Question::parse(header) {
+    pub(crate) fn add_missing_header(&mut self, header: &str) {
+        let record = match HeaderQuestion::parse(header) {
             Some(question) => self.record_of(&question),
             None => Some(header.to_owned()),
         };
         let found = record.and_then(|record| self.add_computed(&record));
-        self.supplied.push((header.to_owned(), found));
+        self.missing_headers.push((header.to_owned(), found));
     }
 
     /// Reads the header that `record` stands for. Prepared files hold these records. One is a plain
@@ -75,8 +75,8 @@ impl Unit {
     }
 
     /// The plain name where that leads to the same header, since every release can read that.
-    fn record_of(&self, question: &Question) -> Option<String> {
-        let keyword = self.sites().get(question.file)?.get(question.site)?.keyword;
+    fn record_of(&self, question: &HeaderQuestion) -> Option<String> {
+        let keyword = self.include_sites().get(question.file)?.get(question.site)?.keyword;
         let next = self.files[question.file].spelling(keyword).ends_with("include_next");
         let record =
             format!("{}{}{}", question.file, if next { '+' } else { ':' }, question.operand);

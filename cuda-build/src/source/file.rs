@@ -84,7 +84,7 @@ impl File {
     }
 
     /// The partner of the bracket that `tokens` start with. They may run in either direction.
-    pub(crate) fn partner(
+    pub(crate) fn matching_bracket(
         &self,
         mut tokens: impl Iterator<Item = usize>,
         [open, close]: [&str; 2],

@@ -12,9 +12,9 @@ pub(crate) enum Kind {
     /// One that its line ends before closing.
     Unterminated,
     /// One character of ASCII punctuation.
-    Mark,
+    Punct,
     /// One character outside ASCII that is not a letter.
-    Foreign,
+    NonAscii,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -74,7 +74,7 @@ pub(crate) fn lex(text: &str) -> Vec<Token> {
                 at = word_end(text, start);
                 if at == start {
                     at += text[start..].chars().next().map_or(1, char::len_utf8);
-                    if byte.is_ascii() { Kind::Mark } else { Kind::Foreign }
+                    if byte.is_ascii() { Kind::Punct } else { Kind::NonAscii }
                 } else if let Some(end) = raw_string_end(text, start..at) {
                     at = end;
                     Kind::Quoted
@@ -130,14 +130,14 @@ mod tests {
         let tokens: Vec<_> =
             lexed.iter().map(|it| (&text[it.range.clone()], it.kind, it.in_directive)).collect();
         let expected = [
-            ("#", Kind::Mark, true),
+            ("#", Kind::Punct, true),
             ("define", Kind::Word, true),
             ("A", Kind::Word, true),
             ("1'000", Kind::Number, true),
             ("R\"x(\")\")x\"", Kind::Quoted, false),
             ("'\\''", Kind::Quoted, false),
             ("größe", Kind::Word, false),
-            ("“", Kind::Foreign, false),
+            ("“", Kind::NonAscii, false),
             ("\"open", Kind::Unterminated, false),
             ("z", Kind::Word, false),
         ];

@@ -10,10 +10,10 @@ pub(crate) mod comment;
 pub(crate) mod computed;
 mod decode;
 mod file;
+pub(crate) mod include_sites;
 pub(crate) mod lexer;
 mod scope;
 mod search;
-pub(crate) mod sites;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Component, Path, PathBuf};
@@ -38,7 +38,7 @@ pub struct Unit {
     /// Headers whose names only the preprocessor could work out, as in `#include NAME`.
     pub(crate) computed: Vec<(String, usize)>,
     /// The names that a compiler could not find, each with the file that it turned out to mean.
-    pub(crate) supplied: Vec<(String, Option<usize>)>,
+    pub(crate) missing_headers: Vec<(String, Option<usize>)>,
     /// What nvcc's host compiler found by itself, such as a library in `/usr/include` or `CPATH`.
     pub(crate) host_headers: BTreeSet<PathBuf>,
     /// Where a header was looked for in vain. A file that appears there changes the result.
@@ -130,7 +130,7 @@ impl Unit {
         self.dependencies().chain(host_headers.map(PathBuf::as_path))
     }
 
-    pub(crate) fn labelled(&self, label: &str) -> Option<usize> {
+    pub(crate) fn file_with_label(&self, label: &str) -> Option<usize> {
         self.files.iter().position(|file| file.label == label)
     }
 
@@ -146,7 +146,7 @@ impl Unit {
 
     /// The token spelt `name` on a line, or else the first one there.
     pub(crate) fn place_on_line(&self, label: &str, line: usize, name: &str) -> Option<Place> {
-        let index = self.labelled(label)?;
+        let index = self.file_with_label(label)?;
         let file = &self.files[index];
         let mut tokens = file.lines_numbered(line).iter().flat_map(|it| file.tokens_in(it.clone()));
         let token =
@@ -195,7 +195,7 @@ impl Unit {
         };
         let keep = |c: char| if c.is_ascii_alphanumeric() || "/.-+ ".contains(c) { c } else { '_' };
         file.label = name.chars().map(keep).collect();
-        while self.labelled(&file.label).is_some() {
+        while self.file_with_label(&file.label).is_some() {
             file.label.insert(0, '_');
         }
         self.files.push(file);

@@ -45,7 +45,7 @@ impl File {
     }
 
     /// Whether each token stands outside all braces but those of namespaces.
-    pub(crate) fn outermost(&self) -> Vec<bool> {
+    pub(crate) fn at_namespace_scope(&self) -> Vec<bool> {
         let mut outermost = vec![false; self.tokens().len()];
         self.walk_scopes(self.tokens().len(), |index, scopes| {
             outermost[index] = scopes.iter().all(|it| matches!(it, Scope::Declarations(_)));

@@ -42,7 +42,7 @@ impl Unit {
                 header_names(file).into_iter().filter(|it| file.text[it.start..].starts_with('"'));
             quoted.all(|name| file.includes.iter().any(|(found, _)| *found == name))
         };
-        self.files.iter().all(has_all) && self.sites().iter().all(Vec::is_empty)
+        self.files.iter().all(has_all) && self.include_sites().iter().all(Vec::is_empty)
     }
 
     /// Reads the header, unless the unit has it already.

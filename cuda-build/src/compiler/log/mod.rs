@@ -7,7 +7,7 @@
 mod kind;
 pub(super) mod usage;
 
-use crate::source::computed::ASKED;
+use crate::source::computed::QUESTION_PREFIX;
 pub(super) use kind::Confirmation;
 pub(crate) use kind::Kind;
 
@@ -68,7 +68,7 @@ fn parse_counting(log: &str, utf16: bool) -> Vec<Message> {
             let mut message = assembler(line).or_else(|| located(line)).or_else(|| driver(line));
             // For a computed `#include`, the host's preprocessor blames the generated header that
             // defines the name (see `source/computed.rs`). The user's line includes that header.
-            if let Some(message) = message.as_mut().filter(|it| it.file.contains(ASKED)) {
+            if let Some(message) = message.as_mut().filter(|it| it.file.contains(QUESTION_PREFIX)) {
                 message.backtrace.extend(includer.take());
             }
             includer = included_from(line).or(includer);

@@ -155,7 +155,7 @@ pub(super) fn semicolon_after_type(failed: &FailedStatement<'_>) -> Option<Findi
     if file.spelling(close) != "}" || !begins_anew || repaired {
         return None;
     }
-    let open = file.partner((0..=close).rev(), ["{", "}"])?;
+    let open = file.matching_bracket((0..=close).rev(), ["{", "}"])?;
     let head: Vec<&str> = file.statement(open).map(|it| file.spelling(it)).collect();
     let after_template =
         head.rsplit(|it| *it == ">").next().filter(|_| head.first() == Some(&"template"));

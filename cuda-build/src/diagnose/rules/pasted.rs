@@ -59,7 +59,8 @@ const QUALIFIERS: [&str; 12] = [
 /// characters of its family in the file.
 pub(super) fn lookalike(failed: &FailedStatement<'_>) -> Option<Finding> {
     let file = failed.file();
-    let foreign = |at: &usize| file.tokens()[*at].kind == Kind::Foreign && !failed.is_repaired(*at);
+    let foreign =
+        |at: &usize| file.tokens()[*at].kind == Kind::NonAscii && !failed.is_repaired(*at);
     let at = failed.nearby().find(foreign)?;
     let character = file.spelling(at).chars().next()?;
     let code = format!("U+{:04X}", u32::from(character));

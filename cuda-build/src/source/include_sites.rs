@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::{File, Unit};
 
 /// A place where only the preprocessor can say which header is meant. Numbers are indices of tokens.
-pub(crate) struct Site {
+pub(crate) struct IncludeSite {
     /// The `#` in front of which the question goes. For an `#elif`, that is its `#if`.
     pub(crate) before: usize,
     /// `include`, `__has_include`, or a macro that leads to that.
@@ -16,20 +16,20 @@ pub(crate) struct Site {
 
 pub(crate) enum Operand {
     /// These tokens of the directive.
-    Here(Range<usize>),
+    Tokens(Range<usize>),
     /// A name that the definition of a macro hands to `__has_include`.
-    Hidden(String),
+    InMacro(String),
 }
 
 /// The macros through which an `#if` reaches `__has_include`.
 #[derive(Default)]
-pub(crate) struct Wrappers<'a> {
+pub(crate) struct HasIncludeMacros<'a> {
     /// Those that pass their argument on.
-    passing: BTreeSet<&'a str>,
+    forwarding: BTreeSet<&'a str>,
     /// Those that have operands of their own, with those.
-    hiding: BTreeMap<&'a str, BTreeSet<&'a str>>,
+    fixed_operands: BTreeMap<&'a str, BTreeSet<&'a str>>,
     /// Where those operands stand, as a file and a token.
-    pub(crate) hidden: BTreeSet<(usize, usize)>,
+    pub(crate) operand_tokens: BTreeSet<(usize, usize)>,
 }
 
 impl File {
@@ -43,39 +43,39 @@ impl File {
 }
 
 impl Unit {
-    pub(crate) fn wrappers(&self) -> Wrappers<'_> {
-        let mut wrappers = Wrappers::default();
+    pub(crate) fn has_include_macros(&self) -> HasIncludeMacros<'_> {
+        let mut macros = HasIncludeMacros::default();
         let mut definitions = Vec::new();
-        let asks = self.mentions("__has_include");
-        for (index, file) in self.files.iter().enumerate().filter(|_| asks) {
-            let own = file.directives().filter(|it| file.spelling(it.start + 1) == "define");
-            definitions.extend(own.map(|it| (index, file, it)));
+        let tests_header = self.mentions("__has_include");
+        for (index, file) in self.files.iter().enumerate().filter(|_| tests_header) {
+            let defines = file.directives().filter(|it| file.spelling(it.start + 1) == "define");
+            definitions.extend(defines.map(|it| (index, file, it)));
         }
         // One macro may be defined in terms of another, in any order.
         let mut changed = true;
         while changed {
             changed = false;
             for (index, file, definition) in &definitions {
-                changed |= wrappers.learn(*index, file, definition);
+                changed |= macros.add_definition(*index, file, definition);
             }
         }
-        wrappers
+        macros
     }
 
     /// The sites of each file.
-    pub(crate) fn sites(&self) -> Vec<Vec<Site>> {
-        let wrappers = self.wrappers();
-        self.files.iter().map(|file| sites(file, &wrappers)).collect()
+    pub(crate) fn include_sites(&self) -> Vec<Vec<IncludeSite>> {
+        let macros = self.has_include_macros();
+        self.files.iter().map(|file| sites_in(file, &macros)).collect()
     }
 }
 
-impl<'a> Wrappers<'a> {
-    fn passes(&self, word: &str) -> bool {
-        word == "__has_include" || self.passing.contains(word)
+impl<'a> HasIncludeMacros<'a> {
+    fn forwards(&self, word: &str) -> bool {
+        word == "__has_include" || self.forwarding.contains(word)
     }
 
     /// Takes in the `definition` of one macro. True if that adds anything.
-    fn learn(&mut self, index: usize, file: &'a File, definition: &Range<usize>) -> bool {
+    fn add_definition(&mut self, index: usize, file: &'a File, definition: &Range<usize>) -> bool {
         let (at, tokens) = (definition.start + 2, file.tokens());
         let name = file.spelling(at);
         let has_parameters =
@@ -88,63 +88,70 @@ impl<'a> Wrappers<'a> {
         let (mut operands, mut changed) = (BTreeSet::new(), false);
         for word in close + 1..definition.end {
             let [used, open, operand, end] = [0, 1, 2, 3].map(|step| file.spelling(word + step));
-            operands.extend(self.hiding.get(used).into_iter().flatten());
-            if !self.passes(used) {
+            operands.extend(self.fixed_operands.get(used).into_iter().flatten());
+            if !self.forwards(used) {
                 continue;
             }
-            let is_one = (open, end) == ("(", ")") && word + 3 < definition.end;
-            if is_one && !is_parameter(operand) && file.is_word(word + 2) {
+            let has_one_argument = (open, end) == ("(", ")") && word + 3 < definition.end;
+            if has_one_argument && !is_parameter(operand) && file.is_word(word + 2) {
                 operands.insert(operand);
-                self.hidden.insert((index, word + 2));
-            } else if (is_one && is_parameter(operand) && close == at + 3) || definition.len() == 4
+                self.operand_tokens.insert((index, word + 2));
+            } else if (has_one_argument && is_parameter(operand) && close == at + 3)
+                || definition.len() == 4
             {
-                changed |= self.passing.insert(name);
+                changed |= self.forwarding.insert(name);
             }
         }
         for operand in operands {
-            changed |= self.hiding.entry(name).or_default().insert(operand);
+            changed |= self.fixed_operands.entry(name).or_default().insert(operand);
         }
         changed
     }
 }
 
-fn sites(file: &File, wrappers: &Wrappers<'_>) -> Vec<Site> {
-    let (mut sites, mut open) = (Vec::new(), Vec::new());
+fn sites_in(file: &File, macros: &HasIncludeMacros<'_>) -> Vec<IncludeSite> {
+    let (mut sites, mut open_ifs) = (Vec::new(), Vec::new());
     for Range { start, end } in file.directives() {
         let keyword = start + 1;
         match file.spelling(keyword) {
             "include" if !file.is_word(keyword + 1) => {}
             "include" | "include_next" if keyword + 1 < end => {
-                sites.push(Site {
+                sites.push(IncludeSite {
                     before: start,
                     keyword,
-                    operand: Operand::Here(keyword + 1..end),
+                    operand: Operand::Tokens(keyword + 1..end),
                 });
             }
-            "if" | "ifdef" | "ifndef" => open.push(start),
-            "endif" => drop(open.pop()),
+            "if" | "ifdef" | "ifndef" => open_ifs.push(start),
+            "endif" => drop(open_ifs.pop()),
             _ => {}
         }
-        let Some(&before) = open.last().filter(|_| matches!(file.spelling(keyword), "if" | "elif"))
+        let Some(&before) =
+            open_ifs.last().filter(|_| matches!(file.spelling(keyword), "if" | "elif"))
         else {
             continue;
         };
         for keyword in keyword..end {
-            let hidden = wrappers.hiding.get(file.spelling(keyword)).into_iter().flatten();
-            sites.extend(hidden.map(|&it| Site {
+            let operands = macros.fixed_operands.get(file.spelling(keyword)).into_iter().flatten();
+            sites.extend(operands.map(|&it| IncludeSite {
                 before,
                 keyword,
-                operand: Operand::Hidden(it.to_owned()),
+                operand: Operand::InMacro(it.to_owned()),
             }));
         }
         for keyword in (keyword..end).filter(|&at| file.spelling(at + 1) == "(") {
-            let asks = match file.spelling(keyword) {
+            let tests_header = match file.spelling(keyword) {
                 "__has_include" => file.is_word(keyword + 2),
-                word => word == "__has_include_next" || wrappers.passes(word),
+                word => word == "__has_include_next" || macros.forwards(word),
             };
-            if asks && let Some(close) = file.partner(keyword + 1..end, ["(", ")"]) {
-                let operand = Operand::Here(keyword + 2..close);
-                sites.extend((close > keyword + 2).then_some(Site { before, keyword, operand }));
+            if tests_header && let Some(close) = file.matching_bracket(keyword + 1..end, ["(", ")"])
+            {
+                let operand = Operand::Tokens(keyword + 2..close);
+                sites.extend((close > keyword + 2).then_some(IncludeSite {
+                    before,
+                    keyword,
+                    operand,
+                }));
             }
         }
     }
