@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Arch {
     pub(crate) number: u32,
-    /// `a` or `f`: code that uses features of this GPU, or of its family, alone.
+    /// `a` for architecture-specific features, which only this GPU has, or `f` for family-specific
+    /// ones.
     pub(crate) suffix: Option<char>,
 }
 
@@ -37,7 +38,7 @@ impl Arch {
         number == gpu || (number < gpu && number / 10 == gpu / 10 && !is_jetson)
     }
 
-    /// The name under which a compiler stops at PTX.
+    /// The virtual architecture, such as `compute_75`, which makes a compiler produce only PTX.
     pub(crate) fn virtual_name(self) -> String {
         self.to_string().replacen("sm", "compute", 1)
     }
@@ -50,15 +51,18 @@ impl fmt::Display for Arch {
     }
 }
 
-/// What a trailing `..` stands for.
+/// The architectures that a trailing `..` in the `arch` option adds.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub(crate) enum NewerArchs {
+    /// One for each newer generation that the compiler supports, and Jetson's if `jetson` is set.
     EachGeneration { jetson: bool },
+    /// Only these, which `CUDA_KERNEL_ARCH` lists or which the machine's GPUs have.
     Listed(Vec<Arch>),
 }
 
 impl NewerArchs {
-    /// Reads the value of `CUDA_KERNEL_ARCH`.
+    /// Parses the value of `CUDA_KERNEL_ARCH`. An `Err` holds the entry that is not an
+    /// architecture.
     pub(crate) fn parse(
         value: &str,
         jetson: bool,
@@ -76,7 +80,8 @@ impl NewerArchs {
         }
     }
 
-    /// The architectures to add after the `named` ones, of which the compiler knows `supported`.
+    /// The architectures to add after those `named` in the `arch` option. `supported` lists all
+    /// that the compiler knows.
     pub(crate) fn after(&self, named: &[Arch], supported: &[u32]) -> Vec<Arch> {
         let Some(last) = named.last() else { return Vec::new() };
         let mut added: Vec<Arch> = match self {

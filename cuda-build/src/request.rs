@@ -11,7 +11,7 @@ use crate::arch::Arch;
 pub struct Request {
     /// The `file` options, as written.
     pub files: Vec<String>,
-    /// The source that stands in the call.
+    /// The source that is written inside the call.
     pub inline: Option<Inline>,
     /// The `include` options, as written.
     pub includes: Vec<String>,
@@ -23,7 +23,7 @@ pub struct Request {
     pub compiler: Option<CompilerKind>,
     /// The architectures that the `arch` option names. Empty without that option.
     pub archs: Vec<Arch>,
-    /// Whether `arch` ends without `..`.
+    /// Whether the `arch` list has no trailing `..`, so that no newer architecture is added.
     pub closed: bool,
     /// Each instance's Rust name and its C++ expression.
     pub instances: Vec<(String, String)>,
@@ -31,38 +31,39 @@ pub struct Request {
     pub(crate) ungrouped: Ungrouped,
 }
 
-/// Options without the parentheses around what `macro_rules!` substitutes. A prepared file of
-/// format 1 may be named after these.
+/// The `define` and `instantiate` options without the parentheses that are added around an
+/// expression that `macro_rules!` substitutes. The name of a prepared file of format 1 may be a
+/// hash of this form.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Ungrouped {
     pub(crate) defines: Vec<(String, String)>,
     pub(crate) instances: Vec<(String, String)>,
 }
 
-/// Source that stands in a Rust file.
+/// Source that is written inside a macro call.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Inline {
-    /// CUDA C++. Bare tokens keep their lines and columns.
+    /// The CUDA C++ text. Bare tokens keep the lines and columns that they have in the Rust file.
     pub text: String,
     /// The line of the Rust file on which the text starts.
     pub first_line: usize,
     /// The Rust file, if it is on disk.
     #[serde(skip)]
     pub rust_file: Option<PathBuf>,
-    /// False for a string literal.
+    /// True if the source is written as bare tokens, and false if it is a string literal.
     pub bare: bool,
 }
 
 /// One of NVIDIA's two compilers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum CompilerKind {
-    /// The library.
+    /// NVRTC, the runtime compilation library.
     Nvrtc,
-    /// The program, which needs a host compiler.
+    /// nvcc, the compiler driver, which needs a host compiler.
     Nvcc,
 }
 
-/// What the crate that holds the call is built as.
+/// How the crate that holds the call is being built.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Profile {
     /// Whether `debug_assertions` is on.

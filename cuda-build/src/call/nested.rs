@@ -1,13 +1,16 @@
-//! A Rust macro in the place of the source. rustc expands none in the arguments of another.
+//! Reports a Rust macro, such as `include_str!`, that is written in place of the source. rustc does
+//! not expand a macro inside the arguments of another.
 
 use std::path::{Component, Path, PathBuf};
 
 use proc_macro2::TokenTree;
 
-use super::{Report, flatten, is_punct, string_value};
+use super::report::Report;
+use super::tokens::{flatten, is_punct, string_value};
 
-/// If `source` is the call of a macro, the error, and the file that it would include.
-pub(super) fn refuse(
+/// If `source` is a macro call, returns the error and, for the `include` macros, the file that the
+/// call names.
+pub(super) fn refuse_macro_call(
     source: &[TokenTree],
     rust_file: Option<&Path>,
 ) -> Option<(Report, Option<String>)> {
@@ -22,7 +25,7 @@ pub(super) fn refuse(
     let file = flatten(arguments.stream()).first().and_then(string_value);
     let file = file
         .filter(|_| name.to_string().starts_with("include"))
-        .map(|it| from_manifest(&it, rust_file));
+        .map(|it| relative_to_manifest(&it, rust_file));
     let help = match &file {
         Some(file) => format!("write `#![file({file:?})]`, whose path starts at Cargo.toml"),
         None => "write the source as tokens or as one string literal, or name a file with `#![file(\"...\")]`".to_owned(),
@@ -31,8 +34,9 @@ pub(super) fn refuse(
     Some((Report::new(name.span(), text), file))
 }
 
-/// `path` starts beside `rust_file`.
-fn from_manifest(path: &str, rust_file: Option<&Path>) -> String {
+/// Converts a `path` that is relative to the folder of `rust_file` into one that is relative to the
+/// crate's Cargo.toml.
+fn relative_to_manifest(path: &str, rust_file: Option<&Path>) -> String {
     let folder = rust_file.and_then(Path::parent).unwrap_or(Path::new(""));
     let manifest = folder.ancestors().find(|it| it.join("Cargo.toml").is_file());
     let mut short =

@@ -1,8 +1,14 @@
-//! The inner attributes in front of the source.
+//! Parses a call's options, which are written as inner attributes (`#![...]`) before the source.
+//!
+//! A new option needs an entry in [`OPTIONS`], an arm in [`read_entry`], and a field in the request
+//! if it affects the compile.
 
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 
-use super::{Call, Report, flatten, is_punct, layout, string_value};
+use super::layout;
+use super::model::Call;
+use super::report::Report;
+use super::tokens::{flatten, is_punct, string_value};
 use crate::arch::Arch;
 use crate::diagnostic::Setting;
 use crate::request::CompilerKind;
@@ -68,7 +74,8 @@ fn try_read(call: &mut Call, group: &Group) -> Result<(), Report> {
         },
         _ => {
             let is_cuda = matches!(&*name, "define" | "instantiate");
-            let grouped = if is_cuda { with_groups(list.stream()) } else { values.clone() };
+            let grouped =
+                if is_cuda { flatten_except_operands(list.stream()) } else { values.clone() };
             for entry in entries(&grouped) {
                 let at = entry[0].span();
                 read_entry(call, &name, entry, &|what| expected(at, what))?;
@@ -84,13 +91,13 @@ fn try_read(call: &mut Call, group: &Group) -> Result<(), Report> {
     Ok(())
 }
 
-/// As [`flatten`], but an expression stays one token where its grouping matters.
-fn with_groups(tokens: TokenStream) -> Vec<TokenTree> {
+/// Like [`flatten`], but keeps the invisible group around an expression that needs parentheses.
+fn flatten_except_operands(tokens: TokenStream) -> Vec<TokenTree> {
     let open = |token| match token {
         TokenTree::Group(it)
             if it.delimiter() == Delimiter::None && !layout::needs_parentheses(&it, None) =>
         {
-            with_groups(it.stream())
+            flatten_except_operands(it.stream())
         }
         other => vec![other],
     };
@@ -111,6 +118,8 @@ fn unknown(name: &str, span: Span) -> Report {
     Report::new(span, format!("`{name}` is not an option of `cuda_kernel!`\nhelp: {help}"))
 }
 
+/// Adds one of an option's comma-separated values to `call`. `expected` makes the error that says
+/// what the option takes.
 fn read_entry(
     call: &mut Call,
     option: &str,
@@ -166,11 +175,11 @@ fn read_entry(
             let name = match head {
                 [TokenTree::Ident(name)] => name.to_string(),
                 [TokenTree::Ident(name), parameters @ TokenTree::Group(_)] => {
-                    format!("{name}{}", layout::line(std::slice::from_ref(parameters)))
+                    format!("{name}{}", layout::one_line(std::slice::from_ref(parameters)))
                 }
                 _ => return Err(expected("`NAME` or `NAME = value`")),
             };
-            let value = value.map_or_else(|| "1".to_owned(), layout::line);
+            let value = value.map_or_else(|| "1".to_owned(), layout::one_line);
             if value.contains(['\n', '\r', '\0']) {
                 return Err(expected("values that fit on one line"));
             }
@@ -190,7 +199,7 @@ fn read_entry(
             if request.instances.iter().any(|(earlier, _)| *earlier == name) {
                 return Err(expected("each name once"));
             }
-            request.instances.push((name, layout::line(instance)));
+            request.instances.push((name, layout::one_line(instance)));
             call.settings
                 .push((Setting::Instance(request.instances.len() - 1), instance[0].span()));
             return Ok(());

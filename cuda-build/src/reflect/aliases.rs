@@ -1,9 +1,11 @@
-//! Further names for types: typedefs, and enums that the compiler shows as plain integers.
+//! Finds the type names that DWARF does not fully describe: typedefs, whose namespaces it omits,
+//! and enums without enumerators, which it shows as plain integers.
 
 use cuda_ptx::__private::demangle;
 
+use super::declaration::place_of;
 use super::dwarf::{Dwarf, Entry};
-use super::probe::Answer;
+use super::probe::TypeInfo;
 use crate::diagnostic::Place;
 use crate::module::{Alias, Definition, Item, Shape};
 use crate::source::Unit;
@@ -14,20 +16,24 @@ fn is_class(unit: &Unit, name: &str) -> bool {
     })
 }
 
-/// A class is no module, so what it holds is named after it. Moves the classes at the end of `scope`
-/// into `name`.
-pub(super) fn out_of_classes(unit: &Unit, scope: &mut Vec<String>, mut name: String) -> String {
+/// Moves the classes at the end of `scope` into `name`, so that `Outer::Inner` becomes
+/// `Outer_Inner`. Only namespaces become Rust modules.
+pub(super) fn prefix_with_classes(
+    unit: &Unit,
+    scope: &mut Vec<String>,
+    mut name: String,
+) -> String {
     while let Some(outer) = scope.pop_if(|outer| is_class(unit, outer)) {
         name = format!("{outer}_{name}");
     }
     name
 }
 
-/// A typedef with its namespaces. `None` for a class's member, and for a typedef of the toolkit that
-/// the source never spells out.
+/// The alias for a typedef, with its namespaces. `None` for a member of a class, and for a typedef
+/// of the toolkit that the source never names without a qualifier.
 pub(super) fn scoped_typedef(unit: &Unit, dwarf: &Dwarf, entry: &Entry) -> Option<Alias> {
     let name = demangle::name(&entry.name);
-    let scope = match super::place_of(unit, dwarf, entry, &name) {
+    let scope = match place_of(unit, dwarf, entry, &name) {
         Some(ref place @ Place::Text { file, ref range }) => {
             let (file, at) = (&unit.files[file], unit.files[file].tokens_in(range.clone()).start);
             (file.spelling(at) == name && file.at_namespace_scope()[at])
@@ -50,21 +56,22 @@ pub(super) fn has_empty_enum(unit: &Unit) -> bool {
     })
 }
 
-/// The definition of what DWARF shows as an integer, if the probe found it to be the user's enum.
-pub(super) fn empty_enum(unit: &Unit, answer: &Answer) -> Option<Definition> {
-    let mut scope = answer.path.clone();
+/// The definition of an enum without enumerators, if a probed integer turned out to be one that the
+/// user declared.
+pub(super) fn empty_enum(unit: &Unit, info: &TypeInfo) -> Option<Definition> {
+    let mut scope = info.path.clone();
     let name = scope.pop()?;
     let (file, at) = unit.occurrences(&name).find(|&(file, at)| {
         matches!(unit.files[file].spelling(at.wrapping_sub(1)), "enum" | "class" | "struct")
     })?;
-    let name = out_of_classes(unit, &mut scope, name);
+    let name = prefix_with_classes(unit, &mut scope, name);
     Some(Definition {
         item: Item::new(scope, name, unit.place(file, at)),
-        id: Some(answer.id.clone()),
+        id: Some(info.id.clone()),
         aliases: Vec::new(),
-        size: answer.size,
-        align: answer.align,
+        size: info.size,
+        align: info.align,
         holds_address: false,
-        shape: Shape::EmptyEnum(answer.repr()?),
+        shape: Shape::EmptyEnum(info.repr()?),
     })
 }

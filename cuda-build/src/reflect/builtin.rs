@@ -6,10 +6,10 @@ use gimli::constants as dw;
 use super::dwarf::Entry;
 use crate::module::{Builtin, Handle, Scalar, Type, Vector};
 
-/// The counterpart of one of the toolkit's structs, with its alignment.
+/// The Rust type and the alignment of a toolkit struct such as `float2` or `__half`.
 pub(super) fn toolkit_struct(entry: &Entry) -> Option<(Type, u64)> {
     // DWARF has no namespaces, so a user's `my::float2` has the same name as CUDA's.
-    if entry.is_users || entry.tag() != dw::DW_TAG_structure_type {
+    if entry.is_user_defined || entry.tag() != dw::DW_TAG_structure_type {
         return None;
     }
     let vector = || Vector::from_cuda_name(&entry.name, entry.size);
@@ -17,7 +17,8 @@ pub(super) fn toolkit_struct(entry: &Entry) -> Option<(Type, u64)> {
         .or_else(|| vector().map(|it| (Type::Vector(it), it.align())))
 }
 
-/// The counterpart of a typedef that says more than the integer of `size` bytes behind it.
+/// The Rust type of a well-known typedef, such as `size_t` or `cudaTextureObject_t`, which is more
+/// specific than its underlying integer of `size` bytes.
 pub(super) fn typedef(name: &str, size: u64) -> Option<Type> {
     Some(match demangle::name(name).as_str() {
         _ if size != 8 => return None,
@@ -40,7 +41,7 @@ pub(super) fn is_address(entry: &Entry) -> bool {
         || matches!(typedef(&entry.name, 8), Some(Type::Handle(_) | Type::Pointer { .. }))
 }
 
-/// The counterpart of a fundamental type.
+/// The Rust type of a fundamental C++ type.
 pub(super) fn fundamental(entry: &Entry) -> Option<Type> {
     let size = entry.size;
     let scalar = match (gimli::DwAte(entry.encoding as u8), size, &*entry.name) {

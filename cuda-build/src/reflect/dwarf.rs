@@ -1,4 +1,4 @@
-//! The debug information of a compile, as a tree of plain entries.
+//! Reads the DWARF sections of a PTX module into a tree of plain entries.
 
 use std::collections::HashMap;
 
@@ -9,10 +9,11 @@ use gimli::{
 
 use crate::compiler::paths;
 
-/// The offset of an entry, by which others refer to it.
+/// The offset of an entry in `.debug_info`, by which other entries refer to it.
 pub(super) type Id = usize;
 
-/// What is of use in one entry. What it lacks is zero or empty.
+/// The attributes that are needed of one debugging information entry (DIE). A missing attribute is
+/// zero or empty.
 #[derive(Debug, Default)]
 pub(super) struct Entry {
     pub(super) tag: u16,
@@ -24,7 +25,8 @@ pub(super) struct Entry {
     /// A member's distance from the start of its struct.
     pub(super) offset: u64,
     pub(super) bit_size: u64,
-    /// From the most significant bit of the `size` bytes at `offset`.
+    /// A bit-field's position, counted from the most significant bit of the `size` bytes at
+    /// `offset`.
     pub(super) bit_offset: i64,
     /// An enumerator's value, or an array dimension's length.
     pub(super) value: i64,
@@ -32,7 +34,7 @@ pub(super) struct Entry {
     pub(super) file: u64,
     pub(super) line: usize,
     /// Whether it is declared in one of the user's files, other than a copy of a toolkit header.
-    pub(super) is_users: bool,
+    pub(super) is_user_defined: bool,
     pub(super) children: Vec<Id>,
 }
 
@@ -45,19 +47,19 @@ impl Entry {
 #[derive(Debug, Default)]
 pub(super) struct Dwarf {
     entries: HashMap<Id, Entry>,
-    /// The entries outside any other.
-    pub(super) top: Vec<Id>,
+    /// The direct children of the compilation unit.
+    pub(super) top_level: Vec<Id>,
     /// The name of each file that entries refer to.
     pub(super) files: HashMap<u64, String>,
-    /// What a missing entry reads as, which is `void`.
-    nothing: Entry,
+    /// The entry that an unknown [`Id`] gives. DWARF writes `void` by leaving out the type.
+    void: Entry,
 }
 
 impl std::ops::Index<Id> for Dwarf {
     type Output = Entry;
 
     fn index(&self, id: Id) -> &Entry {
-        self.entries.get(&id).unwrap_or(&self.nothing)
+        self.entries.get(&id).unwrap_or(&self.void)
     }
 }
 
@@ -65,14 +67,14 @@ impl Dwarf {
     pub(super) fn read(ptx: &str) -> gimli::Result<Dwarf> {
         let files = text::files(ptx).map(|(number, name)| (number.into(), name.to_owned()));
         let mut dwarf = Dwarf { files: files.collect(), ..Dwarf::default() };
-        let is_users = |path: &str| {
+        let is_user_file = |path: &str| {
             let name = path.rsplit('/').next().unwrap_or(path);
             let copied =
                 ["cuda_fp", "cuda_bf16", "vector_types.h"].iter().any(|it| name.starts_with(it));
             !copied && !path.starts_with(TOOLKIT_PREFIX)
         };
-        let users: Vec<u64> =
-            dwarf.files.iter().filter(|(_, path)| is_users(path)).map(|(&it, _)| it).collect();
+        let user_files: Vec<u64> =
+            dwarf.files.iter().filter(|(_, path)| is_user_file(path)).map(|(&it, _)| it).collect();
         let [info, abbreviations] = text::debug_sections(ptx, [".debug_info", ".debug_abbrev"]);
         let Some(unit) = DebugInfo::new(&info, LittleEndian).units().next()? else {
             return Ok(dwarf);
@@ -90,12 +92,12 @@ impl Dwarf {
             let mut entry = Entry { tag: abbreviation.tag().0, ..Entry::default() };
             for specification in abbreviation.attributes() {
                 let attribute = cursor.read_attribute(*specification)?;
-                record(&mut entry, attribute.name(), attribute.raw_value());
+                set_attribute(&mut entry, attribute.name(), attribute.raw_value());
             }
-            entry.is_users = entry.line > 0 && users.contains(&entry.file);
-            match dwarf.top.last().and_then(|parent| dwarf.entries.get_mut(parent)) {
+            entry.is_user_defined = entry.line > 0 && user_files.contains(&entry.file);
+            match dwarf.top_level.last().and_then(|parent| dwarf.entries.get_mut(parent)) {
                 Some(parent) if depth == 2 => parent.children.push(id),
-                _ => dwarf.top.push(id),
+                _ => dwarf.top_level.push(id),
             }
             dwarf.entries.insert(id, entry);
         }
@@ -108,8 +110,8 @@ impl Dwarf {
     }
 
     /// The type under any typedefs and qualifiers.
-    pub(super) fn plain(&self, mut id: Id) -> Id {
-        while is_transparent(self[id].tag()) {
+    pub(super) fn underlying(&self, mut id: Id) -> Id {
+        while is_typedef_or_qualifier(self[id].tag()) {
             id = self[id].ty;
         }
         id
@@ -120,7 +122,8 @@ impl Dwarf {
         match self[id].tag() {
             dw::DW_TAG_const_type => true,
             tag => {
-                (is_transparent(tag) || tag == dw::DW_TAG_array_type) && self.is_const(self[id].ty)
+                (is_typedef_or_qualifier(tag) || tag == dw::DW_TAG_array_type)
+                    && self.is_const(self[id].ty)
             }
         }
     }
@@ -133,7 +136,7 @@ impl Dwarf {
     }
 
     pub(super) fn size_of(&self, id: Id) -> u64 {
-        let id = self.plain(id);
+        let id = self.underlying(id);
         match self[id].tag() {
             dw::DW_TAG_pointer_type | dw::DW_TAG_reference_type => 8,
             dw::DW_TAG_array_type => {
@@ -143,7 +146,7 @@ impl Dwarf {
         }
     }
 
-    /// How C++ declares `name` to be of type `id`.
+    /// The C++ declaration of `name` with the type `id`, such as `const float *x`.
     pub(super) fn declare(&self, id: Id, name: &str) -> String {
         let entry = &self[id];
         let wrapped =
@@ -177,7 +180,7 @@ impl Dwarf {
     }
 }
 
-pub(super) fn is_transparent(tag: DwTag) -> bool {
+pub(super) fn is_typedef_or_qualifier(tag: DwTag) -> bool {
     matches!(
         tag,
         dw::DW_TAG_typedef
@@ -187,7 +190,7 @@ pub(super) fn is_transparent(tag: DwTag) -> bool {
     )
 }
 
-fn record(
+fn set_attribute(
     entry: &mut Entry,
     name: gimli::DwAt,
     value: AttributeValue<EndianSlice<'_, LittleEndian>>,

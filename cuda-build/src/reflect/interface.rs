@@ -1,11 +1,12 @@
-//! Joins what each image says into one [`Interface`], and checks that they agree.
+//! Merges the debug information of all architectures into one [`Interface`], and checks that they
+//! agree on every signature and layout.
 
 use std::collections::HashMap;
 
 use cuda_ptx::__private::{KernelOutline, Outline};
 use gimli::constants as dw;
 
-use super::DebugInfo;
+use super::debug_info::DebugInfo;
 use super::dwarf::{Dwarf, Entry, Id};
 use super::types::{Converter, Definitions};
 use crate::arch::Arch;
@@ -14,21 +15,23 @@ use crate::module::{Global, Interface, Item, Kernel, Param};
 use crate::source::Unit;
 
 /// DWARF's number for the `__constant__` space.
-const CONSTANT: u64 = 4;
+const CONSTANT_ADDRESS_CLASS: u64 = 4;
 
-/// What is known of one image.
+/// What is known about the code for one architecture.
 pub(crate) struct ReflectedImage<'a> {
     pub(crate) arch: Arch,
-    /// False for an architecture that `..` added. It adds nothing to the interface.
+    /// False for an architecture that `..` added. Such an image is checked against the interface,
+    /// and adds no items to it.
     pub(crate) is_named: bool,
     pub(crate) debug_info: &'a DebugInfo,
-    /// Of the optimised PTX.
+    /// The outline of the optimised PTX.
     pub(crate) outline: Outline,
 }
 
 #[derive(Default)]
-struct Binding {
+struct InterfaceBuilder {
     interface: Interface,
+    /// The index in `interface.kernels` of each kernel, by its path.
     kernels: HashMap<String, usize>,
     errors: Vec<Diagnostic>,
     warnings: Vec<Diagnostic>,
@@ -36,24 +39,27 @@ struct Binding {
     first_left_out: Option<Diagnostic>,
 }
 
-/// The interface of the `reflected_images`, of which the named ones come first. `warnings` arrives with one
-/// for each kernel that `__CUDA_ARCH__` hides, and gets one for each item that Rust cannot use.
+/// Builds the interface of `reflected_images`, in which those with `is_named` must come first.
+///
+/// On entry, `warnings` has one warning for each kernel that `__CUDA_ARCH__` hides. This adds one
+/// for each item that Rust cannot use.
 pub(crate) fn bind(
     unit: &Unit,
     reflected_images: &[ReflectedImage<'_>],
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Interface, Vec<Diagnostic>> {
-    let mut binding = Binding::default();
+    let mut builder = InterfaceBuilder::default();
     let mut definitions = Definitions::default();
     for image in reflected_images {
         let mut converter = Converter::new(unit, image.debug_info, &mut definitions);
-        binding.add_kernels(image, &mut converter);
-        binding.add_globals(image, &mut converter);
+        builder.add_kernels(image, &mut converter);
+        builder.add_globals(image, &mut converter);
         for item in converter.finish() {
-            binding.errors.push(differs("layout", &item, image.arch));
+            builder.errors.push(differs("layout", &item, image.arch));
         }
     }
-    let Binding { mut interface, mut errors, warnings: left_out, first_left_out, .. } = binding;
+    let InterfaceBuilder { mut interface, mut errors, warnings: left_out, first_left_out, .. } =
+        builder;
     interface.definitions = definitions.list.into_iter().flatten().collect();
     for image in reflected_images.iter().filter(|it| it.is_named) {
         interface.add_facts(image.arch, &image.outline);
@@ -98,7 +104,7 @@ fn no_kernel(unit: &Unit, reflected_images: &[ReflectedImage<'_>]) -> Diagnostic
     }
 }
 
-impl Binding {
+impl InterfaceBuilder {
     fn leave_out(&mut self, item: &Item, why: &str, help: &str) {
         let message = format!("`{}` gets no launcher, because {why}", item.path());
         let warning = Diagnostic::new(item.place.clone(), message).help(help);
@@ -108,7 +114,7 @@ impl Binding {
 
     fn add_kernels(&mut self, image: &ReflectedImage<'_>, converter: &mut Converter<'_>) {
         let ReflectedImage { arch, is_named, debug_info, ref outline } = *image;
-        for &index in debug_info.not_kernels.iter().filter(|_| is_named) {
+        for &index in debug_info.non_kernel_instances.iter().filter(|_| is_named) {
             let error = Diagnostic::new(Setting::Instance(index), "this is not a kernel");
             self.errors.push(
                 error.help(
@@ -116,7 +122,7 @@ impl Binding {
                 ),
             );
         }
-        for item in debug_info.unnamed.iter().filter(|_| is_named) {
+        for item in debug_info.unnamed_instances.iter().filter(|_| is_named) {
             let help = format!("add `#![instantiate(name = {})]`", item.path());
             self.leave_out(item, "it is a template's instance with no Rust name", &help);
         }
@@ -128,7 +134,7 @@ impl Binding {
             let Some(entry) = entries.get(&**symbol).filter(|_| is_named || known.is_some()) else {
                 continue;
             };
-            if debug_info.overloaded.contains(&path) {
+            if debug_info.overloaded_paths.contains(&path) {
                 let help = "give each kernel a name of its own";
                 self.leave_out(item, "several kernels have that name", help);
                 continue;
@@ -171,10 +177,11 @@ impl Binding {
             image.outline.variables.iter().map(|it| (&*it.name, it.size)).collect();
         let is_mutable = |entry: &Entry| {
             entry.tag() == dw::DW_TAG_variable
-                && entry.address_class != CONSTANT
+                && entry.address_class != CONSTANT_ADDRESS_CLASS
                 && !dwarf.is_const(entry.ty)
         };
-        let mut mutable = dwarf.top.iter().map(|&id| &dwarf[id]).filter(|entry| is_mutable(entry));
+        let mut mutable =
+            dwarf.top_level.iter().map(|&id| &dwarf[id]).filter(|entry| is_mutable(entry));
         // A function's `static` variable counts too, though Rust cannot reach it.
         self.interface.device_variables |= sizes.keys().any(|symbol| symbol.starts_with("_ZZ"))
             || mutable.any(|entry| sizes.contains_key(&*entry.symbol));

@@ -10,7 +10,8 @@ use super::layout;
 /// rustc's own limit is 128, and the runtime's wrappers take a few of those levels.
 pub(super) const MAX_LEVELS: usize = 120;
 
-/// How many structs and array dimensions lie within each other in each type.
+/// A cache of each type's nesting depth, in which a struct and an array dimension each count as one
+/// level.
 #[derive(Default)]
 pub(super) struct Nesting(HashMap<Id, usize>);
 
@@ -19,11 +20,11 @@ impl Nesting {
         self.levels(dwarf, id, MAX_LEVELS).is_some()
     }
 
-    /// `None` if there are more than `room`.
-    fn levels(&mut self, dwarf: &Dwarf, id: Id, room: usize) -> Option<usize> {
-        let id = dwarf.plain(id);
+    /// The nesting depth of the type `id`, or `None` if it exceeds `limit`.
+    fn levels(&mut self, dwarf: &Dwarf, id: Id, limit: usize) -> Option<usize> {
+        let id = dwarf.underlying(id);
         if let Some(&known) = self.0.get(&id) {
-            return (known <= room).then_some(known);
+            return (known <= limit).then_some(known);
         }
         let (own, inner) = match dwarf[id].tag() {
             dw::DW_TAG_array_type => (dwarf.dimensions(id).len(), vec![dwarf[id].ty]),
@@ -32,10 +33,10 @@ impl Nesting {
             }
             _ => return Some(0),
         };
-        let room = room.checked_sub(own)?;
+        let limit = limit.checked_sub(own)?;
         let deepest = inner
             .into_iter()
-            .try_fold(0, |most, it| Some(most.max(self.levels(dwarf, it, room)?)))?;
+            .try_fold(0, |most, it| Some(most.max(self.levels(dwarf, it, limit)?)))?;
         self.0.insert(id, own + deepest);
         Some(own + deepest)
     }

@@ -1,9 +1,12 @@
-//! Asks the compiler what DWARF does not say about a struct or an enum: its alignment, its
-//! namespace and its signedness.
+//! Gets from the compiler what DWARF does not say about a struct or an enum: its alignment, its
+//! namespaces and its signedness.
 //!
-//! A type's name alone may not be enough to write it down, so each is reached from the kernel or
-//! the variable that uses it, with `decltype`. The answers are template arguments of a dummy
-//! kernel's parameter, and come back in that kernel's mangled name.
+//! A probe is an empty kernel that is appended to the source. The type of its parameter has
+//! `sizeof`, `alignof`, the signedness and the probed type as template arguments, so the results
+//! can be read from the kernel's mangled name in the PTX.
+//!
+//! The name in DWARF is not always enough to write a type in C++. So each type is written with
+//! `decltype`, starting from the kernel or the variable that uses it.
 
 use std::collections::{HashMap, HashSet};
 
@@ -17,9 +20,9 @@ use crate::compiler::{Goal, Job};
 use crate::diagnostic::Diagnostic;
 use crate::module::{Scalar, TypeId};
 
-/// The diagnostics are those about access to private members. Every name is a reserved one, because
-/// the source may have made any other a macro.
-const SUPPORT: &str = "#pragma nv_diag_suppress 265,269,308,410
+/// The C++ that the probes use. The pragma suppresses the errors about access to private members.
+/// Every name is a reserved identifier, because the source may define any other as a macro.
+const HELPER_TEMPLATES: &str = "#pragma nv_diag_suppress 265,269,308,410
 template <class __ck_T> struct __ck_box { typedef __ck_T __ck_is; };
 template <class __ck_T> __device__ __ck_T &__ck_value();
 template <class __ck_T> __device__ __ck_box<__ck_T> __ck_bare(const volatile __ck_T &);
@@ -36,90 +39,93 @@ template <unsigned long long, unsigned long long, bool, class> struct __ck_facts
 template <class __ck_T> __device__ auto __ck_step(__ck_T *__ck, int) -> decltype(__ck + 1) { return __ck + 1; }
 __device__ inline void __ck_step(const volatile void *, long) {}";
 
-/// The questions about integers are numbered from here, beyond every entry of the debug information.
-pub(super) const FIRST_INTEGER: Id = 1 << 30;
+/// The probes of integers are numbered from here, above the id of any DWARF entry.
+pub(super) const FIRST_INTEGER_ID: Id = 1 << 30;
 
-/// What the compiler said about one type.
+/// The result of one probe.
 #[derive(Clone, Debug)]
-pub(super) struct Answer {
+pub(super) struct TypeInfo {
     pub(super) size: u64,
     pub(super) align: u64,
     pub(super) signed: bool,
     pub(super) id: TypeId,
-    /// Its namespaces and then its name.
+    /// The type's namespaces, and then its name.
     pub(super) path: Vec<String>,
 }
 
-impl Answer {
-    /// The Rust integer of an enum.
+impl TypeInfo {
+    /// For an enum, its underlying integer type.
     pub(super) fn repr(&self) -> Option<Scalar> {
         Scalar::integer(self.signed, self.size)
     }
 }
 
-/// Text that makes DWARF show the members of each of the `hollow` structs that has any. The compiler
-/// leaves them out unless some code needs the struct's size.
-pub(super) fn need_sizes(hollow: &[String]) -> String {
-    let calls: Vec<String> = hollow
+/// C++ that makes DWARF list the members of each `incomplete` struct that has a definition. The
+/// compiler leaves the members out unless some code needs the struct's size, as pointer arithmetic
+/// does.
+pub(super) fn completion_code(incomplete: &[String]) -> String {
+    let calls: Vec<String> = incomplete
         .iter()
         .map(|it| format!("__ck_step((decltype(&__ck_value<{it}>()))0, 0);\n"))
         .collect();
-    format!("{SUPPORT}\n__device__ void __ck_need() {{\n{}}}\n", calls.concat())
+    format!("{HELPER_TEMPLATES}\n__device__ void __ck_need() {{\n{}}}\n", calls.concat())
 }
 
-/// The questions for one compile.
+/// Collects the probes for one compile.
 pub(super) struct Probes<'a> {
     dwarf: &'a Dwarf,
     seen: HashSet<Id>,
+    /// One line of C++ for each probe, so that an error's line number tells which probe failed.
     lines: Vec<String>,
-    /// How to write each struct that DWARF shows without its members.
-    pub(super) hollow: Vec<String>,
+    /// The C++ type expression of each struct that DWARF shows without its members.
+    pub(super) incomplete: Vec<String>,
     nesting: Nesting,
     /// The first type that nests too deeply.
     pub(super) too_deep: Option<Id>,
-    /// Whether an integer may be an enum without enumerators, which DWARF does not tell apart.
-    doubts_integers: bool,
+    /// Whether to probe integers too, because DWARF shows an enum without enumerators as an
+    /// integer.
+    probes_integers: bool,
 }
 
 impl<'a> Probes<'a> {
-    pub(super) fn new(dwarf: &'a Dwarf, doubts_integers: bool) -> Probes<'a> {
-        let (seen, lines, hollow, nesting) = Default::default();
-        Probes { dwarf, seen, lines, hollow, nesting, too_deep: None, doubts_integers }
+    pub(super) fn new(dwarf: &'a Dwarf, probes_integers: bool) -> Probes<'a> {
+        let (seen, lines, incomplete, nesting) = Default::default();
+        Probes { dwarf, seen, lines, incomplete, nesting, too_deep: None, probes_integers }
     }
 
-    /// Asks about the type of a kernel's parameter, and all types within it.
+    /// Adds probes for the type of a kernel's parameter, and for all types within it.
     pub(super) fn parameter(&mut self, ty: Id, kernel: &str, index: usize) {
         self.add(ty, format!("__ck_nth<{index}, decltype(__ck_params({kernel}))>::__ck_is"));
     }
 
-    /// The same for a variable.
+    /// Adds probes for the type of a variable, and for all types within it.
     pub(super) fn variable(&mut self, ty: Id, name: &str) {
         self.add(ty, format!("decltype({name})"));
     }
 
-    fn add(&mut self, ty: Id, written: String) {
+    fn add(&mut self, ty: Id, cpp_type: String) {
         let dwarf = self.dwarf;
-        let mut pending = vec![(ty, written)];
-        while let Some((mut id, mut written)) = pending.pop() {
+        let mut pending = vec![(ty, cpp_type)];
+        while let Some((mut id, mut cpp_type)) = pending.pop() {
             loop {
-                id = dwarf.plain(id);
+                id = dwarf.underlying(id);
                 let levels = match dwarf[id].tag() {
                     dw::DW_TAG_pointer_type => 1,
                     dw::DW_TAG_array_type => dwarf.dimensions(id).len(),
                     _ => break,
                 };
-                written = format!("decltype({}__ck_value<{written}>())", "*".repeat(levels));
+                cpp_type = format!("decltype({}__ck_value<{cpp_type}>())", "*".repeat(levels));
                 id = dwarf[id].ty;
             }
             let entry = &dwarf[id];
-            if self.doubts_integers && builtin::is_integer(entry) {
-                self.question(FIRST_INTEGER + self.lines.len(), &written);
+            if self.probes_integers && builtin::is_integer(entry) {
+                self.add_probe(FIRST_INTEGER_ID + self.lines.len(), &cpp_type);
             }
             if !layout::is_aggregate(entry) || !self.seen.insert(id) {
                 continue;
             }
             if entry.size == 0 {
-                self.hollow.push(written);
+                self.incomplete.push(cpp_type);
                 continue;
             }
             if builtin::toolkit_struct(entry).is_some() {
@@ -129,38 +135,41 @@ impl<'a> Probes<'a> {
                 self.too_deep.get_or_insert(id);
                 return;
             }
-            self.question(id, &written);
+            self.add_probe(id, &cpp_type);
             for (_, member) in
                 layout::members(dwarf, id).iter().filter(|(_, it)| !it.name.is_empty())
             {
                 pending.push((
                     member.ty,
-                    format!("decltype(__ck_value<{written}>().{})", member.name),
+                    format!("decltype(__ck_value<{cpp_type}>().{})", member.name),
                 ));
             }
         }
     }
 
-    fn question(&mut self, id: Id, written: &str) {
+    fn add_probe(&mut self, id: Id, cpp_type: &str) {
         let name = format!("__ck_type_{id}");
         self.lines.push(format!(
-            "typedef decltype(__ck_bare(__ck_value<{written}>()))::__ck_is {name}; __global__ void \
+            "typedef decltype(__ck_bare(__ck_value<{cpp_type}>()))::__ck_is {name}; __global__ void \
              __ck_probe_{id}(__ck_facts<sizeof({name}), alignof({name}), __ck_signed<{name}>::__ck_is, {name}> *) {{}}"
         ));
     }
 
-    /// Runs the compiler, if there is anything to ask. A type that it cannot answer for is left out.
-    pub(super) fn ask(mut self, job: Job<'_>) -> Result<HashMap<Id, Answer>, Diagnostic> {
+    /// Compiles the probes, if there are any. Probes that fail to compile are dropped and the rest
+    /// are tried again, so their types are missing from the result.
+    pub(super) fn run(mut self, job: Job<'_>) -> Result<HashMap<Id, TypeInfo>, Diagnostic> {
         while !self.lines.is_empty() {
-            let probes = format!("{SUPPORT}\n{}", self.lines.join("\n"));
+            let probes = format!("{HELPER_TEMPLATES}\n{}", self.lines.join("\n"));
             let output = Job { goal: Goal::Ptx, line_info: false, probes: &probes, ..job }.run()?;
             if output.success {
-                return Ok(text::kernel_symbols(&output.ptx).filter_map(read_answer).collect());
+                return Ok(text::kernel_symbols(&output.ptx)
+                    .filter_map(parse_probe_symbol)
+                    .collect());
             }
             let errors = crate::diagnose::log::errors(&output.log);
             let failed: HashSet<usize> =
                 errors.iter().flat_map(|it| it.lines_in("probe")).collect();
-            let (asked, mut number) = (self.lines.len(), SUPPORT.lines().count());
+            let (asked, mut number) = (self.lines.len(), HELPER_TEMPLATES.lines().count());
             self.lines.retain(|_| {
                 number += 1;
                 !failed.contains(&number)
@@ -173,19 +182,20 @@ impl<'a> Probes<'a> {
     }
 }
 
-/// Reads `_Z13__ck_probe_42P10__ck_factsILy24ELy8ELb0EN2ns1PEE`.
-fn read_answer(symbol: &str) -> Option<(Id, Answer)> {
+/// Parses a probe's mangled name. `_Z13__ck_probe_42P10__ck_factsILy24ELy8ELb0EN2ns1PEE` says that
+/// entry 42 is `ns::P`, with size 24 and alignment 8, and is not signed.
+fn parse_probe_symbol(symbol: &str) -> Option<(Id, TypeInfo)> {
     let (_, symbol) = symbol.split_once("__ck_probe_")?;
-    let (id, facts) = symbol.split_once("P10__ck_factsILy")?;
-    let (size, facts) = facts.split_once("ELy")?;
-    let (align, facts) = facts.split_once("ELb")?;
-    let (signed, identity) = facts.split_once('E')?;
-    let answer = Answer {
+    let (id, rest) = symbol.split_once("P10__ck_factsILy")?;
+    let (size, rest) = rest.split_once("ELy")?;
+    let (align, rest) = rest.split_once("ELb")?;
+    let (signed, identity) = rest.split_once('E')?;
+    let info = TypeInfo {
         size: size.parse().ok()?,
         align: align.parse().ok()?,
         signed: signed == "1",
         id: TypeId(identity.to_owned()),
         path: demangle::type_path(identity),
     };
-    Some((id.parse().ok()?, answer))
+    Some((id.parse().ok()?, info))
 }

@@ -5,10 +5,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use cuda_ptx::__private::demangle;
 use gimli::constants as dw;
 
-use super::dwarf::{Dwarf, Entry, Id, is_transparent};
-use super::layout::{self, Part};
-use super::probe::{Answer, FIRST_INTEGER};
-use super::{DebugInfo, aliases, builtin};
+use super::debug_info::DebugInfo;
+use super::declaration::place_of;
+use super::dwarf::{Dwarf, Entry, Id, is_typedef_or_qualifier};
+use super::layout::{self, SizedField};
+use super::probe::{FIRST_INTEGER_ID, TypeInfo};
+use super::{aliases, builtin};
 use crate::diagnostic::Place;
 use crate::module::{Alias, Definition, Field, Item, Role, Shape, Type, TypeId};
 use crate::source::Unit;
@@ -24,14 +26,17 @@ pub(super) struct Definitions {
 pub(super) struct Converter<'a> {
     unit: &'a Unit,
     dwarf: &'a Dwarf,
-    answers: &'a HashMap<Id, Answer>,
+    type_infos: &'a HashMap<Id, TypeInfo>,
     definitions: &'a mut Definitions,
-    /// Definitions that have an index and are yet to be filled in, with a name for those that lack one.
+    /// The definitions that have an index and are yet to be filled in, each with the name to use if
+    /// the type is anonymous.
     pending: Vec<(Id, usize, String)>,
     started: HashSet<Id>,
-    /// The typedefs through which parameters, variables and members name each definition.
+    /// Each typedef that a parameter, a variable or a member uses, after the index of the
+    /// definition that it names.
     typedefs: BTreeSet<(usize, Id)>,
-    /// A struct may occur in another any number of times, so each is looked into once.
+    /// Caches for `alignment` and `holds_address`, since one struct may occur in another any number
+    /// of times.
     alignments: HashMap<Id, (u64, bool)>,
     addresses: HashMap<Id, bool>,
 }
@@ -42,11 +47,11 @@ impl<'a> Converter<'a> {
         debug_info: &'a DebugInfo,
         definitions: &'a mut Definitions,
     ) -> Self {
-        let (dwarf, answers) = (&debug_info.dwarf, &debug_info.answers);
+        let (dwarf, type_infos) = (&debug_info.dwarf, &debug_info.type_infos);
         Converter {
             unit,
             dwarf,
-            answers,
+            type_infos,
             definitions,
             pending: Vec::new(),
             started: HashSet::new(),
@@ -56,16 +61,17 @@ impl<'a> Converter<'a> {
         }
     }
 
-    /// The type of a parameter or a variable called `name`. An `Err` completes "it is ...".
+    /// Converts the type of a parameter or a variable called `name`. An `Err` is the end of a
+    /// message that starts "it is".
     pub(super) fn convert(&mut self, id: Id, name: &str) -> Result<Type, &'static str> {
         let dwarf = self.dwarf;
         let entry = &dwarf[id];
         match entry.tag() {
-            dw::DW_TAG_typedef if builtin::is_integer(&dwarf[dwarf.plain(id)]) => {
+            dw::DW_TAG_typedef if builtin::is_integer(&dwarf[dwarf.underlying(id)]) => {
                 builtin::typedef(&entry.name, dwarf.size_of(id))
                     .map_or_else(|| self.convert(entry.ty, name), Ok)
             }
-            tag if is_transparent(tag) => {
+            tag if is_typedef_or_qualifier(tag) => {
                 let ty = self.convert(entry.ty, name)?;
                 if let (Type::Defined(index), dw::DW_TAG_typedef) = (&ty, tag) {
                     self.typedefs.insert((*index, id));
@@ -84,7 +90,7 @@ impl<'a> Converter<'a> {
                     .fold(element, |it, n| Type::Array(Box::new(it), n)))
             }
             dw::DW_TAG_pointer_type => {
-                let target = &dwarf[dwarf.plain(entry.ty)];
+                let target = &dwarf[dwarf.underlying(entry.ty)];
                 let to = match target.tag() {
                     dw::DW_TAG_subroutine_type => return Err("a function pointer"),
                     dw::DW_TAG_pointer_type | dw::DW_TAG_array_type => {
@@ -106,34 +112,37 @@ impl<'a> Converter<'a> {
         }
     }
 
-    fn answer(&self, id: Id) -> Option<&'a Answer> {
-        self.answers.get(&id).filter(|answer| answer.size == self.dwarf[id].size)
+    fn type_info(&self, id: Id) -> Option<&'a TypeInfo> {
+        self.type_infos.get(&id).filter(|info| info.size == self.dwarf[id].size)
     }
 
-    fn define(&mut self, id: Id, user: &str) -> Option<Type> {
-        let type_id = self.answer(id)?.id.clone();
+    /// Reserves an index for the struct or enum `id`, whose definition [`Converter::finish`] fills
+    /// in.
+    fn define(&mut self, id: Id, used_by: &str) -> Option<Type> {
+        let type_id = self.type_info(id)?.id.clone();
         let Definitions { list, by_id } = self.definitions;
         let index = *by_id.entry(type_id).or_insert(list.len());
         list.resize(list.len().max(index + 1), None);
         if self.started.insert(id) {
-            self.pending.push((id, index, format!("{user}_type")));
+            self.pending.push((id, index, format!("{used_by}_type")));
         }
         Some(Type::Defined(index))
     }
 
-    /// Fills in the definitions. Returns those that an earlier image has in another form.
+    /// Fills in the pending definitions. Returns the types whose layout differs from that in an
+    /// earlier image.
     pub(super) fn finish(mut self) -> Vec<Item> {
         let mut differing = Vec::new();
         while let Some((id, index, fallback)) = self.pending.pop() {
-            let Some(answer) = self.answer(id) else { continue };
-            let item = self.item(id, answer, fallback);
+            let Some(info) = self.type_info(id) else { continue };
+            let item = self.item(id, info, fallback);
             let definition = Definition {
-                id: Some(answer.id.clone()),
+                id: Some(info.id.clone()),
                 aliases: self.aliases(id, &item.name),
-                size: answer.size,
-                align: answer.align,
+                size: info.size,
+                align: info.align,
                 holds_address: self.holds_address(id),
-                shape: self.shape(id, answer, &item.name),
+                shape: self.shape(id, info, &item.name),
                 item,
             };
             let first = self.definitions.list[index].get_or_insert_with(|| definition.clone());
@@ -143,11 +152,11 @@ impl<'a> Converter<'a> {
                 differing.push(definition.item);
             }
         }
-        self.add_names();
+        self.add_aliases_and_empty_enums();
         differing
     }
 
-    fn add_names(&mut self) {
+    fn add_aliases_and_empty_enums(&mut self) {
         let Definitions { list, by_id } = self.definitions;
         for &(index, id) in &self.typedefs {
             if let (Some(known), Some(alias)) =
@@ -157,11 +166,11 @@ impl<'a> Converter<'a> {
                 known.aliases.push(alias);
             }
         }
-        let integers = self.answers.iter().filter(|(id, _)| **id >= FIRST_INTEGER);
-        let types: BTreeMap<&TypeId, &Answer> = integers.map(|(_, it)| (&it.id, it)).collect();
-        for (type_id, answer) in types {
+        let integers = self.type_infos.iter().filter(|(id, _)| **id >= FIRST_INTEGER_ID);
+        let types: BTreeMap<&TypeId, &TypeInfo> = integers.map(|(_, it)| (&it.id, it)).collect();
+        for (type_id, info) in types {
             if !by_id.contains_key(type_id)
-                && let Some(definition) = aliases::empty_enum(self.unit, answer)
+                && let Some(definition) = aliases::empty_enum(self.unit, info)
             {
                 by_id.insert(type_id.clone(), list.len());
                 list.push(Some(definition));
@@ -169,26 +178,31 @@ impl<'a> Converter<'a> {
         }
     }
 
-    fn item(&self, id: Id, answer: &Answer, fallback: String) -> Item {
+    fn item(&self, id: Id, info: &TypeInfo, fallback: String) -> Item {
         let entry = &self.dwarf[id];
-        let mut scope = answer.path.clone();
+        let mut scope = info.path.clone();
         scope.pop();
         let own = demangle::name(entry.name.split('<').next().unwrap_or_default());
-        let place = super::place_of(self.unit, self.dwarf, entry, &own);
+        let place = place_of(self.unit, self.dwarf, entry, &own);
         let unnamed = own.is_empty() || own.starts_with("_Z") || own.starts_with("__C");
-        let words = [vec![own], demangle::template_arguments(&answer.id.0)].concat();
-        let name = aliases::out_of_classes(self.unit, &mut scope, words.join("_"));
+        let words = [vec![own], demangle::template_arguments(&info.id.0)].concat();
+        let name = aliases::prefix_with_classes(self.unit, &mut scope, words.join("_"));
         let name = if unnamed { fallback } else { name };
         Item::new(scope, name, place.unwrap_or(Place::Call))
     }
 
     fn aliases(&self, id: Id, own: &str) -> Vec<Alias> {
         let dwarf = self.dwarf;
-        let typedefs =
-            dwarf.top.iter().map(|&it| &dwarf[it]).filter(|it| it.tag() == dw::DW_TAG_typedef);
-        let users = |it: &&Entry| super::place_of(self.unit, dwarf, it, "").is_some();
-        let names =
-            typedefs.filter(|it| it.ty == id).filter(users).map(|it| demangle::name(&it.name));
+        let typedefs = dwarf
+            .top_level
+            .iter()
+            .map(|&it| &dwarf[it])
+            .filter(|it| it.tag() == dw::DW_TAG_typedef);
+        let in_user_file = |it: &&Entry| place_of(self.unit, dwarf, it, "").is_some();
+        let names = typedefs
+            .filter(|it| it.ty == id)
+            .filter(in_user_file)
+            .map(|it| demangle::name(&it.name));
         names.filter(|name| name != own).map(Alias::Sibling).collect()
     }
 
@@ -201,7 +215,7 @@ impl<'a> Converter<'a> {
         let holds = match entry.tag() {
             dw::DW_TAG_pointer_type | dw::DW_TAG_reference_type => true,
             _ if builtin::is_address(entry) => true,
-            tag if is_transparent(tag) || tag == dw::DW_TAG_array_type => {
+            tag if is_typedef_or_qualifier(tag) || tag == dw::DW_TAG_array_type => {
                 self.holds_address(entry.ty)
             }
             _ => dwarf.children(id, dw::DW_TAG_member).any(|member| self.holds_address(member.ty)),
@@ -210,18 +224,18 @@ impl<'a> Converter<'a> {
         holds
     }
 
-    fn shape(&mut self, id: Id, answer: &Answer, name: &str) -> Shape {
+    fn shape(&mut self, id: Id, info: &TypeInfo, name: &str) -> Shape {
         let dwarf = self.dwarf;
         match dwarf[id].tag() {
             dw::DW_TAG_union_type => {
-                layout::opaque(answer.size, answer.align, &self.describe_union(id))
+                layout::opaque(info.size, info.align, &self.describe_union(id))
             }
             dw::DW_TAG_enumeration_type => {
                 let values = dwarf.children(id, dw::DW_TAG_enumerator);
                 let values = values.map(|it| (demangle::name(&it.name), it.value)).collect();
-                match answer.repr() {
+                match info.repr() {
                     Some(repr) => Shape::Enum { repr, values },
-                    None => layout::opaque(answer.size, answer.align, "an enum"),
+                    None => layout::opaque(info.size, info.align, "an enum"),
                 }
             }
             _ => {
@@ -230,25 +244,25 @@ impl<'a> Converter<'a> {
                     if member.bit_size > 0 {
                         layout::add_bit_field(&mut parts, offset, member);
                     } else {
-                        parts.push(self.part(offset, member, name));
+                        parts.push(self.field(offset, member, name));
                     }
                 }
-                layout::arrange(parts, answer.size, answer.align)
+                layout::arrange(parts, info.size, info.align)
             }
         }
     }
 
     fn describe_union(&self, id: Id) -> String {
-        let members = self.dwarf.children(self.dwarf.plain(id), dw::DW_TAG_member);
+        let members = self.dwarf.children(self.dwarf.underlying(id), dw::DW_TAG_member);
         let members: Vec<String> =
             members.map(|it| self.dwarf.declare(it.ty, &it.name) + "; ").collect();
         format!("union {{ {}}}", members.concat())
     }
 
-    fn part(&mut self, offset: u64, member: &Entry, owner: &str) -> Part {
+    fn field(&mut self, offset: u64, member: &Entry, owner: &str) -> SizedField {
         let (name, size) = (&member.name, self.dwarf.size_of(member.ty));
         if name.is_empty() {
-            return Part::bytes(
+            return SizedField::bytes(
                 "union_bytes",
                 offset,
                 size,
@@ -257,16 +271,16 @@ impl<'a> Converter<'a> {
         }
         let declaration = self.dwarf.declare(member.ty, name);
         let Ok(ty) = self.convert(member.ty, &format!("{owner}_{name}")) else {
-            return Part::bytes(name, offset, size, Role::Bytes(declaration));
+            return SizedField::bytes(name, offset, size, Role::Bytes(declaration));
         };
         let (align, over_aligned) = self.alignment(member.ty);
         let field = Field { name: name.clone(), offset, ty, role: Role::Member(declaration) };
-        Part { field, size, align, over_aligned }
+        SizedField { field, size, align, over_aligned }
     }
 
     /// The alignment of a type's Rust counterpart, and whether `#[repr(align)]` may occur in it.
     fn alignment(&mut self, id: Id) -> (u64, bool) {
-        let id = self.dwarf.plain(id);
+        let id = self.dwarf.underlying(id);
         if let Some(&known) = self.alignments.get(&id) {
             return known;
         }
@@ -277,17 +291,19 @@ impl<'a> Converter<'a> {
         if let Some((_, align)) = builtin::toolkit_struct(entry) {
             return (align, entry.size > 2 || entry.children.len() > 1);
         }
-        match self.answer(id).filter(|_| entry.tag() != dw::DW_TAG_enumeration_type) {
-            Some(answer) => {
+        match self.type_info(id).filter(|_| entry.tag() != dw::DW_TAG_enumeration_type) {
+            Some(info) => {
                 let members = layout::members(self.dwarf, id);
                 let shown =
                     members.iter().filter(|(_, it)| it.bit_size == 0 && !it.name.is_empty());
                 let inner: Vec<(u64, bool)> = shown.map(|(_, it)| self.alignment(it.ty)).collect();
                 let natural = inner.iter().map(|(align, _)| *align).max().unwrap_or(1);
-                let over_aligned = natural < answer.align || inner.iter().any(|(_, over)| *over);
-                *self.alignments.entry(id).or_insert((answer.align, over_aligned))
+                let over_aligned = natural < info.align || inner.iter().any(|(_, over)| *over);
+                *self.alignments.entry(id).or_insert((info.align, over_aligned))
             }
-            None if layout::is_definition(entry) && self.answer(id).is_none() => (1, false),
+            None if layout::is_complete_aggregate(entry) && self.type_info(id).is_none() => {
+                (1, false)
+            }
             None => (self.dwarf.size_of(id), false),
         }
     }

@@ -1,13 +1,17 @@
-//! Finds the comment above a declaration.
+//! Finds the C++ comment above a declaration, which becomes the rustdoc of the generated item.
 
 use std::cell::OnceCell;
 
-use super::{File, Origin, Unit};
+use super::file::{File, Origin};
+use super::unit::Unit;
 use crate::diagnostic::Place;
 use crate::module::Interface;
 
-/// Gives each item its comment. Comments in bare tokens are not part of the source, so this runs
-/// after the cache, and reads them from the Rust file.
+/// Gives each item its comment.
+///
+/// `bare` says that the inline source is written as Rust tokens. rustc drops the comments between
+/// those, so they are in neither the source text nor the cache key. That is why this runs after the
+/// cache lookup, and reads them from the Rust file.
 pub(crate) fn attach(unit: &Unit, bare: bool, interface: &mut Interface) {
     let rust_text = OnceCell::new();
     for item in interface.items_mut() {
@@ -34,9 +38,10 @@ pub(crate) fn attach(unit: &Unit, bare: bool, interface: &mut Interface) {
 fn declaration_start(file: &File, offset: usize) -> Option<usize> {
     let name = file.tokens_in(offset..offset + 1).start;
     let statement = file.statement(name);
-    let stamped = (name..statement.end).next().filter(|&at| file.tokens()[at].starts_line);
-    // A macro call needs no `;`, so the statement may reach back over earlier ones.
-    let after_call = stamped
+    let name_at_line_start =
+        (name..statement.end).next().filter(|&at| file.tokens()[at].starts_line);
+    // A C++ macro call needs no `;`, so the statement may also span the macro calls above it.
+    let after_call = name_at_line_start
         .filter(|&at| file.spelling(at.wrapping_sub(1)) == ")")
         .filter(|_| !statement.clone().any(|at| file.spelling(at) == "__global__"));
     let first = file.tokens().get(after_call.unwrap_or(statement.start))?;

@@ -1,28 +1,37 @@
-//! Headers whose names only the preprocessor knows, as in `#include NAME`.
+//! Resolves computed includes: headers whose names only the preprocessor knows, as in
+//! `#include NAME`.
 //!
-//! In front of each such site (`sites.rs`), the staged text includes a header whose name holds the file, the
-//! site and the expanded operand. The compiler cannot find that header, and its error is the
-//! [`HeaderQuestion`]. The unit then looks for the real header from that file, and the next compile gets
-//! the missing one: it defines the macro that has replaced the operand. So the compiler never sees a
-//! path of the user's, and one site may name another header each time that it is reached.
+//! The compiler is made to report each name:
+//!
+//! 1. Before each such directive (see `include_sites.rs`), `compiler/stage.rs` inserts an
+//!    `#include` of a header that does not exist. Its name encodes the file, the site and the
+//!    expanded operand.
+//! 2. The compile fails, and the name in its error is parsed as a [`HeaderQuestion`].
+//! 3. The unit looks for the real header, starting from the file that holds the directive.
+//! 4. The next compile gets the missing header, called the answer. It defines a macro, which has
+//!    replaced the directive's operand, as the generated name of the real header.
+//!
+//! So the compiler never sees a path of the user's, and one directive may name a different header
+//! each time that it is reached.
 
 use std::path::{Component, Path};
 
-use super::Unit;
 use super::search::Lookup;
+use super::unit::Unit;
 use crate::diagnostic::Place;
 
-/// What the name of each question starts with.
+/// The prefix of the header name that encodes a [`HeaderQuestion`].
 pub(crate) const QUESTION_PREFIX: &str = "__ck_asked/";
-/// nvcc needs each answer as a file. This many folders keep an operand's `..` inside its scratch.
+/// Dummy folders before the operand in a question's name. nvcc needs each answer as a file of that
+/// name, and they keep any `..` in the operand from leaving nvcc's scratch folder.
 pub(crate) const PADDING_FOLDERS: [&str; 16] = ["0/"; 16];
 
-/// The name of a header that a site asks for, taken apart.
+/// A computed include that the compiler has reached, decoded from the name of a missing header.
 pub(crate) struct HeaderQuestion {
     pub(crate) file: usize,
-    /// Counts the sites of that file.
+    /// The index among that file's include sites.
     pub(crate) site: usize,
-    /// After expansion.
+    /// The operand after macro expansion, with its quotes or angle brackets.
     pub(crate) operand: String,
 }
 
@@ -31,7 +40,7 @@ impl HeaderQuestion {
         let (file, rest) = header.strip_prefix(QUESTION_PREFIX)?.split_once('/')?;
         let (site, rest) = rest.split_once('/')?;
         let operand = match rest.strip_prefix(&PADDING_FOLDERS.concat())? {
-            // nvcc's question is a string, and NVRTC's ends at the first `>`.
+            // nvcc reports the name as an escaped string, and NVRTC cuts it at the first `>`.
             it if it.starts_with("\\\"") => it.replace("\\\"", "\"").replace("\\\\", "\\"),
             it if it.starts_with('<') && !it.ends_with('>') => format!("{it}>"),
             it => it.to_owned(),
@@ -45,11 +54,12 @@ impl Unit {
     pub(crate) fn can_add_missing_header(&self, header: &str) -> bool {
         let is_question = HeaderQuestion::parse(header).is_some()
             && header.matches("..").count() < PADDING_FOLDERS.len();
-        (is_question || self.anywhere(header).is_some())
+        (is_question || self.lookup_from_any_file(header).is_some())
             && !self.missing_headers.iter().any(|(known, _)| known == header)
     }
 
-    /// Looks for a header that a compiler lacked: a question, or what a toolkit's header includes.
+    /// Looks for a header that a compiler reported as missing. `header` is either a question, or a
+    /// name that one of the toolkit's headers includes.
     pub(crate) fn add_missing_header(&mut self, header: &str) {
         let record = match HeaderQuestion::parse(header) {
             Some(question) => self.record_of(&question),
@@ -59,34 +69,39 @@ impl Unit {
         self.missing_headers.push((header.to_owned(), found));
     }
 
-    /// Reads the header that `record` stands for. Prepared files hold these records. One is a plain
-    /// name, which means the first header of that name that any file finds; or a file's index, `:`
-    /// (`+` for `#include_next`) and an operand.
+    /// Reads the header that `record` stands for, and returns its index. Prepared files store these
+    /// records, which have two forms:
+    ///
+    /// - A plain name means the first header of that name that any file of the unit finds.
+    /// - `3:"a.h"` means that operand as the file with index 3 resolves it. For `#include_next`, a
+    ///   `+` replaces the `:`.
     pub(crate) fn add_computed(&mut self, record: &str) -> Option<usize> {
         if let Some((_, index)) = self.computed.iter().find(|(known, _)| known == record) {
             return Some(*index);
         }
         let first_new = self.files.len();
-        let lookup = self.exactly(record).or_else(|| self.anywhere(record))?;
+        let lookup = self.exact_lookup(record).or_else(|| self.lookup_from_any_file(record))?;
         let index = self.resolve(lookup, Place::Call)?;
         self.computed.push((record.to_owned(), index));
         self.follow_includes(first_new);
         Some(index)
     }
 
-    /// The plain name where that leads to the same header, since every release can read that.
+    /// The record for a question. The plain form is used where it leads to the same header, because
+    /// every release can read that form.
     fn record_of(&self, question: &HeaderQuestion) -> Option<String> {
         let keyword = self.include_sites().get(question.file)?.get(question.site)?.keyword;
         let next = self.files[question.file].spelling(keyword).ends_with("include_next");
         let record =
             format!("{}{}{}", question.file, if next { '+' } else { ':' }, question.operand);
-        let lookup = self.exactly(&record)?;
+        let lookup = self.exact_lookup(&record)?;
         let is_same = |it| self.find(it) == self.find(lookup);
-        let plain = self.anywhere(lookup.name).is_some_and(is_same);
+        let plain = self.lookup_from_any_file(lookup.name).is_some_and(is_same);
         Some(if plain { lookup.name.to_owned() } else { record.clone() })
     }
 
-    fn exactly<'a>(&self, record: &'a str) -> Option<Lookup<'a>> {
+    /// Parses a record that names a file and an operand.
+    fn exact_lookup<'a>(&self, record: &'a str) -> Option<Lookup<'a>> {
         let (from, operand) = record.split_once([':', '+'])?;
         let next = record[from.len()..].starts_with('+');
         let between = |open, close| operand.strip_prefix(open)?.strip_suffix(close);
@@ -95,7 +110,8 @@ impl Unit {
         Some(Lookup { name, quoted: operand.starts_with('"'), from, next })
     }
 
-    fn anywhere<'a>(&self, name: &'a str) -> Option<Lookup<'a>> {
+    /// The lookup from the first file that finds `name`, which must be relative and free of `..`.
+    fn lookup_from_any_file<'a>(&self, name: &'a str) -> Option<Lookup<'a>> {
         let plain = Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
         let lookups =
             (0..self.files.len()).map(|from| Lookup { name, quoted: true, from, next: false });

@@ -1,4 +1,4 @@
-//! Reads a file as people save it, and gives clean UTF-8 with LF line ends.
+//! Reads a source file, saved as UTF-8, UTF-16 or Latin-1, into UTF-8 text with LF line ends.
 
 use std::borrow::Cow;
 use std::io::{ErrorKind, Read};
@@ -9,7 +9,7 @@ use encoding_rs::{UTF_8, WINDOWS_1252};
 /// The size of the largest source or header.
 pub(crate) const MAX_BYTES: usize = 16 << 20;
 
-/// Why a text cannot be a source: what is the matter with it, and what to do.
+/// Why a text cannot be used as a source. `reason` follows the file's name in the message.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Unreadable {
     pub(crate) reason: String,
@@ -53,7 +53,7 @@ fn check_size(size: usize) -> Result<(), Unreadable> {
     Ok(())
 }
 
-/// Refuses a source in the call that no compiler can be given.
+/// Checks that an inline source is within the size limit and has no NUL byte.
 pub(crate) fn check_inline(text: String) -> Result<String, Unreadable> {
     check(text, "a source is text; for the escape `\\0` in a Rust string, use a raw string")
 }

@@ -1,4 +1,4 @@
-//! One text of a unit, with its tokens and its line numbers.
+//! One source file or header, with its tokens and its line numbers.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -11,18 +11,20 @@ use crate::diagnostic::Place;
 /// A source file, a header, or the source in the call.
 #[derive(Debug)]
 pub struct File {
-    /// What messages call it: its path from the root of the workspace.
+    /// The name in messages: the path relative to the workspace's root.
     pub name: String,
     /// Its decoded contents.
     pub text: String,
-    /// Where it lies. For the source in the call, that is the Rust file.
+    /// The path on disk. For an inline source, the path of the Rust file.
     pub path: Option<PathBuf>,
-    /// How it got into the unit.
+    /// How the file got into the unit.
     pub origin: Origin,
-    /// What the compiler calls it: plain ASCII, unique, and never an absolute path.
+    /// The name in the compiler's messages and debug information: plain ASCII, unique within the
+    /// unit, and never an absolute path.
     pub(crate) label: String,
     pub(crate) first_line: usize,
-    /// The operands of its `#include` lines that name a file of the unit.
+    /// For each `#include` of another file of the unit, the operand's byte range and that file's
+    /// index.
     pub(crate) includes: Vec<(Range<usize>, usize)>,
     tokens: Vec<Token>,
     lines: OnceLock<Lines>,
@@ -38,9 +40,9 @@ struct Lines {
 /// How a file got into a unit.
 #[derive(Debug)]
 pub enum Origin {
-    /// It stands in the call.
+    /// The source is written inside the macro call.
     Inline,
-    /// An option or an `#include` at this place names it.
+    /// The file is on disk, and the option or the `#include` at this place names it.
     Named(Place),
 }
 
@@ -63,7 +65,7 @@ impl File {
         &self.tokens
     }
 
-    /// The text of a token, or nothing past either end.
+    /// The text of a token, or `""` if `index` is out of range.
     pub(crate) fn spelling(&self, index: usize) -> &str {
         self.tokens().get(index).map_or("", |token| &self.text[token.range.clone()])
     }
@@ -83,7 +85,7 @@ impl File {
         start..self.tokens().partition_point(|token| token.range.start < range.end).max(start)
     }
 
-    /// The partner of the bracket that `tokens` start with. They may run in either direction.
+    /// The index of the bracket that matches the first of `tokens`, which may run backwards.
     pub(crate) fn matching_bracket(
         &self,
         mut tokens: impl Iterator<Item = usize>,
@@ -128,7 +130,8 @@ impl File {
         (line.start <= offset).then_some(*number)
     }
 
-    /// The tokens from the start of the statement around a token to its `;` or its brace.
+    /// The tokens of the statement or directive that contains the token `index`, up to and
+    /// including its `;` or brace.
     pub(crate) fn statement(&self, index: usize) -> Range<usize> {
         let tokens = self.tokens();
         let ends_after = |at: usize| match (tokens.get(at), tokens.get(at + 1)) {

@@ -1,34 +1,43 @@
-//! Finds the directives in which only the preprocessor can say which header is meant.
+//! Finds the include sites: the directives in which only the preprocessor can say which header is
+//! meant. `computed.rs` resolves them.
+//!
+//! These are `#include MACRO`, `#include_next`, and the same uses of `__has_include` in an `#if`,
+//! whether direct or through a macro.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use super::{File, Unit};
+use super::file::File;
+use super::unit::Unit;
 
-/// A place where only the preprocessor can say which header is meant. Numbers are indices of tokens.
+/// One use of a header whose name or search path only the preprocessor knows. All numbers are token
+/// indices.
 pub(crate) struct IncludeSite {
-    /// The `#` in front of which the question goes. For an `#elif`, that is its `#if`.
+    /// The `#` of the directive before which the question is inserted. For an `#elif`, that
+    /// directive is the opening `#if`.
     pub(crate) before: usize,
     /// `include`, `__has_include`, or a macro that leads to that.
     pub(crate) keyword: usize,
     pub(crate) operand: Operand,
 }
 
+/// Where the header's name comes from.
 pub(crate) enum Operand {
     /// These tokens of the directive.
     Tokens(Range<usize>),
-    /// A name that the definition of a macro hands to `__has_include`.
+    /// A name that a macro's body passes to `__has_include`, such as `NAME` in
+    /// `#define HAS_IT __has_include(NAME)`.
     InMacro(String),
 }
 
-/// The macros through which an `#if` reaches `__has_include`.
+/// The macros that expand to `__has_include`, directly or through each other.
 #[derive(Default)]
 pub(crate) struct HasIncludeMacros<'a> {
-    /// Those that pass their argument on.
+    /// The macros that forward their argument, such as `#define HAS(x) __has_include(x)`.
     forwarding: BTreeSet<&'a str>,
-    /// Those that have operands of their own, with those.
+    /// The macros whose bodies name an operand themselves, each with those operands.
     fixed_operands: BTreeMap<&'a str, BTreeSet<&'a str>>,
-    /// Where those operands stand, as a file and a token.
+    /// The position of each such operand, as a file index and a token index.
     pub(crate) operand_tokens: BTreeSet<(usize, usize)>,
 }
 
@@ -74,7 +83,8 @@ impl<'a> HasIncludeMacros<'a> {
         word == "__has_include" || self.forwarding.contains(word)
     }
 
-    /// Takes in the `definition` of one macro. True if that adds anything.
+    /// Classifies the macro that the tokens `definition` of the file `index` define. Returns
+    /// whether that changed anything.
     fn add_definition(&mut self, index: usize, file: &'a File, definition: &Range<usize>) -> bool {
         let (at, tokens) = (definition.start + 2, file.tokens());
         let name = file.spelling(at);

@@ -1,15 +1,16 @@
-//! Splits C++ into tokens. It serves to find `#include` lines and the token under a
-//! compiler's caret. What the code means is for the compiler to say.
+//! A minimal C++ lexer, for finding `#include` lines and the token that a compiler's message points
+//! at. It expands no macros and parses nothing: the meaning of the code is left to the compiler.
 
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
+    /// An identifier or a keyword.
     Word,
     Number,
     /// A string or a character literal.
     Quoted,
-    /// One that its line ends before closing.
+    /// A string or a character literal that is not closed on its line.
     Unterminated,
     /// One character of ASCII punctuation.
     Punct,

@@ -1,7 +1,8 @@
-//! What the braces of a source say about its scopes. This is a guess, since macros and `#if` can
-//! hide braces, so it serves only where the compiler has no answer.
+//! Estimates namespaces and the extent of declarations by counting braces. Macros and `#if` can
+//! hide braces, so this is used only for what the compiler does not report.
 
-use super::{File, Origin, Unit};
+use super::file::{File, Origin};
+use super::unit::Unit;
 use crate::diagnostic::Place;
 
 /// What an opening brace opens.
@@ -12,7 +13,8 @@ enum Scope {
 }
 
 impl File {
-    /// Calls `visit` with each token before `end` and the scopes around it, and returns the last.
+    /// Calls `visit` with each token before `end`, other than braces, and the scopes around it.
+    /// Returns the scopes that are open at `end`.
     fn walk_scopes(&self, end: usize, mut visit: impl FnMut(usize, &[Scope])) -> Vec<Scope> {
         let mut scopes = Vec::new();
         for index in 0..end {
@@ -44,7 +46,7 @@ impl File {
         Scope::Other
     }
 
-    /// Whether each token stands outside all braces but those of namespaces.
+    /// For each token, whether only namespaces and `extern "C"` blocks enclose it.
     pub(crate) fn at_namespace_scope(&self) -> Vec<bool> {
         let mut outermost = vec![false; self.tokens().len()];
         self.walk_scopes(self.tokens().len(), |index, scopes| {
@@ -77,7 +79,8 @@ impl File {
 }
 
 impl Unit {
-    /// The namespaces around `place`. An `extern "C"` name does not record them.
+    /// The namespaces around `place`, including those around the `#include` of its file. This is
+    /// for `extern "C"` items, whose symbols do not record their namespaces.
     pub(crate) fn namespaces_around(&self, place: &Place) -> Vec<String> {
         let Place::Text { file, range } = place else { return Vec::new() };
         let file = &self.files[*file];

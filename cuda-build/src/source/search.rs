@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use super::{File, Origin, Unit};
+use super::file::{File, Origin};
+use super::unit::Unit;
 use crate::diagnostic::Place;
 
 /// One search for a header.
@@ -12,14 +13,15 @@ pub(super) struct Lookup<'a> {
     pub(super) name: &'a str,
     /// False for `<name>`.
     pub(super) quoted: bool,
-    /// The file that asks.
+    /// The index of the file that holds the `#include`.
     pub(super) from: usize,
-    /// For `#include_next`, which goes on after the folder of that file.
+    /// True for `#include_next`, which searches only the include folders after the one that holds
+    /// the including file.
     pub(super) next: bool,
 }
 
 impl Unit {
-    /// Reads the headers that the files from `index` on spell out, and theirs in turn.
+    /// Reads, transitively, the headers that the files from `index` on include by a literal name.
     pub(super) fn follow_includes(&mut self, mut index: usize) {
         while index < self.files.len() {
             for range in header_names(&self.files[index]) {
@@ -45,7 +47,8 @@ impl Unit {
         self.files.iter().all(has_all) && self.include_sites().iter().all(Vec::is_empty)
     }
 
-    /// Reads the header, unless the unit has it already.
+    /// Returns the index of the header, and reads it if it is new. Records the paths that were
+    /// tried first, and the reason if the header cannot be read.
     pub(super) fn resolve(&mut self, lookup: Lookup<'_>, place: Place) -> Option<usize> {
         let mut candidates = self.candidates(lookup).into_iter().peekable();
         self.absent.extend(std::iter::from_fn(|| candidates.next_if(|it| !is_header(it))));

@@ -25,7 +25,7 @@ struct Project {
     debug: bool,
 }
 
-/// What one call came to.
+/// The result of building one call.
 struct Outcome {
     call: Call,
     build: Build,
@@ -101,7 +101,7 @@ impl Outcome {
         self.module().images[0].ptx.contains(&format!(", {value};"))
     }
 
-    /// Each as `line `token`: text`.
+    /// Each error as its line, its token and its text.
     fn errors(&self) -> Vec<String> {
         self.build.outcome.as_ref().err().map_or_else(Vec::new, |errors| self.describe(errors))
     }
