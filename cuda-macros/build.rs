@@ -1,8 +1,8 @@
-//! Finds the toolkit, installs one if that is asked for, and makes Cargo rebuild every kernel when
-//! the toolkit changes.
+//! Finds the CUDA toolkit, installs one if the `fetch-toolkit` feature asks for that, and makes
+//! Cargo rebuild every kernel when the toolkit changes.
 //!
-//! The macro repeats the search, which takes no time. So it sees a toolkit that arrived later, and
-//! agrees with `compile_kernels()`.
+//! The result is not passed to the macro, which repeats the cheap search itself. So the macro sees
+//! a toolkit that was installed later, and agrees with `compile_kernels()`.
 
 use cuda_build::__private::{Edition, Environment, Search};
 
@@ -24,8 +24,8 @@ fn main() {
             }
             Err(reason) => {
                 println!("cargo::rustc-env=INSTALL_FAILURE={}", one_line(&reason));
-                // A file that does not exist makes the next build try again. It cannot be in the
-                // package, because Cargo never looks at the files of one that it downloaded.
+                // Watching a file that does not exist makes the next build try again. The path is
+                // in `OUT_DIR`, because Cargo ignores the files of a downloaded package.
                 if search.toolkit.is_none() && cfg!(any(target_os = "linux", windows)) {
                     let out = std::env::var("OUT_DIR").unwrap_or_default();
                     println!("cargo::rerun-if-changed={}/the toolkit is missing", one_line(&out));
@@ -35,7 +35,7 @@ fn main() {
     }
     search.cargo_directives(&environment).iter().for_each(|line| println!("{line}"));
 
-    // `fallback.rs` says why it matters.
+    // `src/fallback.rs` chooses its kind of placeholder by this variable.
     if environment.has_rust("RUSTC", 95) {
         println!("cargo::rustc-env=FAILED_IMPORTS_ARE_SILENT=1");
     }

@@ -1,22 +1,25 @@
-//! What the `macro_rules!` front in `cuda-runtime` tells this crate, which sees only the host.
+//! What the macro knows about the crate that calls it.
+//!
+//! A procedural macro is compiled for the host, and cannot see the calling crate's `cfg`. So the
+//! `macro_rules!` wrapper in `cuda-runtime` passes these facts as the first tokens of the input.
 
 use cuda_build::__private::Profile;
 use proc_macro2::TokenTree;
 
-pub(crate) struct Front {
-    /// `$crate`: the runtime, under whatever name the user has it.
+pub(crate) struct Caller {
+    /// `$crate`: the path of `cuda-runtime`, even if the user has renamed the dependency.
     pub(crate) runtime: TokenTree,
     pub(crate) profile: Profile,
     /// The size of the target's `c_long`.
     pub(crate) long_size: u64,
 }
 
-impl Front {
+impl Caller {
     /// Reads `$crate`, the kind of target, and `debug` or `release`.
-    pub(crate) fn parse(tokens: &mut impl Iterator<Item = TokenTree>) -> Option<Front> {
+    pub(crate) fn parse(tokens: &mut impl Iterator<Item = TokenTree>) -> Option<Caller> {
         let runtime = tokens.next()?;
         let (target, profile) = (tokens.next()?.to_string(), tokens.next()?.to_string());
-        Some(Front {
+        Some(Caller {
             runtime,
             profile: Profile {
                 debug: profile == "debug",

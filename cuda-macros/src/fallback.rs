@@ -1,9 +1,11 @@
-//! The output for a call that has errors: those errors, and nothing that causes more.
+//! The expansion of a call that has errors: those errors, and placeholders that prevent follow-up
+//! errors.
 //!
 //! Each name that the call might have defined gets a placeholder that rustc already knows to be in
-//! error, so that it accepts any use of it. They come through a glob, which yields to the user's own
-//! items. Cargo counts an error each time that it is emitted, so the first error is the very one
-//! that makes the placeholders.
+//! error, so rustc accepts any use of it. The placeholders are exported through a glob, so the
+//! user's own items shadow them. Cargo counts an error each time that it is emitted, so the
+//! `compile_error!` that puts the placeholders in error is also the one that reports the first
+//! mistake.
 
 use cuda_build::__private::{Guess, LikelyItems, Report};
 use proc_macro2::{Ident, TokenStream, TokenTree};
@@ -25,8 +27,9 @@ pub(crate) fn errors(reports: &[Report], likely: &LikelyItems, runtime: &TokenTr
     let mut taken = Names::default();
     let guesses: Vec<(Ident, &Guess)> =
         likely.names.iter().map(|(name, it)| (taken.claim(name), it)).collect();
-    let (placeholders, again) = if option_env!("FAILED_IMPORTS_ARE_SILENT").is_some() {
-        // An error in the user's own module silences every unknown name there. rustc shows it once.
+    let (placeholders, repeated_error) = if option_env!("FAILED_IMPORTS_ARE_SILENT").is_some() {
+        // If some names could not be guessed, repeat the error in the user's own module, where it
+        // silences every unknown name. rustc shows the two as one.
         (
             failed_imports(&first, &guesses),
             (!likely.complete && reports.len() == 1).then_some(&first),
@@ -39,13 +42,13 @@ pub(crate) fn errors(reports: &[Report], likely: &LikelyItems, runtime: &TokenTr
     quote! {
         mod #module { #placeholders }
         pub use #module::*;
-        #again
+        #repeated_error
         #(#errors)*
     }
 }
 
-/// From 1.95 on, rustc says nothing about a name that it fails to import from a module which has a
-/// `compile_error!`.
+/// Placeholders for Rust 1.95 and later, which says nothing about a name that it fails to import
+/// from a module that has a `compile_error!`.
 fn failed_imports(error: &TokenStream, guesses: &[(Ident, &Guess)]) -> TokenStream {
     let names: Vec<&Ident> = guesses.iter().map(|(name, _)| name).collect();
     quote! {
@@ -54,15 +57,16 @@ fn failed_imports(error: &TokenStream, guesses: &[(Ident, &Guess)]) -> TokenStre
             pub use self::__failed::{#(#names),*};
         }
         pub use self::__placeholders::*;
-        // A placeholder is a macro too. Were that exported, a kernel called `write` would make
-        // `write!` ambiguous.
+        // A failed import also defines a macro of that name. If that were exported, a kernel called
+        // `write` would make `write!` ambiguous, so a private macro shadows it.
         macro_rules! __hidden { () => {} }
         #(use __hidden as #names;)*
     }
 }
 
-/// Any rustc accepts every use of a type that depends on an array length which is in error. But an
-/// item must be of the right kind.
+/// Placeholders for older Rust. rustc accepts every use of a type that depends on an array length
+/// which is in error. But each placeholder must be the right kind of item: a function, a type or a
+/// module.
 fn erroneous_items(
     error: &TokenStream,
     guesses: &[(Ident, &Guess)],
@@ -73,7 +77,8 @@ fn erroneous_items(
             Guess { is_callable: false, .. } | Guess { is_enum: true, members: Some(_), .. } => {
                 quote!()
             }
-            // A constant takes any arguments, but no `let mut` may shadow it.
+            // A constant of that type can be called with any arguments, but `let mut` cannot shadow
+            // it.
             Guess { is_bound: false, .. } => quote!(pub const #name: __Failed = #name;),
             Guess { arguments, .. } => {
                 let parameters = (0..*arguments).map(|it| format_ident!("__{it}"));
@@ -81,7 +86,9 @@ fn erroneous_items(
             }
         };
         let ty = match guess {
-            Guess { members: Some(members), .. } => nominal(name, members, guess.is_enum, runtime),
+            Guess { members: Some(members), .. } => {
+                placeholder_struct(name, members, guess.is_enum, runtime)
+            }
             Guess { is_namespace: true, .. } => quote!(pub mod #name { pub use super::*; }),
             Guess { is_module: true, .. } => quote! {
                 pub mod #name {
@@ -101,8 +108,14 @@ fn erroneous_items(
     }
 }
 
-/// A type that can have an `impl`, which an alias cannot.
-fn nominal(name: &Ident, members: &[String], is_enum: bool, runtime: &TokenTree) -> TokenStream {
+/// A placeholder for a struct or an enum. The user may write an `impl` for it, which rules out a
+/// type alias.
+fn placeholder_struct(
+    name: &Ident,
+    members: &[String],
+    is_enum: bool,
+    runtime: &TokenTree,
+) -> TokenStream {
     let mut taken = Names::default();
     let members: Vec<Ident> = members.iter().map(|it| taken.claim(it)).collect();
     let definition = if is_enum {

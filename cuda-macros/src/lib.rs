@@ -6,11 +6,11 @@
 //! }
 //! ```
 
+mod caller;
 mod contract;
 mod editor;
 mod expand;
 mod fallback;
-mod front;
 mod names;
 
 use cuda_build::__private::{
@@ -18,34 +18,37 @@ use cuda_build::__private::{
 };
 use proc_macro2::TokenStream;
 
-use front::Front;
+use caller::Caller;
 
-/// Takes what `cuda_runtime::cuda_kernel!` puts in front of the user's tokens, and then those.
+/// Expands one call. The input is the three tokens that `cuda_runtime::cuda_kernel!` adds (see
+/// `caller.rs`), followed by the user's tokens.
 #[doc(hidden)]
 #[proc_macro]
 pub fn expand(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     let mut tokens = TokenStream::from(input).into_iter();
-    match Front::parse(&mut tokens) {
-        Some(front) => run(&front, &Call::parse(tokens.collect(), None)),
+    match Caller::parse(&mut tokens) {
+        Some(caller) => run(&caller, &Call::parse(tokens.collect(), None)),
         None => quote::quote!(::core::compile_error!("use `cuda_runtime::cuda_kernel!`");),
     }
     .into()
 }
 
-fn run(front: &Front, call: &Call) -> TokenStream {
+/// Compiles the call, checks its contracts, generates its items, and answers `cargo cuda` if that
+/// started the build. An error at any step gives the output of `fallback.rs`.
+fn run(caller: &Caller, call: &Call) -> TokenStream {
     let environment = Environment::current();
     if in_editor(&environment) {
-        return editor::items(front, call, Context::new(environment, front.profile));
+        return editor::items(caller, call, Context::new(environment, caller.profile));
     }
     let manifest = environment.manifest_dir();
     let fail = |reports: &[Report], unit: &Unit| {
-        fallback::errors(reports, &LikelyItems::of(call, unit, &manifest), &front.runtime)
+        fallback::errors(reports, &LikelyItems::of(call, unit, &manifest), &caller.runtime)
     };
     if !call.errors.is_empty() {
         return fail(&call.errors, &Unit::of(&call.request, &environment));
     }
     let query = Query::current(&environment);
-    let mut context = Context::new(environment, front.profile);
+    let mut context = Context::new(environment, caller.profile);
     if let Ok(Some(query)) = &query {
         query.configure(&mut context);
     }
@@ -66,10 +69,10 @@ fn run(front: &Front, call: &Call) -> TokenStream {
         Ok(contracts) => contracts,
         Err(reports) => return fail(&reports, &unit),
     };
-    let items = expand::module(front, call, &unit, &module, &contracts);
+    let items = expand::module(caller, call, &unit, &module, &contracts);
     let answered = query.and_then(|query| {
         let Some(query) = query else { return Ok(()) };
-        let signatures = expand::signatures(front, &module.interface, &contracts);
+        let signatures = expand::signatures(caller, &module.interface, &contracts);
         query.answer(&context, &call.request, &mut unit, &module, &signatures)
     });
     match answered {

@@ -1,4 +1,4 @@
-//! Rust names for CUDA's.
+//! Turns C++ names into valid and distinct Rust identifiers.
 
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -21,7 +21,7 @@ pub(crate) fn is_in_prelude(name: &str) -> bool {
     PRELUDE.split_whitespace().any(|it| it == name)
 }
 
-/// The nearest thing to `name` that Rust allows. `V<float, 3>` becomes `V_float_3`.
+/// The closest valid Rust name to `name`. `V<float, 3>` becomes `V_float_3`.
 fn sanitize(name: &str) -> String {
     let valid = |c: char| {
         c == '_'
@@ -38,7 +38,7 @@ fn sanitize(name: &str) -> String {
     }
 }
 
-fn spell(name: &str, span: Span) -> Ident {
+fn identifier(name: &str, span: Span) -> Ident {
     let is_keyword = name.len() <= 8 && KEYWORDS.contains(&format!(" {name} "));
     if is_keyword { Ident::new_raw(name, span) } else { Ident::new(name, span) }
 }
@@ -61,7 +61,7 @@ impl Names {
         Names { taken: names.iter().map(|&it| it.to_owned()).collect() }
     }
 
-    /// `name`, with a number after it if it is taken.
+    /// Takes and returns the identifier for `name`, with a numeric suffix if that is taken already.
     pub(crate) fn claim(&mut self, name: &str) -> Ident {
         let base = sanitize(name);
         let mut name = base.clone();
@@ -70,7 +70,7 @@ impl Names {
             number += 1;
             name = format!("{base}_{number}");
         }
-        spell(&name, Span::call_site())
+        identifier(&name, Span::call_site())
     }
 
     pub(crate) fn is_free(&self, name: &str) -> bool {
@@ -78,7 +78,8 @@ impl Names {
     }
 }
 
-/// The name of a call's private module. Calls that differ in `what` can stand side by side.
+/// The name of a call's private module. It is a hash of `what`, so that different calls can share a
+/// Rust module.
 pub(crate) fn private_module(what: impl Hash) -> Ident {
     let mut hasher = DefaultHasher::new();
     what.hash(&mut hasher);

@@ -38,7 +38,7 @@ fn token_count(tokens: impl IntoIterator<Item = TokenTree>) -> usize {
     count
 }
 
-/// `label` is where to report a condition that has no tokens.
+/// Parses and type-checks one condition. `label` is the span for the error if `tokens` is empty.
 pub(super) fn read(
     tokens: &[TokenTree],
     label: Span,
@@ -211,8 +211,9 @@ impl Checker<'_> {
         Err(Report::new(name.span(), text))
     }
 
-    /// Refuses `name`, which means a part of the launch, if a parameter whose type `fits` has that
-    /// name too. A wrong guess between them would make a trusted kernel unsound.
+    /// Refuses a built-in `name`, such as `threads` or `grid`, if a parameter has that name too and
+    /// a type for which `fits` holds. A wrong guess between the two would make a trusted kernel
+    /// unsound.
     fn refuse_ambiguity(&self, name: &Ident, fits: fn(&Type) -> bool) -> Result<(), Report> {
         if self.kernel.params.iter().all(|it| *name != it.name || !fits(&it.ty)) {
             return Ok(());

@@ -8,13 +8,13 @@ pub(crate) enum Expr {
     Param(usize),
     /// The number of elements in the buffer with this index.
     Len(usize),
-    /// The threads in the whole grid.
+    /// The number of threads in the whole grid.
     Threads,
-    /// The blocks along the axis with this index.
+    /// The number of blocks along the axis with this index.
     Grid(usize),
-    /// A block's threads along the axis with this index.
+    /// The number of threads in a block along the axis with this index.
     Block(usize),
-    /// The launch's dynamic shared memory.
+    /// The bytes of dynamic shared memory in each block.
     SharedBytes,
     Not(Box<Expr>),
     Binary(Op, Box<Expr>, Box<Expr>),
@@ -42,7 +42,7 @@ pub(crate) enum Op {
 }
 
 impl Expr {
-    /// Whether it takes the `.len()` of the parameter with the index `param`.
+    /// Whether the expression uses the `.len()` of the parameter with the index `param`.
     pub(crate) fn uses_length(&self, param: usize) -> bool {
         match self {
             Expr::Len(index) => *index == param,

@@ -1,4 +1,5 @@
-//! The `requires` and `trust` options, checked against the kernels that they name.
+//! Parses the `requires` and `trust` options into a [`Contract`] for each kernel, and checks them
+//! against that kernel's parameters.
 
 mod condition;
 mod expr;
@@ -11,7 +12,7 @@ use proc_macro2::{Spacing, Span, TokenStream, TokenTree};
 pub(crate) use condition::Condition;
 pub(crate) use expr::Expr;
 
-/// What the options say about one kernel.
+/// The conditions that a kernel's launcher checks, and whether `trust` makes the launcher safe.
 #[derive(Default)]
 pub(crate) struct Contract {
     pub(crate) conditions: Vec<Condition>,
@@ -31,7 +32,8 @@ pub(crate) fn read(call: &Call, interface: &Interface) -> Result<Vec<Contract>, 
         interface.kernels.iter().map(|_| Contract::default()).collect();
     let mut errors = Vec::new();
     for list in &call.requires {
-        // `Some(None)` after a kernel that does not exist, whose conditions cannot be checked.
+        // The kernel that the conditions belong to. It is `None` before the first kernel's name,
+        // and `Some(None)` after an unknown name, whose conditions cannot be checked.
         let mut current = None;
         for entry in entries(list) {
             let (name, condition) = split_label(&entry);
@@ -99,7 +101,9 @@ fn find(interface: &Interface, name: &[TokenTree]) -> Result<usize, Report> {
     })
 }
 
-/// Safe code can make any address or handle, so none may reach a trusted kernel.
+/// Checks that the kernel `index` can have a safe launcher. It must not write through a `const`
+/// pointer. Safe code can make any address or handle, so none may reach it inside a value, a buffer
+/// or a variable.
 fn check_trust(interface: &Interface, index: usize, span: Span) -> Result<usize, Report> {
     let Kernel { item, params, .. } = &interface.kernels[index];
     let casts_const_away =

@@ -1,7 +1,7 @@
-//! The traits that pointer arguments must have.
+//! Generates the trait bounds of a launcher's pointer parameters.
 //!
-//! The runtime's traits decide what is accepted. Each parameter gets a trait of its own on top, only
-//! so that rustc's error can name the parameter and the fix.
+//! The runtime's traits decide which arguments are accepted. Each parameter gets a subtrait of its
+//! own with a blanket impl, only so that rustc's error can name the parameter and the fix.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use cuda_build::__private::Param;
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{format_ident, quote};
 
-/// What a parameter lets a caller pass.
+/// Whether a pointer parameter is an input or an output, which decides what a caller may pass.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Direction {
     /// A `const T *`.
@@ -40,8 +40,8 @@ struct Bound {
     name: String,
     direction: Direction,
     /// Whether the argument must know its length.
-    length: bool,
-    /// The element type for a message, or nothing for `void`.
+    needs_length: bool,
+    /// The element type as messages spell it, or `None` for `void`.
     element: Option<String>,
 }
 
@@ -56,12 +56,17 @@ impl Traits {
         param: &Param,
         name: &Ident,
         direction: Direction,
-        length: bool,
+        needs_length: bool,
         element: Option<String>,
     ) -> TokenStream {
         let name = name.to_string().replace("r#", "");
-        let bound =
-            Bound { declaration: param.declaration.clone(), name, direction, length, element };
+        let bound = Bound {
+            declaration: param.declaration.clone(),
+            name,
+            direction,
+            needs_length,
+            element,
+        };
         let (next, kind) = (self.0.len(), bound.kind());
         let module = format_ident!("p{}", *self.0.entry(bound).or_insert(next));
         quote!(__parameters::#module::#kind)
@@ -82,7 +87,7 @@ impl Bound {
     }
 
     fn definition(&self, index: usize, runtime: &TokenTree, has_prelude: bool) -> TokenStream {
-        let bound = match (self.direction, self.length) {
+        let bound = match (self.direction, self.needs_length) {
             (Direction::Read, true) => quote!(Input),
             (Direction::Read, false) => quote!(__private::RawInput),
             (Direction::Either, true) => quote!(__private::Tracked),
@@ -121,7 +126,7 @@ impl Bound {
         if self.direction == Direction::MaybeWritten {
             notes.push("if the kernel only reads it, declare it `const`".to_owned());
         }
-        if self.length {
+        if self.needs_length {
             notes.push("its length must be known, which rules out a `DevicePtr`".to_owned());
         }
         let wording = quote!(#[diagnostic::on_unimplemented(message = #message, label = #label, #(note = #notes),*)]);

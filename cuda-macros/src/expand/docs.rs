@@ -1,4 +1,4 @@
-//! Documentation for generated items. What comes from the user's source stays plain text: no part
+//! Builds the rustdoc of generated items. Text from the user's source is escaped, so that no part
 //! of it can become a doctest, a link or HTML.
 
 use proc_macro2::TokenStream;
@@ -17,12 +17,13 @@ impl Docs {
         }
     }
 
-    /// A paragraph of this crate's own.
+    /// Appends a paragraph without escaping it, so it must not hold raw text from the user.
     pub(super) fn markdown(mut self, paragraph: &str) -> Docs {
         self.0.extend([if self.0.is_empty() { "" } else { "\n\n" }, paragraph]);
         self
     }
 
+    /// Appends `text` with all Markdown escaped.
     pub(super) fn text(self, text: &str) -> Docs {
         let mut escaped = String::new();
         // An indented line would be a code block, and so a test.
@@ -51,7 +52,8 @@ pub(super) fn inline(code: &str) -> String {
     format!("`{}`", printable(code).replace(['`', '\n'], " "))
 }
 
-/// rustc rejects the characters that change the direction of text.
+/// Replaces control characters with spaces, and also the bidirectional overrides, which rustc
+/// rejects in a doc comment.
 fn printable(text: &str) -> String {
     let hidden = |c: char| {
         (c.is_control() && c != '\n')

@@ -1,4 +1,5 @@
-//! A kernel's launcher and its `KERNEL`, and a variable's `GLOBAL`.
+//! Generates each kernel's launcher function and `KERNEL` static, and each variable's `GLOBAL`
+//! static.
 
 use cuda_build::__private::{Global, Kernel, KernelCode, Type};
 use proc_macro2::{Ident, Literal, TokenStream};
@@ -6,12 +7,13 @@ use quote::{format_ident, quote};
 
 use super::arguments::Traits;
 use super::docs::{Docs, inline};
-use super::expander::{Expander, Long};
-use super::scope::up;
-use super::signature::{Signature, Takes};
+use super::expander::{Expander, LongSpelling};
+use super::scope::path_to_root;
+use super::signature::{ParamKind, Signature};
 use crate::contract::{Contract, Expr};
 
 impl Expander<'_> {
+    /// The launcher `name`, and the module of the same name that holds its `KERNEL`.
     pub(super) fn kernel(
         &self,
         kernel: &Kernel,
@@ -19,18 +21,18 @@ impl Expander<'_> {
         contract: &Contract,
         traits: &mut Traits,
     ) -> TokenStream {
-        let runtime = &self.front.runtime;
+        let runtime = &self.caller.runtime;
         let depth = kernel.item.scope.len();
-        let root = up(depth);
+        let root = path_to_root(depth);
         let Signature { is_safe, launch, params } = self.signature(kernel, contract);
         let (mut parameters, mut arguments, mut descriptions) =
             (Vec::new(), Vec::new(), Vec::new());
-        for (index, (ident, param, takes)) in params.into_iter().enumerate() {
+        for (index, (ident, param, kind)) in params.into_iter().enumerate() {
             let text = ident.to_string().replace("r#", "");
-            match takes {
-                Takes::Buffer { element, is_const, direction } => {
-                    let shown =
-                        (*element != Type::Void).then(|| self.type_text(element, Long::Integer));
+            match kind {
+                ParamKind::Buffer { element, is_const, direction } => {
+                    let shown = (*element != Type::Void)
+                        .then(|| self.type_text(element, LongSpelling::Integer));
                     let bound =
                         traits.path(param, &ident, direction, contract.needs_length(index), shown);
                     let size = Literal::u64_unsuffixed(self.interface.size_of(element));
@@ -41,7 +43,7 @@ impl Expander<'_> {
                         quote!(Pointer { name: #text, element_size: #size, is_const: #is_const }),
                     );
                 }
-                Takes::Value => {
+                ParamKind::Value => {
                     let ty = self.ty(&param.ty, depth);
                     parameters.push(quote!(#ident: #ty));
                     arguments.push(quote!(#runtime::__private::Arg::value(&#ident)));
@@ -99,9 +101,9 @@ impl Expander<'_> {
     }
 
     pub(super) fn global(&self, index: usize, global: &Global, name: &Ident) -> TokenStream {
-        let runtime = &self.front.runtime;
+        let runtime = &self.caller.runtime;
         let depth = global.item.scope.len() + 1;
-        let (root, ty) = (up(depth), self.ty(&global.ty, depth));
+        let (root, ty) = (path_to_root(depth), self.ty(&global.ty, depth));
         let (path, symbol, is_const) = (global.item.path(), &global.symbol, global.is_const);
         let summary = format!("The variable {}, of which each device has its own.", inline(&path));
         let docs = Docs::new(&global.item.comment, &summary).code(&global.declaration).attribute();
@@ -126,7 +128,7 @@ fn code(&KernelCode { arch, launch_bounds, is_straight_line }: &KernelCode) -> T
     })
 }
 
-/// The runtime's form of `expr`, in a scope that has its `Expr` and its `Op`.
+/// The tokens that build `expr` at run time. The runtime's `Expr` and `Op` must be in scope.
 fn expression(expr: &Expr) -> TokenStream {
     match expr {
         Expr::Int(value) => quote!(Expr::Int(#value)),

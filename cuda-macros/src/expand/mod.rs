@@ -1,7 +1,8 @@
-//! Writes the Rust items for a module.
+//! Generates the Rust items for a compiled module: launchers, variables, types and the embedded
+//! code.
 //!
-//! Everything goes into one private module, from which the user's names are re-exported. That works
-//! in a function body too, where `super::` could not reach the items around it.
+//! Everything goes into one private module, from which the user's names are re-exported. That also
+//! works for a call in a function body, where `super::` could not reach the items around the call.
 
 mod arguments;
 mod docs;
@@ -18,8 +19,8 @@ use cuda_build::__private::{
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{quote, quote_spanned};
 
+use crate::caller::Caller;
 use crate::contract::Contract;
-use crate::front::Front;
 use crate::names;
 use arguments::Traits;
 use expander::Expander;
@@ -27,11 +28,11 @@ use scope::Scope;
 
 /// The signature of each kernel's launcher, as text.
 pub(crate) fn signatures(
-    front: &Front,
+    caller: &Caller,
     interface: &Interface,
     contracts: &[Contract],
 ) -> Vec<String> {
-    let expander = Expander::new(front, interface, &mut Scope::root());
+    let expander = Expander::new(caller, interface, &mut Scope::root());
     let kernels = interface.kernels.iter().zip(&expander.kernel_names).zip(contracts);
     let text = |((kernel, name), contract)| {
         expander.signature_text(name, &expander.signature(kernel, contract))
@@ -39,16 +40,16 @@ pub(crate) fn signatures(
     kernels.map(text).collect()
 }
 
-/// All that a call expands to. `contracts` has one for each kernel.
+/// The whole expansion of a call. `contracts` has one entry for each kernel.
 pub(crate) fn module(
-    front: &Front,
+    caller: &Caller,
     call: &Call,
     unit: &Unit,
     module: &Module,
     contracts: &[Contract],
 ) -> TokenStream {
     let (interface, mut root, mut traits) = (&module.interface, Scope::root(), Traits::default());
-    let expander = Expander::new(front, interface, &mut root);
+    let expander = Expander::new(caller, interface, &mut root);
     let kernels = interface.kernels.iter().zip(&expander.kernel_names);
     for ((kernel, name), contract) in kernels.zip(contracts) {
         root.add(&kernel.item, expander.kernel(kernel, name, contract, &mut traits));
@@ -69,19 +70,19 @@ pub(crate) fn module(
     }
 
     let named = root.claimed.len();
-    add_yielding_names(&expander, &mut root);
-    let (exported, yielding) = root.claimed.split_at(named);
+    add_shadowable_names(&expander, &mut root);
+    let (exported, shadowable) = root.claimed.split_at(named);
     let private = names::private_module(exported.iter().map(Ident::to_string).collect::<Vec<_>>());
     let (images, items, traits) = (
-        images(front, module),
+        images(caller, module),
         root.tokens(),
-        traits.definitions(&front.runtime, call.has_prelude()),
+        traits.definitions(&caller.runtime, call.has_prelude()),
     );
     let (inputs, lints) = (inputs(unit, module), lints(call, unit, module));
-    let (inner, outer) = (!yielding.is_empty())
+    let (inner, outer) = (!shadowable.is_empty())
         .then(|| {
             (
-                quote!(pub mod __yielding { pub use super::{#(#yielding),*}; }),
+                quote!(pub mod __yielding { pub use super::{#(#shadowable),*}; }),
                 quote!(pub use #private::__yielding::*;),
             )
         })
@@ -99,9 +100,9 @@ pub(crate) fn module(
 
 /// Adds the typedefs that signatures use, and the enums without enumerators.
 ///
-/// These names are exported through a glob, so that they yield to a program's own item of the same
-/// name. A glob still hides the prelude, so the prelude's names are left out.
-fn add_yielding_names(expander: &Expander<'_>, root: &mut Scope) {
+/// These names are exported through a glob, so that the user's own item of the same name shadows
+/// them. A glob import would itself shadow the prelude, so the prelude's names are left out.
+fn add_shadowable_names(expander: &Expander<'_>, root: &mut Scope) {
     let hides_prelude = |scope: &[String], name| scope.is_empty() && names::is_in_prelude(name);
     for (index, definition) in expander.interface.definitions.iter().enumerate() {
         for alias in &definition.aliases {
@@ -123,8 +124,8 @@ fn add_yielding_names(expander: &Expander<'_>, root: &mut Scope) {
 }
 
 /// The static that embeds the machine code and the PTX.
-fn images(front: &Front, module: &Module) -> TokenStream {
-    let (runtime, compiler) = (&front.runtime, module.compiler.to_string());
+fn images(caller: &Caller, module: &Module) -> TokenStream {
+    let (runtime, compiler) = (&caller.runtime, module.compiler.to_string());
     let images = module.images.iter().flat_map(|image| {
         let (arch, cubin, ptx) =
             (image.arch.to_string(), Literal::byte_string(&image.cubin), &image.ptx);
@@ -161,7 +162,8 @@ fn inputs(unit: &Unit, module: &Module) -> TokenStream {
     }
 }
 
-/// Code that makes rustc show the compiler's warnings, and apply `unsafe_code` to each `trust`.
+/// Code that shows the CUDA compiler's warnings, and makes the `unsafe_code` lint apply to each
+/// `trust`. A stable macro cannot emit a warning, so each is the note of a deprecated constant.
 fn lints(call: &Call, unit: &Unit, module: &Module) -> TokenStream {
     let warnings = module.warnings.iter().filter(|_| !call.allow_warnings).map(|warning| {
         let Report { span, text } = call.report(unit, warning);

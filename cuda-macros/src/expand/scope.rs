@@ -73,7 +73,8 @@ impl Scope {
     }
 }
 
-/// The path from a module that lies `depth` below the call's private module back to that one.
-pub(super) fn up(depth: usize) -> TokenStream {
+/// The `super::` prefix that leads back to the call's private module from a module `depth` levels
+/// below it.
+pub(super) fn path_to_root(depth: usize) -> TokenStream {
     std::iter::repeat_n(quote!(super::), depth).collect()
 }

@@ -4,7 +4,7 @@ use cuda_build::__private::{Kernel, Param, Type};
 use proc_macro2::{Ident, Span};
 
 use super::arguments::Direction;
-use super::expander::{Expander, Long};
+use super::expander::{Expander, LongSpelling};
 use crate::contract::Contract;
 
 pub(super) struct Signature<'a> {
@@ -12,11 +12,11 @@ pub(super) struct Signature<'a> {
     /// The name of the first parameter, which is the launch.
     pub(super) launch: Ident,
     /// The Rust name of each of the kernel's parameters, and what it takes.
-    pub(super) params: Vec<(Ident, &'a Param, Takes<'a>)>,
+    pub(super) params: Vec<(Ident, &'a Param, ParamKind<'a>)>,
 }
 
 /// What a caller passes for one parameter.
-pub(super) enum Takes<'a> {
+pub(super) enum ParamKind<'a> {
     /// A value of the parameter's type.
     Value,
     /// A host slice, a buffer or a view.
@@ -25,14 +25,14 @@ pub(super) enum Takes<'a> {
 
 impl Expander<'_> {
     pub(super) fn signature<'k>(&self, kernel: &'k Kernel, contract: &Contract) -> Signature<'k> {
-        let mut names = self.patterns.clone();
+        let mut names = self.pattern_names.clone();
         let params = kernel.params.iter().enumerate().map(|(index, param)| {
             let name = match &*param.name {
                 "" => names.claim(&format!("arg{index}")),
                 name => names.claim(name),
             };
             let Type::Pointer { ref to, is_const } = param.ty else {
-                return (name, param, Takes::Value);
+                return (name, param, ParamKind::Value);
             };
             let direction = match (is_const, param.written, contract.trusted) {
                 (true, ..) => Direction::Read,
@@ -40,20 +40,22 @@ impl Expander<'_> {
                 (false, false, true) => Direction::MaybeWritten,
                 (false, false, false) => Direction::Either,
             };
-            (name, param, Takes::Buffer { element: to, is_const, direction })
+            (name, param, ParamKind::Buffer { element: to, is_const, direction })
         });
         // Hygiene keeps this apart from a parameter of the same name.
-        let mut launch = self.patterns.clone().claim("launch");
+        let mut launch = self.pattern_names.clone().claim("launch");
         launch.set_span(Span::mixed_site());
         Signature { is_safe: contract.trusted, launch, params: params.collect() }
     }
 
-    /// The head of the launcher `name`, with each path cut to its last part.
+    /// The signature of the launcher `name` as text, with each path cut to its last segment.
     pub(super) fn signature_text(&self, name: &Ident, signature: &Signature<'_>) -> String {
-        let params = signature.params.iter().map(|(name, param, takes)| match takes {
-            Takes::Value => format!(", {name}: {}", self.type_text(&param.ty, Long::Alias)),
-            Takes::Buffer { element, direction, .. } => {
-                let element = self.type_text(element, Long::Alias);
+        let params = signature.params.iter().map(|(name, param, kind)| match kind {
+            ParamKind::Value => {
+                format!(", {name}: {}", self.type_text(&param.ty, LongSpelling::Alias))
+            }
+            ParamKind::Buffer { element, direction, .. } => {
+                let element = self.type_text(element, LongSpelling::Alias);
                 format!(", {name}: impl {}<{element}>", direction.trait_name())
             }
         });

@@ -1,4 +1,5 @@
-//! The Rust structs for CUDA's structs, unions and enums.
+//! Generates a Rust struct for each C++ struct, union and enum, with compile-time assertions that
+//! the two layouts agree.
 
 use std::ops::Range;
 
@@ -14,7 +15,8 @@ fn number(value: u64) -> Literal {
     Literal::u64_unsuffixed(value)
 }
 
-/// An enum without enumerators, which binds as its integer: a name for that, and a constructor.
+/// An enum without enumerators is bound as its integer type. This generates a type alias, and a
+/// function of the same name that serves as its constructor.
 fn empty_enum(definition: &Definition, name: &Ident, repr: Scalar) -> TokenStream {
     let (path, repr) = (inline(&definition.item.path()), primitive(repr));
     let docs = Docs::new(&definition.item.comment, &format!("The CUDA type {path}.")).attribute();
@@ -59,8 +61,8 @@ impl Expander<'_> {
     }
 
     fn enumeration(&self, name: &Ident, repr: Scalar, values: &[(String, i64)]) -> TokenStream {
-        let runtime = &self.front.runtime;
-        // Each value is cut to the width of `repr`, and then extended as its signedness says.
+        let runtime = &self.caller.runtime;
+        // Each value is truncated to the width of `repr`, and then sign-extended or zero-extended.
         let unused = 64u64.saturating_sub(repr.size() * 8);
         let mut names = Names::default();
         let constants = values.iter().map(|(cuda, bits)| {
@@ -93,7 +95,7 @@ impl Expander<'_> {
         fields: &[Field],
         packing: Packing,
     ) -> TokenStream {
-        let runtime = &self.front.runtime;
+        let runtime = &self.caller.runtime;
         let depth = definition.item.scope.len();
         let align = number(definition.align);
         let repr = match packing {
@@ -146,7 +148,8 @@ impl Expander<'_> {
                 #(::core::assert!(::core::mem::offset_of!(#name, #idents) == #offsets, "an offset differs from CUDA's");)*
             };
             impl ::core::default::Default for #name {
-                // rustc checks `mem::zeroed` by visiting every field at every depth.
+                // This avoids `mem::zeroed`, which rustc checks by visiting every field at every
+                // depth.
                 fn default() -> Self {
                     let __value = ::core::mem::MaybeUninit::<Self>::zeroed();
                     unsafe { __value.as_ptr().read() }
