@@ -32,7 +32,7 @@ const VECTORS: [(&str, &str); 7] = [
 
 /// A struct, as far as those that contain it need to know.
 struct Made {
-    /// The way to each of some numbers in it, which C++ and Rust spell alike.
+    /// The field paths of some of the numbers in the struct, which C++ and Rust spell alike.
     leaves: Vec<String>,
     /// A rough bound on its size, to keep within the limit on a kernel's parameters.
     bytes: usize,

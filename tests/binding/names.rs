@@ -1,4 +1,4 @@
-//! Names that Rust has a use for, further names of types, and crates with strict settings.
+//! Names that clash with Rust's, typedefs, and crates with strict settings.
 
 use cuda_runtime::{Device, In, InOut, Out, cuda_kernel};
 
@@ -69,7 +69,7 @@ cuda_kernel! {
     }
 }
 
-/// A program's own item wins over a further name, and so does the prelude's.
+/// A program's own item shadows a generated typedef, and so does an item of the prelude.
 type Mine = Vec<u8>;
 
 #[test]

@@ -105,7 +105,7 @@ fn raw_memory_becomes_a_buffer_that_does_not_free_it() -> Result<()> {
 fn a_copy_between_devices_works_from_either_side() -> Result<()> {
     let (first, second) = (device(), cuda_runtime::__private::lazy_simulator());
     assert!(!has_peer_access(&first, &second) && has_peer_access(&first, &first));
-    // Longer than one piece of the relay.
+    // Longer than one chunk of a copy that goes through the host.
     let values: Vec<u128> = (0..(1 << 20) + 5).collect();
     let (source, mut target) = (first.upload(&values)?, second.zeros(values.len())?);
     second.copy(&source, &mut target)?;

@@ -13,10 +13,10 @@ struct World {
     device: Device,
     random: fastrand::Rng,
     streams: Vec<Stream>,
-    /// Each beside what it must hold once everything so far has run.
+    /// Each buffer, with the values that it must hold once all work so far has run.
     buffers: Vec<(Buffer<u32>, Vec<u32>)>,
     pinned: (Pinned<u32>, Vec<u32>),
-    /// It mixes one buffer into another, and is dropped when either is replaced.
+    /// A graph that mixes one buffer into another. It is dropped when either is replaced.
     graph: Option<(Graph, [usize; 2])>,
 }
 

@@ -1,4 +1,4 @@
-//! Our buffers and streams in cuBLAS and NCCL, with kernels of ours before and after them.
+//! Passes `Buffer`s and `Stream`s to cuBLAS and NCCL, with kernel launches before and after.
 
 use cuda_runtime::{Device, Result, cuda_kernel};
 use cudarc::cublas::sys::cublasOperation_t::CUBLAS_OP_N;

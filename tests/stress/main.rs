@@ -23,7 +23,7 @@ struct Counting;
 const STAGING_BYTES: usize = 256 << 10;
 
 static LIVE_BYTES: AtomicIsize = AtomicIsize::new(0);
-/// The part of that which is in allocations smaller than a staging buffer.
+/// The part of `LIVE_BYTES` that is in allocations smaller than a staging buffer.
 static SMALL_BYTES: AtomicIsize = AtomicIsize::new(0);
 thread_local!(static ALLOCATIONS: Cell<u64> = const { Cell::new(0) });
 
@@ -58,7 +58,7 @@ fn alone() -> MutexGuard<'static, ()> {
     TURN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// A number from Linux's account of this process, and 0 elsewhere.
+/// A number from Linux's status of this process, and 0 on other systems.
 fn process_status(key: &str) -> i64 {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     status

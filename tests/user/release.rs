@@ -24,7 +24,7 @@ pub static ARCHIVES: LazyLock<PathBuf> = LazyLock::new(|| {
     for name in CRATES {
         let archive = archive(name, env!("CARGO_PKG_VERSION"));
         let (unpacked, kept) = (folder.join(name), folder.join(format!("{name}.crate")));
-        // What is unpacked again is built again.
+        // Unpacking makes Cargo rebuild the crate, so do it only if the archive has changed.
         if fs::read(&kept).ok() != fs::read(&archive).ok() {
             unpack(&archive, &unpacked);
             fs::copy(archive, kept).unwrap();

@@ -158,7 +158,7 @@ pub const fn ulps(single: u32, double: u32) -> Bound {
     Bound { ulps: [single, double], absolute: [0.0; 2] }
 }
 
-/// The place of the nearest number among all of a format, counted from zero.
+/// The index, counted from zero, of the format's nearest number. Two ranks differ by ULPs.
 fn rank(value: f64, fraction: u64) -> i128 {
     let exponent_bits = match fraction {
         10 => 5,
