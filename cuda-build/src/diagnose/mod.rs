@@ -20,7 +20,6 @@ mod triage;
 mod user_names;
 mod warnings;
 
-pub(crate) use crate::compiler::log;
 pub(crate) use assembler::impossible_bounds;
 pub(crate) use diagnosis::{Diagnosis, Retry};
 pub(crate) use errors::{errors, header_to_supply};

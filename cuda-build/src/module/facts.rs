@@ -10,7 +10,6 @@ use crate::arch::Arch;
 impl Interface {
     /// Adds the facts of the PTX for the named architecture `arch`, to each kernel that it has.
     pub(crate) fn add_facts(&mut self, arch: Arch, outline: &Outline) {
-        self.prints |= outline.prints;
         let globals: HashMap<&str, usize> =
             self.globals.iter().enumerate().map(|(index, it)| (&*it.symbol, index)).collect();
         let global = |variable: &usize| globals.get(&*outline.variables[*variable].name).copied();

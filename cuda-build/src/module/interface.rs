@@ -20,8 +20,6 @@ pub struct Interface {
     pub definitions: Vec<Definition>,
     /// Whether it has a variable that kernels can write, so that its launches must run in order.
     pub device_variables: bool,
-    /// Whether any of its code can call `printf`.
-    pub prints: bool,
 }
 
 /// A `__global__` function.

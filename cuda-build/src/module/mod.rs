@@ -41,6 +41,8 @@ pub struct Module {
 pub struct Image {
     /// The GPUs that it is for.
     pub arch: Arch,
+    /// Whether the code can call `printf`.
+    pub prints: bool,
     /// Machine code.
     #[serde(skip)]
     pub cubin: Vec<u8>,

@@ -149,9 +149,9 @@ pub(super) fn compile(
             ptx = lines.remove(&arch).unwrap_or(output.ptx);
             cuda_ptx::__private::record_long(&mut ptx);
         }
+        images.push(Image { arch, prints: outline.prints, cubin: output.cubin, ptx });
         reflected_images.push(ReflectedImage { arch, is_named, debug_info, outline });
         host_headers.extend(output.host_headers);
-        images.push(Image { arch, cubin: output.cubin, ptx });
     }
 
     let mut left_out = hidden_kernels::warnings(named[0], &thresholds, &debug_infos);

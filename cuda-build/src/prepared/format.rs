@@ -60,8 +60,8 @@ mod tests {
         let path = "tests/fixtures/format-1/.cuda-kernels/69faa43d15fc2b512757e3fb.kernels";
         let bytes = std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap();
         let mut entry = decode(&bytes).unwrap();
+        entry.module.images[0].prints = true;
         let interface = &mut entry.module.interface;
-        interface.prints = true;
         interface.kernels[0].code[0].launch_bounds = Some(128);
         interface.globals[0].ty = Type::Handle(Handle::Surface);
         interface.globals[1].ty = Type::Builtin(Builtin::Half2);

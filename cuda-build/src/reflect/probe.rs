@@ -166,7 +166,7 @@ impl<'a> Probes<'a> {
                     .filter_map(parse_probe_symbol)
                     .collect());
             }
-            let errors = crate::diagnose::log::errors(&output.log);
+            let errors = output.errors();
             let failed: HashSet<usize> =
                 errors.iter().flat_map(|it| it.lines_in("probe")).collect();
             let (asked, mut number) = (self.lines.len(), HELPER_TEMPLATES.lines().count());

@@ -80,3 +80,22 @@ fn the_ptx_records_the_long_of_its_compiler() {
     let (_, bits) = outcome.module().images[0].ptx.rsplit_once("\n// bits in long: ").unwrap();
     assert!(outcome.stores(1000 + bits.trim().parse::<i64>().unwrap()));
 }
+
+#[test]
+fn facts_are_found_for_each_architecture() {
+    let source = "__device__ int count; __constant__ int step;
+        #if __CUDA_ARCH__ >= 900
+        __global__ void __launch_bounds__(64) k() { printf(\"%d\", count += step); }
+        #else
+        __global__ void k() {}
+        #endif";
+    let outcome = file("#![arch(sm_75, sm_90)]", source);
+    let (module, kernel) = (outcome.module(), &outcome.module().interface.kernels[0]);
+    let facts = kernel.code.iter().zip(&module.images);
+    let facts =
+        facts.map(|(code, image)| (code.launch_bounds, code.is_straight_line, image.prints));
+    assert_eq!(Vec::from_iter(facts), [(None, true, false), (Some(64), false, true)]);
+    let name = |&index: &usize| module.interface.globals[index].item.name.as_str();
+    assert_eq!(Vec::from_iter(kernel.may_use.iter().map(name)), ["count", "step"]);
+    assert_eq!(Vec::from_iter(kernel.may_write.iter().map(name)), ["count"]);
+}

@@ -107,7 +107,7 @@ fn format_1_reads_as_it_was_written() {
         |kernel: &Kernel| [&kernel.may_use, &kernel.may_write].map(|it| Vec::from_iter(it.clone()));
     assert_eq!(variables(scale), [vec![0], vec![]]);
     assert_eq!(variables(&interface.kernels[1]), [[1], [1]]);
-    assert!(scale.code[0].is_straight_line && !interface.prints);
+    assert!(scale.code[0].is_straight_line && !module.images[0].prints);
 }
 
 #[test]

@@ -129,7 +129,11 @@ fn images(caller: &Caller, module: &Module) -> TokenStream {
     let images = module.images.iter().flat_map(|image| {
         let (arch, cubin, ptx) =
             (image.arch.to_string(), Literal::byte_string(&image.cubin), &image.ptx);
-        [Some(quote!(cubin(#arch, #cubin))), (!ptx.is_empty()).then(|| quote!(ptx(#arch, #ptx)))]
+        let prints = image.prints.then(|| quote!(.with_printf()));
+        [
+            Some(quote!(cubin(#arch, #cubin) #prints)),
+            (!ptx.is_empty()).then(|| quote!(ptx(#arch, #ptx) #prints)),
+        ]
     });
     let images = images.flatten();
     let variables = if module.interface.device_variables {
@@ -137,10 +141,9 @@ fn images(caller: &Caller, module: &Module) -> TokenStream {
     } else {
         module.interface.globals.is_empty().then(|| quote!(.without_variables()))
     };
-    let prints = module.interface.prints.then(|| quote!(.with_printf()));
     quote! {
         static __MODULE: #runtime::__private::Module =
-            #runtime::__private::Module::new(#compiler, &unsafe { [#(#runtime::__private::Image::#images),*] }) #variables #prints;
+            #runtime::__private::Module::new(#compiler, &unsafe { [#(#runtime::__private::Image::#images),*] }) #variables;
     }
 }
 

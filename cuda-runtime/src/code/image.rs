@@ -11,6 +11,7 @@ const JETSON: [u32; 6] = [53, 62, 72, 87, 101, 110];
 pub struct Image {
     pub(crate) arch: &'static str,
     pub(crate) code: Code,
+    pub(crate) prints: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -34,12 +35,17 @@ impl Image {
     ///
     /// The bytes are a cubin as a compiler made it: the driver trusts the offsets in them.
     pub const unsafe fn cubin(arch: &'static str, bytes: &'static [u8]) -> Image {
-        Image { arch, code: Code::Cubin(bytes) }
+        Image { arch, code: Code::Cubin(bytes), prints: false }
     }
 
     /// PTX, with no NUL at its end.
     pub const fn ptx(arch: &'static str, text: &'static str) -> Image {
-        Image { arch, code: Code::Ptx(text) }
+        Image { arch, code: Code::Ptx(text), prints: false }
+    }
+
+    /// Says that the code can call `printf`.
+    pub const fn with_printf(self) -> Image {
+        Image { prints: true, ..self }
     }
 
     pub(crate) fn as_ptx(&self) -> Option<&'static str> {

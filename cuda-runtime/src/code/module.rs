@@ -10,31 +10,18 @@ pub struct Module {
     /// Whether the kernels may write the module's variables. `None` if the host cannot write one
     /// either, so that launches need no ordering for them.
     pub(crate) writes_variables: Option<bool>,
-    pub(crate) prints: bool,
     pub(crate) key: TableKey,
 }
 
 impl Module {
     /// `compiler` names the compiler in messages, as in `NVRTC 13.0`.
     pub const fn new(compiler: &'static str, images: &'static [Image]) -> Module {
-        Module {
-            compiler,
-            images,
-            writes_variables: Some(false),
-            prints: false,
-            key: TableKey::new(),
-        }
+        Module { compiler, images, writes_variables: Some(false), key: TableKey::new() }
     }
 
     /// Says that kernels may write the module's variables, which puts its launches in order.
     pub const fn with_device_variables(mut self) -> Module {
         self.writes_variables = Some(true);
-        self
-    }
-
-    /// Says that the module's code may call `printf`.
-    pub const fn with_printf(mut self) -> Module {
-        self.prints = true;
         self
     }
 

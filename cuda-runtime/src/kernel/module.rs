@@ -19,8 +19,9 @@ impl Module {
         context.loaded.modules.get_or_try_init(&self.key, || {
             let mut images = candidates(self.images, context.limits.arch);
             images.retain(|image| context.gpu().is_some() || image.as_ptx().is_some());
-            let ptx_arch = images.iter().find(|image| image.as_ptx().is_some()).map(|it| it.arch);
-            let prints = self.prints;
+            let best_ptx = images.iter().copied().find(|image| image.as_ptx().is_some());
+            // A prepared file of format 1 records this only for an architecture that has PTX.
+            let prints = images.first().copied().into_iter().chain(best_ptx).any(|it| it.prints);
             context.loaded.prints.fetch_or(prints, Ordering::Relaxed);
 
             let mut refusals = Vec::new();
@@ -30,7 +31,7 @@ impl Module {
                         return Ok(LoadedModule {
                             id,
                             image,
-                            ptx_arch,
+                            ptx_arch: best_ptx.map(|it| it.arch),
                             variables: context.tracker().ledger.add_resource(),
                         });
                     }

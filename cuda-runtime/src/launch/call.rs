@@ -19,11 +19,11 @@ pub(super) struct Call<'a> {
 }
 
 impl Call<'_> {
-    /// Gives the launch to the backend. `params` point to the bytes of `args`.
+    /// Gives the launch to the backend.
     ///
     /// # Safety
     ///
-    /// As for `Stream::submit`.
+    /// As for `Stream::submit`, and `params` point to the bytes of `args`.
     #[inline(never)]
     pub unsafe fn submit(&self, args: &[Arg<'_>], params: &[*const u8]) -> Result<()> {
         let Self { stream, kernel: Kernel { signature, .. }, function, shape, site } = *self;

@@ -14,13 +14,11 @@ use cuda_runtime::{
 };
 use harness::{call_fake, calls, count, with_fake};
 
-/// `copy` has no loop, so the runtime tries it on mapped memory.
 static MODULE: Module = Module::new("nvcc 12.0", &[Image::ptx("sm_75", ".entry copy() { ret; }")]);
 
 /// One of the fake's kernels. Only conditions and messages need the parameters.
 const fn kernel_in(module: &'static Module, name: &'static str) -> Kernel {
-    let code = &[KernelCode { arch: "sm_75", launch_bounds: None, is_straight_line: false }];
-    kernel(module, Signature { code, ..Signature::new(name) })
+    kernel(module, Signature::new(name))
 }
 
 #[track_caller]
@@ -31,7 +29,10 @@ fn touch(stream: &Stream, x: &mut Buffer<u32>) -> Result<()> {
 }
 
 fn copy<T>(on: Launch<'_>, to: impl Output<u8>, from: impl Input<T>, bytes: usize) -> Result<()> {
-    static KERNEL: Kernel = kernel_in(&MODULE, "copy");
+    // It has no loop, so the runtime tries it on mapped memory.
+    const CODE: KernelCode =
+        KernelCode { arch: "sm_75", launch_bounds: None, is_straight_line: true };
+    static KERNEL: Kernel = kernel(&MODULE, Signature { code: &[CODE], ..Signature::new("copy") });
     // SAFETY: the fake checks each access.
     unsafe { launch(on, &KERNEL, &mut [pointer(to), pointer(from), Arg::value(&bytes)]) }
 }

@@ -10,17 +10,18 @@ use crate::prepared::entry::{Entry, LineTable, all};
 /// The entry in `body`, unless that is damaged.
 pub(in crate::prepared) fn read(mut body: &[u8]) -> Option<Entry> {
     let body = stored::Body::decode(&mut body)?;
-    let images: Vec<Image> = all(body.images, image)?;
+    let mut images: Vec<Image> = all(body.images, image)?;
     let mut interface = Interface {
         kernels: all(body.kernels, kernel)?,
         globals: all(body.globals, global)?,
         definitions: all(body.definitions, definition)?,
         device_variables: body.device_variables,
-        prints: false,
     };
     // Format 1 has no facts about the PTX, so they are worked out now.
-    for image in images.iter().filter(|it| !it.ptx.is_empty()) {
-        interface.add_facts(image.arch, &cuda_ptx::__private::outline(&image.ptx).ok()?);
+    for image in images.iter_mut().filter(|it| !it.ptx.is_empty()) {
+        let outline = cuda_ptx::__private::outline(&image.ptx).ok()?;
+        image.prints = outline.prints;
+        interface.add_facts(image.arch, &outline);
     }
     let compiler = CompilerId::parse(&body.compiler)?;
     Some(Entry {
@@ -32,7 +33,7 @@ pub(in crate::prepared) fn read(mut body: &[u8]) -> Option<Entry> {
 }
 
 fn image(stored::Image { arch, cubin, ptx }: stored::Image) -> Option<Image> {
-    Some(Image { arch: Arch::parse(&arch)?, cubin: cubin.0, ptx })
+    Some(Image { arch: Arch::parse(&arch)?, prints: false, cubin: cubin.0, ptx })
 }
 
 fn item(stored::Item { scope, name, file, offset }: stored::Item) -> Item {

@@ -14,6 +14,7 @@ pub(in crate::prepared) fn read(body: &[u8]) -> Option<Entry> {
     let images = all(head.images, |image| {
         Some(Image {
             arch: Arch::parse(&image.arch)?,
+            prints: image.prints,
             cubin: code.split_off(..image.cubin_bytes)?.to_vec(),
             ptx: str::from_utf8(code.split_off(..image.ptx_bytes)?).ok()?.to_owned(),
         })
@@ -23,7 +24,6 @@ pub(in crate::prepared) fn read(body: &[u8]) -> Option<Entry> {
         globals: all(head.globals, global)?,
         definitions: all(head.definitions, definition)?,
         device_variables: head.device_variables,
-        prints: head.prints,
     };
     let compiler = CompilerId::parse(&head.compiler)?;
     Some(Entry {

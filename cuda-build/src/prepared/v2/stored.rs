@@ -19,13 +19,13 @@ pub(super) struct Head {
     pub globals: Vec<Global>,
     pub definitions: Vec<Definition>,
     pub device_variables: bool,
-    pub prints: bool,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Image {
     /// For example `sm_90a`.
     pub arch: String,
+    pub prints: bool,
     pub cubin_bytes: usize,
     pub ptx_bytes: usize,
 }

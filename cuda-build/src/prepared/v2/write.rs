@@ -10,7 +10,7 @@ use crate::prepared::entry::Entry;
 pub(in crate::prepared) fn write(entry: &Entry) -> Vec<u8> {
     let Entry { computed, digest, files, module } = entry;
     let Module { compiler, images, interface, warnings: _ } = module;
-    let Interface { kernels, globals, definitions, device_variables, prints } = interface;
+    let Interface { kernels, globals, definitions, device_variables } = interface;
     let head = stored::Head {
         computed: computed.clone(),
         digest: blake3::Hash::from(*digest).to_string(),
@@ -21,7 +21,6 @@ pub(in crate::prepared) fn write(entry: &Entry) -> Vec<u8> {
         globals: globals.iter().cloned().map(global).collect(),
         definitions: definitions.iter().cloned().map(definition).collect(),
         device_variables: *device_variables,
-        prints: *prints,
     };
     // Only a map with keys that are not strings could fail to serialise, and there is none.
     let mut body = serde_json::to_vec(&head).unwrap_or_default();
@@ -33,8 +32,13 @@ pub(in crate::prepared) fn write(entry: &Entry) -> Vec<u8> {
     body
 }
 
-fn image(Image { arch, cubin, ptx }: &Image) -> stored::Image {
-    stored::Image { arch: arch.to_string(), cubin_bytes: cubin.len(), ptx_bytes: ptx.len() }
+fn image(Image { arch, prints, cubin, ptx }: &Image) -> stored::Image {
+    stored::Image {
+        arch: arch.to_string(),
+        prints: *prints,
+        cubin_bytes: cubin.len(),
+        ptx_bytes: ptx.len(),
+    }
 }
 
 fn item(Item { scope, name, place, comment: _ }: Item) -> stored::Item {

@@ -83,7 +83,10 @@ impl SimBackend {
         outcome
     }
 
-    fn accept(&self, state: &mut State, stream: StreamId, command: Command<'_>) -> Outcome {
+    /// # Safety
+    ///
+    /// As for `Backend::submit`.
+    unsafe fn accept(&self, state: &mut State, stream: StreamId, command: Command<'_>) -> Outcome {
         let work = |work| vec![Step::Work(Arc::new(work))];
         let steps = match command {
             Command::Upload { to, from, bytes } => work(Work::Upload { to, from, bytes }),
@@ -95,13 +98,10 @@ impl SimBackend {
             Command::Free { address, .. } => work(Work::Free(address)),
             Command::Launch { function, shape, signature, args } => {
                 let kernel = state.kernels[function.0].clone();
-                work(Work::Launch(Call::new(
-                    kernel,
-                    signature,
-                    *shape,
-                    args,
-                    *lock(&self.settings),
-                )))
+                // SAFETY: a launch's arguments are readable until `submit` returns.
+                let call =
+                    unsafe { Call::new(kernel, signature, *shape, args, *lock(&self.settings)) };
+                work(Work::Launch(call))
             }
             Command::Replay(graph) => state.graphs[&graph].clone(),
             Command::Record(event) => {
@@ -214,7 +214,8 @@ impl Backend for SimBackend {
     }
 
     unsafe fn submit(&self, stream: StreamId, command: Command<'_>) -> Outcome {
-        self.advance(|state| self.accept(state, stream, command))
+        // SAFETY: the contract is the same.
+        self.advance(|state| unsafe { self.accept(state, stream, command) })
     }
 
     fn synchronize(&self, stream: StreamId) -> Outcome {

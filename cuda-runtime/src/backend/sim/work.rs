@@ -36,7 +36,12 @@ pub(super) struct Call {
 }
 
 impl Call {
-    pub fn new(
+    /// Copies the arguments, since the launch may run later.
+    ///
+    /// # Safety
+    ///
+    /// Each pointer in `args` leads to as many readable bytes as its `info` says.
+    pub unsafe fn new(
         kernel: cuda_sim::__private::Kernel,
         signature: &Signature,
         shape: Shape,
@@ -44,7 +49,7 @@ impl Call {
         settings: Settings,
     ) -> Self {
         let params = args.params.iter().enumerate().map(|(index, &start)| {
-            // SAFETY: `RawArgs` keeps that many bytes readable during this call.
+            // SAFETY: the caller keeps that many bytes readable.
             unsafe { copy_frozen(start, (args.info)(index).size) }
         });
         let declared = signature.params.iter().take(args.params.len());
