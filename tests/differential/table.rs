@@ -16,7 +16,7 @@ const INTEGERS: &str = "u16 s16 u32 s32 u64 s64";
 const WORDS: &str = "u32 s32 u64 s64";
 const BITS: &str = "b16 b32 b64";
 const HALVES: &str = "f16 f16x2";
-const BRAINS: &str = "bf16 bf16x2";
+const BFLOATS: &str = "bf16 bf16x2";
 
 pub fn families() -> Vec<Family> {
     let all = |rows: &[Row]| rows.iter().flat_map(forms).collect();
@@ -109,11 +109,11 @@ const FLOAT: &[Row] = &[
     ("<add/sub/mul></.rn/.rz/.rm/.rp></.ftz></.sat>.$", "f32", "$ $ $"),
     ("<add/sub/mul></.rn/.rz/.rm/.rp>.$", "f64", "$ $ $"),
     ("<add/sub/mul></.rn></.ftz></.sat>.$", HALVES, "$ $ $"),
-    ("<add/sub/mul></.rn>.$", BRAINS, "$ $ $"),
+    ("<add/sub/mul></.rn>.$", BFLOATS, "$ $ $"),
     ("<fma/mad>.<rn/rz/rm/rp></.ftz></.sat>.$", "f32", "$ $ $ $"),
     ("<fma/mad>.<rn/rz/rm/rp>.$", "f64", "$ $ $ $"),
     ("fma.rn</.ftz></.sat/.relu>.$", HALVES, "$ $ $ $"),
-    ("fma.rn</.relu>.$", BRAINS, "$ $ $ $"),
+    ("fma.rn</.relu>.$", BFLOATS, "$ $ $ $"),
     ("div.<rn/rz/rm/rp></.ftz>.$", "f32", "$ $ $"),
     ("div.<rn/rz/rm/rp>.$", "f64", "$ $ $"),
     ("<rcp/sqrt>.<rn/rz/rm/rp></.ftz>.$", "f32", "$ $"),
@@ -122,7 +122,7 @@ const FLOAT: &[Row] = &[
     ("<abs/neg>.$", "f64 bf16 bf16x2", "$ $"),
     ("copysign.$", "f32 f64", "$ $ $"),
     ("<min/max></.ftz></.NaN></.xorsign.abs>.$", "f32 f16 f16x2", "$ $ $"),
-    ("<min/max></.NaN></.xorsign.abs>.$", BRAINS, "$ $ $"),
+    ("<min/max></.NaN></.xorsign.abs>.$", BFLOATS, "$ $ $"),
     ("<min/max>.$", "f64", "$ $ $"),
 ];
 
@@ -259,9 +259,9 @@ fn approximations() -> Vec<Form> {
         (("<sin/cos>.approx.$", "f32", "$ $"), NONE, -14.7, 50.0 * turn),
         (("tanh.approx.$", "f32", "$ $"), -11.0, NONE, all),
         (("tanh.approx.$", HALVES, "$ $"), NONE, -10.987, all),
-        (("tanh.approx.$", BRAINS, "$ $"), NONE, -8.0, all),
+        (("tanh.approx.$", BFLOATS, "$ $"), NONE, -8.0, all),
         (("ex2.approx.$", HALVES, "$ $"), -9.9, NONE, all),
-        (("ex2.approx.ftz.$", BRAINS, "$ $"), -7.0, NONE, all),
+        (("ex2.approx.ftz.$", BFLOATS, "$ $"), -7.0, NONE, all),
         (("<rcp/rsqrt>.approx.ftz.$", "f64", "$ $"), -20.0, NONE, all),
         (("rsqrt.approx.$", "f64", "$ $"), -52.0, NONE, all),
     ];

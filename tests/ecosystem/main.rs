@@ -11,7 +11,7 @@ use std::process::Command;
 
 const RUNTIME: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/cuda-runtime");
 
-const OURS_ALONE: &str = "pub fn ours() -> cuda_runtime::Result<cuda_runtime::Device> {
+const WITHOUT_CUDARC: &str = "pub fn ours() -> cuda_runtime::Result<cuda_runtime::Device> {
     cuda_runtime::Device::gpu(0)
 }";
 
@@ -93,7 +93,7 @@ fn fails(cargo: &mut Command, message: &str) {
 #[test]
 #[ignore = "slow: builds a crate"]
 fn alone_with_an_unknown_nvcc() {
-    builds(&mut scratch("alone", &[standalone()], OURS_ALONE, UNKNOWN_NVCC));
+    builds(&mut scratch("alone", &[standalone()], WITHOUT_CUDARC, UNKNOWN_NVCC));
 }
 
 #[test]
@@ -128,7 +128,7 @@ fn beside_the_newest_bindings() {
 #[ignore = "slow: builds a crate"]
 fn beside_another_release_of_cudarc() {
     let older = r#"cudarc = { version = "0.17", default-features = false, features = ["std", "driver", "nvrtc", "cuda-13000", "dynamic-linking"] }"#;
-    let source = format!("{OURS_ALONE} pub use cudarc::driver::CudaContext;");
+    let source = format!("{WITHOUT_CUDARC} pub use cudarc::driver::CudaContext;");
     builds(&mut scratch("older", &[standalone(), older.into()], &source, UNKNOWN_NVCC));
 }
 
@@ -145,6 +145,6 @@ fn with_no_version_feature_an_unknown_nvcc_needs_cudarcs_variable() {
 #[ignore = "slow: builds a crate"]
 fn standalone_beside_a_version_feature_gives_the_error_that_the_docs_quote() {
     let [_, cudarc] = beside_cudarc(r#""cuda-13000""#);
-    let mut cargo = scratch("both", &[standalone(), cudarc], OURS_ALONE, KNOWN_NVCC);
+    let mut cargo = scratch("both", &[standalone(), cudarc], WITHOUT_CUDARC, KNOWN_NVCC);
     fails(&mut cargo, "the name `CUDA_VERSION` is defined multiple times");
 }

@@ -77,7 +77,7 @@ impl<T: Clean> Dirty<T> {
     }
 }
 
-fn soil<T: Clean>(values: &mut [T]) {
+fn fill_padding<T: Clean>(values: &mut [T]) {
     // SAFETY: every bit pattern is a `T`.
     unsafe { values.as_mut_ptr().write_bytes(DIRT, values.len()) }
 }
@@ -110,7 +110,7 @@ fn check_slices<T: Clean>(device: &Device, len: usize) -> Result<()> {
         // SAFETY: as above.
         unsafe { untouched(device.launch(1, 1), Out(dirty.values())) }?;
         assert!(dirty.bytes() == vec![0; clean.len()], "{len} elements");
-        soil(dirty.values());
+        fill_padding(dirty.values());
     }
     Ok(())
 }
@@ -132,7 +132,7 @@ fn host_slices_of_every_size_arrive_clean() -> Result<()> {
 fn check_pinned<T: Clean>(device: &Device, len: usize) -> Result<()> {
     let (mut pinned, mut buffer) = (device.pinned::<T>(len)?, device.zeros(len)?);
     let graph = device.capture(|stream| stream.copy(&pinned, &mut buffer))?;
-    soil(&mut pinned);
+    fill_padding(&mut pinned);
     assert_clean(&device.upload(&pinned)?)?;
     device.new_stream()?.copy(&pinned, &mut buffer)?;
     assert_clean(&buffer)?;
@@ -140,7 +140,7 @@ fn check_pinned<T: Clean>(device: &Device, len: usize) -> Result<()> {
     // SAFETY: no reference into `pinned` is live.
     unsafe { device.replay(&graph) }?;
     assert_clean(&buffer)?;
-    // SAFETY: `soil` has initialised every byte.
+    // SAFETY: `fill_padding` has initialised every byte.
     let bytes = unsafe { pinned.align_to::<u8>().1 };
     assert!(bytes == vec![DIRT; bytes.len()], "a shared borrow was written");
     Ok(())
@@ -166,7 +166,7 @@ fn a_copy_of_pinned_memory_into_a_view_zeroes_nothing_beside_it() -> Result<()> 
     let value = Gappy { a: 1, b: -1, c: 3 };
     let mut buffer = device.upload(&[value; 3])?;
     let mut pinned = device.pinned(1)?;
-    soil(&mut pinned);
+    fill_padding(&mut pinned);
     device.copy(&pinned, buffer.slice_mut(1..2))?;
     let mut back = Dirty::new(3);
     buffer.copy_to_slice(back.values())?;

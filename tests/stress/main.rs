@@ -72,7 +72,7 @@ const LEN: usize = 32;
 
 /// Each step adds a shared buffer to a shared counter or, through a temporary, to a private one,
 /// so the totals do not hang on how the threads interleave. Returns what it added to each counter.
-fn hammer(
+fn launch_many(
     device: &Device,
     seed: u64,
     steps: usize,
@@ -130,7 +130,7 @@ fn sixteen_threads_share_buffers_across_streams_and_nothing_grows() -> Result<()
         std::thread::scope(|scope| {
             let threads = (0..THREADS as u64).map(|thread| {
                 scope.spawn(move || {
-                    hammer(device, seed + thread, launches / THREADS, term, counters)
+                    launch_many(device, seed + thread, launches / THREADS, term, counters)
                 })
             });
             threads.collect::<Vec<_>>().into_iter().try_for_each(|thread| {
