@@ -1,7 +1,8 @@
 //! Compiles and checks the CUDA source of `cuda_kernel!` calls.
 //!
-//! The macro of `cuda-runtime` does this by itself, one call after another. A crate with many
-//! kernels builds faster if its build script calls [`compile_kernels`] first:
+//! The `cuda_kernel!` macro of `cuda-runtime` uses this crate, and needs no build script. But rustc
+//! expands one macro call at a time, so a crate with many calls builds faster if it adds
+//! `cuda-build` as a build dependency, and calls [`compile_kernels`] to compile them in parallel:
 //!
 //! ```no_run
 //! // In the `main` of build.rs:

@@ -14,18 +14,23 @@ use crate::source::Unit;
 use crate::toolkit::{Edition, rerun_if_changed};
 use crate::{pipeline, scan};
 
-/// Compiles the crate's kernels in parallel, ahead of the macro, under Cargo's job limit.
+/// Compiles the crate's kernels in parallel from a build script, within Cargo's job limit.
 ///
-/// Call it from `build.rs`:
+/// This function looks for `cuda_kernel!` calls in the package's Rust files, outside `tests`,
+/// `examples` and `benches`. It compiles them into the build cache, where the macro then finds
+/// them. It also makes Cargo rebuild the crate when a new header appears in a folder that an
+/// `#include` searched.
+///
+/// It never fails and prints no errors. The macro compiles any call that is not in the cache, and
+/// reports each mistake at its place in the source.
+///
+/// # Examples
+///
+/// In the `main` of `build.rs`:
 ///
 /// ```no_run
 /// cuda_build::compile_kernels();
 /// ```
-///
-/// It looks for `cuda_kernel!` calls in the package's Rust files, outside `tests`, `examples` and
-/// `benches`, and leaves the results in the cache. It never fails and prints no errors: the macro
-/// compiles whatever is missing, and reports each mistake at its token. It also makes Cargo rebuild
-/// the crate when a new header appears in a folder that an `#include` searched.
 pub fn compile_kernels() {
     let environment = Environment::current();
     let profile = Profile {

@@ -4,37 +4,20 @@
 #[doc(hidden)]
 pub use cuda_macros::expand as __expand;
 
-/// Compiles CUDA C++ at build time, and defines a typed launch function for each of its kernels.
+/// Compiles CUDA C++ at build time, and defines a typed Rust function, a *launcher*, for each
+/// kernel.
 ///
-/// ```
-/// use cuda_runtime::{Device, In, Out, cuda_kernel};
-///
-/// cuda_kernel! {
-///     #![define(FACTOR = 2)]
-///
-///     __global__ void scale(float *out, const float *x) {
-///         out[threadIdx.x] = FACTOR * x[threadIdx.x];
-///     }
-/// }
-///
-/// fn doubled(device: &Device, x: &[f32; 4]) -> cuda_runtime::Result<[f32; 4]> {
-///     let mut out = [0.0; 4];
-///     // SAFETY: 4 threads, and each buffer holds 4 elements.
-///     unsafe { scale(device.launch(1, 4), Out(&mut out), In(x)) }?;
-///     Ok(out)
-/// }
-/// ```
-///
-/// The source is bare tokens, one string literal, or a file. Options go in front of it:
+/// The source is written directly in the macro, in one string literal, or in a file. Options go in
+/// front of the source:
 ///
 /// | Option | Meaning |
 /// |---|---|
 /// | `#![file("kernels/gemm.cu")]` | Source from a file, relative to `Cargo.toml`. Inline source is appended. |
-/// | `#![include("kernels/include")]` | An include folder. |
+/// | `#![include("kernels/include")]` | A folder to search for headers. |
 /// | `#![define(TILE = 16, FAST)]` | Preprocessor definitions. |
 /// | `#![flags("--use_fast_math")]` | Further compiler flags. |
 /// | `#![compiler(nvcc)]`, `#![compiler(nvrtc)]` | Forces a compiler. |
-/// | `#![arch(sm_80..)]`, `#![arch(sm_75, sm_90a)]` | Architectures. The default is `sm_75..`. |
+/// | `#![arch(sm_80..)]`, `#![arch(sm_75, sm_90a)]` | The GPU architectures to compile for. The default is `sm_75..`. |
 /// | `#![instantiate(scale_f32 = scale<float, 4>)]` | Names an instance of a template kernel. |
 /// | `#![allow(warnings)]` | Silences this source's warnings. |
 /// | `#![requires(saxpy: x.len() >= n)]` | Conditions that are checked before each launch. |
@@ -42,7 +25,48 @@ pub use cuda_macros::expand as __expand;
 ///
 /// Each kernel `name` gives a function `name` and a [`Kernel`](crate::Kernel), `name::KERNEL`. Each
 /// `__device__` or `__constant__` variable gives a [`Global`](crate::Global), `name::GLOBAL`. The
-/// structs and enums that those use become types, and a namespace becomes a module.
+/// structs and enums that kernels and variables use become Rust types, and a namespace becomes a
+/// module.
+///
+/// A launcher takes a [`Launch`](crate::Launch) and then the kernel's arguments: an
+/// [`Input`](crate::Input) for each pointer that the kernel only reads, and an
+/// [`Output`](crate::Output) for each that it writes. [`Launch`](crate::Launch) lists the errors
+/// that a launcher returns.
+///
+/// # Safety
+///
+/// A launcher is an `unsafe fn`. Its caller promises that, with this grid, block and arguments, the
+/// kernel stays within its memory, has no data race, writes to no read-only argument, and uses raw
+/// addresses and texture handles only for live memory that no other work conflicts with.
+///
+/// With `trust`, the kernel's author promises that once, for every launch that meets the `requires`
+/// conditions, whatever the buffers and variables contain.
+///
+/// # Examples
+///
+/// ```
+/// use cuda_runtime::{Device, Error, InOut, cuda_kernel};
+///
+/// cuda_kernel! {
+///     #![define(FACTOR = 2)]
+///     #![requires(scale: x.len() >= n)]
+///     #![unsafe(trust(scale))]
+///
+///     __global__ void scale(float *x, int n) {
+///         int i = blockIdx.x * blockDim.x + threadIdx.x;
+///         if (i < n) x[i] *= FACTOR;
+///     }
+/// }
+///
+/// let device = Device::auto()?;
+/// let mut x = [1.0, 2.0, 3.0];
+/// scale(device.threads(3), InOut(&mut x), 3)?;
+/// assert_eq!(x, [2.0, 4.0, 6.0]);
+///
+/// let too_long = scale(device.threads(4), InOut(&mut x), 4);
+/// assert!(matches!(too_long, Err(Error::ConditionFailed { .. })));
+/// # Ok::<(), cuda_runtime::Error>(())
+/// ```
 #[macro_export]
 macro_rules! cuda_kernel {
     ($($tokens:tt)*) => {

@@ -1,22 +1,55 @@
 //! CUDA C++ kernels inside Rust, checked at build time and launched through typed functions.
 //!
-//! A [`Device`] is a GPU or the simulator. Work goes onto a [`Stream`], and a device is its own
-//! default stream. A kernel's pointer parameters take host slices ([`In`], [`Out`], [`InOut`]) or
-//! memory that stays on the device ([`Buffer`], [`View`], [`ViewMut`]).
+//! [`cuda_kernel!`] compiles CUDA source while Cargo builds your crate, and defines a Rust function
+//! for each kernel: its *launcher*.
 //!
-//! ```no_run
-//! use cuda_runtime::Device;
+//! ```
+//! use cuda_runtime::{Device, In, cuda_kernel};
+//!
+//! cuda_kernel! {
+//!     __global__ void saxpy(float a, const float *x, float *y, int n) {
+//!         int i = blockIdx.x * blockDim.x + threadIdx.x;
+//!         if (i < n) y[i] += a * x[i];
+//!     }
+//! }
 //!
 //! let device = Device::auto()?;
-//! let numbers = device.upload(&[1, 2, 3, 4])?;
-//! let mut tail = device.zeros::<i32>(2)?;
-//! device.new_stream()?.copy(numbers.slice(2..), &mut tail)?;
-//! assert_eq!(tail.to_vec()?, [3, 4]);
+//! let mut y = device.upload(&[1.0, 2.0, 3.0])?;
+//! // SAFETY: the kernel checks its index against `n`, and `x` and `y` hold `n` elements.
+//! unsafe { saxpy(device.threads(3), 10.0, In(&[4.0, 5.0, 6.0]), &mut y, 3) }?;
+//! assert_eq!(y.to_vec()?, [41.0, 52.0, 63.0]);
 //! # Ok::<(), cuda_runtime::Error>(())
 //! ```
 //!
-//! Operations on a buffer take effect in program order, on whichever streams they run. A call that
-//! takes a host slice returns when its work is done; the others only enqueue.
+//! # Where to look
+//!
+//! | To | See |
+//! |---|---|
+//! | Open a GPU, or the CPU simulator | [`Device`] |
+//! | Choose a kernel's grid and block | [`Launch`] |
+//! | Pass a host slice to a kernel | [`In`], [`Out`], [`InOut`] |
+//! | Keep data on the device | [`Buffer`], [`View`], [`ViewMut`] |
+//! | Read or set a `__constant__` or `__device__` variable | [`Global`] |
+//! | Overlap, time or replay work | [`Stream`], [`Pinned`], [`Event`], [`Graph`] |
+//! | Handle a failure | [`Error`] |
+//!
+//! # Order of operations
+//!
+//! Work is enqueued on a [`Stream`], and a [`Device`] derefs to its default stream. Operations on a
+//! buffer take effect in program order, on whichever streams they run. A launch or a copy with a
+//! host slice returns when its work is done. Other launches and copies return once they are
+//! enqueued.
+//!
+//! # Cargo features
+//!
+//! | Feature | Effect |
+//! |---|---|
+//! | `sim` | Adds the CPU simulator, which [`Device::auto`] uses where there is no GPU. |
+//! | `fetch-toolkit` | The build downloads NVIDIA's compiler if it finds no CUDA toolkit. |
+//! | `cudarc-0_19` | Shares memory and streams with cudarc 0.19, and so with cuBLAS and NCCL. |
+//! | `standalone` (default) | Selects cudarc's bindings for CUDA 12.0. Turn it off in a library, and in a program that selects the bindings itself. |
+
+#![warn(clippy::missing_errors_doc, clippy::missing_panics_doc)]
 
 // The modules are layers, listed here from the lowest up. Each uses only those listed before it.
 // A higher layer may add methods to a lower layer's type, as `launch` does to `Stream`; lower layers

@@ -7,7 +7,19 @@ use super::key::TableKey;
 use super::module::Module;
 use super::signature::{KernelCode, Signature};
 
-/// A compiled kernel. `cuda_kernel!` makes `name::KERNEL` beside each launcher.
+/// A compiled kernel, to ask about its code and its resources. `cuda_kernel!` defines one as
+/// `name::KERNEL` beside each launcher `name`.
+///
+/// # Examples
+///
+/// ```
+/// cuda_runtime::cuda_kernel! {
+///     __global__ void halve(float *x) { x[threadIdx.x] /= 2; }
+/// }
+///
+/// assert_eq!(halve::KERNEL.name(), "halve");
+/// assert!(halve::KERNEL.ptx().contains("st.global.f32"));
+/// ```
 pub struct Kernel {
     pub(crate) module: &'static Module,
     pub(crate) signature: Signature,
@@ -25,7 +37,8 @@ impl Kernel {
         self.signature.name
     }
 
-    /// The PTX of its module, for the first named architecture that has this kernel.
+    /// The PTX of the whole `cuda_kernel!` call that defines this kernel, for the first
+    /// architecture in `#![arch(...)]` that has the kernel.
     pub fn ptx(&self) -> &'static str {
         let of_arch = |code: &KernelCode| {
             self.module

@@ -1,6 +1,26 @@
 //! The format, the size and the sampling of a texture.
 
-/// How a 2-D texture is read. The default is the nearest texel, as it is, with the edges clamped.
+/// How `tex2D` reads a texture from [`Buffer::texture_2d`](crate::Buffer::texture_2d), like
+/// `cudaTextureDesc`.
+///
+/// By default it takes coordinates in texels, returns the nearest texel's value unconverted, and
+/// clamps at the edges.
+///
+/// # Examples
+///
+/// ```no_run
+/// use cuda_runtime::{AddressMode, Device, Sampling};
+///
+/// // Repeats the image, and interpolates its bytes as floats from 0 to 1.
+/// let tiled = Sampling::default()
+///     .address_mode(AddressMode::Wrap)
+///     .normalized_coordinates()
+///     .normalized_values()
+///     .linear();
+/// let image = Device::gpu(0)?.zeros::<u8>(64 * 64)?;
+/// assert!(image.texture_2d(64, 64, 64, tiled).is_ok());
+/// # Ok::<(), cuda_runtime::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Sampling {
@@ -10,28 +30,32 @@ pub struct Sampling {
     pub(crate) normalized_values: bool,
 }
 
-/// What a texture gives outside its edges.
+/// What a texture returns for coordinates outside its edges, like `cudaTextureAddressMode`.
+///
+/// [`Sampling`] has an example.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum AddressMode {
-    /// The nearest texel.
+    /// The nearest texel on the edge.
     #[default]
     Clamp,
     /// Zero.
     Border,
-    /// The texture again. It needs normalised coordinates.
+    /// The texture repeats. This needs [`Sampling::normalized_coordinates`].
     Wrap,
-    /// The texture's mirror image. It needs normalised coordinates.
+    /// The texture repeats, with every other copy mirrored. This needs
+    /// [`Sampling::normalized_coordinates`].
     Mirror,
 }
 
 impl Sampling {
-    /// Sets what lies outside the edges.
+    /// Sets what the texture returns for coordinates outside its edges.
     pub fn address_mode(self, address_mode: AddressMode) -> Self {
         Self { address_mode, ..self }
     }
 
-    /// Interpolates between texels. The values must be floats, or normalised.
+    /// Interpolates linearly between texels. The elements must be floats, or be read with
+    /// [`normalized_values`](Self::normalized_values).
     pub fn linear(self) -> Self {
         Self { linear: true, ..self }
     }
@@ -41,7 +65,8 @@ impl Sampling {
         Self { normalized_coordinates: true, ..self }
     }
 
-    /// Gives 8-bit and 16-bit integers as floats from 0, or -1, to 1.
+    /// Returns integers as floats: from 0 to 1 if unsigned, and from -1 to 1 if signed. The
+    /// elements must be 8-bit or 16-bit integers.
     pub fn normalized_values(self) -> Self {
         Self { normalized_values: true, ..self }
     }

@@ -11,22 +11,37 @@ use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::stream::Stream;
 
-/// A GPU, or the simulator. It derefs to its default [`Stream`].
+/// A GPU, or the CPU simulator.
 ///
-/// All handles to one GPU share one state, on the driver's primary context, for the life of the
-/// process. The default stream is the runtime's own, not CUDA's legacy one.
+/// A device derefs to its default [`Stream`], so every method of a stream works on a device too.
+/// That stream is one that this crate creates, and not CUDA's legacy default stream.
+///
+/// All handles to one GPU are the same device. It uses the driver's primary context, and stays open
+/// until the process ends.
+///
+/// # Examples
+///
+/// ```
+/// use cuda_runtime::Device;
+///
+/// let device = Device::auto()?;
+/// let numbers = device.upload(&[1, 2, 3])?;
+/// assert_eq!(numbers.to_vec()?, [1, 2, 3]);
+/// # Ok::<(), cuda_runtime::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Device {
     stream: Stream,
 }
 
-/// A device's memory in bytes, from [`Device::memory`].
+/// A device's free and total memory, from [`Device::memory`], which has an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct MemoryInfo {
-    /// What this process can still allocate, including what it has cached.
+    /// The bytes that this process can still allocate, including freed memory that this crate keeps
+    /// for reuse.
     pub free: usize,
-    /// What the device has.
+    /// The device's total memory in bytes.
     pub total: usize,
 }
 
@@ -45,28 +60,59 @@ impl Device {
         self.context().gpu().map(|gpu| gpu.index)
     }
 
-    /// Whether kernels run on the CPU.
+    /// Whether this is the simulator, which runs kernels on the CPU.
     pub fn is_simulator(&self) -> bool {
         self.index().is_none()
     }
 
     /// Reads all the device's attributes. That can take milliseconds, so keep the result.
+    ///
+    /// [`DeviceAttributes`] has an example.
     pub fn attributes(&self) -> DeviceAttributes {
         DeviceAttributes::read(&*self.context().backend)
     }
 
-    /// Reads one attribute by its `CUdevice_attribute` number, for those newer than this crate.
+    /// Reads one attribute by its `CUdevice_attribute` number, or gives `None` if the device does
+    /// not know that number. Use it for an attribute that [`DeviceAttributes`] lacks.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # let device = cuda_runtime::Device::auto()?;
+    /// const CU_DEVICE_ATTRIBUTE_WARP_SIZE: u32 = 10;
+    /// assert_eq!(device.raw_attribute(CU_DEVICE_ATTRIBUTE_WARP_SIZE), Some(32));
+    /// # Ok::<(), cuda_runtime::Error>(())
+    /// ```
     pub fn raw_attribute(&self, number: u32) -> Option<i32> {
         self.context().backend.attribute(number)
     }
 
-    /// The free and the total memory.
+    /// The device's free and total memory, like `cudaMemGetInfo`.
+    ///
+    /// # Errors
+    ///
+    /// Only the [common errors](crate::Error#common-errors).
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # let device = cuda_runtime::Device::auto()?;
+    /// let memory = device.memory()?;
+    /// assert!(memory.free <= memory.total);
+    /// # Ok::<(), cuda_runtime::Error>(())
+    /// ```
     pub fn memory(&self) -> Result<MemoryInfo> {
         let free = self.context().call(|backend| backend.free_memory())?;
         Ok(MemoryInfo { free, total: self.context().backend.description().total_memory })
     }
 
-    /// A stream whose work may overlap that of the others.
+    /// Creates a stream, whose work may overlap that of the device's other streams.
+    ///
+    /// [`Stream`] has an example.
+    ///
+    /// # Errors
+    ///
+    /// Only the [common errors](crate::Error#common-errors).
     pub fn new_stream(&self) -> Result<Stream> {
         Stream::create(self.context(), None)
     }
@@ -76,12 +122,28 @@ impl Device {
         self.context().gpu().map(|gpu| std::ptr::with_exposed_provenance_mut(gpu.context))
     }
 
-    /// Uses another library's `CUstream`, which stays its own. Null is CUDA's legacy stream.
+    /// Wraps another library's `CUstream`, without taking ownership. A null pointer means CUDA's
+    /// legacy default stream.
     ///
     /// # Safety
     ///
-    /// The stream belongs to this GPU's primary context. It stays alive, and is not captured,
-    /// while the result, a clone of it, or a buffer or pinned memory made on it lives.
+    /// `stream` must belong to this GPU's primary context. It must stay alive, and must not be
+    /// captured into a graph, as long as the result, a clone of the result, or a buffer or pinned
+    /// memory made on it lives.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unsupported`] on the simulator, and for `CU_STREAM_PER_THREAD`.
+    ///
+    /// # Examples
+    ///
+    /// ```no_run
+    /// let device = cuda_runtime::Device::gpu(0)?;
+    /// // SAFETY: the legacy stream lives as long as the context, and cannot be captured.
+    /// let legacy = unsafe { device.stream_from_raw(std::ptr::null_mut()) }?;
+    /// assert_eq!(legacy.upload(&[1, 2])?.to_vec()?, [1, 2]);
+    /// # Ok::<(), cuda_runtime::Error>(())
+    /// ```
     pub unsafe fn stream_from_raw(&self, stream: *mut c_void) -> Result<Stream> {
         const PER_THREAD: usize = 2;
         let reason = if self.is_simulator() {

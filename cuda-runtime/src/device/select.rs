@@ -31,10 +31,30 @@ fn parse(value: &str) -> Result<Choice> {
 }
 
 impl Device {
-    /// The first GPU. With the feature `sim`, where there is no driver or no GPU, it is one
-    /// simulator for the whole process, and says so on stderr.
+    /// Opens the first GPU, or falls back to the simulator.
     ///
-    /// `CUDA_KERNEL_DEVICE` (`gpu`, `gpu:1`, `sim`) overrides that choice.
+    /// The fallback needs the feature `sim`, and applies where there is no driver or no GPU. It
+    /// prints a note on stderr, and every call gets the same simulator.
+    ///
+    /// The environment variable `CUDA_KERNEL_DEVICE` overrides the choice. Set it to `gpu`, to
+    /// `gpu:` and an index, or to `sim`.
+    ///
+    /// # Errors
+    ///
+    /// - The errors of [`Device::gpu`], unless the fallback applies.
+    /// - [`Error::InvalidValue`] if `CUDA_KERNEL_DEVICE` has any other value.
+    /// - [`Error::Unsupported`] if that variable is `sim` and the feature `sim` is off.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use cuda_runtime::Device;
+    ///
+    /// let device = Device::auto()?;
+    /// println!("running on {}", device.name());
+    /// assert_eq!(device, Device::auto()?);
+    /// # Ok::<(), cuda_runtime::Error>(())
+    /// ```
     pub fn auto() -> Result<Device> {
         match parse(&std::env::var_os(VARIABLE).unwrap_or_default().to_string_lossy())? {
             Choice::Gpu(index) => Self::gpu(index),
@@ -51,7 +71,26 @@ impl Device {
         }
     }
 
-    /// The GPU with this index, and never the simulator.
+    /// Opens the GPU with this index. It never falls back to the simulator.
+    ///
+    /// # Errors
+    ///
+    /// - [`Error::NoDriver`] if the NVIDIA driver is missing, too old or does not start.
+    /// - [`Error::NoDevice`] if there is no GPU with this index.
+    /// - [`Error::Driver`] or [`Error::Unsupported`] if the GPU exists but cannot be opened.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use cuda_runtime::{Device, Error};
+    ///
+    /// match Device::gpu(0) {
+    ///     Ok(gpu) => assert_eq!(gpu.index(), Some(0)),
+    ///     Err(Error::NoDriver { .. } | Error::NoDevice { .. }) => println!("no GPU here"),
+    ///     Err(other) => return Err(other),
+    /// }
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn gpu(index: usize) -> Result<Device> {
         let mut gpus = lock(&GPUS);
         if let Some(open) = gpus.iter().find(|gpu| gpu.index() == Some(index)) {
@@ -64,6 +103,18 @@ impl Device {
     }
 
     /// Opens every GPU. The list is empty where the driver finds none.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoDriver`] if the NVIDIA driver is missing, too old or does not start, and the
+    /// error of [`Device::gpu`] if one of the GPUs cannot be opened.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// let gpus = cuda_runtime::Device::all().unwrap_or_default();
+    /// assert!(gpus.iter().all(|gpu| !gpu.is_simulator()));
+    /// ```
     pub fn all() -> Result<Vec<Device>> {
         (0..driver::gpu_count()?).map(Self::gpu).collect()
     }

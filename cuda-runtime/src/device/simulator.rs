@@ -11,20 +11,72 @@ use crate::backend::sim::SimBackend;
 use crate::lock::lock;
 
 impl Device {
-    /// A new simulated device, which shares nothing with any other. It runs each kernel on the CPU
-    /// as it is launched, with checks, and has an H100's limits.
+    /// Creates a simulated device, which shares nothing with any other. Needs the feature `sim`.
+    ///
+    /// The simulator has an H100's limits. It runs each kernel on the CPU during the launch, and
+    /// reports mistakes such as an out-of-bounds access or a data race as an
+    /// [`Error::Fault`](crate::Error::Fault).
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use cuda_runtime::Device;
+    ///
+    /// let simulator = Device::simulator();
+    /// assert!(simulator.is_simulator());
+    /// assert_ne!(simulator, Device::simulator());
+    /// ```
     pub fn simulator() -> Device {
         simulator(false)
     }
 
-    /// Turns the simulator's check for data races on or off, for the launches from now on. It is
-    /// on unless `CUDA_KERNEL_SIM_RACES` is `0`. This does nothing on a GPU.
+    /// Turns the simulator's check for data races on or off, for later launches. This does nothing
+    /// on a GPU.
+    ///
+    /// The check is on by default, unless the environment variable `CUDA_KERNEL_SIM_RACES` is `0`.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use cuda_runtime::{Device, Out, cuda_kernel};
+    ///
+    /// cuda_kernel! {
+    ///     __global__ void last_wins(int *out) { *out = blockIdx.x; }
+    /// }
+    ///
+    /// for check in [true, false] {
+    ///     let simulator = Device::simulator();
+    ///     simulator.set_race_check(check);
+    ///     // SAFETY: the two blocks race, but only on the simulator's own memory.
+    ///     let result = unsafe { last_wins(simulator.launch(2, 1), Out(&mut [0])) };
+    ///     assert_eq!(result.is_err(), check);
+    /// }
+    /// ```
     pub fn set_race_check(&self, on: bool) {
         self.configure(|settings| settings.check_races = on);
     }
 
-    /// Sets how many warp instructions the simulator runs without a block finishing before it gives
-    /// up on a kernel. `CUDA_KERNEL_SIM_STEPS` sets the default. This does nothing on a GPU.
+    /// Sets how many warp instructions the simulator runs without a block finishing, before it
+    /// stops the kernel with [`FaultKind::Timeout`](crate::FaultKind::Timeout). This does nothing
+    /// on a GPU.
+    ///
+    /// The environment variable `CUDA_KERNEL_SIM_STEPS` sets the default.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use cuda_runtime::{Device, Error, FaultKind, Out, cuda_kernel};
+    ///
+    /// cuda_kernel! {
+    ///     __global__ void count(volatile int *x) { while (*x < 1000000) *x = *x + 1; }
+    /// }
+    ///
+    /// let simulator = Device::simulator();
+    /// simulator.set_step_limit(1000);
+    /// // SAFETY: one thread uses the one element.
+    /// let result = unsafe { count(simulator.launch(1, 1), Out(&mut [0])) };
+    /// assert!(matches!(result, Err(Error::Fault { kind: FaultKind::Timeout, .. })));
+    /// ```
     pub fn set_step_limit(&self, steps: u64) {
         self.configure(|settings| settings.step_limit = steps);
     }

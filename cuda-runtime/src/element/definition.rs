@@ -2,13 +2,49 @@
 
 /// A type that can be copied to and from a device byte for byte.
 ///
-/// `cuda_kernel!` implements it for the structs and enums that it generates.
+/// Numbers, `bool`, CUDA's vector types and arrays of elements implement it, and so do the structs
+/// and enums that `cuda_kernel!` generates.
 ///
 /// # Safety
 ///
 /// Every bit pattern must be a valid value of the type, which rules out references, `char`, `bool`
-/// fields and Rust enums. Padding is allowed. That of a generated struct reaches a kernel as zeros,
-/// and that of a type with an implementation of your own as whatever it holds.
+/// fields and Rust enums.
+///
+/// Padding is allowed. A kernel sees the padding of a generated struct as zeros, but the padding of
+/// a type for which you implement this trait is copied as it is.
+///
+/// # Examples
+///
+/// ```
+/// #[repr(C)]
+/// #[derive(Clone, Copy, Debug, PartialEq)]
+/// struct Particle {
+///     position: [f32; 3],
+///     mass: f32,
+/// }
+///
+/// // SAFETY: all the fields are floats, for which every bit pattern is valid.
+/// unsafe impl cuda_runtime::Element for Particle {}
+///
+/// # let device = cuda_runtime::Device::auto()?;
+/// let particles = [Particle { position: [0.0, 1.0, 2.0], mass: 5.0 }];
+/// assert_eq!(device.upload(&particles)?.to_vec()?, particles);
+/// # Ok::<(), cuda_runtime::Error>(())
+/// ```
+///
+/// ## Vector types
+///
+/// CUDA's `float4` is [`Float4`](crate::Float4), `uchar2` is [`Uchar2`](crate::Uchar2), and so on.
+///
+/// ```
+/// use cuda_runtime::Float4;
+///
+/// # let device = cuda_runtime::Device::auto()?;
+/// let points = device.upload(&[Float4::from([1.0, 2.0, 3.0, 4.0])])?;
+/// assert_eq!(points.to_vec()?[0].z, 3.0);
+/// assert_eq!(align_of::<Float4>(), 16);
+/// # Ok::<(), cuda_runtime::Error>(())
+/// ```
 pub unsafe trait Element: Copy + Send + Sync + 'static {
     /// Whether bytes from a device need `normalize` before they are a valid value.
     #[doc(hidden)]

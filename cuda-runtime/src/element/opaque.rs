@@ -3,8 +3,10 @@
 use super::definition::Element;
 
 macro_rules! newtypes {
-    ($($name:ident($bits:ty) = $cuda:literal;)*) => {$(
-        #[doc = concat!("The bits of CUDA's `", $cuda, "`.")]
+    ($($(#[$doc:meta])+ $name:ident($bits:ty) = $cuda:literal;)*) => {$(
+        $(#[$doc])+
+        ///
+        #[doc = concat!(" It holds the raw bits of CUDA's `", $cuda, "`.")]
         #[repr(transparent)]
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
         pub struct $name(pub $bits);
@@ -15,13 +17,35 @@ macro_rules! newtypes {
 }
 
 newtypes! {
+    /// An 8-bit float with a sign, 4 exponent bits and 3 mantissa bits.
+    ///
+    /// The host only stores and copies 8-bit floats. Kernels convert them and compute with them.
+    ///
+    /// ```
+    /// use cuda_runtime::Fp8E4M3;
+    ///
+    /// # let device = cuda_runtime::Device::auto()?;
+    /// let one = Fp8E4M3(0b0_0111_000);
+    /// assert_eq!(device.upload(&[one])?.to_vec()?, [one]);
+    /// # Ok::<(), cuda_runtime::Error>(())
+    /// ```
     Fp8E4M3(u8) = "__nv_fp8_e4m3";
+    /// An 8-bit float with a sign, 5 exponent bits and 2 mantissa bits. Use it like [`Fp8E4M3`].
     Fp8E5M2(u8) = "__nv_fp8_e5m2";
+    /// An 8-bit scale factor: a power of two, with no sign or mantissa. Use it like [`Fp8E4M3`].
     Fp8E8M0(u8) = "__nv_fp8_e8m0";
+    /// Two packed [`Fp8E4M3`] values.
     Fp8x2E4M3(u16) = "__nv_fp8x2_e4m3";
+    /// Two packed [`Fp8E5M2`] values.
     Fp8x2E5M2(u16) = "__nv_fp8x2_e5m2";
+    /// Four packed [`Fp8E4M3`] values.
     Fp8x4E4M3(u32) = "__nv_fp8x4_e4m3";
+    /// Four packed [`Fp8E5M2`] values.
     Fp8x4E5M2(u32) = "__nv_fp8x4_e5m2";
+    /// The handle through which a kernel reads a texture. [`Texture`](crate::Texture) makes one,
+    /// and has an example.
     TextureObject(u64) = "cudaTextureObject_t";
+    /// The handle through which a kernel reads and writes a surface. This crate creates no
+    /// surfaces, so wrap a handle from another library.
     SurfaceObject(u64) = "cudaSurfaceObject_t";
 }

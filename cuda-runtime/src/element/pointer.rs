@@ -6,10 +6,31 @@ use std::marker::PhantomData;
 
 use super::definition::Element;
 
-/// A raw device address, as a kernel sees `T*`.
+/// A raw device address: what a kernel sees as a `T*`.
 ///
-/// It has no length and keeps nothing alive, and the runtime does not order the work that goes
-/// through it. Only an `unsafe` launch can use one.
+/// The pointer has no length and keeps no memory alive, and the runtime does not order the work
+/// that uses it against other streams. Only an `unsafe` launcher takes one. Use it for pointers
+/// inside structs and arrays, and for another library's memory.
+///
+/// # Examples
+///
+/// ```
+/// use cuda_runtime::{In, Out, cuda_kernel};
+///
+/// cuda_kernel! {
+///     __global__ void heads(int *out, const int *const *rows) {
+///         out[threadIdx.x] = rows[threadIdx.x][0];
+///     }
+/// }
+///
+/// # let device = cuda_runtime::Device::auto()?;
+/// let (a, b) = (device.upload(&[1, 2])?, device.upload(&[3])?);
+/// let mut out = [0; 2];
+/// // SAFETY: each thread has a row that is not empty, and nothing else uses the rows.
+/// unsafe { heads(device.launch(1, 2), Out(&mut out), In(&[a.as_ptr(), b.as_ptr()])) }?;
+/// assert_eq!(out, [1, 3]);
+/// # Ok::<(), cuda_runtime::Error>(())
+/// ```
 #[repr(transparent)]
 pub struct DevicePtr<T> {
     address: u64,
@@ -27,7 +48,7 @@ impl<T> DevicePtr<T> {
         Self { address, element: PhantomData }
     }
 
-    /// The `CUdeviceptr`.
+    /// The address, as a `CUdeviceptr`.
     pub const fn address(self) -> u64 {
         self.address
     }

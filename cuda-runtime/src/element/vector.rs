@@ -8,7 +8,10 @@ use super::definition::Element;
 
 macro_rules! vector {
     ($(#[$layout:meta])* $name:ident = $cuda:expr, [$scalar:ty; $len:literal], $($field:ident)+) => {
-        #[doc = concat!("CUDA's `", $cuda, "`.")]
+        #[doc = concat!("CUDA's `", $cuda, "`, with the same size and alignment.")]
+        #[doc = ""]
+        #[doc = concat!("It converts to and from `[", stringify!($scalar), "; ", $len, "]`.")]
+        #[doc = "All vector types work like [this example](crate::Element#vector-types)."]
         #[repr(C)]
         $(#[$layout])*
         #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -7,16 +7,39 @@ use std::panic::Location;
 /// The result of a call that touches a device.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a call failed. `Debug` prints the same text as `Display`, because `main` prints it.
+/// Why a call failed.
 ///
-/// The device stays usable after every error but [`Error::Fault`].
+/// The device stays usable after every error but [`Error::Fault`]. `Debug` prints the same text as
+/// `Display`, so that an error which `main` returns is readable.
+///
+/// # Common errors
+///
+/// Any function that uses a device can return these, besides the errors that it lists:
+///
+/// - [`Error::Fault`] if a kernel has failed on the device. Launches are asynchronous, so a GPU
+///   reports the fault from a later call.
+/// - [`Error::OutOfMemory`] if the driver runs out of memory for its own needs.
+/// - [`Error::Driver`] if the driver refuses a call for any other reason.
+/// - [`Error::Unsupported`] if the function enqueues work on a stream on which cudarc has begun or
+///   ended a graph capture.
+///
+/// # Examples
+///
+/// ```
+/// use cuda_runtime::Error;
+///
+/// # let device = cuda_runtime::Device::auto()?;
+/// let error = device.zeros::<f32>(4)?.copy_from_slice(&[1.0; 3]).unwrap_err();
+/// assert!(matches!(error, Error::LengthMismatch { source: 3, target: 4, .. }));
+/// # Ok::<(), cuda_runtime::Error>(())
+/// ```
 #[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Error {
     /// The NVIDIA driver is missing, too old or does not start.
     #[non_exhaustive]
     NoDriver {
-        /// What was found instead.
+        /// What is wrong with the driver.
         reason: String,
     },
     /// The driver has no GPU with this index.
@@ -74,7 +97,7 @@ pub enum Error {
     TooManyRegisters {
         /// The kernel's name.
         kernel: &'static str,
-        /// The registers of each thread.
+        /// The registers that each thread uses.
         registers: u32,
         /// The threads in one block.
         threads: u64,
@@ -98,7 +121,7 @@ pub enum Error {
         kernel: &'static str,
         /// The bytes that the kernel declares.
         static_bytes: u64,
-        /// The bytes that the launch adds.
+        /// The bytes of dynamic shared memory that the launch asks for.
         dynamic_bytes: u64,
         /// The most that the device allows for both.
         limit: u64,
@@ -129,7 +152,7 @@ pub enum Error {
         kernel: &'static str,
         /// The condition as written.
         condition: &'static str,
-        /// The values in it.
+        /// The values of the parameters and lengths in the condition.
         values: String,
     },
     /// The device has too little free memory.
@@ -137,9 +160,9 @@ pub enum Error {
     OutOfMemory {
         /// The bytes that were asked for, or 0 if the driver ran out while doing something else.
         requested: u128,
-        /// The bytes that are free.
+        /// The bytes of device memory that are free.
         free: usize,
-        /// The bytes that the device has.
+        /// The device's total memory in bytes.
         total: usize,
     },
     /// The host has too little memory, or cannot pin that much.
@@ -159,14 +182,15 @@ pub enum Error {
     /// A buffer, an event or a graph was used on a device that it does not belong to.
     #[non_exhaustive]
     WrongDevice {
-        /// What was used.
+        /// The buffer, event or graph, in words.
         what: String,
         /// The device that it belongs to.
         owner: String,
         /// The device that it was used on.
         used_on: String,
     },
-    /// The call cannot be part of a graph, or runs beside a capture and would make its graph wrong.
+    /// The call cannot be part of a graph, or it would run ahead of captured work that it conflicts
+    /// with. See [`Stream::capture`](crate::Stream::capture).
     #[non_exhaustive]
     Capture {
         /// What was called.
@@ -174,19 +198,19 @@ pub enum Error {
         /// What is wrong, and the fix.
         reason: String,
     },
-    /// An argument or an environment variable has a value that makes no sense.
+    /// An argument or an environment variable has an invalid value.
     #[non_exhaustive]
     InvalidValue {
         /// The value, and what would do instead.
         reason: String,
     },
-    /// The device cannot do this.
+    /// The device, or this build of the crate, does not support the operation.
     #[non_exhaustive]
     Unsupported {
         /// What it lacks.
         reason: String,
     },
-    /// A kernel went wrong while it ran. Every later call on the device returns this same error.
+    /// A kernel failed while it ran. Every later call on the device returns this same error.
     #[non_exhaustive]
     Fault {
         /// What went wrong.
@@ -195,7 +219,7 @@ pub enum Error {
         launches: Vec<LaunchSite>,
         /// What the driver or the simulator says about it.
         report: String,
-        /// Whether the simulator found it, in which case the report has the line.
+        /// Whether the simulator found the fault. If so, `report` names the line in the kernel.
         simulated: bool,
     },
     /// The driver refused a call for a reason that has no variant of its own.
@@ -203,7 +227,7 @@ pub enum Error {
     Driver {
         /// The driver function.
         call: &'static str,
-        /// Its `CUresult`.
+        /// The `CUresult` that the driver returned.
         code: u32,
         /// The driver's name and description for that code.
         description: String,
@@ -224,12 +248,29 @@ impl Error {
 }
 
 /// The kind of an [`Error::Fault`].
+///
+/// # Examples
+///
+/// ```
+/// use cuda_runtime::{Device, Error, FaultKind, Out, cuda_kernel};
+///
+/// cuda_kernel! {
+///     __global__ void fill(int *out) { out[threadIdx.x] = 1; }
+/// }
+///
+/// let simulator = Device::simulator();
+/// // SAFETY: the fifth thread is out of bounds, but the simulator stops it before it writes.
+/// let result = unsafe { fill(simulator.launch(1, 5), Out(&mut [0; 4])) };
+/// let Err(Error::Fault { kind, launches, .. }) = result else { panic!("no fault") };
+/// assert_eq!(kind, FaultKind::IllegalAddress);
+/// assert_eq!(launches[0].kernel, "fill");
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum FaultKind {
     /// An access outside the memory that the kernel may use.
     IllegalAddress,
-    /// An access at an address that is no multiple of its size.
+    /// An access at an address that is not a multiple of the access's size.
     MisalignedAddress,
     /// A device `assert` failed.
     Assert,
@@ -241,18 +282,20 @@ pub enum FaultKind {
     DataRace,
     /// A read of shared memory that nothing wrote. Only the simulator finds these.
     UninitializedRead,
-    /// Threads wait for one another for ever. Only the simulator finds these.
+    /// Threads wait for one another forever. Only the simulator finds these.
     Deadlock,
     /// Anything else that stops a device, such as an error of the hardware.
     Other,
 }
 
 /// A kernel, and the Rust code that launched it.
+///
+/// An [`Error::Fault`] lists the launches that may have caused it. [`FaultKind`] has an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct LaunchSite {
     /// The kernel's name.
     pub kernel: &'static str,
-    /// The call of its launcher.
+    /// The file, line and column where the launcher was called.
     pub location: &'static Location<'static>,
 }

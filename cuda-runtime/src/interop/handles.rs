@@ -11,7 +11,20 @@ use crate::lock::lock;
 use crate::stream::{Stream, require_context};
 
 impl Device {
-    /// The GPU of a cudarc context, which must be a primary one, as `CudaContext::new` makes.
+    /// Opens the GPU of a cudarc context. Needs the feature `cudarc-0_19`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::WrongDevice`] unless `context` is the GPU's primary context, which is what
+    /// `CudaContext::new` gives. Also the errors of [`Device::gpu`].
+    ///
+    /// # Examples
+    ///
+    /// ```no_run
+    /// let context = cudarc::driver::CudaContext::new(0)?;
+    /// assert_eq!(cuda_runtime::Device::from_cudarc(&context)?.index(), Some(0));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn from_cudarc(context: &CudaContext) -> Result<Device> {
         let device = Device::gpu(context.ordinal())?;
         require_context(device.context(), context, || "cudarc's context".into())?;
@@ -20,7 +33,24 @@ impl Device {
 }
 
 impl Stream {
-    /// Uses a cudarc stream as a `Stream`, and keeps it alive.
+    /// Wraps a cudarc stream as a `Stream`, which keeps the cudarc stream alive. Needs the feature
+    /// `cudarc-0_19`.
+    ///
+    /// # Errors
+    ///
+    /// - The errors of [`Device::from_cudarc`], for the stream's context.
+    /// - [`Error::Capture`] if the stream is capturing a graph.
+    /// - [`Error::Unsupported`] for CUDA's per-thread default stream.
+    /// - [`Error::Driver`] if the driver cannot tell whether the stream is capturing.
+    ///
+    /// # Examples
+    ///
+    /// ```no_run
+    /// let cudarc_stream = cudarc::driver::CudaContext::new(0)?.new_stream()?;
+    /// let stream = cuda_runtime::Stream::from_cudarc(&cudarc_stream)?;
+    /// assert_eq!(stream.as_raw(), Some(cudarc_stream.cu_stream().cast()));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn from_cudarc(stream: &Arc<CudaStream>) -> Result<Stream> {
         let device = Device::from_cudarc(stream.context())?;
         if stream.capture_status().map_err(refused("cuStreamIsCapturing"))?
@@ -34,9 +64,16 @@ impl Stream {
         Ok(wrapped)
     }
 
-    /// This stream as cudarc's, for cuBLAS, NCCL and the like. It stays valid on its own.
+    /// A cudarc handle to this same CUDA stream, on which to create a `CudaBlas` or an NCCL `Comm`.
+    /// The handle stays valid after this `Stream` is dropped. Needs the feature `cudarc-0_19`.
     ///
-    /// [`Stream::lend`] and [`Stream::lend_mut`] pass buffers to those libraries.
+    /// [`Stream::lend`] and [`Stream::lend_mut`] pass buffers to those libraries, and
+    /// [`Lent`](crate::Lent) has an example.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unsupported`] on the simulator, and the
+    /// [common errors](crate::Error#common-errors).
     pub fn to_cudarc(&self) -> Result<Arc<CudaStream>> {
         if let Some(stream) = self.cudarc().get() {
             return Ok(stream.clone());

@@ -13,11 +13,33 @@ use crate::memory::{CopySource, CopyTarget, Region};
 use crate::order::Access;
 use crate::stream::{Allocation, MemoryUse, Stream, WorkKind};
 
-/// A buffer or a view that cudarc may read, from [`Stream::lend`].
+/// A loan of a buffer or a view that cudarc may read, from [`Stream::lend`]. Pass it wherever
+/// cudarc takes a device slice.
+///
+/// # Examples
+///
+/// ```no_run
+/// let device = cuda_runtime::Device::gpu(0)?;
+/// let buffer = device.upload(&[1, 2, 3])?;
+/// let copied = device.to_cudarc()?.clone_dtoh(&device.lend(&buffer)?)?;
+/// assert_eq!(copied, [1, 2, 3]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub struct Lent<'a, T>(Loan, PhantomData<&'a [T]>);
 
-/// A buffer or a view that cudarc may read and write, from [`Stream::lend_mut`].
+/// A loan of a buffer or a view that cudarc may read and write, from [`Stream::lend_mut`]. Pass it
+/// wherever cudarc takes a mutable device slice.
+///
+/// # Examples
+///
+/// ```no_run
+/// let device = cuda_runtime::Device::gpu(0)?;
+/// let mut buffer = device.zeros::<i32>(3)?;
+/// device.to_cudarc()?.memcpy_htod(&[1, 2, 3], &mut device.lend_mut(&mut buffer)?)?;
+/// assert_eq!(buffer.to_vec()?, [1, 2, 3]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub struct LentMut<'a, T>(Loan, PhantomData<&'a mut [T]>);
 
@@ -35,18 +57,35 @@ struct Loan {
 }
 
 impl Stream {
-    /// Lends a buffer or a view to cudarc, cuBLAS or NCCL, to be read on this stream.
+    /// Lends a buffer or a view to cudarc, cuBLAS or NCCL, to be read on this stream. Needs the
+    /// feature `cudarc-0_19`. [`Lent`] has an example.
     ///
-    /// What they enqueue on [`to_cudarc`](Self::to_cudarc) during the loan is ordered like this
-    /// crate's own work. On any other stream of this GPU, a call with the loan blocks until it is
-    /// done. cudarc does not tell a slice of a copy to another context, so make such a copy with
-    /// [`copy`](Self::copy).
+    /// Work that those libraries enqueue on [`to_cudarc`](Self::to_cudarc) during the loan is
+    /// ordered like a launch. A cudarc call that uses the loan on any other stream of this GPU
+    /// blocks until its work is done. A cudarc copy to another context is not ordered at all, so
+    /// make such a copy with [`copy`](Self::copy).
+    ///
+    /// Elements that contain a `bool` are a compile error.
+    ///
+    /// # Errors
+    ///
+    /// - [`Error::WrongDevice`] if `buffer` belongs to another device.
+    /// - [`Error::InvalidValue`] if `buffer` is [`Pinned`](crate::Pinned).
+    /// - [`Error::Unsupported`] on the simulator.
+    /// - [`Error::Capture`] if the loan is not [captured](Self::capture), and conflicts with work
+    ///   that is.
+    /// - The [common errors](crate::Error#common-errors).
     pub fn lend<'a, T: Element>(&self, buffer: impl CopySource<T> + 'a) -> Result<Lent<'a, T>> {
         refuse_bool::<T>();
         Ok(Lent(Loan::new::<T>(self, buffer.elements(), false)?, PhantomData))
     }
 
-    /// As [`lend`](Self::lend), to be written too.
+    /// Like [`lend`](Self::lend), but cudarc may also write the elements. [`LentMut`] has an
+    /// example.
+    ///
+    /// # Errors
+    ///
+    /// The same as for [`lend`](Self::lend).
     pub fn lend_mut<'a, T: Element>(
         &self,
         buffer: impl CopyTarget<T> + 'a,

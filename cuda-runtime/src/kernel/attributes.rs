@@ -5,34 +5,71 @@ use crate::code::Kernel;
 use crate::device::Device;
 use crate::error::Result;
 
-/// What a kernel takes on one device, from [`Kernel::attributes`].
+/// The resources that a kernel uses on one device, from [`Kernel::attributes`].
+///
+/// # Examples
+///
+/// ```
+/// cuda_runtime::cuda_kernel! {
+///     __global__ void __launch_bounds__(64) reverse(float *x) {
+///         __shared__ float tile[64];
+///         tile[threadIdx.x] = x[threadIdx.x];
+///         __syncthreads();
+///         x[threadIdx.x] = tile[63 - threadIdx.x];
+///     }
+/// }
+///
+/// # let device = cuda_runtime::Device::auto()?;
+/// let attributes = reverse::KERNEL.attributes(&device)?;
+/// assert_eq!(attributes.static_shared_bytes, 64 * 4);
+/// assert_eq!(attributes.max_threads_per_block, 64);
+/// # Ok::<(), cuda_runtime::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct KernelAttributes {
-    /// The registers of each thread. The simulator allocates none, and says 0.
+    /// The 32-bit registers that each thread uses (`CU_FUNC_ATTRIBUTE_NUM_REGS`). The simulator
+    /// allocates no registers, and reports 0.
     pub registers: u32,
-    /// The shared memory that the kernel declares, for each block.
+    /// The bytes of `__shared__` memory that the kernel declares for each block
+    /// (`CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES`).
     pub static_shared_bytes: usize,
-    /// The most that a launch can add with `shared_bytes`.
+    /// The most bytes of dynamic shared memory that
+    /// [`Launch::shared_bytes`](crate::Launch::shared_bytes) can ask for: the device's limit for a
+    /// block, less `static_shared_bytes`.
     pub max_dynamic_shared_bytes: usize,
-    /// The local memory of each thread: its stack and its spills.
+    /// The bytes of local memory that each thread uses for its stack and for spilled registers
+    /// (`CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES`).
     pub local_bytes: usize,
-    /// The constant memory of its module.
+    /// The bytes of `__constant__` memory in the kernel's module
+    /// (`CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES`). The simulator reports 0.
     pub constant_bytes: usize,
-    /// The largest block, given its registers and its `__launch_bounds__`.
+    /// The most threads in a block, given the kernel's registers and its `__launch_bounds__`
+    /// (`CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK`).
     pub max_threads_per_block: u32,
-    /// The block that [`Stream::threads`](crate::Stream::threads) picks for a large count.
+    /// The threads in each block that [`Stream::threads`](crate::Stream::threads) picks for a large
+    /// launch.
     pub block_size: u32,
-    /// With that block, the share of the device's threads that are resident at once, from 0 to 1.
+    /// The theoretical occupancy, from 0 to 1: the share of the device's thread capacity that is
+    /// resident at once, with blocks of `block_size` and no dynamic shared memory.
     pub occupancy: f64,
     /// The architecture of the code that the device runs, such as `sm_90`.
     pub arch: &'static str,
-    /// Whether that code is PTX, because no embedded machine code suits the device.
+    /// Whether the device loaded PTX, because no embedded machine code suits it. This is always
+    /// true on the simulator.
     pub from_ptx: bool,
 }
 
 impl Kernel {
-    /// Loads the kernel on `device`, and says what it takes there.
+    /// Loads the kernel on `device`, and reports the resources that it uses there, like
+    /// `cudaFuncGetAttributes`.
+    ///
+    /// [`KernelAttributes`] has an example.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Load`](crate::Error::Load) if the device cannot run the kernel's embedded code, and
+    /// the [common errors](crate::Error#common-errors).
     pub fn attributes(&self, device: &Device) -> Result<KernelAttributes> {
         let context = device.context();
         let function = self.function(context)?;
@@ -57,8 +94,29 @@ impl Kernel {
         })
     }
 
-    /// How many blocks of `threads` threads and `shared_bytes` of dynamic shared memory `device`
-    /// runs at once. That is also the largest cooperative grid.
+    /// How many blocks of this kernel the whole device runs at once, if each has `threads` threads
+    /// and `shared_bytes` of dynamic shared memory. It is 0 if such a block cannot be launched.
+    ///
+    /// This is also the largest grid of a [cooperative](crate::Launch::cooperative) launch.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Load`](crate::Error::Load) if the device cannot run the kernel's embedded code, and
+    /// the [common errors](crate::Error#common-errors).
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// cuda_runtime::cuda_kernel! {
+    ///     __global__ void idle() {}
+    /// }
+    ///
+    /// # let device = cuda_runtime::Device::auto()?;
+    /// let small = idle::KERNEL.resident_blocks(&device, 128, 0)?;
+    /// assert!(idle::KERNEL.resident_blocks(&device, 1024, 0)? < small);
+    /// assert_eq!(idle::KERNEL.resident_blocks(&device, 2048, 0)?, 0);
+    /// # Ok::<(), cuda_runtime::Error>(())
+    /// ```
     pub fn resident_blocks(
         &self,
         device: &Device,

@@ -13,10 +13,28 @@ use crate::staging;
 use crate::staging::DeviceRange;
 use crate::stream::{MemoryUse, UncapturedWork, WorkKind};
 
-/// A `__constant__` or `__device__` variable. Each device has a value of its own.
+/// A `__constant__` or `__device__` variable. `cuda_kernel!` defines one as `name::GLOBAL` for each
+/// variable `name`. Each device has a value of its own.
 ///
-/// Reads and writes take effect in program order with the launches of the same `cuda_kernel!`,
-/// on whichever streams those run.
+/// Reads and writes take effect in program order with the launches of the kernels in the same
+/// `cuda_kernel!` call, on whichever streams those launches run.
+///
+/// # Examples
+///
+/// ```
+/// cuda_runtime::cuda_kernel! {
+///     __constant__ int step;
+///     __device__ int total;
+///     __global__ void count() { atomicAdd(&total, step); }
+/// }
+///
+/// # let device = cuda_runtime::Device::auto()?;
+/// step::GLOBAL.write(&device, &5)?;
+/// // SAFETY: the kernel's only write is atomic.
+/// unsafe { count(device.launch(1, 4)) }?;
+/// assert_eq!(total::GLOBAL.read(&device)?, 20);
+/// # Ok::<(), cuda_runtime::Error>(())
+/// ```
 pub struct Global<T> {
     module: &'static Module,
     /// Its number among the module's variables.
@@ -43,7 +61,16 @@ pub const unsafe fn global<T: Element>(
 }
 
 impl<T: Element> Global<T> {
-    /// Its value on `device`, after the launches made so far.
+    /// Waits for the launches made so far, and returns the variable's value on `device`, like
+    /// `cudaMemcpyFromSymbol`.
+    ///
+    /// # Errors
+    ///
+    /// - [`Error::Load`] if the device cannot run the embedded code, or if `__CUDA_ARCH__` hides
+    ///   the variable or changes its size in the code that the device runs.
+    /// - [`Error::Capture`] inside a [capture](crate::Stream::capture) that has recorded a launch
+    ///   which may write the variable.
+    /// - The [common errors](crate::Error#common-errors).
     pub fn read(&self, device: &Device) -> Result<T> {
         self.check_against_captures(device, "`read`", false)?;
         let mut value = MaybeUninit::<T>::zeroed();
@@ -54,8 +81,18 @@ impl<T: Element> Global<T> {
         }
     }
 
-    /// Sets its value on `device`, for the launches made from now on. A `const` variable cannot be
-    /// set, because the compiler has built its value into the kernels.
+    /// Sets the variable's value on `device` for later launches, like `cudaMemcpyToSymbol`.
+    ///
+    /// # Errors
+    ///
+    /// - [`Error::InvalidValue`] if the variable is `const`, because the compiler has built its
+    ///   value into the kernels.
+    /// - [`Error::Load`], as for [`read`](Self::read).
+    /// - [`Error::OutOfHostMemory`] if the value has padding, and the host has no room for a
+    ///   temporary copy in which to zero it.
+    /// - [`Error::Capture`] inside a [capture](crate::Stream::capture) that has recorded a launch
+    ///   which uses the variable.
+    /// - The [common errors](crate::Error#common-errors).
     pub fn write(&self, device: &Device, value: &T) -> Result<()> {
         if self.is_const {
             let reason = format!(
@@ -69,7 +106,12 @@ impl<T: Element> Global<T> {
         unsafe { staging::upload(device, self.locate(device)?, value) }
     }
 
-    /// Its address on `device`.
+    /// The variable's address on `device`, like `cudaGetSymbolAddress`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Load`], as for [`read`](Self::read), and the
+    /// [common errors](crate::Error#common-errors).
     pub fn as_ptr(&self, device: &Device) -> Result<DevicePtr<T>> {
         Ok(DevicePtr::from_address(self.locate(device)?.address))
     }

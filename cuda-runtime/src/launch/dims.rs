@@ -1,7 +1,29 @@
 //! Sizes along one to three axes.
 
-/// The size of a grid, a block or a cluster: an `i32`, a `u32` or a `usize`, or a pair or a triple
-/// of them. A size that does not fit makes the launch an error.
+/// The size of a grid, a block or a cluster, like CUDA's `dim3`: an `i32`, a `u32` or a `usize`, or
+/// a pair or a triple of them. Other crates cannot implement this trait.
+///
+/// An axis that is left out has size 1. A size that is negative or over the device's limit makes
+/// the launch return an error, and is never truncated.
+///
+/// # Examples
+///
+/// ```
+/// use cuda_runtime::{Out, cuda_kernel};
+///
+/// cuda_kernel! {
+///     __global__ void block_size(dim3 *out) {
+///         if (threadIdx.x + threadIdx.y + threadIdx.z == 0) *out = blockDim;
+///     }
+/// }
+///
+/// # let device = cuda_runtime::Device::auto()?;
+/// let mut out = [Default::default()];
+/// // SAFETY: one thread writes the one element.
+/// unsafe { block_size(device.launch(1, (8u32, 4usize)), Out(&mut out)) }?;
+/// assert_eq!(out[0], [8, 4, 1].into());
+/// # Ok::<(), cuda_runtime::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is no size for a launch",
     note = "use an `i32`, a `u32` or a `usize`, or a pair or a triple of them"

@@ -10,19 +10,96 @@ use crate::memory::{Buffer, View, ViewMut};
 use crate::staging::HostSlice;
 pub(crate) use sealed::{HasLength, IntoArg, Readable, Writable};
 
-/// A host slice that is copied to the device before the kernel runs.
+/// A kernel argument: a host slice that is copied to the device before the kernel runs.
+///
+/// A launch with a host slice blocks until the kernel is done. To keep data on the device between
+/// launches, use a [`Buffer`].
+///
+/// # Examples
+///
+/// ```
+/// use cuda_runtime::{In, cuda_kernel};
+///
+/// cuda_kernel! {
+///     __global__ void sum(int *total, const int *x) { atomicAdd(total, x[threadIdx.x]); }
+/// }
+///
+/// # let device = cuda_runtime::Device::auto()?;
+/// let mut total = device.zeros(1)?;
+/// // SAFETY: `x` has an element for each thread, and the writes to `total` are atomic.
+/// unsafe { sum(device.launch(1, 3), &mut total, In(&[1, 2, 3])) }?;
+/// assert_eq!(total.to_vec()?, [6]);
+/// # Ok::<(), cuda_runtime::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct In<'a, T>(pub &'a [T]);
 
-/// A host slice that the kernel sees as zeros, and that is copied back after it has run.
+/// A kernel argument: a host slice that receives the kernel's output.
+///
+/// The kernel sees zeros in place of the slice's contents. The launch blocks until the kernel is
+/// done and the whole slice is copied back.
+///
+/// # Examples
+///
+/// ```
+/// use cuda_runtime::{Out, cuda_kernel};
+///
+/// cuda_kernel! {
+///     __global__ void set_first(int *out) { out[0] = 1; }
+/// }
+///
+/// # let device = cuda_runtime::Device::auto()?;
+/// let mut out = [9, 9];
+/// // SAFETY: one thread writes the first element.
+/// unsafe { set_first(device.launch(1, 1), Out(&mut out)) }?;
+/// assert_eq!(out, [1, 0]);
+/// # Ok::<(), cuda_runtime::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Out<'a, T>(pub &'a mut [T]);
 
-/// A host slice that is copied to the device, and back after the kernel has run.
+/// A kernel argument: a host slice that is copied to the device, and back after the kernel has run.
+/// The launch blocks until then.
+///
+/// # Examples
+///
+/// ```
+/// use cuda_runtime::{InOut, cuda_kernel};
+///
+/// cuda_kernel! {
+///     __global__ void increment(int *x) { x[threadIdx.x] += 1; }
+/// }
+///
+/// # let device = cuda_runtime::Device::auto()?;
+/// let mut x = [1, 2];
+/// // SAFETY: `x` has an element for each thread.
+/// unsafe { increment(device.launch(1, 2), InOut(&mut x)) }?;
+/// assert_eq!(x, [2, 3]);
+/// # Ok::<(), cuda_runtime::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct InOut<'a, T>(pub &'a mut [T]);
 
-/// A null pointer. Its length in a condition is 0.
+/// A kernel argument: a null pointer. Its `len()` in a `requires` condition is 0.
+///
+/// # Examples
+///
+/// ```
+/// use cuda_runtime::{Null, Out, cuda_kernel};
+///
+/// cuda_kernel! {
+///     __global__ void value_or(int *out, const int *value, int fallback) {
+///         *out = value ? *value : fallback;
+///     }
+/// }
+///
+/// # let device = cuda_runtime::Device::auto()?;
+/// let mut out = [0];
+/// // SAFETY: one thread writes the one element, and the kernel checks `value` for null.
+/// unsafe { value_or(device.launch(1, 1), Out(&mut out), Null, 7) }?;
+/// assert_eq!(out, [7]);
+/// # Ok::<(), cuda_runtime::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Null;
 
@@ -58,16 +135,45 @@ pub trait RawOutput<T>: Argument<T> + Writable<T> {}
 /// An argument with a length: all but [`DevicePtr`].
 pub trait Tracked<T>: Argument<T> + HasLength<T> {}
 
-/// What a `const T*` parameter takes: [`In`], a [`Buffer`] or a view by either kind of borrow,
-/// [`Null`], or an `Option` of one of those. Use it to write a generic wrapper of a launcher.
+/// An argument for a `const T*` parameter: [`In`], a shared or mutable borrow of a [`Buffer`], a
+/// view, [`Null`], or an `Option` of one of those, where `None` is a null pointer.
 ///
-/// `T` is `c_void` for `const void*`, which takes any element type.
+/// Use this trait to write a generic wrapper of a launcher. `T` is `c_void` for `const void*`,
+/// which takes any element type. Other crates cannot implement this trait.
+///
+/// # Examples
+///
+/// ```
+/// use cuda_runtime::{In, Input, Out, Output, Result, Stream, cuda_kernel};
+///
+/// cuda_kernel! {
+///     #![requires(negate: to.len() >= threads, from.len() >= threads)]
+///     #![unsafe(trust(negate))]
+///     __global__ void negate(int *to, const int *from) {
+///         int i = blockIdx.x * blockDim.x + threadIdx.x;
+///         to[i] = -from[i];
+///     }
+/// }
+///
+/// fn negate_pair(stream: &Stream, to: impl Output<i32>, from: impl Input<i32>) -> Result<()> {
+///     negate(stream.launch(1, 2), to, from)
+/// }
+///
+/// # let device = cuda_runtime::Device::auto()?;
+/// let (mut buffer, mut host) = (device.zeros(2)?, [0; 2]);
+/// negate_pair(&device, &mut buffer, In(&[1, 2]))?;
+/// negate_pair(&device, Out(&mut host), &buffer)?;
+/// assert_eq!((buffer.to_vec()?, host), (vec![-1, -2], [1, 2]));
+/// # Ok::<(), cuda_runtime::Error>(())
+/// ```
 pub trait Input<T>: RawInput<T> + Tracked<T> {}
 
-/// What a `T*` parameter that the kernel writes takes: [`Out`], [`InOut`], `&mut` [`Buffer`],
-/// [`ViewMut`], [`Null`], or an `Option` of one of those.
+/// An argument for a `T*` parameter that the kernel writes: [`Out`], [`InOut`], a `&mut`
+/// [`Buffer`], a [`ViewMut`], [`Null`], or an `Option` of one of those, where `None` is a null
+/// pointer.
 ///
-/// `T` is `c_void` for `void*`, which takes any element type.
+/// Use this trait to write a generic wrapper of a launcher, as the example on [`Input`] does. `T`
+/// is `c_void` for `void*`, which takes any element type. Other crates cannot implement this trait.
 pub trait Output<T>: RawOutput<T> + Tracked<T> {}
 
 /// Erases a pointer argument's type.

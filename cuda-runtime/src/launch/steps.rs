@@ -17,6 +17,10 @@ use crate::error::{LaunchSite, Result};
 /// `args` match the kernel's parameters in number and type. With them and this shape, provided
 /// that its conditions hold, the kernel stays within its memory, has no data race, and writes
 /// nothing that was lent only for reading.
+///
+/// # Errors
+///
+/// Those that [`Launch`] lists.
 #[track_caller]
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub unsafe fn launch<const N: usize>(

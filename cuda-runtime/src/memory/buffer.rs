@@ -8,10 +8,22 @@ use crate::element::{DevicePtr, Element};
 use crate::error::{Error, Result};
 use crate::stream::{Allocation, Backing, Stream};
 
-/// An array in device memory.
+/// An owned array in device memory. [`Stream::upload`] and [`Stream::zeros`] make one.
 ///
-/// Operations on it take effect in program order, on whichever streams they run, and dropping it
-/// frees it after the last of them. Its own blocking methods run on the stream that made it.
+/// Pass `&buffer` for a pointer that a kernel reads, and `&mut buffer` for one that it writes.
+/// Operations on a buffer take effect in program order, on whichever streams they run, and a
+/// dropped buffer is freed only after the last of them. Blocking methods such as
+/// [`to_vec`](Self::to_vec) run on the stream that made the buffer.
+///
+/// # Examples
+///
+/// ```
+/// # let device = cuda_runtime::Device::auto()?;
+/// let mut buffer = device.zeros::<u32>(4)?;
+/// buffer.slice_mut(1..3).copy_from_slice(&[7, 8])?;
+/// assert_eq!(buffer.to_vec()?, [0, 7, 8, 0]);
+/// # Ok::<(), cuda_runtime::Error>(())
+/// ```
 pub struct Buffer<T> {
     allocation: Arc<Allocation>,
     pub(super) len: usize,
@@ -26,7 +38,24 @@ impl<T> Buffer<T> {
 }
 
 impl Stream {
-    /// A buffer with a copy of `data`. It returns when the copy is done.
+    /// Allocates a buffer and copies `data` into it. Blocks until the copy is done.
+    ///
+    /// # Errors
+    ///
+    /// - [`Error::OutOfMemory`] if the device has too little free memory.
+    /// - [`Error::OutOfHostMemory`] if the elements have padding, and the host has no room for a
+    ///   temporary copy in which to zero it.
+    /// - [`Error::Capture`] on the stream of a [capture](Self::capture).
+    /// - The [common errors](crate::Error#common-errors).
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # let device = cuda_runtime::Device::auto()?;
+    /// let buffer = device.upload(&[1.5f32, 2.5])?;
+    /// assert_eq!(buffer.to_vec()?, [1.5, 2.5]);
+    /// # Ok::<(), cuda_runtime::Error>(())
+    /// ```
     pub fn upload<T: Element>(&self, data: &[T]) -> Result<Buffer<T>> {
         self.refuse_in_capture("`upload`")?;
         let mut buffer = self.allocate(data.len())?;
@@ -34,7 +63,23 @@ impl Stream {
         Ok(buffer)
     }
 
-    /// A buffer of `len` zeros. Inside a capture, each replay makes it zeros again.
+    /// Allocates a buffer of `len` zeros, without blocking.
+    ///
+    /// On the stream of a [capture](Self::capture), the buffer is allocated once, and each replay
+    /// of the graph zeroes it again.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`] if the device has too little free memory, and the
+    /// [common errors](crate::Error#common-errors).
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # let device = cuda_runtime::Device::auto()?;
+    /// assert_eq!(device.zeros::<i32>(3)?.to_vec()?, [0, 0, 0]);
+    /// # Ok::<(), cuda_runtime::Error>(())
+    /// ```
     pub fn zeros<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
         let mut buffer = self.allocate(len)?;
         self.outside_capture().zero_region(buffer.region())?;
@@ -44,23 +89,61 @@ impl Stream {
         Ok(buffer)
     }
 
-    /// A buffer of `len` elements with whatever the memory held before.
+    /// Allocates a buffer of `len` uninitialised elements, like `cudaMallocAsync`.
     ///
     /// # Safety
     ///
     /// Each element must be written before anything reads it.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`] if the device has too little free memory, and the
+    /// [common errors](crate::Error#common-errors).
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # let device = cuda_runtime::Device::auto()?;
+    /// // SAFETY: the next line writes every element.
+    /// let mut buffer = unsafe { device.uninit::<u8>(3) }?;
+    /// buffer.copy_from_slice(b"gpu")?;
+    /// assert_eq!(buffer.to_vec()?, b"gpu");
+    /// # Ok::<(), cuda_runtime::Error>(())
+    /// ```
     pub unsafe fn uninit<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
         self.allocate(len)?.ready()
     }
 
-    /// Uses another library's device memory as a buffer. The memory stays that library's, and
-    /// dropping the buffer blocks until this crate's work on it is done.
+    /// Wraps another library's device memory as a buffer, without taking ownership.
+    ///
+    /// Dropping the buffer does not free the memory. It blocks until this crate's work on the
+    /// buffer is done.
     ///
     /// # Safety
     ///
-    /// `pointer` is to `len` elements on this device, which are ready for the work that this stream
-    /// gets from now on. Nothing else uses or frees them while the buffer, or a graph that uses it,
-    /// lives.
+    /// `pointer` must point to `len` elements on this device, which are ready for any work that is
+    /// enqueued on this stream from now on. Nothing else may use or free them while the buffer, or
+    /// a graph that uses the buffer, lives.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidValue`] if `pointer` is misaligned for `T`, if it is null and `len` is not
+    /// 0, or if the end address overflows. Also the [common errors](crate::Error#common-errors).
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use cuda_runtime::DevicePtr;
+    ///
+    /// # let device = cuda_runtime::Device::auto()?;
+    /// # let owner = device.upload(&[1, 2, 3])?;
+    /// # let address = owner.as_ptr().address();
+    /// // `address` is the `CUdeviceptr` of three `int`s that another library has uploaded.
+    /// // SAFETY: the upload is done, and its owner leaves the memory alone while `buffer` lives.
+    /// let buffer = unsafe { device.buffer_from_raw(DevicePtr::<i32>::from_address(address), 3) }?;
+    /// assert_eq!(buffer.to_vec()?, [1, 2, 3]);
+    /// # Ok::<(), cuda_runtime::Error>(())
+    /// ```
     pub unsafe fn buffer_from_raw<T: Element>(
         &self,
         pointer: DevicePtr<T>,

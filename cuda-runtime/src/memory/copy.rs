@@ -31,10 +31,48 @@ mod sealed {
 }
 use sealed::{Elements, Source, Target};
 
-/// What [`Stream::copy`] reads: `&`[`Buffer`], a [`View`] or `&`[`Pinned`]. It is sealed.
+/// What [`Stream::copy`] can read: a `&`[`Buffer`], a [`View`], a reference to either kind of view,
+/// or a `&`[`Pinned`]. Other crates cannot implement this trait.
+///
+/// # Examples
+///
+/// ```
+/// use cuda_runtime::{Buffer, CopySource, Result, Stream};
+///
+/// fn pair(stream: &Stream, from: impl CopySource<i32>) -> Result<Buffer<i32>> {
+///     let mut pair = stream.zeros(2)?;
+///     stream.copy(from, &mut pair)?;
+///     Ok(pair)
+/// }
+///
+/// # let device = cuda_runtime::Device::auto()?;
+/// let numbers = device.upload(&[1, 2, 3])?;
+/// assert_eq!(pair(&device, numbers.slice(1..))?.to_vec()?, [2, 3]);
+/// assert_eq!(pair(&device, &device.pinned(2)?)?.to_vec()?, [0, 0]);
+/// # Ok::<(), cuda_runtime::Error>(())
+/// ```
 pub trait CopySource<T>: Source<T> {}
 
-/// What [`Stream::copy`] writes: `&mut` [`Buffer`], a [`ViewMut`] or `&mut` [`Pinned`]. It is sealed.
+/// What [`Stream::copy`] can write: a `&mut` [`Buffer`], a [`ViewMut`] by value or by `&mut`, or a
+/// `&mut` [`Pinned`]. Other crates cannot implement this trait.
+///
+/// # Examples
+///
+/// ```
+/// use cuda_runtime::{CopyTarget, Result, Stream};
+///
+/// fn set_ones(stream: &Stream, to: impl CopyTarget<i32>) -> Result<()> {
+///     stream.copy(&stream.upload(&[1, 1])?, to)
+/// }
+///
+/// # let device = cuda_runtime::Device::auto()?;
+/// let (mut buffer, mut pinned) = (device.zeros(3)?, device.pinned(2)?);
+/// set_ones(&device, buffer.slice_mut(1..))?;
+/// set_ones(&device, &mut pinned)?;
+/// assert_eq!(buffer.to_vec()?, [0, 1, 1]);
+/// assert_eq!(*pinned, [1, 1]);
+/// # Ok::<(), cuda_runtime::Error>(())
+/// ```
 pub trait CopyTarget<T>: Target<T> {}
 
 macro_rules! sides {
@@ -55,11 +93,33 @@ sides!(CopyTarget, Target: &mut Buffer<T> => region, ViewMut<'_, T> => region,
     &mut ViewMut<'_, T> => region, &mut Pinned<T> => region);
 
 impl Stream {
-    /// Enqueues a copy between two buffers, or between a buffer and pinned memory, of one length.
+    /// Enqueues a copy between two buffers or views, or between one of them and [`Pinned`] memory,
+    /// like `cudaMemcpyAsync`.
     ///
-    /// One of two buffers may be another device's. Where the two devices have no peer access, that
-    /// copy goes through the host, and returns when it is done. A copy from a `Pinned` whose
-    /// elements hold a `bool` first waits for any copy to it.
+    /// In a copy between two buffers, one may belong to another device. If the two devices have no
+    /// peer access, that copy goes through the host and blocks until it is done. A copy from a
+    /// `Pinned` whose elements contain a `bool` first waits for pending copies into the `Pinned`.
+    ///
+    /// # Errors
+    ///
+    /// - [`Error::LengthMismatch`] if the two sides differ in length.
+    /// - [`Error::InvalidValue`] if both sides are `Pinned` and not empty.
+    /// - [`Error::WrongDevice`] if neither side belongs to this stream's device, or if one side is
+    ///   `Pinned` and either belongs to another device.
+    /// - [`Error::Capture`] if a copy between devices is [captured](Self::capture), or if the copy
+    ///   is not captured and conflicts with work that is.
+    /// - The [common errors](crate::Error#common-errors).
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # let device = cuda_runtime::Device::auto()?;
+    /// let numbers = device.upload(&[1, 2, 3, 4])?;
+    /// let mut tail = device.zeros(2)?;
+    /// device.copy(numbers.slice(2..), &mut tail)?;
+    /// assert_eq!(tail.to_vec()?, [3, 4]);
+    /// # Ok::<(), cuda_runtime::Error>(())
+    /// ```
     pub fn copy<T: Element>(&self, from: impl CopySource<T>, to: impl CopyTarget<T>) -> Result<()> {
         let ((from, source_len), (to, target_len)) = (from.elements(), to.elements());
         same_length(source_len, target_len)?;
@@ -106,7 +166,25 @@ impl Stream {
         }
     }
 
-    /// Enqueues filling a buffer or a view with zeros.
+    /// Enqueues filling a buffer or a view with zeros, like `cudaMemsetAsync`.
+    ///
+    /// # Errors
+    ///
+    /// - [`Error::WrongDevice`] if `target` belongs to another device.
+    /// - [`Error::InvalidValue`] if `target` is [`Pinned`]. Use the slice's `fill` for that.
+    /// - [`Error::Capture`] if the call is not [captured](Self::capture), and captured work uses
+    ///   `target`.
+    /// - The [common errors](crate::Error#common-errors).
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # let device = cuda_runtime::Device::auto()?;
+    /// let mut buffer = device.upload(&[1, 2])?;
+    /// device.zero(&mut buffer)?;
+    /// assert_eq!(buffer.to_vec()?, [0, 0]);
+    /// # Ok::<(), cuda_runtime::Error>(())
+    /// ```
     pub fn zero<T: Element>(&self, target: impl CopyTarget<T>) -> Result<()> {
         let (target, _) = target.elements();
         self.context().require_same_device(target.context(), || "the buffer to zero".into())?;

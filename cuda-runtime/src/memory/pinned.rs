@@ -14,11 +14,25 @@ use crate::error::{Error, Result};
 use crate::lock::lock;
 use crate::stream::{Allocation, Backing, PinnedBlock, Stream, WorkKind, is_in_capture};
 
-/// An array in page-locked host memory. It derefs to a slice.
+/// An array in page-locked (pinned) host memory, from [`Stream::pinned`]. It derefs to a slice.
 ///
-/// [`Stream::copy`] moves it to and from the device without blocking, and the deref waits for
-/// those copies. As the slice of an [`In`](crate::In) or an [`Out`](crate::Out) it needs no staging,
-/// unless its elements have padding.
+/// [`Stream::copy`] moves the elements to and from the device without blocking, and dereferencing
+/// waits for those copies. A pinned slice in an [`In`](crate::In) or an [`Out`](crate::Out) is not
+/// copied through a staging buffer on the host, unless its elements have padding.
+///
+/// # Examples
+///
+/// ```
+/// # let device = cuda_runtime::Device::auto()?;
+/// let (mut host, mut buffer) = (device.pinned::<u32>(3)?, device.zeros(3)?);
+/// host.copy_from_slice(&[1, 2, 3]);
+/// device.copy(&host, &mut buffer)?;
+/// device.zero(buffer.slice_mut(..1))?;
+/// device.copy(&buffer, &mut host)?;
+/// // Reading `host` waits for the copy into it.
+/// assert_eq!(*host, [0, 2, 3]);
+/// # Ok::<(), cuda_runtime::Error>(())
+/// ```
 pub struct Pinned<T> {
     allocation: Arc<Allocation>,
     pub(super) len: usize,
@@ -26,7 +40,14 @@ pub struct Pinned<T> {
 }
 
 impl Stream {
-    /// Page-locked host memory with `len` zeros.
+    /// Allocates `len` zeros in page-locked host memory, like `cudaHostAlloc`.
+    ///
+    /// [`Pinned`] has an example.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfHostMemory`] if the host cannot allocate or pin that much, and the
+    /// [common errors](crate::Error#common-errors).
     pub fn pinned<T: Element>(&self, len: usize) -> Result<Pinned<T>> {
         let context = self.context();
         context.check_fault()?;
@@ -61,12 +82,12 @@ impl Stream {
 }
 
 impl<T: Element> Pinned<T> {
-    /// The number of elements. Unlike the slice's, it waits for nothing.
+    /// The number of elements. Unlike dereferencing, this does not wait for copies.
     pub fn len(&self) -> usize {
         self.len
     }
 
-    /// Whether it has no elements.
+    /// Whether there are no elements.
     pub fn is_empty(&self) -> bool {
         self.len == 0
     }

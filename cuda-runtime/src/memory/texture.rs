@@ -16,11 +16,35 @@ use crate::element::opaque::TextureObject;
 use crate::element::vector::*;
 use crate::error::{Error, Result};
 
-/// A texture object that reads a buffer, which it borrows.
+/// A CUDA texture object that reads a borrowed buffer, from [`Buffer::texture`] or
+/// [`Buffer::texture_2d`].
 ///
-/// A kernel takes its [`handle`](Self::handle) by value, so launches do not see the buffer. Instead,
-/// making a texture waits for the writes to the buffer, and dropping it waits for all the device's
-/// streams. The simulator has no textures.
+/// A kernel takes the texture's [`handle`](Self::handle) by value, so the runtime cannot tell which
+/// launches read the buffer. Instead, creating a texture waits for pending writes to the buffer,
+/// and dropping the texture waits for all the device's streams. So reuse a texture across launches.
+///
+/// # Examples
+///
+/// The simulator has no textures, so this needs a GPU.
+///
+/// ```no_run
+/// use cuda_runtime::{Device, Out, cuda_kernel};
+///
+/// cuda_kernel! {
+///     __global__ void fetch(float *out, cudaTextureObject_t texture) {
+///         out[threadIdx.x] = tex1Dfetch<float>(texture, threadIdx.x);
+///     }
+/// }
+///
+/// let device = Device::gpu(0)?;
+/// let buffer = device.upload(&[1.0f32, 2.0])?;
+/// let texture = buffer.texture()?;
+/// let mut out = [0.0; 2];
+/// // SAFETY: `out` has an element for each thread, and `texture` outlives the launch.
+/// unsafe { fetch(device.launch(1, 2), Out(&mut out), texture.handle()) }?;
+/// assert_eq!(out, [1.0, 2.0]);
+/// # Ok::<(), cuda_runtime::Error>(())
+/// ```
 pub struct Texture<'a> {
     context: &'a Context,
     handle: TextureObject,
@@ -35,7 +59,21 @@ mod sealed {
 }
 
 /// An element that a texture can hold: an integer of up to 32 bits, `f16` or `f32`, or a vector of
-/// two or four of them.
+/// two or four of them. Other crates cannot implement this trait.
+///
+/// # Examples
+///
+/// ```no_run
+/// use cuda_runtime::{Buffer, Device, Result, Texel, Texture, Uchar4};
+///
+/// fn textures<T: Texel>(layers: &[Buffer<T>]) -> Result<Vec<Texture<'_>>> {
+///     layers.iter().map(|layer| layer.texture()).collect()
+/// }
+///
+/// let layers = [Device::gpu(0)?.zeros::<Uchar4>(256)?];
+/// assert_eq!(textures(&layers)?.len(), 1);
+/// # Ok::<(), cuda_runtime::Error>(())
+/// ```
 pub trait Texel: Element + sealed::Format {}
 
 macro_rules! texels {
@@ -62,13 +100,42 @@ texels! {
 macro_rules! constructors {
     ($type:ty) => {
         impl<T: Texel> $type {
-            /// A 1-D texture of all the elements, for `tex1Dfetch`.
+            /// Creates a 1-D texture of all the elements, for `tex1Dfetch`.
+            ///
+            /// [`Texture`] has an example.
+            ///
+            /// # Errors
+            ///
+            /// - [`Error::InvalidValue`] if there are no elements or more than the device allows,
+            ///   or if their address is not a multiple of the device's `texture_alignment`.
+            /// - [`Error::Unsupported`] on the simulator.
+            /// - The [common errors](crate::Error#common-errors).
             pub fn texture(&self) -> Result<Texture<'_>> {
                 Texture::new::<T>(self.region(), None, Sampling::default())
             }
 
-            /// A 2-D texture for `tex2D`, of `height` rows of `width` elements that start `pitch`
-            /// elements apart. A row's start must have the device's `texture_pitch_alignment`.
+            /// Creates a 2-D texture for `tex2D`, of `height` rows of `width` elements. Each row
+            /// starts `pitch` elements after the one before.
+            ///
+            /// # Errors
+            ///
+            /// - [`Error::InvalidValue`] if a size is 0 or over the device's limit, if
+            ///   `width > pitch` or `height * pitch > len`, if the address is not a multiple of the
+            ///   device's `texture_alignment`, if the pitch in bytes is not a multiple of its
+            ///   `texture_pitch_alignment`, or if `sampling` breaks a rule of [`Sampling`].
+            /// - [`Error::Unsupported`] on the simulator.
+            /// - The [common errors](crate::Error#common-errors).
+            ///
+            /// # Examples
+            ///
+            /// ```no_run
+            /// use cuda_runtime::{Device, Sampling};
+            ///
+            /// // 50 rows of 100 pixels, each row padded to 128.
+            /// let image = Device::gpu(0)?.zeros::<f32>(50 * 128)?;
+            /// assert!(image.texture_2d(100, 50, 128, Sampling::default().linear()).is_ok());
+            /// # Ok::<(), cuda_runtime::Error>(())
+            /// ```
             pub fn texture_2d(
                 &self,
                 width: usize,
@@ -118,7 +185,8 @@ impl<'a> Texture<'a> {
         Ok(Self { context, handle, buffer: PhantomData })
     }
 
-    /// What a `cudaTextureObject_t` parameter takes. It is valid while this texture lives.
+    /// The value to pass for a `cudaTextureObject_t` parameter. It is valid while this texture
+    /// lives.
     pub fn handle(&self) -> TextureObject {
         self.handle
     }

@@ -11,16 +11,38 @@ use crate::error::{Error, Result};
 use crate::staging;
 use crate::stream::WorkKind;
 
-/// A part of a [`Buffer`] that is borrowed for reading.
+/// A part of a [`Buffer`] that is borrowed for reading: the device's `&[T]`.
+///
+/// Pass a view for a pointer that a kernel reads, or as the source of a copy.
+///
+/// # Examples
+///
+/// ```
+/// # let device = cuda_runtime::Device::auto()?;
+/// let buffer = device.upload(&[1, 2, 3, 4])?;
+/// let middle = buffer.slice(1..3);
+/// assert_eq!(middle.to_vec()?, [2, 3]);
+/// # Ok::<(), cuda_runtime::Error>(())
+/// ```
 pub struct View<'a, T> {
     region: Region<'a>,
     pub(super) len: usize,
     element: PhantomData<&'a [T]>,
 }
 
-/// A part of a [`Buffer`] that is borrowed for writing.
+/// A part of a [`Buffer`] that is borrowed for writing: the device's `&mut [T]`.
 ///
-/// Work on parts that do not overlap may overlap in time.
+/// Different streams may work on disjoint parts of one buffer at the same time.
+///
+/// # Examples
+///
+/// ```
+/// # let device = cuda_runtime::Device::auto()?;
+/// let mut buffer = device.upload(&[1, 2, 3, 4])?;
+/// device.zero(buffer.slice_mut(2..))?;
+/// assert_eq!(buffer.to_vec()?, [1, 2, 0, 0]);
+/// # Ok::<(), cuda_runtime::Error>(())
+/// ```
 pub struct ViewMut<'a, T> {
     region: Region<'a>,
     pub(super) len: usize,
@@ -90,38 +112,68 @@ macro_rules! reading {
                 self.len
             }
 
-            /// Whether it has no elements.
+            /// Whether there are no elements.
             pub fn is_empty(&self) -> bool {
                 self.len == 0
             }
 
-            /// The address of the first element. Work that goes through it is not ordered, and
-            /// does not keep the memory alive.
+            /// The device address of the first element.
+            ///
+            /// The pointer does not keep the memory alive, and work that uses the pointer is not
+            /// ordered against other streams. [`DevicePtr`] has an example.
             pub fn as_ptr(&self) -> DevicePtr<T> {
                 DevicePtr::from_address(self.region().address())
             }
 
-            /// Borrows the elements in `range`.
+            /// Borrows the elements in `range`. [`View`] has an example.
             ///
             /// # Panics
             ///
-            /// If the range is out of bounds, as with a slice. [`Self::try_slice`] does not.
+            /// If the range is out of bounds. [`Self::try_slice`] returns an error instead.
             #[track_caller]
             pub fn slice(&self, range: impl RangeBounds<usize>) -> View<$life, T> {
                 in_range(self.try_slice(range))
             }
 
-            /// Borrows the elements in `range`, or fails if it is out of bounds.
+            /// Borrows the elements in `range`, like [`Self::slice`] but without a panic.
+            ///
+            /// # Errors
+            ///
+            /// [`Error::InvalidValue`] if the range is out of bounds, or starts after its end.
             pub fn try_slice(&self, range: impl RangeBounds<usize>) -> Result<View<$life, T>> {
                 View { region: self.region(), len: self.len, element: PhantomData }.part(range)
             }
 
-            /// Waits for the work that writes it, and copies it to the host.
+            /// Waits for pending writes to the elements, and copies them into a new `Vec`.
+            ///
+            /// # Errors
+            ///
+            /// - [`Error::OutOfHostMemory`] if the `Vec` cannot be allocated.
+            /// - [`Error::Capture`] inside a [capture](crate::Stream::capture) whose work so far
+            ///   writes the elements.
+            /// - The [common errors](crate::Error#common-errors).
             pub fn to_vec(&self) -> Result<Vec<T>> {
                 to_vec(self.region(), self.len)
             }
 
-            /// Waits for the work that writes it, and copies it into a slice of the same length.
+            /// Waits for pending writes to the elements, and copies them into `target`.
+            ///
+            /// # Errors
+            ///
+            /// - [`Error::LengthMismatch`] if `target` has a different length.
+            /// - [`Error::Capture`] inside a [capture](crate::Stream::capture) whose work so far
+            ///   writes the elements.
+            /// - The [common errors](crate::Error#common-errors).
+            ///
+            /// # Examples
+            ///
+            /// ```
+            /// # let device = cuda_runtime::Device::auto()?;
+            /// let mut tail = [0; 2];
+            /// device.upload(&[1, 2, 3])?.slice(1..).copy_to_slice(&mut tail)?;
+            /// assert_eq!(tail, [2, 3]);
+            /// # Ok::<(), cuda_runtime::Error>(())
+            /// ```
             pub fn copy_to_slice(&self, target: &mut [T]) -> Result<()> {
                 same_length(self.len, target.len())?;
                 let region = self.region();
@@ -146,17 +198,22 @@ reading!(ViewMut<'a>, '_);
 macro_rules! writing {
     ($type:ty) => {
         impl<T: Element> $type {
-            /// Borrows the elements in `range` for writing.
+            /// Borrows the elements in `range` for writing. [`ViewMut`] has an example.
             ///
             /// # Panics
             ///
-            /// If the range is out of bounds, as with a slice. [`Self::try_slice_mut`] does not.
+            /// If the range is out of bounds. [`Self::try_slice_mut`] returns an error instead.
             #[track_caller]
             pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> ViewMut<'_, T> {
                 self.slice(range).exclusive()
             }
 
-            /// Borrows the elements in `range` for writing, or fails if it is out of bounds.
+            /// Borrows the elements in `range` for writing, like [`Self::slice_mut`] but without a
+            /// panic.
+            ///
+            /// # Errors
+            ///
+            /// [`Error::InvalidValue`] if the range is out of bounds, or starts after its end.
             pub fn try_slice_mut(
                 &mut self,
                 range: impl RangeBounds<usize>,
@@ -164,17 +221,39 @@ macro_rules! writing {
                 self.try_slice(range).map(View::exclusive)
             }
 
-            /// Borrows the elements before `middle` and those from it on, both for writing.
+            /// Borrows `..middle` and `middle..` for writing, as two disjoint views.
             ///
             /// # Panics
             ///
-            /// If `middle` is greater than the length, as with a slice.
+            /// If `middle` is greater than the length.
+            ///
+            /// # Examples
+            ///
+            /// ```
+            /// # let device = cuda_runtime::Device::auto()?;
+            /// let mut buffer = device.upload(&[1, 2, 0, 0])?;
+            /// let (left, right) = buffer.split_at_mut(2);
+            /// device.copy(&left, right)?;
+            /// assert_eq!(buffer.to_vec()?, [1, 2, 1, 2]);
+            /// # Ok::<(), cuda_runtime::Error>(())
+            /// ```
             #[track_caller]
             pub fn split_at_mut(&mut self, middle: usize) -> (ViewMut<'_, T>, ViewMut<'_, T>) {
                 (self.slice(..middle).exclusive(), self.slice(middle..).exclusive())
             }
 
-            /// Overwrites it with a slice of the same length, and returns when that is done.
+            /// Overwrites the elements with `source`. Blocks until the copy is done.
+            ///
+            /// [`Buffer`] has an example.
+            ///
+            /// # Errors
+            ///
+            /// - [`Error::LengthMismatch`] if `source` has a different length.
+            /// - [`Error::OutOfHostMemory`] if the elements have padding, and the host has no room
+            ///   for a temporary copy in which to zero it.
+            /// - [`Error::Capture`] inside a [capture](crate::Stream::capture) whose work so far
+            ///   uses the elements.
+            /// - The [common errors](crate::Error#common-errors).
             pub fn copy_from_slice(&mut self, source: &[T]) -> Result<()> {
                 same_length(source.len(), self.len)?;
                 let region = self.region();

@@ -11,7 +11,20 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::order::Timeline;
 
-/// A point in a stream's work, from [`Stream::record`].
+/// A CUDA event: a point in a stream's work, to wait for or to time. [`Stream::record`] makes one.
+///
+/// # Examples
+///
+/// ```
+/// # let device = cuda_runtime::Device::auto()?;
+/// let mut buffer = device.zeros::<f32>(1024)?;
+/// let start = device.record()?;
+/// device.zero(&mut buffer)?;
+/// let end = device.record()?;
+/// println!("zeroing took {:?}", end.elapsed_since(&start)?);
+/// assert!(start.elapsed_since(&end)?.is_zero());
+/// # Ok::<(), cuda_runtime::Error>(())
+/// ```
 pub struct Event {
     context: Arc<Context>,
     id: EventId,
@@ -21,7 +34,14 @@ pub struct Event {
 }
 
 impl Stream {
-    /// Marks the point after the work enqueued so far.
+    /// Records an event after the work enqueued so far, like `cudaEventRecord`.
+    ///
+    /// [`Event`] has an example.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Capture`](crate::Error::Capture) on the stream of a [capture](Self::capture), and
+    /// the [common errors](crate::Error#common-errors).
     pub fn record(&self) -> Result<Event> {
         self.refuse_in_capture("`record`")?;
         let event = self.new_event(true)?;
@@ -30,10 +50,33 @@ impl Stream {
         Ok(event)
     }
 
-    /// Makes the work enqueued from now on wait for `event`, which may be another device's.
+    /// Makes the work that is enqueued on this stream from now on wait for `event`, like
+    /// `cudaStreamWaitEvent`.
     ///
-    /// Buffers need no such call. It is for order that the runtime cannot see, as through a
-    /// [`DevicePtr`](crate::DevicePtr).
+    /// Work on buffers is ordered without this call. Use it for dependencies that the runtime
+    /// cannot see, such as accesses through a [`DevicePtr`](crate::DevicePtr).
+    ///
+    /// The event may belong to another device. If one of the two devices is a simulator, this call
+    /// then blocks until the event is reached.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Capture`](crate::Error::Capture) on the stream of a [capture](Self::capture), and
+    /// the [common errors](crate::Error#common-errors).
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # let device = cuda_runtime::Device::auto()?;
+    /// let (producer, consumer) = (device.new_stream()?, device.new_stream()?);
+    /// let mut buffer = device.upload(&[1, 2])?;
+    /// producer.zero(&mut buffer)?;
+    /// consumer.wait(&producer.record()?)?;
+    /// // SAFETY: `consumer` waits for the zeroing, and `buffer` is not used while `alias` lives.
+    /// let alias = unsafe { consumer.buffer_from_raw(buffer.as_ptr(), 2) }?;
+    /// assert_eq!(alias.to_vec()?, [0, 0]);
+    /// # Ok::<(), cuda_runtime::Error>(())
+    /// ```
     pub fn wait(&self, event: &Event) -> Result<()> {
         self.refuse_in_capture("`wait`")?;
         let (own, other) = (self.context(), &event.context);
@@ -54,15 +97,26 @@ impl Stream {
 }
 
 impl Event {
-    /// Blocks until the stream has reached this point.
+    /// Blocks until the stream has reached this event.
+    ///
+    /// # Errors
+    ///
+    /// Only the [common errors](crate::Error#common-errors).
     pub fn synchronize(&self) -> Result<()> {
         self.context.call(|backend| backend.synchronize_event(self.id))?;
         self.timeline.mark_complete(self.ticket);
         Ok(())
     }
 
-    /// Waits for both events, and gives the device's time from `earlier` to this one, or zero if
-    /// this one came first.
+    /// Waits for both events, and returns the time on the device from `earlier` to this event, or
+    /// zero if this event came first.
+    ///
+    /// [`Event`] has an example.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::WrongDevice`](crate::Error::WrongDevice) if the events belong to different devices,
+    /// and the [common errors](crate::Error#common-errors).
     pub fn elapsed_since(&self, earlier: &Event) -> Result<Duration> {
         self.context.require_same_device(&earlier.context, || "the earlier event".into())?;
         earlier.synchronize()?;
@@ -94,6 +148,10 @@ impl fmt::Debug for Event {
 }
 
 /// Whether the stream has reached `event`. It never blocks, which lets tests see what overlaps.
+///
+/// # Errors
+///
+/// Only the [common errors](crate::Error#common-errors).
 pub fn is_done(event: &Event) -> Result<bool> {
     event.context.call(|backend| backend.is_event_complete(event.id))
 }

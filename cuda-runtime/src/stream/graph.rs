@@ -13,9 +13,25 @@ use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::lock::lock;
 
-/// Launches and copies that replay with one call, from [`Stream::capture`].
+/// A CUDA graph: launches and copies that [`Stream::capture`] has recorded, and that
+/// [`Stream::replay`] enqueues with one call.
 ///
-/// It keeps the buffers and the pinned memory that it uses alive.
+/// A graph keeps the buffers and the pinned memory that it uses alive.
+///
+/// # Examples
+///
+/// ```
+/// # let device = cuda_runtime::Device::auto()?;
+/// let (mut input, mut buffer) = (device.pinned::<u32>(1)?, device.zeros(1)?);
+/// let graph = device.capture(|stream| stream.copy(&input, &mut buffer))?;
+/// for value in [1, 2] {
+///     input[0] = value;
+///     // SAFETY: no reference into `input` is live, and the graph has no launch.
+///     unsafe { device.replay(&graph) }?;
+///     assert_eq!(buffer.to_vec()?, [value]);
+/// }
+/// # Ok::<(), cuda_runtime::Error>(())
+/// ```
 pub struct Graph {
     context: Arc<Context>,
     /// The driver does not allow two threads to launch one graph at the same moment.
@@ -57,17 +73,45 @@ impl Drop for Capture {
 }
 
 impl Stream {
-    /// Collects the work that `work` puts on the stream that it is lent, and runs none of it.
+    /// Records work as a [`Graph`], without running it.
     ///
-    /// A call that would block is an error on that stream. Scalar arguments are fixed now; the
-    /// contents of buffers are read at each replay.
+    /// `work` is called with a private stream, which records the launches, copies and zeroing that
+    /// are enqueued on it. Scalar arguments are fixed now, while the contents of buffers are read
+    /// at each replay.
+    ///
+    /// Whatever `work` does through the device, another stream or the host is not captured, and
+    /// runs at once. In that way `work` may allocate, upload, and write memory or a variable before
+    /// its first captured use.
     ///
     /// # Errors
     ///
-    /// What `work` does through the device, another stream or the host is not captured, and runs at
-    /// once. That is an [`Error::Capture`] if it conflicts with work that was captured before it,
-    /// or if it leaves the graph empty. `work` may allocate, upload, and write memory or a variable
-    /// before its first captured use.
+    /// - Any error that `work` returns. On the private stream, a call that would block, an event,
+    ///   and a capture or a replay of another graph each return [`Error::Capture`].
+    /// - [`Error::Capture`] if work that was not captured conflicts with work that was captured
+    ///   before it, or if all the work went to other streams and left the graph empty.
+    /// - [`Error::Capture`] if this stream is itself a capture's, or if a buffer that `work` lent
+    ///   to cudarc is still lent when `work` returns.
+    /// - The [common errors](crate::Error#common-errors).
+    ///
+    /// # Panics
+    ///
+    /// Only if `work` panics. The capture is then ended and discarded.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use cuda_runtime::Error;
+    ///
+    /// # let device = cuda_runtime::Device::auto()?;
+    /// let mut buffer = device.upload(&[1, 2])?;
+    /// let _graph = device.capture(|stream| stream.zero(&mut buffer))?;
+    /// assert_eq!(buffer.to_vec()?, [1, 2]); // Nothing has run yet.
+    ///
+    /// // A mistake: this uses `device` in place of the closure's stream.
+    /// let missed = device.capture(|_stream| device.zero(&mut buffer));
+    /// assert!(matches!(missed, Err(Error::Capture { .. })));
+    /// # Ok::<(), cuda_runtime::Error>(())
+    /// ```
     pub fn capture(&self, work: impl FnOnce(&Stream) -> Result<()>) -> Result<Graph> {
         self.refuse_in_capture("another `capture`")?;
         let private = Stream::create(self.context(), Some(self.clone()))?;
@@ -79,16 +123,27 @@ impl Stream {
         capture.end().expect("only this function ends its capture")
     }
 
-    /// Enqueues all the work of `graph`, in order with other work on its buffers.
+    /// Enqueues all the work of `graph`, in order with other work on the graph's buffers.
+    ///
+    /// [`Graph`] has an example.
     ///
     /// # Safety
     ///
-    /// A graph uses its memory without borrowing it. So:
+    /// A graph uses its memory without borrowing it, so the caller must ensure the following:
     ///
-    /// - No reference into a [`Pinned`](crate::Pinned) that the graph copies to, and no mutable
-    ///   one into one that it copies from, may be live across this call or made during it.
-    /// - What each `unsafe` launch in the graph demands must hold for what its buffers contain now,
-    ///   and what it reaches by a raw address, a texture or a cudarc slice must still be there.
+    /// - If the graph copies to a [`Pinned`](crate::Pinned), no reference into that memory is live
+    ///   across this call or made during it. If the graph only copies from a `Pinned`, the same
+    ///   applies to mutable references.
+    /// - Each `unsafe` launch in the graph is still sound with the current contents of its buffers,
+    ///   and any memory that it reaches through a raw address, a texture or a cudarc slice is still
+    ///   allocated.
+    ///
+    /// # Errors
+    ///
+    /// - [`Error::WrongDevice`] if the graph was captured on another device.
+    /// - [`Error::Capture`] on the stream of a [capture](Self::capture), or if the replay conflicts
+    ///   with work that this thread is capturing.
+    /// - The [common errors](crate::Error#common-errors).
     pub unsafe fn replay(&self, graph: &Graph) -> Result<()> {
         self.refuse_in_capture("`replay`")?;
         self.context().require_same_device(&graph.context, || "the graph".into())?;

@@ -15,10 +15,26 @@ use crate::order::Timeline;
 /// How many other streams a stream remembers having waited for. Forgetting only repeats a wait.
 pub(super) const WAIT_CACHE_SLOTS: usize = 32;
 
-/// A queue of work on one device. Clones are the same stream.
+/// A CUDA stream: a queue of work on one device. Clones are handles to the same stream.
 ///
-/// Work on one stream runs in order, and work on different streams may overlap. Where two
-/// operations use the same memory and one writes it, the later one waits by itself.
+/// A [`Device`](crate::Device) derefs to its default stream, and
+/// [`Device::new_stream`](crate::Device::new_stream) makes others. Work on one stream runs in
+/// order, and work on different streams may overlap. If two operations use the same memory and one
+/// of them writes it, the runtime makes the later one wait, so you need no events for that.
+///
+/// # Examples
+///
+/// ```
+/// # let device = cuda_runtime::Device::auto()?;
+/// let (first, second) = (device.new_stream()?, device.new_stream()?);
+/// let a = device.upload(&[1, 2, 3])?;
+/// let (mut b, mut c) = (device.zeros(3)?, device.zeros(3)?);
+/// first.copy(&a, &mut b)?;
+/// // This reads `b`, so it waits for the copy on `first`.
+/// second.copy(&b, &mut c)?;
+/// assert_eq!(c.to_vec()?, [1, 2, 3]);
+/// # Ok::<(), cuda_runtime::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Stream(pub(super) Arc<StreamState>);
 
@@ -93,7 +109,12 @@ impl Stream {
 
     /// Blocks until the work enqueued on this stream so far is done.
     ///
-    /// This is where the fault of a kernel that was only enqueued shows.
+    /// # Errors
+    ///
+    /// - [`Error::Fault`] if a kernel has failed, which its launch on a GPU may have returned too
+    ///   early to report.
+    /// - [`Error::Capture`] on the stream of a [capture](Self::capture).
+    /// - The other [common errors](crate::Error#common-errors).
     pub fn synchronize(&self) -> Result<()> {
         self.refuse_in_capture("`synchronize`")?;
         let ticket = self.0.timeline.submitted();
@@ -104,8 +125,8 @@ impl Stream {
 
     /// The `CUstream`, valid while this stream lives, or `None` on the simulator.
     ///
-    /// Work that others put on it keeps its place in the stream, but is not ordered against this
-    /// crate's work on other streams.
+    /// Work that another library enqueues through this handle runs in order with the rest of this
+    /// stream's work. The runtime does not order it against work on other streams.
     pub fn as_raw(&self) -> Option<*mut c_void> {
         self.update_conflict_check(|conflicts| conflicts.has_work = true);
         self.context().gpu().map(|_| std::ptr::with_exposed_provenance_mut(self.id().0))
