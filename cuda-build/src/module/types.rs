@@ -46,7 +46,7 @@ impl Type {
 }
 
 /// What makes two C++ types the same type: the mangled name, which has the namespaces and the
-/// template arguments. It is the same in every image, and in every call that sees the type.
+/// template arguments. It is the same in every image of a module.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct TypeId(pub(crate) String);
 

@@ -189,7 +189,8 @@ fn parse_probe_symbol(symbol: &str) -> Option<(Id, TypeInfo)> {
     let (id, rest) = symbol.split_once("P10__ck_factsILy")?;
     let (size, rest) = rest.split_once("ELy")?;
     let (align, rest) = rest.split_once("ELb")?;
-    let (signed, identity) = rest.split_once('E')?;
+    // The last `E` closes the list of template arguments.
+    let (signed, identity) = rest.strip_suffix('E')?.split_once('E')?;
     let info = TypeInfo {
         size: size.parse().ok()?,
         align: align.parse().ok()?,

@@ -1,10 +1,11 @@
-//! Prepared kernels, tried on a crate that an earlier release prepared.
+//! Prepared kernels, tried on a crate that an earlier release prepared. `fixtures/format-2` holds the
+//! same crate's file in that format.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use cuda_build::__private::{
-    FOLDER, Kernel, Lane, Packing, Role, Scalar, Shape, Type, Vector, prepared_files,
+    Alias, FOLDER, Kernel, Lane, Packing, Role, Scalar, Shape, Type, Vector, prepared_files,
 };
 
 use crate::{Outcome, Project, assert_fits};
@@ -108,6 +109,31 @@ fn format_1_reads_as_it_was_written() {
     assert_eq!(variables(scale), [vec![0], vec![]]);
     assert_eq!(variables(&interface.kernels[1]), [[1], [1]]);
     assert!(scale.code[0].is_straight_line && !module.images[0].prints);
+}
+
+#[test]
+fn format_2_holds_the_same_interface_and_each_types_identity() {
+    let old = call(&project(false), "", "");
+    let project = project(false);
+    fs::copy(
+        &prepared_files(Path::new(&FIXTURE.replace("format-1", "format-2")))[0],
+        stored(&project),
+    )
+    .unwrap();
+    let new = call(&project, "", "");
+    assert!(is_prepared(&new));
+    assert_eq!(new.module().compiler, old.module().compiler);
+    assert!(new.module().images[0].cubin.starts_with(b"\x7fELF"));
+    assert!(new.module().images[0].ptx.contains(".target sm_75"));
+
+    let mut interface = new.module().interface.clone();
+    let ids: Vec<_> = interface.definitions.iter_mut().map(|it| it.id.take()).collect();
+    assert_eq!(format!("{:?}", ids[0]), "Some(TypeId(\"10WideStruct\"))");
+    // The release recorded no typedef with its namespaces.
+    for definition in &mut interface.definitions {
+        definition.aliases.retain(|it| matches!(it, Alias::Sibling(_)));
+    }
+    assert_eq!(interface, old.module().interface);
 }
 
 #[test]
