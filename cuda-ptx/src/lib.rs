@@ -1,16 +1,9 @@
 //! The PTX parser, printer and analyses behind `cuda_kernel!` and its simulator. It has no public
 //! interface.
 //!
-//! The layers, lowest first:
-//!
-//! - `ir` is the typed, editable model of a module. `ir/opcode.rs` and `ir/modifier.rs` list the
-//!   instructions and modifiers that it knows. Any others are carried along as text.
-//! - `parse` turns text into the model, with registers, labels and variables resolved, and `print`
-//!   turns the model back into text.
-//! - `analysis` works on the model: the control-flow graph, which parameter an address comes from,
-//!   what a kernel reads and writes, and which source line an instruction has.
-//! - `demangle` reads names out of C++ symbols, and `text` has the few jobs that cannot parse first.
-//! - `outline` parses and analyses a module, and keeps only what a launcher needs.
+//! `parse` turns text into the typed, editable model in `ir`, which prints as text again. An
+//! instruction or a modifier that the model does not know is carried along as text. `outline` parses
+//! and analyses a module, and keeps only what a launcher needs:
 //!
 //! ```
 //! let ptx = "

@@ -51,26 +51,7 @@
 
 #![warn(clippy::missing_errors_doc, clippy::missing_panics_doc)]
 
-// The modules are layers, listed here from the lowest up. Each uses only those listed before it.
-// A higher layer may add methods to a lower layer's type, as `launch` does to `Stream`; lower layers
-// do not call them.
-//
-//   lock        taking a mutex past poisoning
-//   error       `Error` and its messages
-//   element     the types that device memory holds
-//   code        what the macro embeds: images, modules and signatures
-//   descriptor  shapes, raw arguments and texture layouts, as a backend takes them
-//   backend     the `Backend` trait, with the NVIDIA driver and the simulator behind it
-//   order       timelines and the ledger, which say what an operation must wait for
-//   context     the state of one device
-//   stream      streams, events, graphs and stream-ordered allocations
-//   staging     copies between ordinary host memory and the device
-//   memory      buffers, views, pinned memory and textures
-//   device      choosing and opening a device
-//   kernel      loading kernels and variables on a device
-//   launch      validating, staging, enqueuing and finishing a launch
-//   interop     conversions to and from cudarc's types
-//   front       the `cuda_kernel!` macro
+// docs/architecture.md lists these modules as layers. Each uses only those below it.
 mod backend;
 mod code;
 mod context;

@@ -39,23 +39,6 @@
 //! the launch's blocks and warps, and `interpret` executes each operation for all the active lanes
 //! of a warp at once. Everything runs on the calling thread in a fixed order, so every run of a
 //! launch gives the same result.
-//!
-//! # Layers
-//!
-//! A module uses only the rows above its own.
-//!
-//! | Modules | Job |
-//! |---|---|
-//! | `error`, `limits`, `lanes`, `launch`, `float` | Plain types, and floating-point arithmetic. |
-//! | `memory`, `fault` | The address space and global memory; a failed check. |
-//! | `program` | The operations that the decoder emits and the interpreter runs. |
-//! | `decode` | Turns a PTX kernel into a program. |
-//! | `module` | A loaded module, its variables and its kernels. |
-//! | `bounds`, `race` | The bounds check of global memory, and the data race detector. |
-//! | `state` | The state of a running grid, its blocks and their warps. |
-//! | `interpret` | Runs one warp until it exits, waits or yields. |
-//! | `run` | Validates a launch, schedules its warps, and completes barriers. |
-//! | `device` | The entry points. |
 
 #![forbid(unsafe_code)]
 
