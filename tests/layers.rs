@@ -48,7 +48,9 @@ fn a_module_uses_only_the_rows_above_its_own() {
             };
             found.insert(module.to_owned());
             let text = fs::read_to_string(file.path()).unwrap();
-            let code: String = text.lines().filter_map(|line| line.split("//").next()).collect();
+            // A link in a comment or in a `doc` attribute is no import.
+            let lines = text.lines().filter(|line| !line.trim_start().starts_with("#[doc"));
+            let code: String = lines.filter_map(|line| line.split("//").next()).collect();
             // A name that the root exports has no row, and so cannot hide where it comes from.
             let is_lower = |used| rows.get(used).is_some_and(|row| Some(row) < rows.get(module));
             let upward = names_after(&code, "crate::").filter(|&it| it != module && !is_lower(it));

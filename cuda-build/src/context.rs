@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
+use crate::cache::Cache;
 use crate::environment::Environment;
 use crate::parallel::JobLimit;
 use crate::request::Profile;
-use crate::store::Cache;
 use crate::toolkit::Search;
 
 /// The machine, the crate and the profile of a build.

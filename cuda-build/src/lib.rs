@@ -10,6 +10,7 @@
 //! ```
 
 mod arch;
+mod cache;
 mod call;
 mod compiler;
 mod context;
@@ -17,10 +18,10 @@ mod diagnose;
 mod diagnostic;
 mod editor;
 mod environment;
-mod likely;
 mod module;
 mod parallel;
 mod pipeline;
+mod placeholders;
 mod plan;
 mod prepared;
 mod query;
@@ -30,7 +31,6 @@ mod scan;
 mod script;
 mod source;
 mod spelling;
-mod store;
 mod toolkit;
 
 pub use script::compile_kernels;
@@ -45,9 +45,9 @@ pub mod __private {
     pub use crate::diagnostic::{Diagnostic, Place};
     pub use crate::editor::{in_editor, module_for_editor};
     pub use crate::environment::{ARCH, CACHE, Environment, NVCC_VARIABLES, SURVEY, TOOLKIT};
-    pub use crate::likely::{Guess, LikelyItems};
     pub use crate::module::*;
     pub use crate::pipeline::{Build, build};
+    pub use crate::placeholders::{Guess, LikelyItems};
     pub use crate::prepared::{FOLDER, files as prepared_files};
     pub use crate::query::{Code, Launcher, Purpose, Query, Record};
     pub use crate::request::{CompilerKind, Profile, Request};

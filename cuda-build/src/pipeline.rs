@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::arch::NewerArchs;
+use crate::cache::Key;
 use crate::compiler;
 use crate::compiler::flags::Flags;
 use crate::context::{Context, Mode};
@@ -22,7 +23,6 @@ use crate::plan::Plan;
 use crate::prepared;
 use crate::request::Request;
 use crate::source::{self, Unit, header_names};
-use crate::store::Key;
 use crate::toolkit::{Toolkit, gpus};
 
 /// The result of building a request.

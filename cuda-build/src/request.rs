@@ -32,8 +32,8 @@ pub struct Request {
 }
 
 /// The `define` and `instantiate` options without the parentheses that are added around an
-/// expression that `macro_rules!` substitutes. The name of a prepared file of format 1 may be a
-/// hash of this form.
+/// expression that `macro_rules!` substitutes. A prepared file of format 1 may be named after this
+/// form, so `prepared/folder.rs` tries that name second. New options do not go here.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Ungrouped {
     pub(crate) defines: Vec<(String, String)>,

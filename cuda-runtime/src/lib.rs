@@ -59,12 +59,12 @@ mod descriptor;
 mod device;
 mod element;
 mod error;
-mod front;
 #[cfg(feature = "cudarc-0_19")]
 mod interop;
 mod kernel;
 mod launch;
 mod lock;
+mod macros;
 mod memory;
 mod order;
 mod staging;
@@ -77,12 +77,12 @@ pub use descriptor::{AddressMode, Sampling};
 pub use device::{Device, DeviceAttributes, MemoryInfo};
 pub use element::{DevicePtr, Element, opaque::*, vector::*};
 pub use error::{Error, FaultKind, LaunchSite, Result};
-#[doc(hidden)]
-pub use front::__expand;
 #[cfg(feature = "cudarc-0_19")]
 pub use interop::{Lent, LentMut};
 pub use kernel::{Global, KernelAttributes};
 pub use launch::{Dims, In, InOut, Input, Launch, Null, Out, Output};
+#[doc(hidden)]
+pub use macros::__expand;
 pub use memory::{Buffer, CopySource, CopyTarget, Pinned, Texel, Texture, View, ViewMut};
 pub use stream::{Event, Graph, Stream};
 

@@ -1,4 +1,4 @@
-//! Runs each supported form of each instruction on the simulator and on a GPU, and compares.
+//! Runs each form of each instruction that computes a value on the simulator and a GPU, and compares.
 //!
 //! Each form becomes a kernel of generated PTX, with one thread for each set of operands. Without a
 //! GPU, the simulator's results are compared with digests of an H100's. [`library`] does the like

@@ -1,7 +1,8 @@
 //! Parses a call's options, which are written as inner attributes (`#![...]`) before the source.
 //!
-//! A new option needs an entry in [`OPTIONS`], an arm in [`read_entry`], and a field in the request
-//! if it affects the compile.
+//! Each option has a row in [`OPTIONS`]. One that takes a list of values, separated by commas, has an
+//! arm in [`read_entry`]. Any other form is read in [`try_read`], where one without parentheses must
+//! come before the check for them. docs/architecture.md lists the further steps for a new option.
 
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 
@@ -73,15 +74,16 @@ fn try_read(call: &mut Call, group: &Group) -> Result<(), Report> {
             _ => return Err(expected(list.span(), "`trust` and a list of kernels")),
         },
         _ => {
-            let is_cuda = matches!(&*name, "define" | "instantiate");
+            let holds_cpp = matches!(&*name, "define" | "instantiate");
             let grouped =
-                if is_cuda { flatten_except_operands(list.stream()) } else { values.clone() };
+                if holds_cpp { flatten_except_operands(list.stream()) } else { values.clone() };
             for entry in entries(&grouped) {
                 let at = entry[0].span();
                 read_entry(call, &name, entry, &|what| expected(at, what))?;
             }
+            // Read the values again without added parentheses: see `Ungrouped`.
             let mut flat = Call::default();
-            for entry in entries(&values).into_iter().filter(|_| is_cuda) {
+            for entry in entries(&values).into_iter().filter(|_| holds_cpp) {
                 let _ = read_entry(&mut flat, &name, entry, &|what| expected(span, what));
             }
             call.request.ungrouped.defines.append(&mut flat.request.defines);
@@ -113,7 +115,10 @@ fn unknown(name: &str, span: Span) -> Report {
     let names = OPTIONS.map(|(name, _)| name);
     let help = match closest(name, names) {
         Some(meant) => format!("write `{meant}`"),
-        None => format!("the options are `{}(trust)`", names.join("`, `")),
+        None => {
+            let names = names.map(|name| if name == "unsafe" { "unsafe(trust)" } else { name });
+            format!("the options are `{}`", names.join("`, `"))
+        }
     };
     Report::new(span, format!("`{name}` is not an option of `cuda_kernel!`\nhelp: {help}"))
 }
@@ -186,7 +191,7 @@ fn read_entry(
             request.defines.push((name, value));
             Setting::Define(request.defines.len() - 1)
         }
-        _ => {
+        "instantiate" => {
             let (name, instance) = match entry {
                 [TokenTree::Ident(name), equals, instance @ ..]
                     if is_punct(equals, '=') && !instance.is_empty() =>
@@ -204,6 +209,7 @@ fn read_entry(
                 .push((Setting::Instance(request.instances.len() - 1), instance[0].span()));
             return Ok(());
         }
+        _ => return Err(unknown(option, span)),
     };
     call.settings.push((setting, span));
     Ok(())
@@ -237,6 +243,13 @@ mod tests {
     }
 
     #[test]
+    fn each_options_example_is_accepted() {
+        for (_, example) in OPTIONS {
+            assert!(parse(&format!("#![{example}]")).errors.is_empty(), "{example}");
+        }
+    }
+
+    #[test]
     fn values_are_cuda_text() {
         let call = parse(
             "#![define(A = 1 << 3, B, P = pair<int, float>, C = 1.f, S = \"a, b\", SQ(x) = x*x, E =)]",
@@ -259,6 +272,7 @@ mod tests {
     fn each_malformed_option_is_one_error() {
         for (option, message) in [
             ("#![fiel(\"a\")]", "write `file`"),
+            ("#![zzzzzz(1)]", "`requires`, `unsafe(trust)`"),
             ("#[arch(sm_80)]", "needs a `!`"),
             ("#![file = \"a\"]", "in parentheses"),
             ("#![file(a)]", "string literals"),

@@ -19,13 +19,13 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::arch::Arch;
+use crate::cache::{Key, KeyBuilder};
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Place};
 use crate::environment::{NVCC_VARIABLES, TOOLKIT};
 use crate::module::CompilerId;
 use crate::request::CompilerKind;
 use crate::source::Unit;
-use crate::store::{Key, KeyBuilder};
 use crate::toolkit::{OLDEST, Toolkit};
 use deadline::Deadline;
 use flags::Flags;

@@ -18,9 +18,9 @@ pub(super) fn normalize(request: &Request, unit: &Unit, first: usize) -> Vec<Nor
 }
 
 pub(super) fn identify(request: &Request, unit: &Unit, texts: &[NormalizedText]) -> Identity {
-    // This names every field, so that a new option cannot be forgotten. If one changes the module,
-    // hash it into the name and the digest that format 1 gives, and only in calls that use it: every
-    // other call must keep its name.
+    // This names every field, so that a new option cannot be forgotten. `v1::Options` is frozen, so a
+    // call that uses a new option appends a word to a copy of `flags`, such as "\0max_registers=32".
+    // No flag of a user's has a NUL, and every call without the option keeps its name.
     let Request {
         defines,
         instances,

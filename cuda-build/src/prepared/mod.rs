@@ -7,12 +7,12 @@
 //! This file decides between a prepared module and a compile. `folder.rs` finds the file,
 //! `format.rs` hands its body to `v1/` or `v2/`, and `relocate.rs` fits the result to the source.
 
-#[cfg(test)]
-mod corpus;
 mod entry;
 mod folder;
 mod format;
 mod identity;
+#[cfg(test)]
+mod pinned_names;
 mod relocate;
 mod v1;
 mod v2;

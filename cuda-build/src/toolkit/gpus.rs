@@ -4,8 +4,8 @@ use std::process::{Command, Stdio};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use crate::arch::Arch;
+use crate::cache::{Cache, Key};
 use crate::environment::Environment;
-use crate::store::{Cache, Key};
 
 /// Asks `nvidia-smi`. That can take a second, so the answer is kept for the day.
 pub(crate) fn archs(environment: &Environment, cache: &Cache) -> Vec<Arch> {

@@ -1,4 +1,6 @@
-//! Recognises the kernels in which each thread makes only a fixed few plain accesses.
+//! Recognises *straight-line* kernels: those in which each instruction runs at most once for each
+//! thread, and global memory is reached only by loads and stores. Forward branches are allowed. Only
+//! such a kernel may be faster on mapped host memory than on a copy, so the runtime tries only those.
 
 use super::flow::ControlFlow;
 use crate::ir::{Function, Instruction, Opcode, Statement};

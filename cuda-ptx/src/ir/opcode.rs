@@ -1,7 +1,6 @@
 //! The table of instructions.
 //!
-//! To support a new instruction, add a line here, add any new modifiers to `modifier.rs`, and add
-//! an arm to `decode/instructions/mod.rs` in cuda-sim.
+//! A new instruction starts with a line here. docs/architecture.md lists the further steps.
 
 use super::keywords::keywords;
 

@@ -90,7 +90,15 @@ impl Interpreter<'_, '_> {
                     ));
                     self.warp.at_cluster_barrier |= lanes;
                 }
-                _ => return self.transfer_control(&op.kind).map(|()| Yield::None),
+                Kind::Call(_)
+                | Kind::Return
+                | Kind::Trap
+                | Kind::Exit
+                | Kind::Collective(_)
+                | Kind::Barrier(_)
+                | Kind::ClusterWait => {
+                    return self.transfer_control(&op.kind).map(|()| Yield::None);
+                }
             }
             self.group.pc += 1;
         }

@@ -117,7 +117,15 @@ impl Interpreter<'_, '_> {
             Kind::Barrier(barrier) => {
                 barrier.reduction.iter().map(|reduction| (reduction.1, reduction.2)).unzip()
             }
-            _ => return Ok(()),
+            Kind::Branch { .. }
+            | Kind::Call(_)
+            | Kind::Return
+            | Kind::Exit
+            | Kind::Trap
+            | Kind::Sleep
+            | Kind::Fence(_)
+            | Kind::ClusterArrive
+            | Kind::ClusterWait => return Ok(()),
         };
         used.into_iter()
             .try_for_each(|source| self.report_if_tainted(&self.taints(source), lanes))?;

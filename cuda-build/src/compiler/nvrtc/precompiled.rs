@@ -6,9 +6,9 @@
 
 use super::process;
 use super::protocol::{Compilation, Compiled, Request, Response};
+use crate::cache::{EntryKind, Key, mark_used};
 use crate::compiler::log::Confirmation;
 use crate::compiler::{Deadline, Job};
-use crate::store::{EntryKind, Key, mark_used};
 
 /// What the cache knows about a set of headers and options.
 #[derive(serde::Serialize, serde::Deserialize)]

@@ -7,7 +7,7 @@
 //! | `upgrade.rs` | The conversion to today's model |
 //!
 //! Only `upgrade.rs` uses anything outside this folder, and only it needs editing when the model
-//! changes. `prepared/corpus.rs` pins the names, and `cuda-build/tests/fixtures` holds real files.
+//! changes. `prepared/pinned_names.rs` pins the names, and `cuda-build/tests/fixtures` holds real files.
 
 mod codec;
 mod identity;

@@ -1,9 +1,8 @@
-//! Finds the driver's library and its functions. A new driver call is one more line in
-//! `functions!`.
+//! Finds the driver's library and its functions. docs/architecture.md lists the steps for a new one.
 //!
-//! The types are cudarc's, and a test checks each signature against cudarc's. The calls go through
-//! this crate's own table, because cudarc's functions panic where the library or a symbol is
-//! missing, and return an enum that lacks the error codes of newer drivers.
+//! The types are cudarc's, and compiling the unit tests with `standalone` compares the signatures with
+//! cudarc's. The calls go through this crate's own table, because cudarc's functions panic where the
+//! library or a symbol is missing, and return an enum that lacks the error codes of newer drivers.
 
 use std::ffi::{CStr, c_char, c_int, c_uchar, c_uint, c_void};
 use std::ptr::with_exposed_provenance_mut;

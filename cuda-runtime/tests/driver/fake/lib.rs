@@ -6,8 +6,8 @@
 
 #![allow(non_snake_case)]
 
-/// Driver functions. One whose body has no value succeeds. The caller cleans up the arguments that
-/// they leave out.
+/// Driver functions. One whose body has no value succeeds. Unused parameters at the end are left
+/// out, which the C calling convention tolerates.
 macro_rules! export {
     ($($name:ident($($arg:tt: $type:ty),*) $body:block)*) => {$(
         #[unsafe(no_mangle)]

@@ -4,7 +4,7 @@
 //! understands, emits operations, and returns `None` for a form that is unsupported. The emitter
 //! refuses an instruction that still has a modifier left.
 //!
-//! A new instruction needs a line in cuda-ptx's `ir/opcode.rs`, and an arm in [`decode`].
+//! Each instruction has an arm in [`decode`]. docs/architecture.md lists the steps for a new one.
 
 mod access;
 mod async_copy;
