@@ -90,7 +90,7 @@ pub use stream::{Event, Graph, Stream};
 #[doc(hidden)]
 pub mod __private {
     pub use crate::code::{
-        Condition, Expr, Image, KernelCode, Module, Op, Param, Signature, kernel,
+        Condition, Expr, Facts, Image, KernelCode, Module, Op, Param, Signature, kernel,
     };
     pub use crate::device::has_peer_access;
     #[cfg(feature = "sim")]

@@ -50,7 +50,7 @@ impl Kernel {
 }
 
 /// What the PTX for one architecture says about a kernel.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct KernelCode {
     /// The architecture.
     pub arch: Arch,

@@ -1,25 +1,27 @@
 //! Generates each kernel's launcher function and `KERNEL` static, and each variable's `GLOBAL`
 //! static.
 
-use cuda_build::__private::{Global, Kernel, KernelCode, Type};
+use cuda_build::__private::{Global, Kernel, Type};
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 
 use super::arguments::Traits;
 use super::docs::{Docs, inline};
 use super::expander::{Expander, LongSpelling};
+use super::facts::FactTable;
 use super::scope::path_to_root;
 use super::signature::{ParamKind, Signature};
 use crate::contract::{Contract, Expr};
 
 impl Expander<'_> {
     /// The launcher `name`, and the module of the same name that holds its `KERNEL`.
-    pub(super) fn kernel(
+    pub(super) fn kernel<'k>(
         &self,
-        kernel: &Kernel,
+        kernel: &'k Kernel,
         name: &Ident,
         contract: &Contract,
         traits: &mut Traits,
+        facts: &mut FactTable<'k>,
     ) -> TokenStream {
         let runtime = &self.caller.runtime;
         let depth = kernel.item.scope.len();
@@ -57,8 +59,7 @@ impl Expander<'_> {
         }
 
         let (path, symbol, trusted) = (kernel.item.path(), &kernel.symbol, contract.trusted);
-        let (code, may_use, may_write) =
-            (kernel.code.iter().map(code), &kernel.may_use, &kernel.may_write);
+        let facts = facts.path(kernel);
         let conditions = contract.conditions.iter().map(|condition| {
             let (text, expr) = (&condition.text, expression(&condition.expr));
             quote!({
@@ -88,9 +89,7 @@ impl Expander<'_> {
                     #runtime::__private::Signature {
                         name: #path,
                         symbol: #symbol,
-                        code: &[#(#runtime::__private::#code),*],
-                        may_use: &[#(#may_use),*],
-                        may_write: &[#(#may_write),*],
+                        facts: &super::#root #facts,
                         params: &[#(#runtime::__private::Param::#descriptions),*],
                         conditions: &[#(#conditions),*],
                         trusted: #trusted,
@@ -116,16 +115,6 @@ impl Expander<'_> {
             }
         }
     }
-}
-
-fn code(&KernelCode { arch, launch_bounds, is_straight_line }: &KernelCode) -> TokenStream {
-    let (arch, bounds) =
-        (arch.to_string(), launch_bounds.map_or(quote!(None), |it| quote!(Some(#it))));
-    quote!(KernelCode {
-        arch: #arch,
-        launch_bounds: ::core::option::Option::#bounds,
-        is_straight_line: #is_straight_line,
-    })
 }
 
 /// The tokens that build `expr` at run time. The runtime's `Expr` and `Op` must be in scope.

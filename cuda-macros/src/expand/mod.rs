@@ -7,6 +7,7 @@
 mod arguments;
 mod docs;
 mod expander;
+mod facts;
 mod kernel;
 mod scope;
 mod signature;
@@ -24,6 +25,7 @@ use crate::contract::Contract;
 use crate::names;
 use arguments::Traits;
 use expander::Expander;
+use facts::FactTable;
 use scope::Scope;
 
 /// The signature of each kernel's launcher, as text.
@@ -48,11 +50,12 @@ pub(crate) fn module(
     module: &Module,
     contracts: &[Contract],
 ) -> TokenStream {
-    let (interface, mut root, mut traits) = (&module.interface, Scope::root(), Traits::default());
+    let (interface, mut root) = (&module.interface, Scope::root());
+    let (mut traits, mut facts) = (Traits::default(), FactTable::default());
     let expander = Expander::new(caller, interface, &mut root);
     let kernels = interface.kernels.iter().zip(&expander.kernel_names);
     for ((kernel, name), contract) in kernels.zip(contracts) {
-        root.add(&kernel.item, expander.kernel(kernel, name, contract, &mut traits));
+        root.add(&kernel.item, expander.kernel(kernel, name, contract, &mut traits, &mut facts));
     }
     for (index, (global, name)) in interface.globals.iter().zip(&expander.global_names).enumerate()
     {
@@ -73,9 +76,10 @@ pub(crate) fn module(
     add_shadowable_names(&expander, &mut root);
     let (exported, shadowable) = root.claimed.split_at(named);
     let private = names::private_module(exported.iter().map(Ident::to_string).collect::<Vec<_>>());
-    let (images, items, traits) = (
+    let (images, items, facts, traits) = (
         images(caller, module),
         root.tokens(),
+        facts.definitions(&caller.runtime),
         traits.definitions(&caller.runtime, call.has_prelude()),
     );
     let (inputs, lints) = (inputs(unit, module), lints(call, unit, module));
@@ -91,7 +95,7 @@ pub(crate) fn module(
     // Allowing one of rustc's would be an error in a crate that forbids it.
     quote! {
         #[allow(clippy::all, clippy::pedantic, clippy::nursery)]
-        mod #private { #images #items #traits #inputs #inner }
+        mod #private { #images #items #facts #traits #inputs #inner }
         pub use #private::{#(#exported),*};
         #outer
         #lints

@@ -22,7 +22,7 @@ pub(super) struct Scope {
 impl Scope {
     /// The global namespace, which becomes the call's private module.
     pub(super) fn root() -> Scope {
-        let names = Names::reserving(&["__MODULE", "__parameters", "__yielding"]);
+        let names = Names::reserving(&["__MODULE", "__facts", "__parameters", "__yielding"]);
         Scope { names, ..Scope::default() }
     }
 

@@ -47,7 +47,7 @@ impl Kernel {
                 .filter(|image| image.arch == code.arch)
                 .find_map(Image::as_ptx)
         };
-        self.signature.code.iter().find_map(of_arch).unwrap_or_default()
+        self.signature.facts.code.iter().find_map(of_arch).unwrap_or_default()
     }
 }
 

@@ -13,4 +13,4 @@ pub(crate) use image::{Code, candidates};
 pub use kernel::{Kernel, kernel};
 pub(crate) use key::TableKey;
 pub use module::Module;
-pub use signature::{Condition, Expr, KernelCode, Op, Param, Signature};
+pub use signature::{Condition, Expr, Facts, KernelCode, Op, Param, Signature};

@@ -6,12 +6,8 @@ pub struct Signature {
     pub name: &'static str,
     /// The PTX entry.
     pub symbol: &'static str,
-    /// One for each named architecture that has the kernel. `__CUDA_ARCH__` may hide it from others.
-    pub code: &'static [KernelCode],
-    /// The index of each of the module's variables that the kernel may read or write.
-    pub may_use: &'static [usize],
-    /// The part of `may_use` that it may write.
-    pub may_write: &'static [usize],
+    /// What the build found in its PTX. Kernels that are alike share one.
+    pub facts: &'static Facts,
     /// One for each parameter, in order.
     pub params: &'static [Param],
     /// What is checked before each launch.
@@ -24,18 +20,24 @@ impl Signature {
     /// A kernel with no parameters and no conditions, about whose code nothing is known. Kernels that
     /// are not made by the macro start from this.
     pub const fn new(name: &'static str) -> Signature {
-        let (code, may_use, may_write, params, conditions) = (&[], &[], &[], &[], &[]);
-        Signature {
-            name,
-            symbol: name,
-            code,
-            may_use,
-            may_write,
-            params,
-            conditions,
-            trusted: false,
-        }
+        let (facts, params, conditions) = (&Facts::NONE, &[], &[]);
+        Signature { name, symbol: name, facts, params, conditions, trusted: false }
     }
+}
+
+/// What the build found in a kernel's PTX.
+pub struct Facts {
+    /// One for each named architecture that has the kernel. `__CUDA_ARCH__` may hide it from others.
+    pub code: &'static [KernelCode],
+    /// The index of each of the module's variables that the kernel may read or write.
+    pub may_use: &'static [usize],
+    /// The part of `may_use` that it may write.
+    pub may_write: &'static [usize],
+}
+
+impl Facts {
+    /// Those of a kernel whose PTX the build never saw.
+    pub const NONE: Facts = Facts { code: &[], may_use: &[], may_write: &[] };
 }
 
 /// What the build found in a kernel's PTX for one architecture. It words an error or picks a faster

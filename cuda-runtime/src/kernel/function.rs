@@ -25,7 +25,7 @@ impl Kernel {
                 "it runs the {}, from which `__CUDA_ARCH__` hides this kernel",
                 module.image
             );
-            let archs: Vec<&str> = self.signature.code.iter().map(|it| it.arch).collect();
+            let archs: Vec<&str> = self.signature.facts.code.iter().map(|it| it.arch).collect();
             let fix = format!(
                 "the kernel exists for {}; use such a GPU, or compile the kernel for sm_{} too",
                 archs.join(", "),
@@ -42,7 +42,7 @@ impl Kernel {
                 .map(|writes| Access::whole(module.variables, writes)),
             routes: Routes::default(),
             image: module.image,
-            code: self.signature.code.iter().find(|it| Some(it.arch) == module.ptx_arch),
+            code: self.signature.facts.code.iter().find(|it| Some(it.arch) == module.ptx_arch),
             has_shared_memory_opt_in: AtomicBool::new(false),
         })
     }

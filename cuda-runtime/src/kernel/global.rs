@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
-use crate::code::{Kernel, Module, Signature};
+use crate::code::{Facts, Kernel, Module};
 use crate::device::Device;
 use crate::element::{DevicePtr, Element};
 use crate::error::{Error, Result};
@@ -125,7 +125,7 @@ impl<T: Element> Global<T> {
         writes: bool,
     ) -> Result<()> {
         let conflicts = |kernel: &Kernel| {
-            let Signature { may_use, may_write, .. } = kernel.signature;
+            let Facts { may_use, may_write, .. } = *kernel.signature.facts;
             let variables = if writes { may_use } else { may_write };
             std::ptr::eq(kernel.module, self.module) && variables.contains(&self.index)
         };

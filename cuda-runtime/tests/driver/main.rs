@@ -8,7 +8,9 @@ mod launches;
 mod leaks;
 mod memory;
 
-use cuda_runtime::__private::{Arg, Image, KernelCode, Module, Signature, kernel, launch, pointer};
+use cuda_runtime::__private::{
+    Arg, Facts, Image, KernelCode, Module, Signature, kernel, launch, pointer,
+};
 use cuda_runtime::{
     Buffer, Device, Error, FaultKind, Input, Kernel, Launch, Output, Result, Stream,
 };
@@ -32,7 +34,8 @@ fn copy<T>(on: Launch<'_>, to: impl Output<u8>, from: impl Input<T>, bytes: usiz
     // It has no loop, so the runtime tries it on mapped memory.
     const CODE: KernelCode =
         KernelCode { arch: "sm_75", launch_bounds: None, is_straight_line: true };
-    static KERNEL: Kernel = kernel(&MODULE, Signature { code: &[CODE], ..Signature::new("copy") });
+    const FACTS: Facts = Facts { code: &[CODE], ..Facts::NONE };
+    static KERNEL: Kernel = kernel(&MODULE, Signature { facts: &FACTS, ..Signature::new("copy") });
     // SAFETY: the fake checks each access.
     unsafe { launch(on, &KERNEL, &mut [pointer(to), pointer(from), Arg::value(&bytes)]) }
 }

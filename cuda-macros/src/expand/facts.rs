@@ -1,0 +1,81 @@
+//! Generates the statics that hold what the build found in each kernel's PTX.
+//!
+//! Most kernels of a call have the same facts, and rustc's time goes with the number of expressions.
+//! So each distinct value is written once.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use cuda_build::__private::{Kernel, KernelCode};
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use quote::{format_ident, quote};
+
+/// Mirrors the runtime's type of the same name.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Facts<'a> {
+    code: &'a [KernelCode],
+    may_use: &'a BTreeSet<usize>,
+    may_write: &'a BTreeSet<usize>,
+}
+
+/// The distinct facts of one call's kernels, each with the name of its static.
+#[derive(Default)]
+pub(super) struct FactTable<'a>(BTreeMap<Facts<'a>, Ident>);
+
+impl<'a> FactTable<'a> {
+    /// The path, from the call's private module, of the static with the facts of `kernel`.
+    pub(super) fn path(&mut self, kernel: &'a Kernel) -> TokenStream {
+        let Kernel { code, may_use, may_write, .. } = kernel;
+        let next = self.0.len();
+        let entry = self.0.entry(Facts { code, may_use, may_write });
+        let name = entry.or_insert_with(|| format_ident!("F{next}"));
+        quote!(__facts::#name)
+    }
+
+    /// The module that defines the statics.
+    pub(super) fn definitions(&self, runtime: &TokenTree) -> TokenStream {
+        let statics = self.0.iter().map(|(&Facts { code, may_use, may_write }, name)| {
+            let code = code.iter().map(kernel_code);
+            quote! {
+                pub static #name: #runtime::__private::Facts = #runtime::__private::Facts {
+                    code: &[#(#runtime::__private::#code),*],
+                    may_use: &[#(#may_use),*],
+                    may_write: &[#(#may_write),*],
+                };
+            }
+        });
+        quote!(mod __facts { #(#statics)* })
+    }
+}
+
+fn kernel_code(&KernelCode { arch, launch_bounds, is_straight_line }: &KernelCode) -> TokenStream {
+    let (arch, bounds) =
+        (arch.to_string(), launch_bounds.map_or(quote!(None), |it| quote!(Some(#it))));
+    quote!(KernelCode {
+        arch: #arch,
+        launch_bounds: ::core::option::Option::#bounds,
+        is_straight_line: #is_straight_line,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use cuda_build::__private::{Item, Place};
+
+    use super::*;
+
+    #[test]
+    fn only_kernels_with_equal_facts_share_a_static() {
+        let kernel = |may_use: &[usize], may_write: &[usize]| {
+            let item = Item::new(Vec::new(), "k".into(), Place::Call);
+            Kernel {
+                may_use: may_use.iter().copied().collect(),
+                may_write: may_write.iter().copied().collect(),
+                ..Kernel::new(item, String::new(), String::new(), Vec::new())
+            }
+        };
+        let kernels = [kernel(&[0], &[]), kernel(&[0], &[0]), kernel(&[], &[]), kernel(&[0], &[])];
+        let mut table = FactTable::default();
+        let paths = kernels.each_ref().map(|it| table.path(it).to_string().replace(' ', ""));
+        assert_eq!(paths, ["__facts::F0", "__facts::F1", "__facts::F2", "__facts::F0"]);
+    }
+}
