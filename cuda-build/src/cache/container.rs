@@ -1,7 +1,9 @@
 //! A [`Module`] as bytes.
 //!
 //! The layout is a BLAKE3 hash of the rest, and then parts that each start with their length as a
-//! little-endian `u64`: the module as JSON, and for each image its machine code and its PTX.
+//! little-endian `u64`: the module in postcard's encoding, and for each image its machine code and
+//! its PTX. That encoding names no fields, so a module's key must include the hash of this crate's
+//! sources.
 
 use crate::module::Module;
 
@@ -32,15 +34,15 @@ pub(crate) fn unseal(bytes: &[u8]) -> Option<Vec<&[u8]>> {
 
 /// The bytes of `module`.
 pub fn encode(module: &Module) -> Vec<u8> {
-    let json = serde_json::to_vec(module).unwrap_or_default();
+    let head = postcard::to_allocvec(module).unwrap_or_default();
     let images = module.images.iter().flat_map(|image| [&image.cubin[..], image.ptx.as_bytes()]);
-    seal([&json[..]].into_iter().chain(images))
+    seal([&head[..]].into_iter().chain(images))
 }
 
 /// The module in `bytes`, unless they are damaged.
 pub fn decode(bytes: &[u8]) -> Option<Module> {
     let mut parts = unseal(bytes)?.into_iter();
-    let mut module: Module = serde_json::from_slice(parts.next()?).ok()?;
+    let mut module: Module = postcard::from_bytes(parts.next()?).ok()?;
     for image in &mut module.images {
         image.cubin = parts.next()?.to_vec();
         image.ptx = str::from_utf8(parts.next()?).ok()?.to_owned();
