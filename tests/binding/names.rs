@@ -28,6 +28,20 @@ fn names_of_the_prelude_and_of_the_launcher_are_free_to_use() {
     assert_eq!(sum, [67]);
 }
 
+mod underscores {
+    cuda_runtime::cuda_kernel! {
+        __global__ void __facts(int *out) { *out = 1; }
+        __global__ void F0(int *out) { *out = 2; }
+    }
+}
+
+#[test]
+fn the_statics_that_kernels_share_take_no_name_from_the_user() {
+    use underscores::{__facts, F0};
+
+    assert_eq!([__facts::KERNEL.name(), F0::KERNEL.name()], ["__facts", "F0"]);
+}
+
 #[no_implicit_prelude]
 #[forbid(nonstandard_style, unused, ambiguous_glob_reexports, missing_docs, unreachable_pub)]
 #[deny(clippy::all, clippy::pedantic, clippy::nursery)]

@@ -72,12 +72,10 @@ impl Traits {
         quote!(__parameters::#module::#kind)
     }
 
-    /// The module that defines the traits. Under `no_implicit_prelude` rustc does not know the
+    /// The traits, for the module `__parameters`. Under `no_implicit_prelude` rustc does not know the
     /// `diagnostic` attributes, so they are left out.
     pub(super) fn definitions(&self, runtime: &TokenTree, has_prelude: bool) -> TokenStream {
-        let modules =
-            self.0.iter().map(|(bound, index)| bound.definition(*index, runtime, has_prelude));
-        quote!(pub mod __parameters { #(#modules)* })
+        self.0.iter().map(|(bound, index)| bound.definition(*index, runtime, has_prelude)).collect()
     }
 }
 

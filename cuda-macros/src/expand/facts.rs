@@ -28,10 +28,10 @@ impl<'a> FactTable<'a> {
         let next = self.0.len();
         let entry = self.0.entry(Facts { code, may_use, may_write });
         let name = entry.or_insert_with(|| format_ident!("F{next}"));
-        quote!(__facts::#name)
+        quote!(__parameters::#name)
     }
 
-    /// The module that defines the statics.
+    /// The statics, for the module `__parameters`.
     pub(super) fn definitions(&self, runtime: &TokenTree) -> TokenStream {
         let statics = self.0.iter().map(|(&Facts { code, may_use, may_write }, name)| {
             let code = code.iter().map(kernel_code);
@@ -43,7 +43,7 @@ impl<'a> FactTable<'a> {
                 };
             }
         });
-        quote!(mod __facts { #(#statics)* })
+        statics.collect()
     }
 }
 
@@ -76,6 +76,9 @@ mod tests {
         let kernels = [kernel(&[0], &[]), kernel(&[0], &[0]), kernel(&[], &[]), kernel(&[0], &[])];
         let mut table = FactTable::default();
         let paths = kernels.each_ref().map(|it| table.path(it).to_string().replace(' ', ""));
-        assert_eq!(paths, ["__facts::F0", "__facts::F1", "__facts::F2", "__facts::F0"]);
+        assert_eq!(
+            paths,
+            ["__parameters::F0", "__parameters::F1", "__parameters::F2", "__parameters::F0"]
+        );
     }
 }

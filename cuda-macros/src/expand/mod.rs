@@ -95,7 +95,7 @@ pub(crate) fn module(
     // Allowing one of rustc's would be an error in a crate that forbids it.
     quote! {
         #[allow(clippy::all, clippy::pedantic, clippy::nursery)]
-        mod #private { #images #items #facts #traits #inputs #inner }
+        mod #private { #images #items pub mod __parameters { #traits #facts } #inputs #inner }
         pub use #private::{#(#exported),*};
         #outer
         #lints

@@ -20,9 +20,10 @@ pub(super) struct Scope {
 }
 
 impl Scope {
-    /// The global namespace, which becomes the call's private module.
+    /// The global namespace, which becomes the call's private module. Reserving another name here
+    /// would rename a user's item of that name.
     pub(super) fn root() -> Scope {
-        let names = Names::reserving(&["__MODULE", "__facts", "__parameters", "__yielding"]);
+        let names = Names::reserving(&["__MODULE", "__parameters", "__yielding"]);
         Scope { names, ..Scope::default() }
     }
 
