@@ -24,7 +24,8 @@ fn main() -> io::Result<()> {
 
     // Cache keys include this hash, so that they change with the code that fills the cache.
     let mut sources = blake3::Hasher::new();
-    for folder in ["src", "../cuda-ptx/src"].map(Path::new).into_iter().filter(|it| it.is_dir()) {
+    let folders = ["src", "../cuda-check/src", "../cuda-ptx/src"].map(Path::new);
+    for folder in folders.into_iter().filter(|it| it.is_dir()) {
         println!("cargo::rerun-if-changed={}", folder.display());
         for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name() {
             let entry = entry?;
