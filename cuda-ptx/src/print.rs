@@ -1,7 +1,8 @@
 //! Prints a [`Module`] as PTX. Parsing the output gives an equal module.
 //!
 //! Names and scopes are printed as they were declared. So the parts that the model keeps as source
-//! text, such as texture operands and debug sections, still refer to the same things.
+//! text, such as texture operands and debug sections, still refer to the same things. `.file` and `.loc`
+//! are spaced as the compilers space them, which `text/` relies on.
 
 use crate::ir::{
     Function, Initial, Instruction, Item, Location, Module, Name, Operand, SourceFile, Statement,
@@ -63,7 +64,7 @@ fn offset(f: &mut Formatter<'_>, offset: i64) -> Result {
 }
 
 fn source_file(f: &mut Formatter<'_>, file: &SourceFile) -> Result {
-    write!(f, ".file {} \"", file.number)?;
+    write!(f, "\t.file\t{} \"", file.number)?;
     for byte in file.name.bytes() {
         match byte {
             b'\\' => f.write_str("\\\\")?,
@@ -181,7 +182,7 @@ fn signature(f: &mut Formatter<'_>, function: &Function<'_>) -> Result {
 
 fn location(f: &mut Formatter<'_>, location: &Location<'_>) -> Result {
     let [file, line, column] = location.position;
-    write!(f, ".loc {file} {line} {column}")?;
+    write!(f, ".loc\t{file} {line} {column}")?;
     if let Some((label, added)) = location.function_name {
         write!(f, ", function_name {label}")?;
         offset(f, added)?;

@@ -3,7 +3,7 @@
 //! There are three reasons not to parse. Messages of ptxas name lines of the text, which printing would
 //! move. The PTX that ptxas rejects may not parse. And the unoptimised PTX that carries the debug
 //! information runs to megabytes, of which only a few directives are needed. So these functions rely
-//! on how NVRTC and nvcc lay their output out.
+//! on how NVRTC and nvcc lay their output out. `print.rs` does the same where that matters to them.
 
 mod debug;
 mod lines;

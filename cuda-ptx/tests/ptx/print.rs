@@ -2,7 +2,7 @@
 
 use crate::syntax::SAMPLE;
 use cuda_ptx::__private::{
-    Guard, Instruction, Name, Opcode, Operand, Space, Statement, Type, Variable, parse,
+    Guard, Instruction, Name, Opcode, Operand, Space, Statement, Type, Variable, parse, text,
 };
 
 /// Every kind of syntax, spaced as the printer spaces it.
@@ -42,6 +42,29 @@ fn whatever_still_parses_after_a_cut_prints_to_the_same_module() {
         }
     }
     assert!(checked > 100, "only {checked} texts parsed");
+}
+
+#[test]
+fn printed_text_can_be_searched_and_renumbered() {
+    let ptx = parse(
+        ".file 1 \"a.rs\"
+        .entry k() {
+            .shared .b8 tile[64];
+            .loc 1 7 3
+            st.shared.u8 [tile], 0;
+        }
+        .file 2 \"caf\\303\\251.h\"",
+    )
+    .unwrap()
+    .to_string();
+    let moved = text::Renumbering { name: "b.rs", lines: [(7, 70)].into() };
+    let ptx = text::renumber(&ptx, &[("a.rs", moved)].into());
+    let names: Vec<String> = parse(&ptx).unwrap().files.into_iter().map(|it| it.name).collect();
+    assert_eq!(names, ["b.rs", "café.h"]);
+    let store = ptx.lines().position(|line| line.contains("st.")).unwrap() + 1;
+    assert_eq!(text::instruction_on_line(&ptx, store).1, Some("st.shared.u8"));
+    assert_eq!(Vec::from_iter(text::positions_before(&ptx, store)), [[1, 70, 3]]);
+    assert_eq!(text::shared_arrays(&ptx, "k").unwrap()[0].bytes, 64);
 }
 
 #[test]
