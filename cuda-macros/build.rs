@@ -1,19 +1,17 @@
-//! Finds the CUDA toolkit, installs one if the `fetch-toolkit` feature asks for that, and makes
-//! Cargo rebuild every kernel when the toolkit changes.
+//! Finds the CUDA toolkit, installs what is missing if the `fetch-toolkit` feature asks for that, and
+//! makes Cargo rebuild every kernel when the toolkit changes.
 //!
 //! The result is not passed to the macro, which repeats the cheap search itself. So the macro sees
 //! a toolkit that was installed later, and agrees with `compile_kernels()`.
 
-use cuda_build::__private::{Edition, Environment, Search};
+use cuda_build::__private::{Compiler, Context, Edition, Environment, Profile, Search, TOOLKIT};
 
 fn main() {
     let environment = Environment::current();
     let mut search = Search::run(&environment);
     // The sandbox of docs.rs has no network.
-    if cfg!(feature = "fetch-toolkit")
-        && search.wants_install
-        && environment.get("DOCS_RS").is_none()
-    {
+    let may_fetch = cfg!(feature = "fetch-toolkit") && environment.get("DOCS_RS").is_none();
+    if may_fetch && search.wants_install {
         match Edition::usual(&environment).install(&environment, false) {
             Ok(installed) => {
                 let folder = one_line(&installed.root.to_string_lossy());
@@ -33,11 +31,25 @@ fn main() {
             }
         }
     }
+    // After a download has failed, another would only fail too.
+    if may_fetch && !search.wants_install && environment.get(TOOLKIT).is_none() {
+        fetch_ptxas(&environment);
+    }
     search.cargo_directives(&environment).iter().for_each(|line| println!("{line}"));
 
     // `src/fallback.rs` chooses its kind of placeholder by this variable.
     if environment.has_rust("RUSTC", 95) {
         println!("cargo::rustc-env=FAILED_IMPORTS_ARE_SILENT=1");
+    }
+}
+
+/// Installs ptxas if the toolkit has none. Only checked kernels need it, and their error says what
+/// to do. So a failure is not reported here, and does not make later builds try again.
+fn fetch_ptxas(environment: &Environment) {
+    let profile = Profile { debug: false, aarch64: false, simulator: false };
+    let context = Context::new(environment.clone(), profile);
+    if let Some(Ok(compiler)) = Compiler::usual(&context) {
+        let _ = compiler.provide_assembler(false);
     }
 }
 

@@ -1,11 +1,13 @@
-//! `cargo cuda setup`: installs a toolkit, and says whether builds will use it.
+//! `cargo cuda setup`: installs a toolkit and its assembler, and says whether builds will use it.
 
 use std::process::ExitCode;
 
 use anyhow::{Result, anyhow, bail};
-use cuda_build::__private::{Edition, Environment, Search, TOOLKIT};
+use cuda_build::__private::{
+    Compiler, CompilerKind, Context, Edition, Environment, Profile, TOOLKIT, Toolkit,
+};
 
-/// Installs NVIDIA's compiler and headers into your cache folder, with pip or uv
+/// Installs NVIDIA's compiler, assembler and headers into your cache folder, with pip or uv
 #[derive(clap::Args)]
 pub(crate) struct Options {
     /// Install nvcc too, for sources with host code. It needs a host C++ compiler
@@ -30,7 +32,12 @@ pub(crate) fn run(options: &Options) -> Result<ExitCode> {
     eprintln!("setting up `{}`", edition.requirement());
     let installed = edition.install(&environment, true).map_err(|reason| anyhow!(reason))?;
     eprintln!("the toolkit is in {}", installed.root.display());
-    match Search::run(&environment).toolkit {
+    let context =
+        Context::new(environment, Profile { debug: false, aarch64: false, simulator: false });
+    // The toolkit that builds use may be the user's own, and lack ptxas too.
+    let other = context.search.toolkit.as_ref().filter(|&it| *it != installed);
+    other.into_iter().chain([&installed]).try_for_each(|it| provide_assembler(&context, it))?;
+    match context.search.toolkit {
         Some(chosen) if chosen == installed => eprintln!("builds will use it"),
         chosen => {
             let other = chosen
@@ -42,4 +49,20 @@ pub(crate) fn run(options: &Options) -> Result<ExitCode> {
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Installs a ptxas for `toolkit` if it needs one. A compiler that does not start is for `doctor`
+/// to report.
+fn provide_assembler(context: &Context, toolkit: &Toolkit) -> Result<()> {
+    let kinds = [CompilerKind::Nvrtc, CompilerKind::Nvcc];
+    let mut compilers =
+        kinds.iter().filter_map(|&kind| Compiler::find(context, toolkit, kind)?.ok());
+    compilers.try_for_each(|compiler| {
+        if compiler.assembler().is_err() {
+            eprintln!("setting up ptxas for {}", compiler.id());
+            let assembler = compiler.provide_assembler(true).map_err(|reason| anyhow!(reason))?;
+            eprintln!("the assembler is {}", assembler.path.display());
+        }
+        Ok(())
+    })
 }

@@ -40,7 +40,7 @@ pub use script::compile_kernels;
 pub mod __private {
     pub use crate::arch::Arch;
     pub use crate::call::{Call, Report, flatten, is_punct, one_line};
-    pub use crate::compiler::{Compiler, Usage, serve_nvrtc};
+    pub use crate::compiler::{Assembler, Compiler, Usage, serve_nvrtc};
     pub use crate::context::Context;
     pub use crate::diagnostic::{Diagnostic, Place};
     pub use crate::editor::{in_editor, module_for_editor};

@@ -55,6 +55,7 @@ fn from_a_git_url_the_build_installs_the_compiler_as_soon_as_it_can() {
         ]);
         run().prints(&[]);
         assert!(user.path("cache/cuda-kernel/toolkits/13.0").is_dir());
+        assert!(user.path("cache/cuda-kernel/toolkits/ptxas-13.0").is_dir());
     }
     run().prints(&["Running"]);
 }

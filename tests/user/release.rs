@@ -9,8 +9,15 @@ use crate::scratch::{Expect, cargo};
 
 pub const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
 pub const WORK: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/user");
-pub const CRATES: [&str; 6] =
-    ["cargo-cuda", "cuda-build", "cuda-macros", "cuda-ptx", "cuda-runtime", "cuda-sim"];
+pub const CRATES: [&str; 7] = [
+    "cargo-cuda",
+    "cuda-build",
+    "cuda-check",
+    "cuda-macros",
+    "cuda-ptx",
+    "cuda-runtime",
+    "cuda-sim",
+];
 
 /// Holds each archive unpacked, and a Cargo configuration that puts them in place of the registry's.
 pub static ARCHIVES: LazyLock<PathBuf> = LazyLock::new(|| {

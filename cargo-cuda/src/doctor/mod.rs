@@ -9,7 +9,7 @@ use std::process::{Command, ExitCode};
 
 use anyhow::Result;
 use cuda_build::__private::{
-    CACHE, Compiler, CompilerKind, Context, Environment, Profile, Search, Toolkit,
+    Assembler, CACHE, Compiler, CompilerKind, Context, Environment, Profile, Search, Toolkit,
 };
 use cuda_runtime::__private::has_peer_access;
 use cuda_runtime::Device;
@@ -83,12 +83,13 @@ fn examine(mut context: Context) -> Report {
             let detail = format!("{} lacks some of CUDA's headers", toolkit.root.display());
             checks.push(Check::warning("toolkit", detail).fix("run `cargo cuda setup`"));
         }
-        let usual = KINDS.iter().find_map(|&kind| Compiler::find(&context, toolkit, kind));
-        if let (Some(Ok(compiler)), Some(driver)) = (usual, driver) {
+        let usual = Compiler::usual(&context).and_then(Result::ok);
+        if let (Some(compiler), Some(driver)) = (&usual, driver) {
             checks.extend(
                 gpus.iter().map(|gpu| fit::check(compiler.version, &compiler.archs, driver, gpu)),
             );
         }
+        checks.extend(usual.as_ref().map(assembler));
         checks.extend(trial::run(&mut context, &devices, host_compiler.is_some()));
     } else {
         checks.push(Check::problem("toolkit", context.search.failure().text()));
@@ -110,11 +111,22 @@ fn dotted((major, minor): (u32, u32)) -> String {
     format!("{major}.{minor}")
 }
 
+/// Only checked kernels need the assembler, so its absence is a warning.
+fn assembler(compiler: &Compiler<'_>) -> Check {
+    match compiler.assembler() {
+        Ok(Assembler { path, version }) => {
+            let (version, path) = (dotted(version), path.display());
+            Check::ok("assembler", format!("checked kernels use ptxas {version}, {path}"))
+        }
+        Err(error) => Check::warning("assembler", error.text()),
+    }
+}
+
 fn installation(context: &Context, place: &'static str, toolkit: &Toolkit) -> Installation {
-    let [nvrtc, nvcc] = KINDS.map(|kind| {
-        let found = Compiler::find(context, toolkit, kind)?;
-        Some(found.map_or_else(|_| "unusable".to_owned(), |it| dotted(it.version)))
-    });
+    let compilers = KINDS.map(|kind| Compiler::find(context, toolkit, kind));
+    let assembler = compilers.iter().flatten().flatten().find_map(|it| it.assembler().ok());
+    let [nvrtc, nvcc] = compilers
+        .map(|found| Some(found?.map_or_else(|_| "unusable".to_owned(), |it| dotted(it.version))));
     Installation {
         root: toolkit.root.display().to_string(),
         found_through: place,
@@ -122,6 +134,7 @@ fn installation(context: &Context, place: &'static str, toolkit: &Toolkit) -> In
         headers: toolkit.has_headers(),
         nvrtc,
         nvcc,
+        ptxas: assembler.map(|it| dotted(it.version)),
     }
 }
 

@@ -41,6 +41,8 @@ pub(super) struct Installation {
     pub(super) chosen: bool,
     pub(super) nvrtc: Option<String>,
     pub(super) nvcc: Option<String>,
+    /// The version of the assembler that its checked kernels get.
+    pub(super) ptxas: Option<String>,
     pub(super) headers: bool,
 }
 
@@ -117,8 +119,8 @@ impl Report {
     pub(super) fn write(&self, out: &mut impl Write, verbose: bool) -> io::Result<()> {
         let none_if = |empty: bool| if empty { " none" } else { "" };
         writeln!(out, "toolkits:{}", none_if(self.toolkits.is_empty()))?;
-        for Installation { root, found_through, chosen, nvrtc, nvcc, .. } in &self.toolkits {
-            let compilers = [("NVRTC", nvrtc), ("nvcc", nvcc)];
+        for Installation { root, found_through, chosen, nvrtc, nvcc, ptxas, .. } in &self.toolkits {
+            let compilers = [("NVRTC", nvrtc), ("nvcc", nvcc), ("ptxas", ptxas)];
             let compilers: Vec<String> = compilers
                 .iter()
                 .filter_map(|(name, it)| Some(format!("{name} {}", it.as_ref()?)))
@@ -127,7 +129,7 @@ impl Report {
             writeln!(
                 out,
                 "  {mark}  {root}\n          {}, from {found_through}",
-                compilers.join(" and ")
+                compilers.join(", ")
             )?;
         }
         match &self.host_compiler {

@@ -88,7 +88,29 @@ fn the_doctor_with_no_gpu_compiles_and_simulates() {
         report["toolkits"].as_array().unwrap().iter().filter(|it| it["chosen"] == true).count(),
         1
     );
-    assert_eq!([&checks[1], checks.last().unwrap()], ["compile ok", "launch ok"]);
+    assert!(checks[1].starts_with("assembler"), "{checks:?}");
+    assert_eq!([&checks[2], checks.last().unwrap()], ["compile ok", "launch ok"]);
+}
+
+#[test]
+fn setup_brings_the_assembler_that_the_doctor_misses_in_the_users_own_toolkit() {
+    let machine = Machine::with(&["python3", "nvcc"]);
+    let own = machine.0.path().join("own");
+    fs::create_dir_all(own.join("bin")).unwrap();
+    std::os::unix::fs::symlink(machine.0.path().join("nvcc"), own.join("bin/nvcc")).unwrap();
+    let tool = |words: &[&str]| {
+        let mut command = machine.tool(words);
+        command.env("XDG_CACHE_HOME", machine.0.path()).env("CUDA_KERNEL_TOOLKIT", &own);
+        command
+    };
+    // The stand-in for nvcc compiles nothing, so the verdict is always `broken`.
+    let missing = ["warning  checked kernels need the assembler", "help: run `cargo cuda setup`"];
+    expect(&mut tool(&["doctor"]), Some(1), &missing);
+    expect(tool(&["setup"]).env("OFFLINE", "1"), Some(1), &["nvcc-cu12==12.6.*` failed"]);
+    expect(&mut tool(&["setup"]), Some(0), &["Downloading nvidia-cuda-nvcc-cu12==12.6.*"]);
+    assert_eq!(expect(&mut tool(&["setup"]), Some(0), &[]), "");
+    let found = ["nvcc 12.6, ptxas 12.6, from", "ok       checked kernels use ptxas 12.6"];
+    expect(&mut tool(&["doctor"]), Some(1), &found);
 }
 
 #[test]

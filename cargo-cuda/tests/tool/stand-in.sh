@@ -6,9 +6,17 @@ compute-sanitizer)
     while [ "${1#--}" != "$1" ]; do echo "$1" && shift; done
     "$@"
     exit 7 ;;
+nvcc | ptxas)
+    echo "Cuda compilation tools, release 12.6, V12.6.85 sm_75" ;;
 python3)
     [ "$3" = --version ] && exit
     while [ "$1" != --target ]; do shift; done
+    if [ "${3#nvidia-cuda-nvcc}" != "$3" ]; then
+        [ -n "$OFFLINE" ] && echo "ERROR: No matching distribution found" >&2 && exit 1
+        echo "Downloading $3"
+        mkdir -p "$2/nvidia/cuda_nvcc/bin" && ln -s "$0" "$2/nvidia/cuda_nvcc/bin/ptxas"
+        exit
+    fi
     mkdir -p "$2/nvidia/cu13" && cd "$2/nvidia/cu13" || exit
     mkdir -p lib include/nv include/crt && touch lib/libnvrtc.so.13
     echo "Downloading $3"

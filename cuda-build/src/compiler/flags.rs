@@ -26,7 +26,7 @@ const IMPLIED: &str = "-O -O1 -O2 -O3 --optimize --expt-relaxed-constexpr -expt-
     --expt-extended-lambda --extended-lambda -extended-lambda -Xcompiler --compiler-options -ccbin \
     --compiler-bindir";
 
-fn among(list: &str, name: &str) -> bool {
+pub(super) fn among(list: &str, name: &str) -> bool {
     list.split_whitespace().any(|it| it == name)
 }
 

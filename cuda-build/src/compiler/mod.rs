@@ -1,9 +1,10 @@
 //! One interface to NVRTC and nvcc.
 //!
 //! A [`Job`] describes one run of a [`Compiler`]. `program.rs` and `stage.rs` put together the text
-//! to compile, `nvrtc/` or `nvcc/` compiles it in a child process under a [`Deadline`], and `log/`
-//! reads the messages in the [`Output`].
+//! to compile, `nvrtc/` or `nvcc.rs` compiles it in a child process under a [`Deadline`], and `log/`
+//! reads the messages in the [`Output`]. `ptxas/` assembles PTX that the build has changed.
 
+mod command;
 mod deadline;
 pub(crate) mod flags;
 pub(crate) mod log;
@@ -11,6 +12,7 @@ mod nvcc;
 mod nvrtc;
 pub(crate) mod paths;
 pub(crate) mod program;
+mod ptxas;
 pub(crate) mod stage;
 
 use std::collections::BTreeMap;
@@ -26,13 +28,14 @@ use crate::environment::{NVCC_VARIABLES, TOOLKIT};
 use crate::module::CompilerId;
 use crate::request::CompilerKind;
 use crate::source::Unit;
-use crate::toolkit::{OLDEST, Toolkit};
+use crate::toolkit::{OLDEST, Toolkit, installed_ptxas};
 use deadline::Deadline;
 use flags::Flags;
 use log::Message;
 pub use log::usage::Usage;
 pub use nvrtc::serve_nvrtc;
 use program::{Program, Repairs};
+pub use ptxas::Assembler;
 
 /// What a compiler says about itself.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -153,6 +156,12 @@ impl<'a> Compiler<'a> {
         Some(found.map_err(|reason| unusable(path, &reason)))
     }
 
+    /// The compiler that a build tries first: NVRTC, or else nvcc. `None` without a toolkit.
+    pub fn usual(context: &'a Context) -> Option<Result<Compiler<'a>, Diagnostic>> {
+        let find = |kind| Compiler::find(context, context.search.toolkit.as_ref()?, kind);
+        find(CompilerKind::Nvrtc).or_else(|| find(CompilerKind::Nvcc))
+    }
+
     /// Its kind and version.
     pub fn id(&self) -> CompilerId {
         let (major, minor) = self.version;
@@ -185,7 +194,9 @@ pub(crate) fn identify(mut key: KeyBuilder, context: &Context, toolkit: &Toolkit
         .nvrtc
         .iter()
         .chain(&toolkit.nvcc)
+        .chain(&toolkit.ptxas)
         .cloned()
+        .chain(installed_ptxas(&context.environment))
         .chain(folders)
         .fold(key, |key, it| key.file(&it));
     if toolkit.nvcc.is_some() {

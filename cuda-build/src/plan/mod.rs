@@ -42,7 +42,7 @@ impl Plan<'_> {
     pub(crate) fn compile(self) -> Result<Compiled, Diagnosis> {
         let find = |kind| Compiler::find(self.context, self.toolkit, kind);
         let forced = self.request.compiler;
-        let usual = || find(CompilerKind::Nvrtc).or_else(|| find(CompilerKind::Nvcc));
+        let usual = || Compiler::usual(self.context);
         let mut compiler =
             forced.map_or_else(usual, find).ok_or_else(|| self.missing_compiler())??;
         loop {

@@ -7,7 +7,7 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::{Toolkit, layout};
 use crate::environment::Environment;
@@ -64,7 +64,7 @@ impl Edition {
             Edition::Cuda13WithNvcc => "13.0-nvcc",
             Edition::Cuda12 => "12.9",
         };
-        Some(environment.user_cache()?.join("toolkits").join(name))
+        Some(toolkits(environment)?.join(name))
     }
 
     /// Installs this edition if it is missing. With `show_progress`, pip writes to the terminal.
@@ -76,14 +76,50 @@ impl Edition {
         environment: &Environment,
         show_progress: bool,
     ) -> Result<Toolkit, String> {
+        let download = Download {
+            requirement: self.requirement(),
+            with_dependencies: true,
+            contents: "NVRTC or its headers",
+            folder: self.folder(environment),
+            show_progress,
+        };
+        let read =
+            |folder: &Path| layout::read(folder, environment)?.ok().filter(Toolkit::has_headers);
+        let (toolkit, is_new) = download.run(environment, read)?;
+        if let Some(mark) = toolkits(environment).filter(|_| is_new).map(|it| it.join(MARK)) {
+            fs::write(&mark, self.requirement())
+                .map_err(|error| format!("cannot write to {}: {error}", mark.display()))?;
+        }
+        Ok(toolkit)
+    }
+}
+
+/// One run of pip, which fills one folder.
+pub(super) struct Download<'a> {
+    pub(super) requirement: &'a str,
+    pub(super) with_dependencies: bool,
+    /// What the wheels must hold, as an error names it.
+    pub(super) contents: &'a str,
+    /// A folder in [`toolkits`].
+    pub(super) folder: Option<PathBuf>,
+    pub(super) show_progress: bool,
+}
+
+impl Download<'_> {
+    /// Fills the folder, unless `read` accepts what is there. Gives what `read` found, and whether
+    /// it is new.
+    pub(super) fn run<T>(
+        self,
+        environment: &Environment,
+        read: impl Fn(&Path) -> Option<T>,
+    ) -> Result<(T, bool), String> {
+        let Download { requirement, with_dependencies, contents, folder, show_progress } = self;
         if !HAS_COMPILERS {
             return Err("NVIDIA's compilers run only on Linux and Windows".to_owned());
         }
-        let folder = self.folder(environment).ok_or("there is no cache folder: set HOME")?;
+        let folder = folder.ok_or("there is no cache folder: set HOME")?;
         let parent = folder.parent().unwrap_or(&folder);
         let io = |error: std::io::Error| format!("cannot write to {}: {error}", parent.display());
-        let read =
-            |folder: &Path| layout::read(folder, environment)?.ok().filter(Toolkit::has_headers);
 
         fs::create_dir_all(parent).map_err(io)?;
         let lock = File::create(parent.join("lock")).map_err(io)?;
@@ -93,8 +129,8 @@ impl Edition {
             }
             lock.lock().map_err(io)?;
         }
-        if let Some(toolkit) = read(&folder) {
-            return Ok(toolkit);
+        if let Some(found) = read(&folder) {
+            return Ok((found, false));
         }
         for leftover in layout::children(parent, SCRATCH).iter().chain([&folder]) {
             let _ = fs::remove_dir_all(leftover);
@@ -104,9 +140,11 @@ impl Edition {
         let mut command = installer(environment, scratch.path())
             .ok_or("installing it needs Python or uv, and PATH has neither")?;
         command
-            .args(["install", "--only-binary", ":all:", "--target"])
+            .args(["install", "--only-binary", ":all:"])
+            .args((!with_dependencies).then_some("--no-deps"))
+            .arg("--target")
             .arg(&target)
-            .arg(self.requirement());
+            .arg(requirement);
         // These settings of a user's would make pip refuse `--target`.
         command.env("PIP_USER", "0").env("PIP_REQUIRE_VIRTUALENV", "0").stdin(Stdio::null());
         if show_progress {
@@ -115,30 +153,39 @@ impl Edition {
         let output =
             command.output().map_err(|error| format!("the installer did not start: {error}"))?;
         if output.status.success() && read(&target).is_none() {
-            return Err(format!("`{}` came without NVRTC or its headers", self.requirement()));
+            return Err(format!("`{requirement}` came without {contents}"));
         }
         if !output.status.success() {
             let log = String::from_utf8_lossy(&output.stderr);
             let reason = log.lines().rfind(|line| line.to_lowercase().contains("error"));
             let reason =
                 reason.map_or_else(|| output.status.to_string(), |line| line.trim().to_owned());
-            return Err(format!("installing `{}` failed: {reason}", self.requirement()));
+            return Err(format!("installing `{requirement}` failed: {reason}"));
         }
         fs::rename(&target, &folder).map_err(io)?;
-        fs::write(parent.join(MARK), self.requirement()).map_err(io)?;
-        read(&folder).ok_or_else(|| format!("{} vanished", folder.display()))
+        let found = read(&folder).ok_or_else(|| format!("{} vanished", folder.display()))?;
+        Ok((found, true))
     }
 }
 
-/// A file that each installation rewrites, for Cargo to watch. Cargo takes a missing file for a
+/// The folder that holds everything installed here.
+pub(super) fn toolkits(environment: &Environment) -> Option<PathBuf> {
+    Some(environment.user_cache()?.join("toolkits"))
+}
+
+/// A date before that of any build.
+pub(super) fn long_ago() -> SystemTime {
+    UNIX_EPOCH + Duration::from_secs(1 << 30)
+}
+
+/// A file that each installation of a toolkit rewrites, for Cargo to watch. Cargo takes a missing file for a
 /// changed one, so this creates it.
 pub(super) fn installation_mark(environment: &Environment) -> Option<PathBuf> {
-    let folder = environment.user_cache()?.join("toolkits");
+    let folder = toolkits(environment)?;
     let path = folder.join(MARK);
     // With today's date it would look like a change during this build.
-    let _ = fs::create_dir_all(&folder).and_then(|()| {
-        File::create_new(&path)?.set_modified(UNIX_EPOCH + Duration::from_secs(1 << 30))
-    });
+    let _ = fs::create_dir_all(&folder)
+        .and_then(|()| File::create_new(&path)?.set_modified(long_ago()));
     path.is_file().then_some(path)
 }
 

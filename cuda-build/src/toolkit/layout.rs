@@ -8,6 +8,9 @@ use crate::environment::Environment;
 /// The oldest major version of CUDA that works.
 pub(crate) const OLDEST: u32 = 12;
 
+/// The folders that hold programs, and on Windows libraries too.
+const BIN: [&str; 3] = ["bin", "bin/x64", "bin/x86_64"];
+
 /// The entries of `folder` whose names start with `prefix`, highest version first.
 pub(super) fn children(folder: &Path, prefix: &str) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
@@ -67,7 +70,7 @@ fn assemble(
     };
     let debian = format!("lib/{}-linux-gnu", environment.processor);
     let (folders, prefix) = if environment.windows {
-        (under(&["bin", "bin/x64", "bin/x86_64"]), "nvrtc64_")
+        (under(&BIN), "nvrtc64_")
     } else {
         (under(&["lib64", "lib", &debian]), "libnvrtc.so.")
     };
@@ -88,5 +91,18 @@ fn assemble(
     let mut includes =
         under(&["include", "include/cccl", "include/targets/x64", "include/targets/x64/cccl"]);
     includes.retain(|folder| folder.is_dir());
-    Some(Ok(Toolkit { root: root.to_owned(), nvrtc, nvcc, includes }))
+    Some(Ok(Toolkit {
+        root: root.to_owned(),
+        nvrtc,
+        nvcc,
+        ptxas: ptxas(parts, environment),
+        includes,
+    }))
+}
+
+/// The first ptxas in a `bin` folder of `parts`.
+pub(super) fn ptxas(parts: &[PathBuf], environment: &Environment) -> Option<PathBuf> {
+    let name = environment.executable("ptxas");
+    let folders = parts.iter().flat_map(|part| BIN.map(|folder| part.join(folder)));
+    folders.map(|folder| folder.join(&name)).find(|path| path.is_file())
 }

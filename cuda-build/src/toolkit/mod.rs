@@ -4,6 +4,7 @@ mod discover;
 mod fetch;
 pub(crate) mod gpus;
 mod layout;
+mod ptxas;
 #[cfg(all(test, unix))]
 mod tests;
 mod watch;
@@ -13,6 +14,7 @@ use std::path::PathBuf;
 pub use discover::Search;
 pub use fetch::Edition;
 pub(crate) use layout::OLDEST;
+pub(crate) use ptxas::{PtxasWheel, installed_ptxas};
 pub(crate) use watch::rerun_if_changed;
 
 /// One installation of CUDA. It has NVRTC, nvcc or both.
@@ -24,6 +26,8 @@ pub struct Toolkit {
     pub nvrtc: Option<PathBuf>,
     /// The nvcc program.
     pub nvcc: Option<PathBuf>,
+    /// The assembler, which checked kernels need.
+    pub ptxas: Option<PathBuf>,
     /// The folders of its headers.
     pub includes: Vec<PathBuf>,
 }

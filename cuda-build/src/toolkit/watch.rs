@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use super::discover::VARIABLES;
-use super::{Search, fetch};
+use super::{Search, fetch, installed_ptxas};
 use crate::environment::Environment;
 
 /// These variables often differ between an editor and a shell that share a build folder, and each
@@ -24,8 +24,12 @@ impl Search {
         let mut lines: Vec<String> =
             variables.map(|it| format!("cargo::rerun-if-env-changed={it}")).collect();
 
-        let mut files: Vec<PathBuf> =
-            self.toolkit.iter().flat_map(|it| it.nvrtc.iter().chain(&it.nvcc)).cloned().collect();
+        let mut files: Vec<PathBuf> = self
+            .toolkit
+            .iter()
+            .flat_map(|it| it.nvrtc.iter().chain(&it.nvcc).chain(&it.ptxas))
+            .cloned()
+            .collect();
         // A toolkit from `cargo cuda setup` comes last in the search. So a new installation matters
         // only if there is no complete toolkit, or if the one in use was installed that way too.
         let is_installed = environment
@@ -33,6 +37,9 @@ impl Search {
             .is_some_and(|cache| files.iter().any(|it| it.starts_with(&cache)));
         if self.wants_install || is_installed {
             files.extend(fetch::installation_mark(environment));
+        }
+        if self.toolkit.as_ref().is_some_and(|it| it.ptxas.is_none()) {
+            files.extend(installed_ptxas(environment));
         }
         lines.extend(files.iter().filter_map(|it| rerun_if_changed(it)));
         lines

@@ -15,7 +15,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Once;
 
 use cuda_build::__private::{
-    Build, Call, Context, Diagnostic, Edition, Environment, Module, Place, Profile, Search, build,
+    Build, Call, Compiler, Context, Diagnostic, Edition, Environment, Module, Place, Profile,
+    Search, build,
 };
 
 /// A crate's folder, with a cache of its own.
@@ -34,18 +35,20 @@ struct Outcome {
 impl Project {
     fn new() -> Project {
         static INSTALL: Once = Once::new();
-        INSTALL.call_once(|| {
-            if Search::run(&Environment::current()).wants_install {
-                Edition::Cuda13.install(&Environment::current(), false).unwrap();
-            }
-        });
         let folder = tempfile::tempdir().unwrap();
         let variables = vec![
             ("CARGO_MANIFEST_DIR", folder.path().to_owned()),
             ("CUDA_KERNEL_CACHE", folder.path().join("cache")),
             ("CUDA_KERNEL_ARCH", "sm_75".into()),
         ];
-        Project { folder, variables, debug: true }
+        let project = Project { folder, variables, debug: true };
+        INSTALL.call_once(|| {
+            if Search::run(&Environment::current()).wants_install {
+                Edition::Cuda13.install(&Environment::current(), false).unwrap();
+            }
+            Compiler::usual(&project.context()).unwrap().unwrap().provide_assembler(false).unwrap();
+        });
+        project
     }
 
     fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> &Project {

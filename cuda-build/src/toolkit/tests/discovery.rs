@@ -112,6 +112,31 @@ fn complete_wheels_of_12_win_over_a_lone_nvrtc_13() {
 }
 
 #[test]
+fn ptxas_in_each_layout() {
+    let on_linux = [
+        ("lib64/libnvrtc.so.13", "bin/ptxas"),
+        ("lib/x86_64-linux-gnu/libnvrtc.so.12", "bin/ptxas"),
+        ("targets/x86_64-linux/lib/libnvrtc.so.13", "bin/ptxas"),
+        ("nvidia/cu13/lib/libnvrtc.so.13", "nvidia/cu13/bin/ptxas"),
+        ("nvidia/cuda_nvrtc/lib/libnvrtc.so.12", "nvidia/cuda_nvcc/bin/ptxas"),
+    ];
+    let on_windows = [
+        ("bin/x64/nvrtc64_130_0.dll", "bin/ptxas.exe"),
+        ("Library/bin/nvrtc64_120_0.dll", "Library/bin/ptxas.exe"),
+        ("nvidia/cu13/bin/x86_64/nvrtc64_130_0.dll", "nvidia/cu13/bin/ptxas.exe"),
+        ("nvidia/cuda_nvrtc/bin/nvrtc64_120_0.dll", "nvidia/cuda_nvcc/bin/ptxas.exe"),
+    ];
+    let linux = on_linux.map(|files| (Machine::linux(), files));
+    let windows = on_windows.map(|files| (Machine::windows(), files));
+    for (machine, (nvrtc, ptxas)) in linux.into_iter().chain(windows) {
+        let machine = machine.set(TOOLKIT, "~/cuda").files("cuda", &[nvrtc]);
+        assert_eq!(machine.found().ptxas, None);
+        let machine = machine.files("cuda", &[ptxas]);
+        assert_eq!(machine.found().ptxas, Some(machine.path("cuda").join(ptxas)));
+    }
+}
+
+#[test]
 fn a_lone_nvrtc_serves_until_something_better_is_installed() {
     let machine = Machine::linux()
         .set("PYTHONPATH", "~/site")

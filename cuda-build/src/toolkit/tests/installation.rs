@@ -4,7 +4,7 @@ use std::fs;
 use std::time::UNIX_EPOCH;
 
 use super::Machine;
-use crate::toolkit::{Edition, Toolkit};
+use crate::toolkit::{Edition, PtxasWheel, Toolkit};
 
 const TOOLKITS: &str = "home/.cache/cuda-kernel/toolkits";
 
@@ -76,6 +76,33 @@ fn what_an_interrupted_build_left_is_cleared_away() {
     assert_eq!(machine.search().toolkit, None);
     assert_eq!(machine.install(), Ok(machine.found()));
     assert_eq!(machine.installed(), ["13.0", "last-installed", "lock"]);
+}
+
+#[test]
+fn ptxas_is_added_beside_an_earlier_installation_which_stays_as_it_is() {
+    let mut machine = machine("python3", "works");
+    let (toolkit, wheel) = (machine.install().unwrap(), PtxasWheel { version: (13, 0) });
+    for (plan, reason) in [("fails", "No matching distribution"), ("incomplete", "without ptxas")] {
+        machine = machine.write("bin/plan", plan);
+        assert!(wheel.install(&machine.environment, false).unwrap_err().contains(reason));
+        assert_eq!(machine.installed(), ["13.0", "last-installed", "lock"]);
+        assert!(machine.found() == toolkit && !machine.search().wants_install);
+    }
+
+    let machine = machine.write("bin/plan", "slow").write("bin/log", "");
+    let ptxas = machine.path(TOOLKITS).join("ptxas-13.0/nvidia/cu13/bin/ptxas");
+    std::thread::scope(|scope| {
+        let install = || wheel.install(&machine.environment, false);
+        for install in [scope.spawn(install), scope.spawn(install)] {
+            assert_eq!(install.join().unwrap().as_ref(), Ok(&ptxas));
+        }
+    });
+    assert_eq!(machine.log().lines().count(), 1);
+    assert!(machine.log().contains("--no-deps") && machine.log().ends_with("nvcc==13.0.*\n"));
+    assert_eq!(machine.found(), toolkit);
+    assert_eq!(PtxasWheel { version: (13, 1) }.find(&machine.environment), None);
+    let watched = machine.search().cargo_directives(&machine.environment);
+    assert!(watched.contains(&format!("cargo::rerun-if-changed={}", ptxas.display())));
 }
 
 #[test]

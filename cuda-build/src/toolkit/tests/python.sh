@@ -10,7 +10,7 @@ esac
 echo "$(basename "$0") $*" >>"$here/log"
 while [ "$1" != --target ]; do shift; done
 mkdir -p "$2/nvidia/cu13" && cd "$2/nvidia/cu13" || exit
-mkdir -p lib include/nv include/crt
+mkdir -p bin lib include/nv include/crt
 touch lib/libnvrtc.so.13
 case $plan in
 fails) echo "ERROR: No matching distribution found" >&2; exit 1 ;;
@@ -19,3 +19,4 @@ incomplete) exit ;;
 slow) sleep 0.3 ;;
 esac
 touch include/cuda_fp16.h include/nv/target include/crt/host_defines.h
+case $3 in nvidia-cuda-nvcc*) touch bin/ptxas ;; esac

@@ -1,16 +1,14 @@
 //! Compiles with nvcc, in a scratch folder. Every file there has a generated name, so that none of
 //! the user's paths reaches the shell through which nvcc starts its tools.
 
-mod group;
-
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
+use super::command::{self, run};
 use super::{Capabilities, Deadline, Goal, Job, Output, Program};
 use crate::arch::Arch;
 use crate::environment::NVCC_VARIABLES;
-use group::Group;
 
 const SOURCE: &str = "kernel.cu";
 const PTX: &str = "kernel.ptx";
@@ -18,26 +16,8 @@ const CUBIN: &str = "kernel.cubin";
 /// Makes the host's preprocessor print each file that it opens.
 const LIST_HEADERS: &str = if cfg!(windows) { "-Xcompiler=/showIncludes" } else { "-Xcompiler=-H" };
 
-/// Runs `command`. Gives whether it succeeded, and all that it printed.
-fn run(command: &mut Command, deadline: Deadline) -> Result<(bool, String), String> {
-    let io = |error: std::io::Error| error.to_string();
-    // The host compiler's messages are read, so they must be in English.
-    command.env("LC_ALL", "C").env("VSLANG", "1033");
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let group = Group::new().map_err(io)?;
-    let child = group.spawn(command).map_err(io)?;
-    let output = deadline.wait(|| child.wait_with_output())?.map_err(io)?;
-    let log = [output.stdout, output.stderr].concat();
-    Ok((output.status.success(), String::from_utf8_lossy(&log).replace('\r', "")))
-}
-
 pub(super) fn capabilities(nvcc: &Path, deadline: Deadline) -> Result<Capabilities, String> {
-    let (_, about) = run(Command::new(nvcc).arg("--version"), deadline)?;
-    let version = about.split_once("release ").and_then(|(_, rest)| {
-        let mut numbers = rest.split(['.', ',']).map(|it| it.parse().ok());
-        numbers.next()?.zip(numbers.next()?)
-    });
-    let version = version.ok_or_else(|| format!("`nvcc --version` printed {:?}", about.trim()))?;
+    let version = command::version(nvcc, deadline)?;
     let (_, codes) = run(Command::new(nvcc).arg("--list-gpu-code"), deadline)?;
     let mut archs: Vec<u32> =
         codes.split_whitespace().filter_map(Arch::parse).map(|it| it.number).collect();

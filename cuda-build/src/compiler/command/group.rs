@@ -1,4 +1,4 @@
-//! Ends nvcc together with the programs that it starts.
+//! Ends a program together with the programs that it starts.
 //!
 //! A [`Group`] is a process group on Unix and a job object on Windows. Its processes are killed
 //! when it is dropped, and also when this process is killed.
