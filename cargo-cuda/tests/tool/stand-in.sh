@@ -14,7 +14,7 @@ python3)
     if [ "${3#nvidia-cuda-nvcc}" != "$3" ]; then
         [ -n "$OFFLINE" ] && echo "ERROR: No matching distribution found" >&2 && exit 1
         echo "Downloading $3"
-        mkdir -p "$2/nvidia/cuda_nvcc/bin" && ln -s "$0" "$2/nvidia/cuda_nvcc/bin/ptxas"
+        mkdir -p "$2/nvidia/cuda_nvcc/bin" && cp "$0" "$2/nvidia/cuda_nvcc/bin/ptxas"
         exit
     fi
     mkdir -p "$2/nvidia/cu13" && cd "$2/nvidia/cu13" || exit

@@ -85,7 +85,8 @@ impl Compiler<'_> {
         error = error.help("run `cargo cuda setup`, which installs it");
         if environment.get(TOOLKIT).is_none() {
             error = error.help(if cfg!(feature = "fetch-toolkit") {
-                "or run `cargo clean -p cuda-macros`, so that `fetch-toolkit` tries again to download it"
+                "or run `cargo clean -p cuda-macros`, with `--release` for a release build, so that \
+                 `fetch-toolkit` tries again to download it"
             } else {
                 "or let the build install it: `cargo add cuda-runtime --features fetch-toolkit`"
             });
