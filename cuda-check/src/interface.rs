@@ -5,8 +5,10 @@
 pub struct Request<'a> {
     /// The kernels. One that the module lacks is skipped.
     pub kernels: Vec<Kernel<'a>>,
-    /// The symbols of the global variables that no kernel may write, besides string literals.
+    /// The symbols of the global variables that nothing may write, besides string literals.
     pub read_only: Vec<&'a str>,
+    /// The symbols of those that the host can write. None is a literal, whatever its name.
+    pub writable: Vec<&'a str>,
 }
 
 /// A kernel, with what its PTX does not say.

@@ -43,7 +43,7 @@ pub mod __private {
     pub use crate::ir::*;
     pub use crate::long::record_long;
     pub use crate::outline::{KernelOutline, Outline, ParamOutline, VariableOutline, outline};
-    pub use crate::parse::parse;
+    pub use crate::parse::{OpcodeCache, parse};
 
     /// The names in mangled symbols.
     pub mod demangle {

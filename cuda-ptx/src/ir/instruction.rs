@@ -29,7 +29,7 @@ impl Instruction<'_> {
     }
 
     /// The first state space among the modifiers, without a `::` qualifier.
-    pub(crate) fn space(&self) -> Option<Space> {
+    pub fn space(&self) -> Option<Space> {
         let mut modifiers = &*self.modifiers;
         while let [first, rest @ ..] = modifiers {
             if let Modifier::Space(space) = first {

@@ -27,6 +27,10 @@ keywords! {
         Multimem = "multimem": "accesses an address that stands for memory on several devices",
         Tensormap = "tensormap": "edits the descriptor of a tensor copy",
         Wmma = "wmma": "loads, multiplies or stores a matrix that a warp holds together",
+        Ldmatrix = "ldmatrix": "loads matrices for `mma`, from a row address in each lane",
+        Stmatrix = "stmatrix": "stores such matrices",
+        Movmatrix = "movmatrix": "transposes such a matrix",
+        Mma = "mma": "multiplies matrices that a warp holds in its registers",
 
         // Arithmetic.
         Add = "add": "`a + b`",

@@ -13,7 +13,7 @@ use crate::error::Error;
 use crate::ir::{Function, Item, Linkage, Module, SourceFile, Space};
 use crate::long;
 use cursor::Cursor;
-use opcode::OpcodeCache;
+pub use opcode::OpcodeCache;
 
 /// Parses a PTX module. Any opcode and any modifier is accepted.
 ///
@@ -22,7 +22,7 @@ use opcode::OpcodeCache;
 /// If the text is not PTX for 64-bit addresses.
 pub fn parse(ptx: &str) -> Result<Module<'_>, Error> {
     let cursor = &mut Cursor::new(ptx);
-    let opcodes = &mut OpcodeCache::new();
+    let opcodes = &mut OpcodeCache::default();
     let mut module = Module { long_bits: long::recorded_bits(ptx), ..Module::default() };
     // Later stages keep a table entry for each register. Limiting the total keeps their work linear
     // in the length of the text.

@@ -15,15 +15,19 @@ struct Entry<'a> {
     modifiers: Arc<[Modifier<'a>]>,
 }
 
-pub(super) struct OpcodeCache<'a> {
+/// The opcodes and modifiers of the spellings that were last looked up.
+pub struct OpcodeCache<'a> {
     slots: [Option<Entry<'a>>; SLOTS],
 }
 
-impl<'a> OpcodeCache<'a> {
-    pub fn new() -> Self {
+impl Default for OpcodeCache<'_> {
+    fn default() -> Self {
         OpcodeCache { slots: [const { None }; SLOTS] }
     }
+}
 
+impl<'a> OpcodeCache<'a> {
+    /// The opcode and the modifiers that `text` spells.
     pub fn get(&mut self, text: &'a str) -> (Opcode<'a>, Arc<[Modifier<'a>]>) {
         let (mut hash, mut bytes) = (0usize, text.as_bytes());
         while let [byte, rest @ ..] = bytes {

@@ -1,0 +1,10 @@
+//! The list of what the pass knows: instructions, special registers and formats of `printf`.
+//!
+//! Whatever is not listed here is refused, so this folder decides what a checked kernel can do.
+
+pub(crate) mod format;
+mod instruction;
+mod matrix;
+pub(crate) mod special;
+
+pub(crate) use instruction::{Effect, Kind, Reach, Size, effect};

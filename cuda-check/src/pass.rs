@@ -1,0 +1,133 @@
+//! Runs the steps of the pass on each requested kernel of a module.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ffi::c_long;
+
+use cuda_ptx::__private::{Function, Item, LineTable, Module, parse};
+
+use crate::analysis::{Arithmetic, Graph, Origins, Regions, Values};
+use crate::flatten::flatten;
+use crate::interface::{Checked, Parameter, Refusal, Request, Summary};
+use crate::plan::{Plan, plan};
+use crate::problem::{Problem, Problems};
+use crate::report::{self, Tables};
+use crate::rewrite::rewrite;
+use crate::symbols::Symbols;
+
+/// Checks the requested kernels of `ptx`.
+///
+/// # Errors
+///
+/// Everything in them that cannot be checked.
+pub fn check(ptx: &str, request: &Request<'_>) -> Result<Checked, Vec<Refusal>> {
+    let refuse_all = |problem: Problem| {
+        let (reason, help) = problem.words();
+        vec![Refusal { kernel: None, line: None, reason, help }]
+    };
+    let mut module =
+        parse(ptx).map_err(|error| refuse_all(Problem::Unusual(format!("a mistake: {error}"))))?;
+    let symbols = Symbols::new(&module, request).map_err(refuse_all)?;
+    let requested: HashMap<_, _> =
+        request.kernels.iter().map(|it| (it.symbol, &*it.params)).collect();
+    let (mut lines, mut tables) = (LineTable::new(&module.files), Tables::default());
+    let (mut rewritten, mut summaries, mut refusals) = (Vec::new(), Vec::new(), Vec::new());
+    for (index, function) in module.functions.iter().enumerate() {
+        let Some(params) = requested.get(function.name).filter(|_| function.is_kernel) else {
+            continue;
+        };
+        match check_kernel(&symbols, &mut lines, &mut tables, index, params) {
+            Ok((checked, summary)) => {
+                rewritten.push((index, checked));
+                summaries.push(summary);
+            }
+            Err(mut problems) => {
+                problems.dedup();
+                refusals.extend(problems.into_iter().map(|(line, problem)| {
+                    let ((reason, help), line) =
+                        (problem.words(), line.map(|it| report::line(&lines, it)));
+                    Refusal { kernel: Some(function.name.to_owned()), line, reason, help }
+                }));
+            }
+        }
+    }
+    if !refusals.is_empty() {
+        return Err(refusals);
+    }
+    let tables = tables.finish(&lines);
+    rewritten.into_iter().for_each(|(index, checked)| module.functions[index] = checked);
+    drop_debug_information(&mut module);
+    let ptx = module.to_string();
+    // Text that the parser passes on as it is could hide a checked kernel from the assembler.
+    if ptx.match_indices("/*").any(|(at, _)| {
+        !ptx[..at].rsplit('\n').next().is_some_and(|it| it.trim_start().starts_with(".file"))
+    }) {
+        return Err(refuse_all(Problem::Unusual(
+            "a comment inside a directive or an operand".into(),
+        )));
+    }
+    Ok(Checked { ptx, summaries, ..tables })
+}
+
+fn check_kernel<'m, 'a>(
+    symbols: &Symbols<'m, 'a>,
+    lines: &mut LineTable<'m>,
+    tables: &mut Tables,
+    index: usize,
+    params: &[Parameter],
+) -> Result<(Function<'a>, Summary), Problems> {
+    let (module, source) = (symbols.module, &symbols.module.functions[index]);
+    let mut pairs = source.param_variables().zip(params);
+    if params.len() != source.params.len()
+        || pairs.any(|(it, &kind)| kind != Parameter::Value && it.size() != 8)
+    {
+        return Err(vec![(None, Problem::Unusual("other parameters than the source".into()))]);
+    }
+    let flat = flatten(symbols, lines, index)?;
+    let graph = Graph::of(&flat.function);
+    let values = Values::of(&flat, &graph);
+    let regions = Regions::of(&values, params, symbols);
+    let origins = Origins::of(&values, &regions);
+    let mut arithmetic = Arithmetic::new(values, &regions);
+    let plan = plan(&mut arithmetic, &origins, module.long_bits.unwrap_or(c_long::BITS) / 8)?;
+    let architecture =
+        module.target.trim_matches(|it: char| !it.is_ascii_digit()).parse().unwrap_or(0);
+    Ok((
+        rewrite(&arithmetic, &origins, &plan, tables, architecture),
+        summarize(&arithmetic.values, &plan, tables),
+    ))
+}
+
+fn summarize(values: &Values<'_, '_>, plan: &Plan, tables: &mut Tables) -> Summary {
+    let (flat, graph) = (values.flat, values.graph);
+    let in_place = plan.checks.iter().filter(|it| !it.is_hoisted);
+    let in_place = in_place.map(|it| (it, graph.block_of[plan.accesses[it.members[0]].at]));
+    let hoisted = plan
+        .preheaders
+        .iter()
+        .flat_map(|it| it.checks.iter().map(|&check| (&plan.checks[check], it.entry)));
+    let all: Vec<_> = in_place.chain(hoisted).collect();
+    let in_loops: Vec<_> =
+        all.iter().filter(|it| !graph.nest[it.1].is_empty()).map(|it| it.0).collect();
+    let lines = in_loops
+        .iter()
+        .flat_map(|it| &it.members)
+        .filter_map(|&it| flat.lines[plan.accesses[it].at]);
+    Summary {
+        symbol: flat.function.name.to_owned(),
+        accesses: plan.accesses.len(),
+        checks: all.len(),
+        checks_in_loops: in_loops.len(),
+        lines_in_loops: Vec::from_iter(BTreeSet::from_iter(lines.map(|it| tables.line(it)))),
+    }
+}
+
+/// Drops what `-G` adds, which names the registers and labels that the pass has replaced. Lines stay.
+fn drop_debug_information(module: &mut Module<'_>) {
+    module.target_options.retain(|&it| it != "debug");
+    module.items.retain(|item| match item {
+        Item::Directive(text) => {
+            text.strip_prefix(".section").is_none_or(|it| it.trim_start().starts_with(".debug_str"))
+        }
+        _ => true,
+    });
+}

@@ -1,0 +1,120 @@
+//! Lists a kernel's accesses, with their addresses and the regions that each may be in.
+
+use std::rc::Rc;
+
+use cuda_ptx::__private::{Name, Operand, Space};
+
+use crate::analysis::{Arithmetic, Node, Origins, RegionId, Regions, Sum};
+use crate::code::Width::{self, Wide};
+use crate::known::{Kind, Reach, Size};
+
+/// All that a check needs to know about an access, besides its address and its size.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Target {
+    /// The access must lie within one of these.
+    pub regions: Rc<[RegionId]>,
+    pub is_generic: bool,
+    pub width: Width,
+    pub writes: bool,
+}
+
+pub(crate) struct Access {
+    /// The index of its statement.
+    pub at: usize,
+    pub register: u32,
+    pub offset: i64,
+    /// The register plus the offset.
+    pub address: Sum,
+    pub target: Target,
+    pub size: Size,
+    /// Whether all threads that come to its statement make the access.
+    pub is_certain: bool,
+    /// Whether it is a plain load from global memory, which a predicate can skip at no cost.
+    pub can_be_skipped: bool,
+    /// The index of the check that covers it. `None` if it needs none.
+    pub check: Option<usize>,
+}
+
+impl Target {
+    /// For a target of one region: the offset of `address` in it, and the number that the offset must
+    /// be below if `span` bytes are accessed.
+    pub fn bounds(
+        &self,
+        arithmetic: &mut Arithmetic<'_, '_>,
+        address: &Sum,
+        span: u64,
+    ) -> Option<(Sum, Sum)> {
+        let [region] = *self.regions else { return None };
+        let (within, nodes) = (&arithmetic.regions.all[region], &mut arithmetic.nodes);
+        let start = nodes.start(region, self.is_generic && within.space != Space::Global);
+        let limit = match within.bytes {
+            _ if self.writes && !within.may_write => Sum::number(Wide, 0),
+            Some(bytes) => Sum::number(Wide, (bytes + 1).saturating_sub(span) as i64),
+            None => nodes.add(
+                Node::Limit { region, writes: self.writes, span },
+                Wide,
+                (0, i64::MAX.into()),
+            ),
+        };
+        Some((address.clone().plus_times(&start, -1), limit))
+    }
+}
+
+/// The regions in which the access could work. Of these, the ones that its address comes from, if any.
+fn candidates(
+    regions: &Regions<'_>,
+    origins: &Origins,
+    reach: &Reach,
+    register: u32,
+) -> Rc<[RegionId]> {
+    let suits = |&region: &RegionId| match (regions.all[region].space, reach.space) {
+        (own, Some(space)) => own == space,
+        (Space::Param, None) if !regions.has_generic_params => false,
+        (own, None) => reach.allowed.contains(&own),
+    };
+    let all = (0..regions.all.len()).filter(suits);
+    let guess = origins.regions(register).unwrap_or_default();
+    let guessed: Rc<[RegionId]> = all.clone().filter(|&it| guess.contains(it)).collect();
+    if guessed.is_empty() { all.collect() } else { guessed }
+}
+
+/// The accesses in the order of their statements. Reads within a parameter, by its name, are left out.
+pub(super) fn list(arithmetic: &mut Arithmetic<'_, '_>, origins: &Origins) -> Vec<Access> {
+    let mut accesses = Vec::new();
+    for index in 0..arithmetic.values.instructions.len() {
+        let (at, instruction, effect) = arithmetic.values.instructions[index];
+        let [Some(first), second] = effect.reaches else { continue };
+        for reach in [first].into_iter().chain(second) {
+            let Operand::Address(Some(Name::Register(register)), offset) =
+                instruction.operands[reach.operand]
+            else {
+                continue;
+            };
+            let value = arithmetic.values.before(register, at);
+            let address =
+                arithmetic.sum(value).expect("an address has 32 or 64 bits").offset(offset);
+            let target = Target {
+                regions: candidates(arithmetic.regions, origins, &reach, register),
+                is_generic: reach.space.is_none(),
+                width: address.width,
+                writes: reach.writes,
+            };
+            let is_certain = instruction.guard.is_none();
+            let can_be_skipped =
+                is_certain && effect.kind == Kind::Load && reach.space == Some(Space::Global);
+            let size = reach.size;
+            accesses.push(Access {
+                at,
+                register,
+                offset,
+                address,
+                target,
+                size,
+                is_certain,
+                can_be_skipped,
+                check: None,
+            });
+        }
+    }
+    accesses
+}

@@ -1,0 +1,84 @@
+//! The reasons why code cannot be checked.
+
+/// A line, as an index into the module's line table.
+pub(crate) type LineId = Option<u32>;
+
+/// Why something cannot be checked.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Problem {
+    /// The instruction's spelling.
+    UnknownInstruction(String),
+    UnknownOperand(String),
+    IndirectCall,
+    /// The function's symbol.
+    ExternalCall(String),
+    Recursion,
+    OtherBlocksMemory,
+    /// The limit.
+    TooLarge(usize),
+    FormatIsNoLiteral,
+    StringIsNoLiteral,
+    /// The conversion, from its `%`.
+    Conversion(String),
+    /// What the PTX has, as a noun.
+    Unusual(String),
+}
+
+const LAUNCH_IN_UNSAFE: &str =
+    "leave this kernel out of `checked`, and launch it in `unsafe` or with `trust`";
+
+impl Problem {
+    /// The reason, in words that follow "because", and the help.
+    pub fn words(&self) -> (String, &'static str) {
+        use Problem::*;
+        match self {
+            UnknownInstruction(spelling) => (
+                format!("the checks do not know what the instruction `{spelling}` accesses"),
+                LAUNCH_IN_UNSAFE,
+            ),
+            UnknownOperand(spelling) => (
+                format!("the checks do not know this form of the instruction `{spelling}`"),
+                LAUNCH_IN_UNSAFE,
+            ),
+            IndirectCall => (
+                "a call through a pointer, or to a virtual function, could run any code".into(),
+                "call the function by name, from a `switch` or through a template parameter",
+            ),
+            ExternalCall(name) if matches!(&**name, "malloc" | "free") => (
+                format!("it calls `{name}`, and the bounds of the heap's memory are not known"),
+                "pass a buffer for the kernel to work in",
+            ),
+            ExternalCall(name) => {
+                (format!("it calls `{name}`, whose code is not in the source"), LAUNCH_IN_UNSAFE)
+            }
+            Recursion => (
+                "a recursive call could overflow the stack".into(),
+                "use a loop, with an array as the stack",
+            ),
+            OtherBlocksMemory => {
+                ("it reaches into the shared memory of another block".into(), LAUNCH_IN_UNSAFE)
+            }
+            TooLarge(limit) => (
+                format!("with all its calls inlined, it has over {limit} lines of PTX"),
+                "call its large functions from fewer places, or split the kernel",
+            ),
+            FormatIsNoLiteral => (
+                "the format of this `printf` is not a string literal".into(),
+                "write the format as a literal",
+            ),
+            StringIsNoLiteral => (
+                "the argument for a `%s` is not a string literal, so it may have no end".into(),
+                "print the characters one by one with `%c`",
+            ),
+            Conversion(text) => (
+                format!("it is not certain what `printf` reads for `{text}`"),
+                "use the conversions `cdiouxXpeEfgGaAs`; beside a `%s`, use no `*`, and only \
+                 the sizes `h`, `l` and `ll`",
+            ),
+            Unusual(what) => (format!("its PTX has {what}"), LAUNCH_IN_UNSAFE),
+        }
+    }
+}
+
+/// The problems of one kernel, each with its line.
+pub(crate) type Problems = Vec<(LineId, Problem)>;

@@ -1,0 +1,194 @@
+//! Emits the kernel's own statements, block by block, with the checks among them.
+//!
+//! A branch in front of each load would make the loads wait for one another. So the check of a load from
+//! global memory is only *pending*: its predicate guards that load and those after it. One branch settles
+//! all pending checks, before the next instruction that does more than load or compute.
+
+use std::collections::HashMap;
+
+use cuda_ptx::__private::{Instruction, Name, Opcode, Operand, Statement};
+
+use super::writer::Writer;
+use crate::analysis::{Value, results};
+use crate::code::{each_register, int, register, unless, when};
+use crate::known::special::GRID_WORKSPACE;
+use crate::known::{Effect, Kind, Size};
+use crate::plan::{Access, Check};
+
+/// At most this many checks are pending, since each keeps its address in registers.
+const MAX_PENDING: usize = 8;
+
+#[derive(Default)]
+struct Pending<'p, 'a> {
+    /// Each check, with the address of its first access.
+    checks: Vec<(&'p Check, Operand<'a>)>,
+    /// Whether all of them hold.
+    all_hold: Option<u32>,
+}
+
+impl<'w, 'a> Writer<'w, '_, 'a> {
+    pub(super) fn blocks(&mut self, poll_counter: u32) {
+        let (values, plan) = (&self.arithmetic.values, self.plan);
+        // The preheaders come first, because they decide which values are kept.
+        let mut preheaders: HashMap<usize, Vec<_>> = HashMap::new();
+        for preheader in &plan.preheaders {
+            let code = self.apart(|this| this.preheader(preheader));
+            preheaders.entry(preheader.entry).or_default().push((preheader.header, code));
+        }
+        let mut merged: Vec<_> = self
+            .kept
+            .keys()
+            .filter_map(|&it| match it {
+                Value::Merged { block, register } => Some((block, register)),
+                _ => None,
+            })
+            .collect();
+        merged.sort_unstable();
+
+        for (index, block) in values.graph.blocks.iter().enumerate() {
+            let (mut instructions, mut pending) =
+                (values.in_block(index).iter().peekable(), Pending::default());
+            let first = instructions.peek().map_or(block.code.end, |it| it.0);
+            self.code.statements.extend(
+                self.flat.function.body[block.code.start..first]
+                    .iter()
+                    .filter(|it| !matches!(it, Statement::Instruction(_)))
+                    .cloned(),
+            );
+            for &(block, register) in merged.iter().filter(|it| it.0 == index) {
+                self.keep(Value::Merged { block, register });
+            }
+            if plan.polls.contains(&index) {
+                self.poll(poll_counter);
+            }
+            let mut edges = preheaders.remove(&index).unwrap_or_default();
+            for at in first..block.code.end {
+                let Some((_, original, effect)) = instructions.next_if(|it| it.0 == at) else {
+                    self.code.statements.push(self.flat.function.body[at].clone());
+                    continue;
+                };
+                let mut instruction = (*original).clone();
+                if let (Opcode::Bra, Some(edge)) =
+                    (instruction.opcode, edges.iter().position(|it| block.targets == [it.0]))
+                {
+                    let (code, header) = (edges.remove(edge).1, instruction.operands.clone());
+                    let label = self.put_aside(|this| {
+                        this.code.statements = code;
+                        this.code.emit("bra", &header);
+                    });
+                    instruction.operands = vec![Operand::Name(Name::Label(label), 0)];
+                }
+                self.instruction(at, instruction, effect, &mut pending);
+                if !self.kept.is_empty() {
+                    for result in results(original, effect) {
+                        each_register(result, &mut |register| {
+                            self.keep(Value::Assigned { at, register })
+                        });
+                    }
+                }
+            }
+            self.settle(&mut pending);
+            edges.into_iter().for_each(|(_, code)| self.code.statements.extend(code));
+        }
+    }
+
+    /// Copies a value that has just been defined, if a preheader needs it.
+    fn keep(&mut self, value: Value) {
+        if let (Some(&copy), Some(width)) =
+            (self.kept.get(&value), self.arithmetic.width(value.register()))
+        {
+            self.code.emit(
+                width.pick("mov.b32", "mov.b64"),
+                &[register(copy), register(value.register())],
+            );
+        }
+    }
+
+    fn instruction(
+        &mut self,
+        at: usize,
+        mut instruction: Instruction<'a>,
+        effect: &Effect,
+        pending: &mut Pending<'w, 'a>,
+    ) {
+        if effect.kind == Kind::Arithmetic {
+            if let [_, Operand::Name(Name::Outer(name), 0)] = instruction.operands[..]
+                && GRID_WORKSPACE.contains(&name)
+            {
+                instruction.operands[1] = self.workspace_half(name);
+            }
+            return self.code.push(instruction);
+        }
+        let all = &self.plan.accesses;
+        let first = all.partition_point(|it| it.at < at);
+        let own = &all[first..all.partition_point(|it| it.at <= at)];
+        for (index, access) in (first..).zip(own) {
+            let check = access.check.map(|it| &self.plan.checks[it]);
+            if let Some(check) = check.filter(|it| !it.is_hoisted && it.members[0] == index) {
+                self.begin(check, access, &mut instruction, pending);
+            }
+        }
+        match own {
+            // Neither a parameter nor an address that changes evenly depends on a load that was skipped.
+            [] if effect.kind == Kind::Load => {}
+            [load]
+                if effect.kind == Kind::Load
+                    && load.check.is_some_and(|it| self.plan.checks[it].is_hoisted) => {}
+            [load] if load.can_be_skipped && pending.checks.len() < MAX_PENDING => {
+                instruction.guard = pending.all_hold.and_then(when);
+            }
+            _ => self.settle(pending),
+        }
+        if own.iter().any(|it| matches!(it.size, Size::Rows(_) | Size::Lines { .. })) {
+            self.require_whole_warp(instruction.guard, at);
+        }
+        match instruction.opcode {
+            Opcode::Trap => self.trap(&instruction, at),
+            Opcode::Call => self.print(&instruction, at),
+            _ => self.code.push(instruction),
+        }
+    }
+
+    /// Emits the comparison of `check`, whose first access is `access`, and makes the check pending.
+    fn begin(
+        &mut self,
+        check: &'w Check,
+        access: &Access,
+        instruction: &mut Instruction<'a>,
+        pending: &mut Pending<'w, 'a>,
+    ) {
+        let width = access.target.width;
+        let address = self.code.sized(
+            width,
+            ["add.s32", "add.s64"],
+            &[register(access.register), int(access.offset)],
+        );
+        if !check.is_plain {
+            self.settle(pending);
+            let holds = self.holds_alone(access, instruction, address.clone());
+            return self.fail_check(unless(holds), check, address);
+        }
+        let holds = self.holds(check, address.clone());
+        pending.all_hold = Some(self.code.both(pending.all_hold, holds));
+        pending.checks.push((check, address));
+    }
+
+    /// Fails for the first pending check that does not hold.
+    fn settle(&mut self, pending: &mut Pending<'w, 'a>) {
+        let Pending { mut checks, all_hold: Some(all_hold) } = std::mem::take(pending) else {
+            return;
+        };
+        let Some((last, address)) = checks.pop() else { return };
+        if checks.is_empty() {
+            return self.fail_check(unless(all_hold), last, address);
+        }
+        let label = self.put_aside(|this| {
+            for (check, address) in checks {
+                let holds = this.holds(check, address.clone());
+                this.fail_check(unless(holds), check, address);
+            }
+            this.fail_check(None, last, address);
+        });
+        self.code.branch(unless(all_hold), label);
+    }
+}

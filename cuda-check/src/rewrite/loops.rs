@@ -1,0 +1,91 @@
+//! Emits what the plan adds to loops: the checks in front of them, and the polls inside them.
+
+use cuda_ptx::__private::{Comparison, Modifier, Statement, Type};
+
+use super::launch::{ID, STATUS};
+use super::sums::Computed;
+use super::writer::Writer;
+use crate::code::Width::Wide;
+use crate::code::{address, int, register, unless, when};
+use crate::plan::{Count, Preheader};
+
+/// A thread polls once in this many iterations.
+const POLL_EVERY: i64 = 256;
+
+impl<'a> Writer<'_, '_, 'a> {
+    /// Emits the quick test, which falls through to the loop, and puts the dry run aside.
+    pub(super) fn preheader(&mut self, preheader: &Preheader) {
+        let (mut computed, mut all) = (Computed::default(), None);
+        for (a, b) in &preheader.conditions {
+            let (a, b) = (self.sum(a, &mut computed), self.sum(b, &mut computed));
+            let holds = self.code.below(Wide, a, b);
+            all = Some(self.code.both(all, holds));
+        }
+        let passed = self.code.new_label();
+        let dry_run = self.put_aside(|this| this.dry_run(preheader, passed));
+        self.code.branch(all.and_then(unless), dry_run);
+        self.code.place(passed);
+    }
+
+    fn dry_run(&mut self, preheader: &Preheader, passed: u32) {
+        let (mut computed, mut steps) = (Computed::default(), Vec::new());
+        for induction in &preheader.inductions {
+            let (start, step) = (
+                self.sum(&induction.start, &mut computed),
+                self.sum(&induction.step, &mut computed),
+            );
+            let current = self.code.copy(induction.start.width, start);
+            computed.nodes.insert(induction.node, current.clone());
+            steps.push((
+                induction.start.width.pick("add.s32", "add.s64"),
+                [current.clone(), current, step],
+            ));
+        }
+        let again = self.code.new_label();
+        self.code.place(again);
+        self.code.statements.push(Statement::Directive(".pragma \"nounroll\";"));
+        for check in preheader.checks.iter().map(|&it| &self.plan.checks[it]) {
+            let first = &self.plan.accesses[check.members[0]].address;
+            let address = self.sum(first, &mut computed);
+            let address = self.code.copy(first.width, address);
+            let holds = self.holds(check, address.clone());
+            self.fail_check(unless(holds), check, address);
+        }
+        if let Some(count) = &preheader.count {
+            let goes_on = self.goes_on(count, &mut computed);
+            steps.iter().for_each(|(spelling, operands)| self.code.emit(spelling, operands));
+            self.code.branch(when(goes_on), again);
+        }
+        self.code.branch(None, passed);
+    }
+
+    fn goes_on(&mut self, count: &Count, computed: &mut Computed<'a>) -> u32 {
+        let sides = [&count.counter, &count.bound].map(|it| self.sum(it, computed));
+        let goes_on = self.code.test("setp", &sides);
+        let (signed, unsigned) =
+            count.counter.width.pick((Type::S32, Type::U32), (Type::S64, Type::U64));
+        let modifiers: [Modifier<'_>; 2] = [
+            Comparison::into(count.comparison),
+            if count.is_signed { signed } else { unsigned }.into(),
+        ];
+        if let Some(Statement::Instruction(test)) = self.code.statements.last_mut() {
+            test.modifiers = modifiers.into();
+        }
+        goes_on
+    }
+
+    /// Exits if the launch has failed. `counter` is a register that only polls use.
+    pub(super) fn poll(&mut self, counter: u32) {
+        self.code.emit("add.s32", &[register(counter), register(counter), int(1)]);
+        let phase = self.code.narrow("and.b32", &[register(counter), int(POLL_EVERY - 1)]);
+        let is_due = self.code.test("setp.eq.u32", &[phase, int(0)]);
+        let (status, id, failed) = (self.word(STATUS), self.word(ID), self.code.copy(Wide, int(0)));
+        self.code.emit_if(
+            when(is_due),
+            "ld.volatile.global.u64",
+            &[failed.clone(), address(status, 0)],
+        );
+        let has_failed = self.code.test("setp.eq.u64", &[failed, register(id)]);
+        self.code.emit_if(when(has_failed), "exit", &[]);
+    }
+}

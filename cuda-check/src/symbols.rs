@@ -1,0 +1,105 @@
+//! The functions and variables of a module, by name.
+
+use std::collections::{HashMap, HashSet};
+
+use cuda_ptx::__private::{Initial, Item, Module, Space, Variable};
+
+use crate::code::MARK;
+use crate::interface::Request;
+use crate::problem::Problem;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Symbol {
+    /// An index into the module's variables.
+    Variable(usize),
+    /// An index into the module's functions.
+    Function(usize),
+    /// A function that is only declared.
+    External,
+}
+
+pub(crate) struct Symbols<'m, 'a> {
+    pub module: &'m Module<'a>,
+    by_name: HashMap<&'m str, Symbol>,
+    read_only: HashSet<&'m str>,
+    /// The variables whose address is in an initialiser, from where a kernel may load it.
+    pub escaped: Vec<&'a str>,
+}
+
+impl<'m, 'a> Symbols<'m, 'a> {
+    /// Fails if a name could mean one thing here and another to the assembler.
+    pub fn new(module: &'m Module<'a>, request: &Request<'m>) -> Result<Self, Problem> {
+        let variables = module.variables.iter().enumerate();
+        let variables = variables.map(|(index, it)| (&*it.name, Symbol::Variable(index)));
+        let functions = module.functions.iter().enumerate();
+        let functions = functions.map(|(index, it)| (it.name, Symbol::Function(index)));
+        let mut by_name = HashMap::new();
+        for (name, symbol) in variables.chain(functions) {
+            if name.starts_with('%') || name.contains(MARK) {
+                return Err(Problem::Unusual(format!("the name `{name}`, which is reserved")));
+            }
+            if by_name.insert(name, symbol).is_some() {
+                return Err(Problem::Unusual(format!("two definitions of `{name}`")));
+            }
+        }
+        for item in &module.items {
+            if let Item::Prototype(function) = item {
+                by_name.entry(function.name).or_insert(Symbol::External);
+            }
+        }
+
+        let mut read_only: HashSet<&str> = request.read_only.iter().copied().collect();
+        let mut escaped = Vec::new();
+        for variable in &module.variables {
+            let (name, known) = (&*variable.name, escaped.len());
+            for initial in &variable.initial {
+                if let Initial::Address { symbol, .. } = initial {
+                    escaped.push(*symbol);
+                }
+            }
+            let is_literal = name.starts_with("$str") || name.starts_with("__unnamed_");
+            // Kernels that are not checked may follow the addresses in a table.
+            if (is_literal || escaped.len() > known) && !request.writable.contains(&name) {
+                read_only.insert(name);
+            }
+        }
+        Ok(Symbols { module, by_name, read_only, escaped })
+    }
+
+    pub fn get(&self, name: &str) -> Option<Symbol> {
+        self.by_name.get(name).copied()
+    }
+
+    pub fn variable(&self, name: &str) -> Option<&'m Variable<'a>> {
+        match self.get(name)? {
+            Symbol::Variable(index) => Some(&self.module.variables[index]),
+            _ => None,
+        }
+    }
+
+    pub fn is_read_only(&self, variable: &Variable<'_>) -> bool {
+        match variable.space {
+            Space::Global => self.read_only.contains(&*variable.name),
+            Space::Shared | Space::Local => false,
+            _ => true,
+        }
+    }
+
+    /// The text of a variable that nothing can change, and whose last byte is a NUL.
+    pub fn text(&self, variable: &Variable<'_>) -> Option<Vec<u8>> {
+        let is_fixed = variable.space == Space::Global && self.is_read_only(variable);
+        if !is_fixed || variable.ty.size() != 1 || variable.size() == 0 {
+            return None;
+        }
+        let byte = |initial: &Initial<'_>| match *initial {
+            Initial::Bits(bits) => Some(bits as u8),
+            Initial::Address { .. } => None,
+        };
+        let mut bytes: Vec<u8> = variable.initial.iter().map(byte).collect::<Option<_>>()?;
+        if bytes.get(variable.size() as usize - 1).is_some_and(|&last| last != 0) {
+            return None;
+        }
+        bytes.truncate(bytes.iter().position(|&it| it == 0).unwrap_or(bytes.len()));
+        Some(bytes)
+    }
+}
