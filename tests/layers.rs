@@ -6,8 +6,15 @@ use std::path::Path;
 
 use walkdir::WalkDir;
 
-const CRATES: [&str; 6] =
-    ["cuda-ptx", "cuda-build", "cuda-macros", "cuda-sim", "cuda-runtime", "cargo-cuda"];
+const CRATES: [&str; 7] = [
+    "cuda-ptx",
+    "cuda-check",
+    "cuda-build",
+    "cuda-macros",
+    "cuda-sim",
+    "cuda-runtime",
+    "cargo-cuda",
+];
 
 /// The row of each module in the table of the crate `name`.
 fn rows(name: &str) -> BTreeMap<&'static str, usize> {
