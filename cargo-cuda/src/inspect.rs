@@ -1,14 +1,14 @@
-//! `cargo cuda inspect`: prints the signatures, the resources or the PTX of a crate's kernels.
+//! `cargo cuda inspect`: prints the signatures, the resources, the checks or the PTX of a crate's kernels.
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use cuda_build::__private::{Code, Purpose, Record, closest};
+use cuda_build::__private::{CheckCount, Code, Purpose, Record, closest};
 
 use crate::package::{self, Selection};
 
-/// Lists the crate's kernels with their Rust signatures, registers, shared memory and spills
+/// Lists the crate's kernels with their Rust signatures, registers, shared memory, spills and checks
 #[derive(clap::Args)]
 pub(crate) struct Options {
     /// Only the kernels whose names contain this
@@ -68,23 +68,57 @@ fn write_kernels(out: &mut impl Write, record: &Record) -> io::Result<()> {
     for kernel in &record.kernels {
         let scope = kernel.name.rsplit_once("::").map(|(scope, _)| format!("  // in {scope}"));
         writeln!(out, "\n  {}{}", kernel.signature, scope.unwrap_or_default())?;
-        if record.code.iter().all(|code| code.usage.is_empty()) {
-            writeln!(out, "    measuring it needs a toolkit: run `cargo cuda setup`")?;
-            continue;
-        }
-        writeln!(out, "    arch     registers     shared     stack  spill stores  spill loads")?;
-        for Code { arch, usage, .. } in &record.code {
-            let Some(usage) = usage.get(&kernel.symbol) else { continue };
-            writeln!(
-                out,
-                "    {arch:<8} {:>9} {:>8} B {:>7} B {:>11} B {:>10} B",
-                usage.registers,
-                usage.shared_bytes,
-                usage.stack_bytes,
-                usage.spill_store_bytes,
-                usage.spill_load_bytes
-            )?;
-        }
+        write_resources(out, &record.code, &kernel.symbol)?;
+        write_checks(out, &record.code, &kernel.symbol)?;
     }
     writeln!(out)
+}
+
+fn write_resources(out: &mut impl Write, code: &[Code], symbol: &str) -> io::Result<()> {
+    if code.iter().all(|code| code.usage.is_empty()) {
+        return writeln!(out, "    measuring it needs a toolkit: run `cargo cuda setup`");
+    }
+    writeln!(out, "    arch     registers     shared     stack  spill stores  spill loads")?;
+    for Code { arch, usage, .. } in code {
+        let Some(usage) = usage.get(symbol) else { continue };
+        writeln!(
+            out,
+            "    {arch:<8} {:>9} {:>8} B {:>7} B {:>11} B {:>10} B",
+            usage.registers,
+            usage.shared_bytes,
+            usage.stack_bytes,
+            usage.spill_store_bytes,
+            usage.spill_load_bytes
+        )?;
+    }
+    Ok(())
+}
+
+/// One line for each run of architectures with the same checks. An unchecked kernel gets none.
+fn write_checks(out: &mut impl Write, code: &[Code], symbol: &str) -> io::Result<()> {
+    let counts: Vec<(&str, &CheckCount)> =
+        code.iter().filter_map(|it| Some((&*it.arch, it.checks.get(symbol)?))).collect();
+    for run in counts.chunk_by(|(_, a), (_, b)| a == b) {
+        let archs: Vec<&str> = run.iter().map(|(arch, _)| *arch).collect();
+        let on = (run.len() < counts.len()).then(|| format!(" on {}", archs.join(", ")));
+        writeln!(out, "    checked{}: {}", on.unwrap_or_default(), describe(run[0].1))?;
+    }
+    Ok(())
+}
+
+fn describe(count: &CheckCount) -> String {
+    let CheckCount { accesses, checks, checks_in_loops, lines_in_loops } = count;
+    let mut text = format!(
+        "{checks} {} for {accesses} {}",
+        if *checks == 1 { "check" } else { "checks" },
+        if *accesses == 1 { "access" } else { "accesses" }
+    );
+    text += &match checks_in_loops {
+        0 => ", none inside a loop".to_owned(),
+        1 => ", 1 inside a loop".to_owned(),
+        several => format!(", {several} inside loops"),
+    };
+    let lines: Vec<String> =
+        lines_in_loops.iter().map(|(file, line)| format!("{file}:{line}")).collect();
+    if lines.is_empty() { text } else { format!("{text}, at {}", lines.join(", ")) }
 }

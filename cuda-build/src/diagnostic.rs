@@ -43,6 +43,7 @@ pub enum Setting {
     Arch(usize),
     Instance(usize),
     Compiler,
+    Checked(usize),
 }
 
 impl Diagnostic {

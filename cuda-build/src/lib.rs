@@ -49,7 +49,7 @@ pub mod __private {
     pub use crate::pipeline::{Build, build};
     pub use crate::placeholders::{Guess, LikelyItems};
     pub use crate::prepared::{FOLDER, files as prepared_files};
-    pub use crate::query::{Code, Launcher, Purpose, Query, Record};
+    pub use crate::query::{CheckCount, Code, Launcher, Purpose, Query, Record};
     pub use crate::request::{CompilerKind, Profile, Request};
     pub use crate::source::Unit;
     pub use crate::spelling::closest;

@@ -27,8 +27,31 @@ pub struct Request {
     pub closed: bool,
     /// Each instance's Rust name and its C++ expression.
     pub instances: Vec<(String, String)>,
+    /// The `checked` options.
+    pub checked: Checked,
     #[serde(skip)]
     pub(crate) ungrouped: Ungrouped,
+}
+
+/// The kernels that get bounds checks.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Checked {
+    /// Whether the option is given without a list, and so covers every kernel.
+    pub all: bool,
+    /// The kernels that are listed, with their namespaces.
+    pub paths: Vec<String>,
+}
+
+impl Checked {
+    /// Whether the call has the option at all.
+    pub(crate) fn is_given(&self) -> bool {
+        self.all || !self.paths.is_empty()
+    }
+
+    /// Whether the kernel with this `path` is checked.
+    pub(crate) fn covers(&self, path: &str) -> bool {
+        self.all || self.paths.iter().any(|it| it == path)
+    }
 }
 
 /// The `define` and `instantiate` options without the parentheses that are added around an

@@ -21,7 +21,10 @@ pub(crate) fn items(caller: &Caller, call: &Call, mut context: Context) -> Token
             .interface
             .kernels
             .iter()
-            .map(|it| Contract { trusted: is_listed(&it.item.name), ..Contract::default() })
+            .map(|it| Contract {
+                trusted: !it.is_checked && is_listed(&it.item.name),
+                ..Contract::default()
+            })
             .collect()
     });
     expand::module(caller, call, &unit, &module, &contracts)

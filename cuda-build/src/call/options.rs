@@ -16,7 +16,7 @@ use crate::request::CompilerKind;
 use crate::spelling::closest;
 
 /// Each option with an example of its use.
-const OPTIONS: [(&str, &str); 10] = [
+const OPTIONS: [(&str, &str); 11] = [
     ("file", "file(\"kernels/gemm.cu\")"),
     ("include", "include(\"kernels/include\")"),
     ("define", "define(TILE = 16, FAST)"),
@@ -25,6 +25,7 @@ const OPTIONS: [(&str, &str); 10] = [
     ("arch", "arch(sm_80..)"),
     ("instantiate", "instantiate(scale_f32 = scale<float>)"),
     ("allow", "allow(warnings)"),
+    ("checked", "checked(saxpy, blas::dot)"),
     ("requires", "requires(saxpy: x.len() >= n)"),
     ("unsafe", "unsafe(trust(saxpy))"),
 ];
@@ -62,6 +63,13 @@ fn try_read(call: &mut Call, group: &Group) -> Result<(), Report> {
         {
             list
         }
+        [] if name == "checked" => {
+            call.request.checked.all = true;
+            return Ok(());
+        }
+        [TokenTree::Group(list)] if name == "checked" && list.stream().is_empty() => {
+            return Err(checks_nothing(list.span()));
+        }
         _ => return Err(expected(span, "its values in parentheses")),
     };
     let values = flatten(list.stream());
@@ -73,6 +81,7 @@ fn try_read(call: &mut Call, group: &Group) -> Result<(), Report> {
             }
             _ => return Err(expected(list.span(), "`trust` and a list of kernels")),
         },
+        "checked" if entries(&values).is_empty() => return Err(checks_nothing(list.span())),
         _ => {
             let holds_cpp = matches!(&*name, "define" | "instantiate");
             let grouped =
@@ -104,6 +113,24 @@ fn flatten_except_operands(tokens: TokenStream) -> Vec<TokenTree> {
         other => vec![other],
     };
     tokens.into_iter().flat_map(open).collect()
+}
+
+fn checks_nothing(span: Span) -> Report {
+    let text = "this `checked` lists no kernel\n\
+                help: name the kernels to check, or write `#![checked]` to check them all";
+    Report::new(span, text)
+}
+
+/// The text of `a::b::c`, if `tokens` are such a path.
+fn path(tokens: &[TokenTree]) -> Option<String> {
+    let part = |tokens: &[TokenTree]| match tokens {
+        [TokenTree::Ident(name), rest @ ..] if rest.iter().all(|it| is_punct(it, ':')) => {
+            Some(name.to_string().trim_start_matches("r#").to_owned())
+        }
+        _ => None,
+    };
+    let parts: Vec<String> = tokens.chunks(3).map(part).collect::<Option<_>>()?;
+    (tokens.len() % 3 == 1).then(|| parts.join("::"))
 }
 
 fn unknown(name: &str, span: Span) -> Report {
@@ -148,6 +175,10 @@ fn read_entry(
             return Ok(());
         }
         "allow" => return Err(expected("only `warnings`")),
+        "checked" => {
+            request.checked.paths.push(path(entry).ok_or_else(|| expected("names of kernels"))?);
+            Setting::Checked(request.checked.paths.len() - 1)
+        }
         "compiler" => {
             let kind = match word.as_str() {
                 "nvrtc" => CompilerKind::Nvrtc,
@@ -269,6 +300,15 @@ mod tests {
     }
 
     #[test]
+    fn checked_covers_every_kernel_or_those_listed() {
+        let listed = parse("#![checked(a, ns::r#in,)] #![checked(c)]").request.checked;
+        assert_eq!(listed.paths, ["a", "ns::in", "c"]);
+        assert!(listed.covers("ns::in") && !listed.covers("in"));
+        assert!(parse("#![checked]").request.checked.covers("any"));
+        assert!(!parse("").request.checked.is_given());
+    }
+
+    #[test]
     fn each_malformed_option_is_one_error() {
         for (option, message) in [
             ("#![fiel(\"a\")]", "write `file`"),
@@ -282,6 +322,13 @@ mod tests {
             ("#![define(A = \"a\n#include <b>\")]", "one line"),
             ("#![instantiate(k<int>)]", "name = kernel"),
             ("#![allow(unused)]", "only `warnings`"),
+            ("#![checked()]", "lists no kernel"),
+            ("#![checked(,)]", "lists no kernel"),
+            ("#![checked = true]", "in parentheses"),
+            ("#![checked(ns::)]", "names of kernels"),
+            ("#![checked(a b)]", "names of kernels"),
+            ("#![checked(k<int>)]", "names of kernels"),
+            ("#[checked]", "needs a `!`"),
             ("#![trust(k)]", "unsafe(trust"),
         ] {
             let errors = parse(option).errors;

@@ -6,6 +6,7 @@ use cuda_ptx::__private::{KernelOutline, Outline, demangle, text};
 use super::architecture::needs_arch;
 use super::locate::restyle;
 use crate::arch::Arch;
+use crate::compiler::Output;
 use crate::compiler::log::{Kind, Message};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::source::Unit;
@@ -62,6 +63,23 @@ pub(super) fn explain(unit: &Unit, arch: Arch, ptx: &str, message: &Message) -> 
                 .note(format!("the instruction is `{instruction}`"))
         }
     }
+}
+
+/// The errors in `output`, where ptxas has rejected checked code that it accepts without the checks.
+pub(crate) fn in_checked_code(unit: &Unit, arch: Arch, output: &Output) -> Vec<Diagnostic> {
+    let mut errors: Vec<_> =
+        output.errors().iter().take(1).map(|it| explain(unit, arch, &output.ptx, it)).collect();
+    if errors.is_empty() {
+        let error = Diagnostic::new(Place::Call, format!("ptxas failed for {arch}"));
+        let log = output.log.lines().filter(|it| !it.is_empty());
+        errors.push(log.take(10).fold(error, Diagnostic::note));
+    }
+    let why = |error: Diagnostic| {
+        error
+            .note("this happens only once the checks are in the code")
+            .help("leave the kernel out of `checked`, and launch it in `unsafe`")
+    };
+    errors.into_iter().map(why).collect()
 }
 
 /// Launch bounds that no GPU can meet. ptxas only warns, and then ignores them.

@@ -14,14 +14,16 @@ mod diagnosis;
 mod errors;
 mod finding;
 mod locate;
+mod refusals;
 mod rules;
 mod statement;
 mod triage;
 mod user_names;
 mod warnings;
 
-pub(crate) use assembler::impossible_bounds;
+pub(crate) use assembler::{impossible_bounds, in_checked_code};
 pub(crate) use diagnosis::{Diagnosis, Retry};
 pub(crate) use errors::{errors, header_to_supply};
+pub(crate) use refusals::{address_routes, refusals};
 pub(crate) use user_names::restore_user_names;
 pub(crate) use warnings::warnings;

@@ -18,7 +18,7 @@ use crate::context::{Context, Mode};
 use crate::environment::Environment;
 use crate::module::Module;
 use crate::pipeline::{Build, build};
-use crate::request::Request;
+use crate::request::{Checked, Request};
 use crate::source::Unit;
 use saved::{CallText, SavedFiles};
 
@@ -36,8 +36,14 @@ pub fn module_for_editor(context: &mut Context, call: &Call) -> Option<(Unit, Mo
     let nearest = saved.nearest(&text);
     let mut attempt = |request: &Request, mode| {
         context.mode = mode;
-        let Build { unit, outcome } = build(context, request);
+        let mut request = request.clone();
+        if mode == Mode::InterfaceOnly {
+            // Checks change no declaration, and the list may be half typed.
+            request.checked = Checked::default();
+        }
+        let Build { unit, outcome } = build(context, &request);
         let mut module = outcome.ok()?;
+        module.interface.mark_checked(&call.request.checked);
         module.images.clear();
         module.warnings.clear();
         if mode == Mode::InterfaceOnly && unit.prepared.is_none() {

@@ -8,6 +8,9 @@ use super::builtin::Handle;
 use super::item::Item;
 use super::types::{Definition, Type};
 use crate::arch::Arch;
+use crate::diagnostic::{Diagnostic, Place};
+use crate::request::Checked;
+use crate::spelling::closest;
 
 /// The items of a source that get Rust counterparts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -39,13 +42,15 @@ pub struct Kernel {
     pub may_use: BTreeSet<usize>,
     /// The part of `may_use` that it may write.
     pub may_write: BTreeSet<usize>,
+    /// Whether its code has bounds checks in every image, and so takes one hidden parameter more.
+    pub is_checked: bool,
 }
 
 impl Kernel {
     /// A kernel about whose code nothing is known yet.
     pub fn new(item: Item, symbol: String, declaration: String, params: Vec<Param>) -> Kernel {
         let (code, may_use, may_write) = Default::default();
-        Kernel { item, symbol, declaration, params, code, may_use, may_write }
+        Kernel { item, symbol, declaration, params, code, may_use, may_write, is_checked: false }
     }
 }
 
@@ -89,16 +94,29 @@ pub struct Global {
 }
 
 impl Interface {
-    /// Whether a value of `ty` is or contains an address or a handle. The soundness of `trust` rests
-    /// on this, so the match names every variant.
-    pub fn holds_address(&self, ty: &Type) -> bool {
-        match ty {
-            Type::Pointer { .. } | Type::Handle(_) => true,
-            Type::Array(element, _) => self.holds_address(element),
-            Type::Defined(index) => self.definitions[*index].holds_address,
-            Type::Void | Type::Scalar(_) | Type::Long(_) | Type::Builtin(_) | Type::Vector(_) => {
-                false
-            }
+    /// The index of the kernel that an option names by its `path`.
+    ///
+    /// # Errors
+    /// If there is none. The caller gives the error its place.
+    pub fn find_kernel(&self, path: &str) -> Result<usize, Diagnostic> {
+        let paths: Vec<String> = self.kernels.iter().map(|kernel| kernel.item.path()).collect();
+        paths.iter().position(|it| it == path).ok_or_else(|| {
+            let all = || paths.iter().map(String::as_str);
+            let qualified = all().find(|it| it.ends_with(&format!("::{path}")));
+            let help = match qualified.or_else(|| closest(path, all())) {
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None => {
+                    format!("the kernels include `{}`", paths[..paths.len().min(5)].join("`, `"))
+                }
+            };
+            Diagnostic::new(Place::Call, format!("this source has no kernel `{path}`")).help(help)
+        })
+    }
+
+    /// Marks the kernels that `checked` covers, and no others.
+    pub(crate) fn mark_checked(&mut self, checked: &Checked) {
+        for kernel in &mut self.kernels {
+            kernel.is_checked = checked.covers(&kernel.item.path());
         }
     }
 

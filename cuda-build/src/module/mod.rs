@@ -4,7 +4,9 @@
 //! file, and `cuda-macros` writes Rust items from it. The build cache stores it as it is, under a key
 //! that changes with this code. Prepared files have types of their own, so the model is free to change.
 
+mod addresses;
 mod builtin;
+mod checks;
 mod compiler;
 mod facts;
 mod interface;
@@ -16,7 +18,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::arch::Arch;
 use crate::diagnostic::Diagnostic;
+pub use addresses::AddressRoute;
 pub use builtin::{Builtin, Handle, Lane, Vector};
+pub use checks::{CheckSummary, Checks};
 pub use compiler::CompilerId;
 pub use interface::{Global, Interface, Kernel, KernelCode, Param};
 pub use item::Item;
@@ -43,6 +47,8 @@ pub struct Image {
     pub arch: Arch,
     /// Whether the code can call `printf`.
     pub prints: bool,
+    /// `None` unless the call has the `checked` option.
+    pub checks: Option<Checks>,
     /// Machine code.
     #[serde(skip)]
     pub cubin: Vec<u8>,

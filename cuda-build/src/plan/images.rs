@@ -3,11 +3,13 @@
 //! A *named* architecture is one that the call's `arch` option lists, or the default. It must
 //! compile, and its image has PTX as well as machine code. An *added* one comes from a trailing
 //! `..`. It gets machine code only, and is left out with a warning if it does not compile.
+//!
+//! With the `checked` option, the compiles stop at PTX, and `checked.rs` makes the images from that.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
-use super::{Compiled, Plan, hidden_kernels};
+use super::{Compiled, Plan, checked, hidden_kernels};
 use crate::arch::Arch;
 use crate::compiler::program::Repairs;
 use crate::compiler::{Compiler, Goal, Job, Output};
@@ -74,6 +76,7 @@ pub(super) fn compile(
     let Plan { unit, flags, request, .. } = plan;
     let profile = plan.context.profile;
     let interface_only = plan.context.mode == Mode::InterfaceOnly;
+    let is_checked = request.checked.is_given() && !interface_only;
     let wanted = plan.newer.after(named, &compiler.archs).into_iter();
     let (added, unknown): (Vec<Arch>, Vec<Arch>) = wanted.partition(|&arch| compiler.knows(arch));
     let reason = format!("{} does not know it", compiler.id());
@@ -95,7 +98,7 @@ pub(super) fn compile(
     tasks.extend(
         named
             .iter()
-            .filter(|_| profile.simulator && !profile.debug)
+            .filter(|_| profile.simulator && !profile.debug && !is_checked)
             .map(|&it| (Task::PtxWithLines, it)),
     );
     tasks.extend(thresholds.iter().filter(|it| !all.contains(it)).map(|&it| (Task::Reflect, it)));
@@ -105,8 +108,12 @@ pub(super) fn compile(
         flags,
         instances: &request.instances,
         arch: named[0],
-        goal: if interface_only { Goal::DebugInfo } else { Goal::MachineCode },
-        line_info: profile.debug,
+        goal: match (interface_only, is_checked) {
+            (true, _) => Goal::DebugInfo,
+            (false, true) => Goal::Ptx,
+            (false, false) => Goal::MachineCode,
+        },
+        line_info: profile.debug || is_checked,
         repairs: &Repairs::default(),
         probes: "",
         diagnosing: false,
@@ -117,7 +124,12 @@ pub(super) fn compile(
         (Vec::new(), Vec::new(), BTreeSet::new());
     for arch in all {
         let (job, is_named) = (Job { arch, ..job }, named.contains(&arch));
-        let output = outputs.remove(&arch).unwrap_or_default();
+        let mut output = outputs.remove(&arch).unwrap_or_default();
+        let outline = cuda_ptx::__private::outline(&output.ptx);
+        if is_checked && output.success && outline.is_err() {
+            // ptxas has not seen this PTX yet, and knows best what is wrong with an `asm`.
+            output = Job { goal: Goal::MachineCode, ..job }.run()?;
+        }
         let debug_info =
             debug_infos.get(if varies { &arch } else { &named[0] }).filter(|_| output.success);
         let Some(debug_info) = debug_info else {
@@ -133,7 +145,7 @@ pub(super) fn compile(
                 .push(skipped(arch, errors.first().map_or("it does not compile", |it| &it.text)));
             continue;
         };
-        let outline = cuda_ptx::__private::outline(&output.ptx).map_err(|error| {
+        let outline = outline.map_err(|error| {
             Diagnostic::new(
                 Place::Call,
                 format!("the PTX of {} cannot be read: {error}", compiler.id()),
@@ -146,22 +158,29 @@ pub(super) fn compile(
                 return Err(impossible.into());
             }
             warnings.extend(diagnose::warnings(job, &output));
+        }
+        if is_named || is_checked {
             ptx = lines.remove(&arch).unwrap_or(output.ptx);
             cuda_ptx::__private::record_long(&mut ptx);
         }
-        images.push(Image { arch, prints: outline.prints, cubin: output.cubin, ptx });
+        images.push(Image { arch, prints: outline.prints, checks: None, cubin: output.cubin, ptx });
         reflected_images.push(ReflectedImage { arch, is_named, debug_info, outline });
         host_headers.extend(output.host_headers);
     }
 
     let mut left_out = hidden_kernels::warnings(named[0], &thresholds, &debug_infos);
-    let interface = reflect::bind(unit, &reflected_images, &mut left_out)?;
+    let mut interface = reflect::bind(unit, &reflected_images, &mut left_out)?;
+    if is_checked {
+        checked::select(unit, &request.checked, &mut interface)?;
+        images = checked::images(job, &interface, &images, &reflected_images, &mut warnings)?;
+    }
     warnings.append(&mut left_out);
     deduplicate(&mut warnings);
     Ok((Module { compiler: compiler.id(), images, interface, warnings }, host_headers))
 }
 
-fn skipped(arch: Arch, reason: &str) -> Diagnostic {
+/// The warning for an added architecture that gets no image.
+pub(super) fn skipped(arch: Arch, reason: &str) -> Diagnostic {
     Diagnostic::new(Place::Call, format!("there is no machine code for {arch}: {reason}"))
         .note("such a GPU compiles the PTX when the program first launches a kernel")
 }

@@ -3,6 +3,7 @@
 //! `images.rs` makes one attempt with one compiler. If that fails, the diagnosis may name a
 //! [`Retry`], and the attempt is repeated with NVRTC set up differently or with nvcc.
 
+pub(crate) mod checked;
 mod hidden_kernels;
 mod images;
 

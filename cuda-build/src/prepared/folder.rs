@@ -73,7 +73,7 @@ pub(crate) fn find(
     };
     let entry = format::decode(&bytes).map_err(|why| match why {
         Unreadable::Newer(version) => Unusable::Newer(version),
-        Unreadable::Damaged => Unusable::Damaged(name),
+        Unreadable::Damaged => Unusable::Damaged(name.clone()),
     })?;
     if !entry.computed.is_empty() {
         for header in &entry.computed {
@@ -85,7 +85,18 @@ pub(crate) fn find(
     if identity.digest != entry.digest {
         return Err(Unusable::Stale);
     }
+    if !is_checked_as_requested(&entry.module, request) {
+        return Err(Unusable::Damaged(name));
+    }
     Ok((path, relocate::attach(entry.module, &entry.files, unit, &texts)))
+}
+
+/// The digest covers the `checked` option already. But a launcher is safe on the word of the stored
+/// module, so that must agree too.
+fn is_checked_as_requested(module: &Module, request: &Request) -> bool {
+    let (kernels, checked) = (&module.interface.kernels, &request.checked);
+    kernels.iter().all(|it| it.is_checked == checked.covers(&it.item.path()))
+        && module.images.iter().all(|it| it.checks.is_some() == checked.is_given())
 }
 
 fn name_of(identity: &Identity) -> String {

@@ -53,7 +53,9 @@ fn split_version(bytes: &[u8]) -> Option<(u32, &[u8])> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::module::{Alias, Builtin, Definition, Handle, Scalar, Shape, Type, TypeId};
+    use crate::module::{
+        Alias, Builtin, CheckSummary, Checks, Definition, Handle, Scalar, Shape, Type, TypeId,
+    };
 
     /// The entry of the format 1 fixture, with one of everything that only format 2 stores.
     fn entry() -> Entry {
@@ -61,7 +63,16 @@ mod tests {
         let bytes = std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap();
         let mut entry = decode(&bytes).unwrap();
         entry.module.images[0].prints = true;
+        let summary =
+            CheckSummary { accesses: 5, checks: 3, checks_in_loops: 2, lines_in_loops: vec![0] };
+        entry.module.images[0].checks = Some(Checks {
+            sites: "read 0:0:4\nstop - \"why\"\n".into(),
+            lines: vec![("src/lib.rs".into(), 8)],
+            variables: vec![("tile".into(), 4)],
+            summaries: [("k".into(), summary)].into(),
+        });
         let interface = &mut entry.module.interface;
+        interface.kernels[0].is_checked = true;
         interface.kernels[0].code[0].launch_bounds = Some(128);
         interface.globals[0].ty = Type::Handle(Handle::Surface);
         interface.globals[1].ty = Type::Builtin(Builtin::Half2);

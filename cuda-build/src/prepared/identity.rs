@@ -2,6 +2,8 @@
 //!
 //! Formats 1 and 2 have the same identity, so preparing a crate again replaces its files in place.
 
+use std::collections::BTreeSet;
+
 use super::v1::{Identity, NormalizedText, Options, SourceFile};
 use crate::diagnostic::Place;
 use crate::request::{CompilerKind, Request};
@@ -28,12 +30,18 @@ pub(super) fn identify(request: &Request, unit: &Unit, texts: &[NormalizedText])
         compiler,
         archs,
         closed,
+        checked,
         // These count through the unit's files.
         files: _,
         inline: _,
         includes: _,
         ungrouped: _,
     } = request;
+    let mut flags = flags.clone();
+    flags.extend(checked.all.then(|| "\0checked".to_owned()));
+    // The order of the list makes no difference to the code.
+    let listed: BTreeSet<&String> = checked.paths.iter().collect();
+    flags.extend(listed.iter().map(|path| format!("\0checked={path}")));
     let compiler = match compiler {
         None => 0,
         Some(CompilerKind::Nvrtc) => 1,
@@ -43,7 +51,7 @@ pub(super) fn identify(request: &Request, unit: &Unit, texts: &[NormalizedText])
     let options = Options {
         defines,
         instances,
-        flags,
+        flags: &flags,
         compiler,
         archs,
         closed: *closed,

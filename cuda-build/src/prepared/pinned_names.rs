@@ -1,4 +1,4 @@
-//! Calls, and the names that the release of format 1 gave their files.
+//! Calls, and the names that releases give their files.
 //!
 //! A name depends on more than `v1/`: on how options and tokens become text, how files are decoded,
 //! and which headers are followed in which order. If a test here fails, published crates have gone
@@ -30,7 +30,7 @@ const FILES: [(&str, &[u8]); 13] = [
 ];
 
 /// Each call's tokens, where `@` is [`KERNEL`], and the name of its file.
-const CORPUS: [(&str, &str); 24] = [
+const CORPUS: [(&str, &str); 27] = [
     ("@", "276c37288cea7697abe1c298"),
     (
         "\n\n  /// Docs.\n__global__ void k(int* x)\n{\n    *x = 1; // One.\n}",
@@ -67,6 +67,9 @@ const CORPUS: [(&str, &str); 24] = [
     ("#![file(\"tree.cu\")] #![flags(\"-Iinc\")]", "e5f4f848fc15296bfb7f64f1"),
     ("#![file(\"odd.cu\")]", "4ac7da4e2eef8fee7ba18c62"),
     ("#![file(\"empty.cu\", \"plain.cu\")] #include \"a.h\"\nint z;", "e1f9de4703ab6b41e2ea1809"),
+    ("#![checked] @", "f6aac3fbc7ae3e5b497b20b2"),
+    ("#![checked(k, ns::j)] @", "884c78843e956b85cd44f37e"),
+    ("#![checked(ns::j)] #![checked(k, r#k)] @", "884c78843e956b85cd44f37e"),
 ];
 
 /// The name of the prepared file of each call, without its extension.

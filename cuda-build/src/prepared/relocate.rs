@@ -1,8 +1,8 @@
 //! Keeps a prepared module's positions right when its source moves or is reformatted.
 //!
 //! A stored position is an offset in a file's normalised text, which such edits do not change. On
-//! reading, each becomes a position in today's file again, so that doc comments and the simulator's
-//! reports follow the kernel.
+//! reading, each becomes a position in today's file again, so that doc comments, failed checks and
+//! the simulator's reports follow the kernel.
 
 use std::collections::HashMap;
 
@@ -58,6 +58,11 @@ pub(super) fn attach(
     }
     for image in module.images.iter_mut().filter(|_| !moves.is_empty()) {
         image.ptx = renumber(&image.ptx, &moves);
+        for (label, number) in image.checks.iter_mut().flat_map(|it| &mut it.lines) {
+            let Some(Renumbering { name, lines }) = moves.get(label.as_str()) else { continue };
+            let moved = lines.get(&(*number as usize)).and_then(|&it| it.try_into().ok());
+            (*label, *number) = ((*name).to_owned(), moved.unwrap_or(*number));
+        }
     }
     module
 }

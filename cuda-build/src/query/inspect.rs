@@ -1,6 +1,6 @@
-//! The answer for `cargo cuda inspect`: the PTX of a call, and the resources of its kernels.
+//! The answer for `cargo cuda inspect`: the PTX of a call, and the resources and checks of its kernels.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -10,8 +10,9 @@ use crate::compiler::program::Repairs;
 use crate::compiler::{Compiler, Goal, Job, Usage};
 use crate::context::Context;
 use crate::diagnostic::Setting;
-use crate::module::Module;
+use crate::module::{CheckSummary, Checks, Image, Module};
 use crate::parallel::in_parallel;
+use crate::plan::checked::{self, Outcome};
 use crate::request::Request;
 use crate::source::Unit;
 use crate::toolkit::gpus;
@@ -25,12 +26,41 @@ pub struct Code {
     pub ptx: String,
     /// By the symbol of each kernel. Empty without a compiler.
     pub usage: BTreeMap<String, Usage>,
+    /// By the symbol of each checked kernel.
+    #[serde(default)]
+    pub checks: BTreeMap<String, CheckCount>,
+}
+
+/// The checks that remain in a kernel.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct CheckCount {
+    /// The accesses in its code.
+    pub accesses: usize,
+    /// The checks. One may cover several accesses.
+    pub checks: usize,
+    /// How many of those run inside a loop.
+    pub checks_in_loops: usize,
+    /// The file and the line of each of those.
+    pub lines_in_loops: BTreeSet<(String, u32)>,
 }
 
 impl Code {
     pub(super) fn new(arch: Arch, ptx: &str) -> Code {
-        Code { arch: arch.to_string(), ptx: ptx.to_owned(), usage: BTreeMap::new() }
+        let (usage, checks) = Default::default();
+        Code { arch: arch.to_string(), ptx: ptx.to_owned(), usage, checks }
     }
+}
+
+fn count(tables: &Checks) -> BTreeMap<String, CheckCount> {
+    let count = |summary: &CheckSummary| CheckCount {
+        accesses: summary.accesses,
+        checks: summary.checks,
+        checks_in_loops: summary.checks_in_loops,
+        lines_in_loops: (summary.lines_in_loops.iter())
+            .filter_map(|&index| tables.lines.get(index).cloned())
+            .collect(),
+    };
+    tables.summaries.iter().map(|(symbol, summary)| (symbol.clone(), count(summary))).collect()
 }
 
 /// Compiles `module` again as a release build would, with `ptxas -v` to report the resources.
@@ -45,7 +75,11 @@ pub(super) fn measure(
     let kind = module.compiler.kind;
     let toolkit = context.search.toolkit.as_ref();
     let Some(Ok(compiler)) = toolkit.and_then(|it| Compiler::find(context, it, kind)) else {
-        return Ok(named.map(|image| Code::new(image.arch, &image.ptx)).collect());
+        let stored = |image: &Image| Code {
+            checks: image.checks.as_ref().map(count).unwrap_or_default(),
+            ..Code::new(image.arch, &image.ptx)
+        };
+        return Ok(named.map(stored).collect());
     };
     let mut archs: Vec<Arch> = named.map(|image| image.arch).collect();
     let native = || gpus::archs(&context.environment, &context.cache);
@@ -63,8 +97,9 @@ pub(super) fn measure(
     let mut lenient = compiler.clone();
     lenient.device_by_default = true;
     let (flags, repairs, instances) = (&flags, &Repairs::default(), &request.instances[..]);
+    let is_checked = request.checked.is_given();
+    let goal = if is_checked { Goal::Ptx } else { Goal::MachineCode };
     let codes = in_parallel(&archs, context.jobs.count, |&arch| {
-        let (goal, line_info, probes) = (Goal::MachineCode, false, "");
         let job = |compiler| Job {
             compiler,
             unit,
@@ -72,14 +107,27 @@ pub(super) fn measure(
             instances,
             arch,
             goal,
-            line_info,
+            line_info: is_checked,
             repairs,
-            probes,
+            probes: "",
             diagnosing: false,
         };
         let mut outputs = [&compiler, &lenient].into_iter().filter_map(|it| job(it).run().ok());
-        let output = outputs.find(|output| output.success).unwrap_or_default();
-        Code { usage: output.usage(), ..Code::new(arch, &output.ptx) }
+        let mut output = outputs.find(|output| output.success).unwrap_or_default();
+        if !is_checked || !output.success {
+            return Code { usage: output.usage(), ..Code::new(arch, &output.ptx) };
+        }
+        cuda_ptx::__private::record_long(&mut output.ptx);
+        let job = Job { line_info: false, ..job(&compiler) };
+        match checked::check_and_assemble(job, &module.interface, &output.ptx) {
+            Ok(Outcome::Assembled(checked, output)) => Code {
+                usage: output.usage(),
+                checks: count(&checked::tables(checked, None)),
+                ..Code::new(arch, &output.ptx)
+            },
+            // A build has no code for this architecture either.
+            Ok(Outcome::Refused(_) | Outcome::Rejected(_)) | Err(_) => Code::new(arch, ""),
+        }
     });
     Ok(codes)
 }

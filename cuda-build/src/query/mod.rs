@@ -23,10 +23,11 @@ use crate::pipeline::{Build, build};
 use crate::request::{Profile, Request};
 use crate::source::Unit;
 use crate::{prepared, scan};
-pub use inspect::Code;
+pub use inspect::{CheckCount, Code};
 
 const QUERY_FILE: &str = "survey";
-/// Raise this whenever the JSON of a [`Query`] or a [`Record`] changes.
+/// Raise this whenever the JSON of a [`Query`] or a [`Record`] changes, except by a field that has a
+/// default, which either side can do without.
 const PROTOCOL: u32 = 1;
 
 /// What the tool wants to know.

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use cuda_ptx::__private::text;
+use cuda_ptx::__private::{demangle, text};
 use gimli::constants as dw;
 
 use super::declaration::item_of;
@@ -35,6 +35,14 @@ impl DebugInfo {
     /// The kernels, without the template instances that `instantiate` does not name.
     pub(crate) fn kernel_items(&self) -> impl Iterator<Item = &Item> {
         self.kernels.iter().map(|(_, item)| item)
+    }
+
+    /// The identifier and the element size of the variable `symbol`, in any memory space and any
+    /// scope. `None` for one that the compiler made up.
+    pub(crate) fn describe_variable(&self, symbol: &str) -> Option<(String, u64)> {
+        let dwarf = &self.dwarf;
+        let entry = dwarf.statics.iter().map(|&id| &dwarf[id]).find(|it| it.symbol == symbol)?;
+        Some((demangle::variable_name(&entry.name), dwarf.element_size(entry.ty)))
     }
 
     /// Finds the kernels and variables in `dwarf`, the debug information of `ptx`.

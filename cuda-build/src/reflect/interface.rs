@@ -73,7 +73,8 @@ pub(crate) fn bind(
     if errors.is_empty() { Ok(interface) } else { Err(errors) }
 }
 
-fn differs(what: &str, item: &Item, arch: Arch) -> Diagnostic {
+/// The error for an `item` that is not the same on every architecture.
+pub(crate) fn differs(what: &str, item: &Item, arch: Arch) -> Diagnostic {
     let message = format!("the {what} of `{}` is different on {arch}", item.path());
     Diagnostic::new(item.place.clone(), message)
         .note("one Rust declaration has to fit every architecture")

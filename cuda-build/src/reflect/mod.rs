@@ -21,4 +21,4 @@ mod types;
 
 pub(crate) use compile::read;
 pub(crate) use debug_info::DebugInfo;
-pub(crate) use interface::{ReflectedImage, bind};
+pub(crate) use interface::{ReflectedImage, bind, differs};

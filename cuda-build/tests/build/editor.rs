@@ -84,3 +84,26 @@ fn new_declarations_show_before_they_are_saved_and_broken_ones_keep_the_old() {
     assert_eq!(typed(&project, &more), ["fill out n", "more row"]);
     assert_eq!(typed(&project, &SAVED.replace("COUNT n", "COUNT n, floa")), ["fill out n"]);
 }
+
+#[test]
+fn kernels_are_checked_as_the_list_is_typed() {
+    let source = "__global__ void fill(int *x) { *x = 1; } __global__ void find(int *x) {}";
+    let project = Project::new();
+    project.write("src/main.rs", format!("cuda_kernel! {{ #![checked] {source} }}"));
+    let checked = |option: &str, source: &str| {
+        let tokens = format!("#![{option}] {source}").parse().unwrap();
+        let call = Call::parse(without_positions(tokens), None);
+        let (_, module) = module_for_editor(&mut project.context(), &call).expect(option);
+        let kernels = module.interface.kernels.into_iter().filter(|it| it.is_checked);
+        kernels.map(|it| it.item.name).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(checked("checked", source), "fill find");
+    assert_eq!(checked("checked()", source), "");
+    let entries = cache_entries(&project);
+    for list in ["fill", "fill,", "fill, fi", "fill, ns::"] {
+        assert_eq!(checked(&format!("checked({list})"), source), "fill");
+    }
+    assert_eq!(cache_entries(&project), entries);
+    // A declaration that does not compile keeps the saved kernels, under the option as it is now.
+    assert_eq!(checked("checked(find)", &source.replace("*x) {}", "*x, floa) {}")), "find");
+}

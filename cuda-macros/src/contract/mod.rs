@@ -4,9 +4,7 @@
 mod condition;
 mod expr;
 
-use cuda_build::__private::{
-    Call, Interface, Kernel, Param, Report, Type, closest, flatten, is_punct,
-};
+use cuda_build::__private::{Call, Interface, Kernel, Param, Report, Type, flatten, is_punct};
 use proc_macro2::{Spacing, Span, TokenStream, TokenTree};
 
 pub(crate) use condition::Condition;
@@ -89,23 +87,23 @@ fn split_label(entry: &[TokenTree]) -> (&[TokenTree], &[TokenTree]) {
 fn find(interface: &Interface, name: &[TokenTree]) -> Result<usize, Report> {
     let parts: Vec<String> = flatten(name.to_vec()).iter().map(ToString::to_string).collect();
     let path = parts.concat().replace("r#", "");
-    let paths: Vec<String> = interface.kernels.iter().map(|kernel| kernel.item.path()).collect();
-    paths.iter().position(|it| *it == path).ok_or_else(|| {
-        let qualified =
-            paths.iter().map(String::as_str).find(|it| it.ends_with(&format!("::{path}")));
-        let help = match qualified.or_else(|| closest(&path, paths.iter().map(String::as_str))) {
-            Some(meant) => format!("did you mean `{meant}`?"),
-            None => format!("the kernels include `{}`", paths[..paths.len().min(5)].join("`, `")),
-        };
-        Report::new(name[0].span(), format!("this source has no kernel `{path}`\nhelp: {help}"))
-    })
+    interface.find_kernel(&path).map_err(|error| Report::new(name[0].span(), error.text()))
 }
 
-/// Checks that the kernel `index` can have a safe launcher. It must not write through a `const`
+/// Checks that `trust` can give the kernel `index` a safe launcher. It must not write through a `const`
 /// pointer. Safe code can make any address or handle, so none may reach it inside a value, a buffer
 /// or a variable.
 fn check_trust(interface: &Interface, index: usize, span: Span) -> Result<usize, Report> {
-    let Kernel { item, params, .. } = &interface.kernels[index];
+    let kernel @ Kernel { item, params, .. } = &interface.kernels[index];
+    if kernel.is_checked {
+        let text = format!(
+            "`{}` cannot be both checked and trusted\n\
+             note: `checked` gives it a safe launcher already\n\
+             help: remove it from `trust`, or list only the other kernels in `#![checked(...)]`",
+            item.path()
+        );
+        return Err(Report::new(span, text));
+    }
     let casts_const_away =
         |it: &&Param| it.written && matches!(it.ty, Type::Pointer { is_const: true, .. });
     if let Some(param) = params.iter().find(casts_const_away) {
@@ -116,17 +114,7 @@ fn check_trust(interface: &Interface, index: usize, span: Span) -> Result<usize,
         );
         return Err(Report::new(span, text));
     }
-    let through_parameter = params.iter().find_map(|param| match &param.ty {
-        Type::Pointer { to, .. } => {
-            interface.holds_address(to).then(|| format!("the elements of `{}`", param.declaration))
-        }
-        ty => interface.holds_address(ty).then(|| format!("`{}`", param.declaration)),
-    });
-    let through_global = || {
-        let global = interface.globals.iter().find(|global| interface.holds_address(&global.ty))?;
-        Some(format!("the variable `{}`", global.declaration))
-    };
-    match through_parameter.or_else(through_global) {
+    match interface.address_routes(kernel, &interface.globals).next() {
         None => Ok(index),
         Some(way) => Err(Report::new(
             span,

@@ -14,11 +14,12 @@ use quote::{format_ident, quote};
 pub(super) enum Direction {
     /// A `const T *`.
     Read,
-    /// A `T *` through which the kernel is not known to write. The `unsafe` caller decides.
+    /// A `T *` through which the kernel is not known to write. The caller decides: in
+    /// `unsafe`, or for a checked kernel, where a write to an input fails its check.
     Either,
     /// A `T *` through which the kernel writes.
     Written,
-    /// As `Either`, but the launcher is safe, so it must assume a write.
+    /// As `Either`, but the kernel is trusted, so it must assume a write.
     MaybeWritten,
 }
 

@@ -35,8 +35,8 @@ impl Expander<'_> {
                 ParamKind::Buffer { element, is_const, direction } => {
                     let shown = (*element != Type::Void)
                         .then(|| self.type_text(element, LongSpelling::Integer));
-                    let bound =
-                        traits.path(param, &ident, direction, contract.needs_length(index), shown);
+                    let needs_length = kernel.is_checked || contract.needs_length(index);
+                    let bound = traits.path(param, &ident, direction, needs_length, shown);
                     let size = Literal::u64_unsuffixed(self.interface.size_of(element));
                     let element = self.ty(element, depth);
                     parameters.push(quote!(#ident: impl #root #bound<#element>));
@@ -74,11 +74,12 @@ impl Expander<'_> {
         )
         .attribute();
         let safety = (!is_safe).then(|| quote!(unsafe));
+        let entry = if kernel.is_checked { quote!(launch_checked) } else { quote!(launch) };
         quote! {
             #docs
             #[track_caller]
             pub #safety fn #name(#launch: #runtime::Launch<'_>, #(#parameters),*) -> #runtime::Result<()> {
-                unsafe { #runtime::__private::launch(#launch, &self::#name::KERNEL, &mut [#(#arguments),*]) }
+                unsafe { #runtime::__private::#entry(#launch, &self::#name::KERNEL, &mut [#(#arguments),*]) }
             }
 
             #about
@@ -142,12 +143,23 @@ fn expression(expr: &Expr) -> TokenStream {
 fn launcher_docs(kernel: &Kernel, contract: &Contract) -> Docs {
     let summary = format!("Launches the kernel {}.", inline(&kernel.item.path()));
     let mut docs = Docs::new(&kernel.item.comment, &summary).code(&kernel.declaration);
-    docs = docs.markdown("# Errors\n\nIf the device cannot make the launch, or the kernel faults.");
+    if kernel.is_checked {
+        docs = docs.markdown(
+            "The kernel is *checked*: it accesses no memory out of bounds, whatever the arguments.\n\n\
+             # Errors\n\n\
+             `Error::CheckFailed` if it tries to, writes to a read-only argument or fails an `assert`. \
+             Without a host slice, that error comes from the first call that waits for the launch.\n\n\
+             Also if the device cannot make the launch, or the kernel faults.",
+        );
+    } else {
+        docs = docs
+            .markdown("# Errors\n\nIf the device cannot make the launch, or the kernel faults.");
+    }
     if !contract.conditions.is_empty() {
         let conditions: Vec<&str> = contract.conditions.iter().map(|it| it.text.as_str()).collect();
         docs = docs.markdown("Also unless each of these holds:").code(&conditions.join("\n"));
     }
-    if !contract.trusted {
+    if !contract.trusted && !kernel.is_checked {
         docs = docs.markdown(
             "# Safety\n\nWith these arguments and this launch, the kernel must:\n\n\
              - stay within each buffer, and within its shared and local memory;\n\
@@ -178,5 +190,14 @@ mod tests {
         for words in ["# Safety", "within each buffer", "data race", "`In`", "`DevicePtr`"] {
             assert!(docs(false).contains(words) && !docs(true).contains(words), "{words}");
         }
+    }
+
+    #[test]
+    fn a_checked_launcher_names_its_error_and_has_no_obligations() {
+        let item = Item::new(Vec::new(), "k".into(), Place::Call);
+        let kernel = Kernel::new(item, String::new(), String::new(), Vec::new());
+        let docs = launcher_docs(&Kernel { is_checked: true, ..kernel }, &Contract::default());
+        let docs = docs.attribute().to_string();
+        assert!(docs.contains("CheckFailed") && !docs.contains("# Safety"), "{docs}");
     }
 }

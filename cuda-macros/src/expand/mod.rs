@@ -5,6 +5,7 @@
 //! works for a call in a function body, where `super::` could not reach the items around the call.
 
 mod arguments;
+mod checks;
 mod docs;
 mod expander;
 mod facts;
@@ -24,6 +25,7 @@ use crate::caller::Caller;
 use crate::contract::Contract;
 use crate::names;
 use arguments::Traits;
+use checks::CheckTables;
 use expander::Expander;
 use facts::FactTable;
 use scope::Scope;
@@ -76,8 +78,10 @@ pub(crate) fn module(
     add_shadowable_names(&expander, &mut root);
     let (exported, shadowable) = root.claimed.split_at(named);
     let private = names::private_module(exported.iter().map(Ident::to_string).collect::<Vec<_>>());
-    let (images, items, facts, traits) = (
-        images(caller, module),
+    let mut tables = CheckTables::default();
+    let (images, tables, items, facts, traits) = (
+        images(caller, module, &mut tables),
+        tables.definitions(&caller.runtime),
         root.tokens(),
         facts.definitions(&caller.runtime),
         traits.definitions(&caller.runtime, call.has_prelude()),
@@ -95,7 +99,7 @@ pub(crate) fn module(
     // Allowing one of rustc's would be an error in a crate that forbids it.
     quote! {
         #[allow(clippy::all, clippy::pedantic, clippy::nursery)]
-        mod #private { #images #items pub mod __parameters { #traits #facts } #inputs #inner }
+        mod #private { #images #items pub mod __parameters { #traits #facts #tables } #inputs #inner }
         pub use #private::{#(#exported),*};
         #outer
         #lints
@@ -128,15 +132,17 @@ fn add_shadowable_names(expander: &Expander<'_>, root: &mut Scope) {
 }
 
 /// The static that embeds the machine code and the PTX.
-fn images(caller: &Caller, module: &Module) -> TokenStream {
+fn images<'a>(caller: &Caller, module: &'a Module, tables: &mut CheckTables<'a>) -> TokenStream {
     let (runtime, compiler) = (&caller.runtime, module.compiler.to_string());
     let images = module.images.iter().flat_map(|image| {
         let (arch, cubin, ptx) =
             (image.arch.to_string(), Literal::byte_string(&image.cubin), &image.ptx);
         let prints = image.prints.then(|| quote!(.with_printf()));
+        let checks = image.checks.as_ref().map(|it| tables.path(it));
+        let checks = checks.map(|table| quote!(.with_checks(&#table)));
         [
-            Some(quote!(cubin(#arch, #cubin) #prints)),
-            (!ptx.is_empty()).then(|| quote!(ptx(#arch, #ptx) #prints)),
+            Some(quote!(cubin(#arch, #cubin) #prints #checks)),
+            (!ptx.is_empty()).then(|| quote!(ptx(#arch, #ptx) #prints #checks)),
         ]
     });
     let images = images.flatten();

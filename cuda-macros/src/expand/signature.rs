@@ -45,7 +45,11 @@ impl Expander<'_> {
         // Hygiene keeps this apart from a parameter of the same name.
         let mut launch = self.pattern_names.clone().claim("launch");
         launch.set_span(Span::mixed_site());
-        Signature { is_safe: contract.trusted, launch, params: params.collect() }
+        Signature {
+            is_safe: contract.trusted || kernel.is_checked,
+            launch,
+            params: params.collect(),
+        }
     }
 
     /// The signature of the launcher `name` as text, with each path cut to its last segment.

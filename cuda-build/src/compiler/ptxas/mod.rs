@@ -106,7 +106,6 @@ impl Job<'_> {
     /// Assembles `ptx` for the job's architecture, as its compiler would have. An `Err` means that
     /// a flag is refused, or that ptxas is missing, crashed or ran out of time. Mistakes in the PTX
     /// give an `Ok`, with errors in the log.
-    #[cfg_attr(not(test), allow(dead_code))]
     pub(crate) fn assemble(&self, ptx: &str) -> Result<Output, Diagnostic> {
         let mut options = options::options(self.flags, self.line_info)?;
         options.push(format!("-arch={}", self.arch));

@@ -33,7 +33,7 @@ pub(in crate::prepared) fn read(mut body: &[u8]) -> Option<Entry> {
 }
 
 fn image(stored::Image { arch, cubin, ptx }: stored::Image) -> Option<Image> {
-    Some(Image { arch: Arch::parse(&arch)?, prints: false, cubin: cubin.0, ptx })
+    Some(Image { arch: Arch::parse(&arch)?, prints: false, checks: None, cubin: cubin.0, ptx })
 }
 
 fn item(stored::Item { scope, name, file, offset }: stored::Item) -> Item {

@@ -15,6 +15,7 @@ pub(in crate::prepared) fn read(body: &[u8]) -> Option<Entry> {
         Some(Image {
             arch: Arch::parse(&image.arch)?,
             prints: image.prints,
+            checks: image.checks.map(checks),
             cubin: code.split_off(..image.cubin_bytes)?.to_vec(),
             ptx: str::from_utf8(code.split_off(..image.ptx_bytes)?).ok()?.to_owned(),
         })
@@ -32,6 +33,15 @@ pub(in crate::prepared) fn read(body: &[u8]) -> Option<Entry> {
         files: head.files.into_iter().map(|(label, lines)| LineTable { label, lines }).collect(),
         module: Module { compiler, images, interface, warnings: Vec::new() },
     })
+}
+
+fn checks(stored::Checks { sites, lines, variables, summaries }: stored::Checks) -> Checks {
+    let summary = |summary| {
+        let stored::CheckSummary { symbol, accesses, checks, checks_in_loops, lines_in_loops } =
+            summary;
+        (symbol, CheckSummary { accesses, checks, checks_in_loops, lines_in_loops })
+    };
+    Checks { sites, lines, variables, summaries: summaries.into_iter().map(summary).collect() }
 }
 
 fn item(stored::Item { scope, name, place }: stored::Item) -> Item {
@@ -57,6 +67,7 @@ fn kernel(stored: stored::Kernel) -> Option<Kernel> {
         code: all(stored.code, facts)?,
         may_use: stored.may_use.into_iter().collect(),
         may_write: stored.may_write.into_iter().collect(),
+        is_checked: stored.is_checked,
     })
 }
 

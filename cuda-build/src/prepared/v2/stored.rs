@@ -28,6 +28,26 @@ pub(super) struct Image {
     pub prints: bool,
     pub cubin_bytes: usize,
     pub ptx_bytes: usize,
+    #[serde(default)]
+    pub checks: Option<Checks>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Checks {
+    pub sites: String,
+    pub lines: Vec<(String, u32)>,
+    pub variables: Vec<(String, u64)>,
+    pub summaries: Vec<CheckSummary>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct CheckSummary {
+    /// The kernel's symbol.
+    pub symbol: String,
+    pub accesses: usize,
+    pub checks: usize,
+    pub checks_in_loops: usize,
+    pub lines_in_loops: Vec<usize>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -47,6 +67,8 @@ pub(super) struct Kernel {
     pub code: Vec<KernelCode>,
     pub may_use: Vec<usize>,
     pub may_write: Vec<usize>,
+    #[serde(default)]
+    pub is_checked: bool,
 }
 
 #[derive(Serialize, Deserialize)]

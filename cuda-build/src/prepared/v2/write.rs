@@ -32,12 +32,26 @@ pub(in crate::prepared) fn write(entry: &Entry) -> Vec<u8> {
     body
 }
 
-fn image(Image { arch, prints, cubin, ptx }: &Image) -> stored::Image {
+fn image(Image { arch, prints, checks: tables, cubin, ptx }: &Image) -> stored::Image {
     stored::Image {
         arch: arch.to_string(),
         prints: *prints,
         cubin_bytes: cubin.len(),
         ptx_bytes: ptx.len(),
+        checks: tables.clone().map(checks),
+    }
+}
+
+fn checks(Checks { sites, lines, variables, summaries }: Checks) -> stored::Checks {
+    let summary = |(symbol, summary)| {
+        let CheckSummary { accesses, checks, checks_in_loops, lines_in_loops } = summary;
+        stored::CheckSummary { symbol, accesses, checks, checks_in_loops, lines_in_loops }
+    };
+    stored::Checks {
+        sites,
+        lines,
+        variables,
+        summaries: summaries.into_iter().map(summary).collect(),
     }
 }
 
@@ -50,7 +64,8 @@ fn item(Item { scope, name, place, comment: _ }: Item) -> stored::Item {
 }
 
 fn kernel(kernel: Kernel) -> stored::Kernel {
-    let Kernel { item: it, symbol, declaration, params, code, may_use, may_write } = kernel;
+    let Kernel { item: it, symbol, declaration, params, code, may_use, may_write, is_checked } =
+        kernel;
     let param = |Param { name, declaration, ty: it, written }| stored::Param {
         name,
         declaration,
@@ -70,6 +85,7 @@ fn kernel(kernel: Kernel) -> stored::Kernel {
         code: code.into_iter().map(facts).collect(),
         may_use: Vec::from_iter(may_use),
         may_write: Vec::from_iter(may_write),
+        is_checked,
     }
 }
 

@@ -1,0 +1,61 @@
+//! Finds the ways in which an address can reach a kernel, other than as a pointer parameter.
+//!
+//! Safe Rust can make any address or handle, and none has a length. So a kernel that gets one has no
+//! safe launcher, whether it is trusted or checked.
+
+use std::fmt;
+
+use super::interface::{Global, Interface, Kernel, Param};
+use super::types::Type;
+
+/// One way for an address or a handle to get into a kernel. It prints as words that follow "through".
+#[derive(Clone, Copy, Debug)]
+pub enum AddressRoute<'a> {
+    /// A parameter that is a handle, or a struct with an address in it.
+    Value(&'a Param),
+    /// The elements of a buffer.
+    Elements(&'a Param),
+    /// A variable.
+    Variable(&'a Global),
+}
+
+impl Interface {
+    /// Whether a value of `ty` is or contains an address or a handle. The soundness of `trust` rests
+    /// on this, so the match names every variant.
+    pub fn holds_address(&self, ty: &Type) -> bool {
+        match ty {
+            Type::Pointer { .. } | Type::Handle(_) => true,
+            Type::Array(element, _) => self.holds_address(element),
+            Type::Defined(index) => self.definitions[*index].holds_address,
+            Type::Void | Type::Scalar(_) | Type::Long(_) | Type::Builtin(_) | Type::Vector(_) => {
+                false
+            }
+        }
+    }
+
+    /// The routes through the parameters of `kernel`, and then those through `globals`.
+    pub fn address_routes<'a>(
+        &'a self,
+        kernel: &'a Kernel,
+        globals: impl IntoIterator<Item = &'a Global>,
+    ) -> impl Iterator<Item = AddressRoute<'a>> {
+        let params = kernel.params.iter().filter_map(|param| match &param.ty {
+            Type::Pointer { to, .. } => {
+                self.holds_address(to).then_some(AddressRoute::Elements(param))
+            }
+            ty => self.holds_address(ty).then_some(AddressRoute::Value(param)),
+        });
+        let globals = globals.into_iter().filter(|global| self.holds_address(&global.ty));
+        params.chain(globals.map(AddressRoute::Variable))
+    }
+}
+
+impl fmt::Display for AddressRoute<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            AddressRoute::Value(param) => write!(f, "`{}`", param.declaration),
+            AddressRoute::Elements(param) => write!(f, "the elements of `{}`", param.declaration),
+            AddressRoute::Variable(global) => write!(f, "the variable `{}`", global.declaration),
+        }
+    }
+}
