@@ -53,6 +53,7 @@
 
 // docs/architecture.md lists these modules as layers. Each uses only those below it.
 mod backend;
+mod check;
 mod code;
 mod context;
 mod descriptor;
@@ -76,7 +77,7 @@ pub use code::Kernel;
 pub use descriptor::{AddressMode, Sampling};
 pub use device::{Device, DeviceAttributes, MemoryInfo};
 pub use element::{DevicePtr, Element, opaque::*, vector::*};
-pub use error::{Error, FaultKind, LaunchSite, Result};
+pub use error::{CheckKind, Error, FaultKind, LaunchSite, Result};
 #[cfg(feature = "cudarc-0_19")]
 pub use interop::{Lent, LentMut};
 pub use kernel::{Global, KernelAttributes};
@@ -90,12 +91,14 @@ pub use stream::{Event, Graph, Stream};
 #[doc(hidden)]
 pub mod __private {
     pub use crate::code::{
-        Condition, Expr, Facts, Image, KernelCode, Module, Op, Param, Signature, kernel,
+        CheckTable, Condition, Expr, Facts, Image, KernelCode, Module, Op, Param, Signature, kernel,
     };
     pub use crate::device::has_peer_access;
     #[cfg(feature = "sim")]
     pub use crate::device::lazy_simulator;
     pub use crate::kernel::global;
-    pub use crate::launch::{Arg, Argument, RawInput, RawOutput, Tracked, launch, pointer};
+    pub use crate::launch::{
+        Arg, Argument, RawInput, RawOutput, Tracked, launch, launch_checked, pointer,
+    };
     pub use crate::stream::is_done;
 }

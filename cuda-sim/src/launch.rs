@@ -19,8 +19,19 @@ pub struct Launch<'a> {
     pub params: &'a [&'a [u8]],
     /// What is known about the parameters that are pointers.
     pub pointers: &'a [Pointer<'a>],
+    /// Whether the build has put checks into the kernel. Its last parameter is then the hidden one,
+    /// which starts with the addresses of the launch's status block and of its log.
+    pub is_checked: bool,
     /// The adjustable checks.
     pub settings: Settings,
+}
+
+impl Launch<'_> {
+    /// The addresses of a checked launch's status block and of its log.
+    pub(crate) fn status_and_log(&self) -> Option<[u64; 2]> {
+        let (status, rest) = self.params.last().filter(|_| self.is_checked)?.split_first_chunk()?;
+        Some([*status, *rest.first_chunk()?].map(u64::from_le_bytes))
+    }
 }
 
 /// A pointer parameter. Its address is in [`Launch::params`].

@@ -24,6 +24,7 @@
 //!     cooperative: false,
 //!     params: &[&out.to_le_bytes()],
 //!     pointers: &[],
+//!     is_checked: false,
 //!     settings: Settings::default(),
 //! };
 //! device.launch(&module.kernel("answer")?, &launch, &mut std::io::stdout())?;

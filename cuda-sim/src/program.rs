@@ -19,6 +19,8 @@ pub(crate) struct Program {
     /// Each constant operand, repeated for all lanes.
     pub constants: Vec<Row>,
     pub register_count: usize,
+    /// In ascending order, the registers that only time a checked kernel's looks at its status.
+    pub poll_counters: Vec<Register>,
     /// The byte range of each parameter in a launch's parameter buffer.
     pub params: Vec<Range<usize>>,
     /// The shared variables, each in a slot of addresses of its own.

@@ -32,6 +32,7 @@ fn tickets(change: impl FnOnce(&mut Launch<'_>)) -> Result<[u8; 1024], Error> {
         cooperative: false,
         params: &[&out.to_le_bytes()],
         pointers: &[],
+        is_checked: false,
         settings: Settings::default(),
     };
     change(&mut launch);

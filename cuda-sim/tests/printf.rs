@@ -36,6 +36,7 @@ fn printed(device: &Device, module: &Module<'_>) -> String {
         cooperative: false,
         params: &[],
         pointers: &[],
+        is_checked: false,
         settings: Settings::default(),
     };
     let mut text = Vec::new();

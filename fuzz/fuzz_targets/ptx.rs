@@ -64,6 +64,7 @@ fn launch(device: &Device, kernel: &Kernel, outline: &KernelOutline, variant: us
         cooperative: !variant.is_multiple_of(5),
         params: &params.iter().map(Vec::as_slice).collect::<Vec<_>>(),
         pointers: &pointers,
+        is_checked: false,
         settings: Settings { check_races: variant % 13 > 2, step_limit: 3000 },
     };
     if let Err(error) = device.launch(kernel, &launch, &mut std::io::sink()) {

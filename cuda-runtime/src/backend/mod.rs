@@ -12,6 +12,7 @@ pub(crate) mod driver;
 pub(crate) mod sim;
 
 use std::any::Any;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use crate::code::{Code, Signature};
@@ -95,6 +96,31 @@ pub(crate) struct HostBlock {
 unsafe impl Send for HostBlock {}
 // SAFETY: as above.
 unsafe impl Sync for HostBlock {}
+
+/// Words that kernels and the host can both reach at any time, without a copy.
+#[derive(Clone, Copy)]
+pub(crate) struct MappedBlock {
+    /// The address on the device.
+    pub address: u64,
+    /// `None` on the simulator, which keeps the words in its own memory.
+    host: Option<HostBlock>,
+}
+
+impl MappedBlock {
+    /// A block that the host reaches only through its backend.
+    #[cfg(any(test, feature = "sim"))]
+    pub fn on_device(address: u64) -> Self {
+        Self { address, host: None }
+    }
+
+    /// # Safety
+    ///
+    /// The block has not been freed, and has a word with this index.
+    unsafe fn word(&self, index: usize) -> Option<&AtomicU64> {
+        // SAFETY: the block is aligned and initialised, and the host makes only atomic accesses.
+        self.host.map(|host| unsafe { AtomicU64::from_ptr(host.start.cast::<u64>().add(index)) })
+    }
+}
 
 /// What a loaded kernel needs and allows.
 #[derive(Clone, Copy, Default)]
@@ -188,6 +214,47 @@ pub(crate) trait Backend: Any + Send + Sync {
     fn release_cache(&self) {}
     /// Allocates at least one byte, with any contents.
     fn allocate_host(&self, bytes: usize) -> Outcome<HostBlock>;
+    /// Allocates at least one word, all zeros. By default they are in pinned host memory.
+    fn allocate_mapped(&self, words: usize) -> Outcome<MappedBlock> {
+        let host = self.allocate_host(words * size_of::<u64>())?;
+        let Some(address) = host.mapped else {
+            // SAFETY: nothing has used the block.
+            unsafe { self.destroy(Object::Host(host)) };
+            let reason = "this GPU cannot map host memory, through which checked kernels report\n\
+                          help: remove `#![checked]`, or use another GPU";
+            return Err(Failure::Unsupported(reason.into()));
+        };
+        // SAFETY: the block is new, and has that many bytes.
+        unsafe { host.start.write_bytes(0, host.bytes) };
+        Ok(MappedBlock { address, host: Some(host) })
+    }
+    /// Reads a word, and with it what a kernel wrote before that word.
+    ///
+    /// # Safety
+    ///
+    /// The block has not been freed, and has a word with this index.
+    unsafe fn load_mapped(&self, block: MappedBlock, index: usize) -> u64 {
+        // SAFETY: the contract is the same.
+        unsafe { block.word(index) }.map_or(0, |word| word.load(Ordering::Acquire))
+    }
+    /// # Safety
+    ///
+    /// As for `load_mapped`.
+    unsafe fn store_mapped(&self, block: MappedBlock, index: usize, value: u64) {
+        // SAFETY: the contract is the same.
+        if let Some(word) = unsafe { block.word(index) } {
+            word.store(value, Ordering::Release);
+        }
+    }
+    /// # Safety
+    ///
+    /// Nothing uses the block afterwards, on the host or on the device.
+    unsafe fn free_mapped(&self, block: MappedBlock) {
+        if let Some(host) = block.host {
+            // SAFETY: the caller gives the block up.
+            unsafe { self.destroy(Object::Host(host)) };
+        }
+    }
     /// Lets this device and `peer` reach each other's memory, and says whether they now can.
     fn enable_peer_access(&self, _peer: &dyn Backend) -> bool {
         false

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::fmt;
 
+use super::checks::CheckTable;
+
 /// The GPUs of Jetson boards. NVIDIA supports binary compatibility neither among them nor between
 /// them and other GPUs, and each is a family of its own.
 const JETSON: [u32; 6] = [53, 62, 72, 87, 101, 110];
@@ -12,6 +14,7 @@ pub struct Image {
     pub(crate) arch: &'static str,
     pub(crate) code: Code,
     pub(crate) prints: bool,
+    pub(crate) checks: &'static CheckTable,
 }
 
 #[derive(Clone, Copy)]
@@ -35,17 +38,22 @@ impl Image {
     ///
     /// The bytes are a cubin as a compiler made it: the driver trusts the offsets in them.
     pub const unsafe fn cubin(arch: &'static str, bytes: &'static [u8]) -> Image {
-        Image { arch, code: Code::Cubin(bytes), prints: false }
+        Image { arch, code: Code::Cubin(bytes), prints: false, checks: &CheckTable::EMPTY }
     }
 
     /// PTX, with no NUL at its end.
     pub const fn ptx(arch: &'static str, text: &'static str) -> Image {
-        Image { arch, code: Code::Ptx(text), prints: false }
+        Image { arch, code: Code::Ptx(text), prints: false, checks: &CheckTable::EMPTY }
     }
 
     /// Says that the code can call `printf`.
     pub const fn with_printf(self) -> Image {
         Image { prints: true, ..self }
+    }
+
+    /// Gives the table that explains the failures of the image's checked kernels.
+    pub const fn with_checks(self, checks: &'static CheckTable) -> Image {
+        Image { checks, ..self }
     }
 
     pub(crate) fn as_ptx(&self) -> Option<&'static str> {

@@ -2,12 +2,14 @@
 //!
 //! All of it is `static` data that knows no device. `kernel` loads it on one.
 
+mod checks;
 mod image;
 mod kernel;
 mod key;
 mod module;
 mod signature;
 
+pub use checks::CheckTable;
 pub use image::Image;
 pub(crate) use image::{Code, candidates};
 pub use kernel::{Kernel, kernel};

@@ -42,9 +42,11 @@ impl Context {
                 let exact = simulated && !submitting.is_empty();
                 let launches =
                     if exact { submitting.to_vec() } else { self.tracker().in_flight.unfinished() };
-                self.fault
-                    .get_or_init(|| Error::Fault { kind, launches, report, simulated })
-                    .clone()
+                let fault = || {
+                    let report = report + &self.failures_before_fault();
+                    Error::Fault { kind, launches, report, simulated }
+                };
+                self.fault.get_or_init(fault).clone()
             }
             Failure::OutOfMemory => self.out_of_memory(0),
             Failure::Unsupported(reason) => Error::Unsupported { reason },

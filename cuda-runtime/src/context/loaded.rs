@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::routes::Routes;
 use super::table::Table;
 use crate::backend::{FunctionId, FunctionInfo, ModuleId};
+use crate::check::Source;
 use crate::code::{Image, KernelCode};
 use crate::order::{Access, ResourceId};
 
@@ -44,4 +45,6 @@ pub(crate) struct Function {
     /// What the build found in the best PTX for the device.
     pub code: Option<&'static KernelCode>,
     pub has_shared_memory_opt_in: AtomicBool,
+    /// What puts a failed check of the kernel into words.
+    pub source: Source,
 }

@@ -7,6 +7,7 @@
 
 mod allocate;
 mod device_block;
+mod failed_checks;
 mod fault;
 mod limits;
 mod loaded;

@@ -9,6 +9,7 @@ use super::loaded::Loaded;
 use super::pinned_ranges::PinnedRanges;
 use super::staging_pool::StagingPool;
 use crate::backend::{Backend, Gpu};
+use crate::check::Checks;
 use crate::error::{Error, Result};
 use crate::lock::lock;
 use crate::order::{Timeline, Tracker};
@@ -19,6 +20,7 @@ pub(crate) struct Context {
     pub loaded: Loaded,
     pub staging: StagingPool,
     pub pinned: PinnedRanges,
+    pub checks: Checks,
     /// The first fault, which every later call repeats.
     pub(super) fault: OnceLock<Error>,
     tracker: Mutex<Tracker>,
@@ -38,6 +40,7 @@ impl Context {
             loaded: Loaded::default(),
             staging: StagingPool::new(backend.clone()),
             pinned: PinnedRanges::default(),
+            checks: Checks::new(backend.clone()),
             backend,
             fault: OnceLock::new(),
             tracker: Mutex::default(),

@@ -35,6 +35,12 @@ impl<T> Table<T> {
         }
     }
 
+    /// The value for the key with this number, if there is one.
+    pub fn get(&self, key: usize) -> Option<&T> {
+        let bucket = key.checked_ilog2()?;
+        self.buckets[bucket as usize].get()?[key - (1 << bucket)].get().map(|value| &**value)
+    }
+
     #[cold]
     fn fill<'t>(
         &self,

@@ -9,6 +9,8 @@ pub(crate) struct RawArgs<'a> {
     /// Describes the argument at an index. This is a function so that a launch on a GPU, where
     /// nothing reads the descriptions, does not pay for them.
     pub info: &'a dyn Fn(usize) -> ArgInfo,
+    /// Whether the last argument is the hidden parameter of a checked kernel.
+    pub is_checked: bool,
 }
 
 /// What the simulator needs to copy an argument, and to check the accesses through it.

@@ -9,7 +9,7 @@ use super::handle::Device;
 pub(super) static GPUS: Mutex<Vec<Device>> = Mutex::new(Vec::new());
 
 unsafe extern "C" {
-    fn atexit(handler: extern "C" fn()) -> c_int;
+    pub(super) fn atexit(handler: extern "C" fn()) -> c_int;
 }
 
 /// The process that opened the GPUs. A forked child must leave them alone.
@@ -30,15 +30,17 @@ extern "C" fn finish_at_exit() {
         let Ok(gpus) = GPUS.try_lock() else { return };
         for gpu in gpus.iter().filter(|_| PROCESS.get() == Some(&std::process::id())) {
             let context = gpu.context();
-            // Kernels that print must finish, or their text is lost. Others need not hold up the exit.
+            // Kernels that print or are checked must finish, or their text or their errors are lost.
+            // Others need not hold up the exit.
             let is_sanitized = context.backend.description().checks_bounds;
             if is_sanitized || context.loaded.prints() {
-                let _ = context.wait_for_all().and_then(|()| gpu.synchronize());
+                let _ = context.wait_for_all().and_then(|()| gpu.wait_until_idle());
             }
-            // The system takes the staging memory back anyway, but compute-sanitizer would report a
-            // leak.
+            context.print_uncollected_failures();
+            // The system takes this memory back anyway, but compute-sanitizer would report a leak.
             if is_sanitized {
                 context.staging.release();
+                gpu.release_logs();
             }
         }
     });

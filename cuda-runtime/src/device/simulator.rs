@@ -2,12 +2,14 @@
 
 use std::any::Any;
 use std::io::Write;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use cuda_sim::__private::Settings;
 
+use super::gpus::atexit;
 use super::handle::Device;
 use crate::backend::sim::SimBackend;
+use crate::context::Context;
 use crate::lock::lock;
 
 impl Device {
@@ -94,8 +96,33 @@ pub fn lazy_simulator() -> Device {
 }
 
 fn simulator(lazy: bool) -> Device {
-    Device::new(Arc::new(SimBackend::new(default_settings(), lazy)))
-        .expect("the simulator always has another stream")
+    let device = Device::new(Arc::new(SimBackend::new(default_settings(), lazy)))
+        .expect("the simulator always has another stream");
+    PROCESS.get_or_init(|| {
+        // SAFETY: the handler never unwinds.
+        unsafe { atexit(print_failures_at_exit) };
+        std::process::id()
+    });
+    let mut simulators = lock(&SIMULATORS);
+    simulators.retain(|simulator| simulator.strong_count() > 0);
+    simulators.push(Arc::downgrade(device.context()));
+    device
+}
+
+/// A simulator prints its uncollected errors when it is dropped. These may still be alive at exit.
+static SIMULATORS: Mutex<Vec<Weak<Context>>> = Mutex::new(Vec::new());
+/// The process that made the simulators. A forked child must leave them alone.
+static PROCESS: OnceLock<u32> = OnceLock::new();
+
+extern "C" fn print_failures_at_exit() {
+    let _ = std::panic::catch_unwind(|| {
+        if PROCESS.get() == Some(&std::process::id()) {
+            let simulators = std::mem::take(&mut *lock(&SIMULATORS));
+            for context in simulators.iter().filter_map(Weak::upgrade) {
+                context.print_uncollected_failures();
+            }
+        }
+    });
 }
 
 /// The one simulator of `Device::auto`. `why` is printed once, and is `None` if the user asked for

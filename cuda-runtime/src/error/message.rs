@@ -11,6 +11,9 @@ const USE_SIMULATOR: &str = if cfg!(feature = "sim") {
     "turn on cuda-runtime's feature `sim` and use `Device::auto()` to run kernels on the CPU"
 };
 
+/// Introduces a failed check at the end of a fault's report.
+pub(crate) const FAILED_CHECK_NOTE: &str = "\nnote: before that, a check failed: ";
+
 impl Debug for Error {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         Display::fmt(self, f)
@@ -112,6 +115,29 @@ impl Display for Error {
             Self::Capture { reason, .. }
             | Self::InvalidValue { reason }
             | Self::Unsupported { reason } => f.write_str(reason),
+            &Self::CheckFailed {
+                kernel,
+                file,
+                line,
+                block: [bx, by, bz],
+                thread: [x, y, z],
+                location,
+                further_failures,
+                ref message,
+                ..
+            } => {
+                write!(f, "{message}\n  in kernel `{kernel}`")?;
+                if line > 0 {
+                    write!(f, " at {file}:{line}")?;
+                }
+                write!(f, ", block ({bx}, {by}, {bz}), thread ({x}, {y}, {z})")?;
+                write!(f, "\nnote: {}", LaunchSite { kernel, location })?;
+                match further_failures {
+                    0 => Ok(()),
+                    1 => f.write_str("\nnote: 1 later launch failed a check too"),
+                    count => write!(f, "\nnote: {count} later launches failed a check too"),
+                }
+            }
             Self::Fault { launches, report, simulated: true, .. } => {
                 write!(f, "{report}")?;
                 launches.iter().try_for_each(|site| write!(f, "\nnote: {site}"))
@@ -150,9 +176,10 @@ fn gpu_fault(
             launches.iter().try_for_each(|site| write!(f, "\n  {site}"))?;
         }
     }
+    let (report, checks) = report.split_at(report.find(FAILED_CHECK_NOTE).unwrap_or(report.len()));
     write!(
         f,
-        "\nnote: the driver says {report}, and takes no more work from this process\nhelp: "
+        "\nnote: the driver says {report}, and takes no more work from this process{checks}\nhelp: "
     )?;
     if kind == FaultKind::Assert {
         f.write_str("the driver has printed the assertion and its line to stderr")

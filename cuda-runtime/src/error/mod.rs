@@ -3,6 +3,9 @@
 mod message;
 
 use std::panic::Location;
+use std::sync::Arc;
+
+pub(crate) use message::FAILED_CHECK_NOTE;
 
 /// The result of a call that touches a device.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -210,6 +213,50 @@ pub enum Error {
         /// What it lacks.
         reason: String,
     },
+    /// A checked kernel failed one of its checks, and the thread at fault stopped. The buffers that
+    /// the launch could write hold unspecified values, and the device goes on working.
+    ///
+    /// The first of these calls returns the error, and no later one does:
+    ///
+    /// - The launcher, if it has host slices. They are left unchanged.
+    /// - [`Stream::synchronize`](crate::Stream::synchronize) on the launch's stream, or a wait for
+    ///   a later [`Event`](crate::Event) of that stream.
+    /// - A download of memory that the launch could write, or that its thread wrote later on the
+    ///   same stream.
+    /// - A later launch with host slices, by the same thread on the same stream.
+    ///
+    /// An error that no call returned is printed to stderr when the process exits. [`CheckKind`] has
+    /// an example.
+    #[non_exhaustive]
+    CheckFailed {
+        /// The kernel's name.
+        kernel: &'static str,
+        /// Which kind of check failed.
+        kind: CheckKind,
+        /// The parameter or the variable that was accessed, or words such as `local memory`. `None`
+        /// if the failure concerns no such memory, and `index` and `len` are then 0.
+        name: Option<&'static str>,
+        /// The element that was accessed. It counts bytes in local memory, and in a struct that was
+        /// passed by value.
+        index: i64,
+        /// How many elements there are, in the same unit.
+        len: u64,
+        /// The file with the kernel's code that failed, or an empty string if that is not known.
+        file: &'static str,
+        /// The line in that file, or 0 if it is not known.
+        line: u32,
+        /// The `blockIdx` of the first thread to fail.
+        block: [u32; 3],
+        /// The `threadIdx` of that thread.
+        thread: [u16; 3],
+        /// The file, line and column where the launcher was called.
+        location: &'static Location<'static>,
+        /// How many later launches failed too. No call returns their errors.
+        further_failures: u32,
+        /// The first line of the error's text, behind a thin pointer to keep `Error` small.
+        #[doc(hidden)]
+        message: Arc<String>,
+    },
     /// A kernel failed while it ran. Every later call on the device returns this same error.
     #[non_exhaustive]
     Fault {
@@ -236,6 +283,9 @@ pub enum Error {
 
 impl std::error::Error for Error {}
 
+// From this size on, clippy warns about each function of a user's that returns the error.
+const _: () = assert!(size_of::<Error>() < 128);
+
 impl Error {
     #[cold]
     pub(crate) fn uncapturable(call: &'static str) -> Self {
@@ -245,6 +295,22 @@ impl Error {
         );
         Self::Capture { call, reason }
     }
+}
+
+/// The kind of an [`Error::CheckFailed`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CheckKind {
+    /// A read outside an argument, a variable or the thread's local memory.
+    OutOfBoundsRead,
+    /// A write or an atomic operation outside such memory.
+    OutOfBoundsWrite,
+    /// A write to memory that the kernel may only read, such as an [`In`](crate::In).
+    ReadOnlyWrite,
+    /// A device `assert` failed.
+    Assert,
+    /// Anything else that stops a thread, such as `__trap()`.
+    Other,
 }
 
 /// The kind of an [`Error::Fault`].

@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop};
 
@@ -111,7 +112,13 @@ impl Loan {
         }
         let (cudarc_stream, allocation, access) =
             (stream.to_cudarc()?, region.allocation().clone(), region.access(writes));
-        stream.begin_open_ended(MemoryUse { access, owner: Some(&allocation) })?;
+        // Counted first, so that `Stream::run` either sees the loan or is ordered before it.
+        allocation.loans.fetch_add(1, Ordering::SeqCst);
+        if let Err(error) = stream.begin_open_ended(MemoryUse { access, owner: Some(&allocation) })
+        {
+            allocation.loans.fetch_sub(1, Ordering::SeqCst);
+            return Err(error);
+        }
         Ok(Self {
             stream: stream.clone(),
             cudarc_stream,
@@ -134,7 +141,7 @@ impl Loan {
             let _ = self.stream.context().wait_for(self.access);
         } else {
             // cudarc's own `synchronize` would skip the wait if it has an old error to report.
-            let _ = self.stream.synchronize();
+            let _ = self.stream.wait_until_idle();
         }
         (self.address, SyncOnDrop::sync_stream(stream))
     }
@@ -150,6 +157,7 @@ impl Drop for Loan {
             };
         }
         self.stream.end_open_ended(used);
+        self.allocation.loans.fetch_sub(1, Ordering::SeqCst);
     }
 }
 

@@ -20,6 +20,7 @@ use crate::launch::{
 fn slice_arg<'a, E: Element, S>(
     slice: S,
     (home, len): (*const CudaStream, usize),
+    writes: bool,
     borrow: impl FnOnce(S, &'a CudaStream) -> (u64, SyncOnDrop<'a>),
 ) -> Arg<'a> {
     refuse_bool::<E>();
@@ -27,23 +28,26 @@ fn slice_arg<'a, E: Element, S>(
     let home = unsafe { &*home };
     let (address, _used) = borrow(slice, home);
     let address = if len == 0 { 0 } else { address };
-    Arg::new(Source::Cudarc(CudarcSlice { home, bytes: len * size_of::<E>(), _used }), address)
+    Arg::new(
+        Source::Cudarc(CudarcSlice { home, bytes: len * size_of::<E>(), writes, _used }),
+        address,
+    )
 }
 
 macro_rules! slices {
-    ($($type:ty: $direction:tt => $borrow:ident;)*) => {$(
+    ($($type:ty: $direction:tt => $borrow:ident, $writes:literal;)*) => {$(
         argument!($type: $direction; |slice| {
             let facts = (Arc::as_ptr(slice.stream()), slice.len());
-            slice_arg::<E, _>(slice, facts, |slice, home| slice.$borrow(home))
+            slice_arg::<E, _>(slice, facts, $writes, |slice, home| slice.$borrow(home))
         });
     )*};
 }
 slices! {
-    &CudaSlice<E>: input => device_ptr;
-    &CudaView<'_, E>: input => device_ptr;
-    &CudaViewMut<'_, E>: input => device_ptr;
-    CudaView<'_, E>: input => view_ptr;
-    &mut CudaSlice<E>: either => device_ptr_mut;
-    &mut CudaViewMut<'_, E>: either => device_ptr_mut;
-    CudaViewMut<'_, E>: either => view_ptr_mut;
+    &CudaSlice<E>: input => device_ptr, false;
+    &CudaView<'_, E>: input => device_ptr, false;
+    &CudaViewMut<'_, E>: input => device_ptr, false;
+    CudaView<'_, E>: input => view_ptr, false;
+    &mut CudaSlice<E>: either => device_ptr_mut, true;
+    &mut CudaViewMut<'_, E>: either => device_ptr_mut, true;
+    CudaViewMut<'_, E>: either => view_ptr_mut, true;
 }

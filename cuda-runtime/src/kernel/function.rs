@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::backend::OptIn;
+use crate::check::Source;
 use crate::code::Kernel;
 use crate::context::{Context, Function, Routes};
 use crate::error::Result;
@@ -44,6 +45,7 @@ impl Kernel {
             image: module.image,
             code: self.signature.facts.code.iter().find(|it| Some(it.arch) == module.ptx_arch),
             has_shared_memory_opt_in: AtomicBool::new(false),
+            source: Source { name, params: self.signature.params, table: module.image.checks },
         })
     }
 }

@@ -70,13 +70,14 @@ impl<T: Element> Global<T> {
     ///   the variable or changes its size in the code that the device runs.
     /// - [`Error::Capture`] inside a [capture](crate::Stream::capture) that has recorded a launch
     ///   which may write the variable.
+    /// - [`Error::CheckFailed`] if a checked launch that may write the variable has failed.
     /// - The [common errors](crate::Error#common-errors).
     pub fn read(&self, device: &Device) -> Result<T> {
         self.check_against_captures(device, "`read`", false)?;
         let mut value = MaybeUninit::<T>::zeroed();
         // SAFETY: the range is a whole `T`, and a download leaves a valid one.
         unsafe {
-            staging::download(device, value.as_mut_ptr(), self.locate(device)?)?;
+            staging::download_results(device, value.as_mut_ptr(), self.locate(device)?)?;
             Ok(value.assume_init())
         }
     }

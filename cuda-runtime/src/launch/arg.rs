@@ -45,6 +45,7 @@ pub(crate) struct CudarcSlice<'a> {
     /// The stream on which cudarc orders the uses of the slice.
     pub home: &'a cudarc::driver::CudaStream,
     pub bytes: usize,
+    pub writes: bool,
     /// Tells cudarc, after the launch, that the use has been enqueued.
     pub _used: cudarc::driver::SyncOnDrop<'a>,
 }
@@ -102,6 +103,7 @@ impl<'a> Arg<'a> {
     }
 
     /// The bytes that a pointer reaches, where that is known.
+    #[inline]
     pub(crate) fn extent(&self) -> Option<usize> {
         match &self.source {
             Source::Value { .. } | Source::Padded { .. } | Source::Raw => None,
@@ -113,13 +115,20 @@ impl<'a> Arg<'a> {
         }
     }
 
-    pub(super) fn info(&self) -> ArgInfo {
-        let is_read_only = match &self.source {
+    /// Whether it points to memory that the caller lent for reading only.
+    #[inline]
+    pub(super) fn is_read_only(&self) -> bool {
+        match &self.source {
             Source::Host(slice) => !slice.copies_out,
+            #[cfg(feature = "cudarc-0_19")]
+            Source::Cudarc(slice) => !slice.writes,
             Source::Device { writes, .. } => !writes,
             _ => false,
-        };
-        ArgInfo { size: self.bytes().1, extent: self.extent(), is_read_only }
+        }
+    }
+
+    pub(super) fn info(&self) -> ArgInfo {
+        ArgInfo { size: self.bytes().1, extent: self.extent(), is_read_only: self.is_read_only() }
     }
 
     pub(crate) fn host_slice(&self) -> Option<HostSlice> {

@@ -1,6 +1,7 @@
 //! A launch that has passed the checks of its shape and conditions, and its way to the backend.
 
 use super::arg::Arg;
+use super::checked::hidden_info;
 use crate::backend::Command;
 use crate::code::Kernel;
 use crate::context::Function;
@@ -23,11 +24,13 @@ impl Call<'_> {
     ///
     /// # Safety
     ///
-    /// As for `Stream::submit`, and `params` point to the bytes of `args`.
+    /// As for `Stream::submit`, and `params` point to the bytes of `args`, and then to the hidden
+    /// parameter if the kernel is checked.
     #[inline(never)]
     pub unsafe fn submit(&self, args: &[Arg<'_>], params: &[*const u8]) -> Result<()> {
         let Self { stream, kernel: Kernel { signature, .. }, function, shape, site } = *self;
-        let args = RawArgs { params, info: &|index| args[index].info() };
+        let info = &|index: usize| args.get(index).map_or_else(|| hidden_info(args), Arg::info);
+        let args = RawArgs { params, info, is_checked: params.len() > args.len() };
         let command = Command::Launch { function: function.id, shape, signature, args };
         // SAFETY: the caller vouches for the launch.
         unsafe { stream.submit(command, &[site]) }

@@ -35,6 +35,8 @@ use crate::stream::Stream;
 ///   slices.
 /// - [`Error::Capture`](crate::Error::Capture) if a launch with host slices is
 ///   [captured](Stream::capture), or if the launch is not captured and conflicts with work that is.
+/// - [`Error::CheckFailed`](crate::Error::CheckFailed) if the launch has host slices, and a check
+///   has failed in it or in an earlier launch by this thread on this stream.
 /// - The [common errors](crate::Error#common-errors).
 ///
 /// # Examples

@@ -58,7 +58,7 @@ impl<'a> SliceStreams<'a> {
         let stream = self.call.stream;
         other_streams(self.call, self.args)
             .try_for_each(|home| self.order(stream.id(), home))
-            .or_else(|_| stream.synchronize())
+            .or_else(|_| stream.wait_until_idle())
     }
 
     /// Makes `then` wait for the work that `first` has now.

@@ -8,6 +8,7 @@
 //!   (also `packed`).
 //! - Separate: each slice gets a device allocation, and crosses in pieces (`separate`).
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use super::arg::Arg;
@@ -15,6 +16,7 @@ use super::call::Call;
 use super::packed;
 use super::packed::Packed;
 use super::separate::Separate;
+use crate::check::Log;
 use crate::context::Route;
 use crate::error::Result;
 
@@ -72,18 +74,34 @@ impl<'a> StagedSlices<'a> {
         Ok(Self { placement, timing, bytes })
     }
 
-    /// Waits for the kernel, and copies the outputs back.
+    /// Waits for the kernel, and copies the outputs back unless a check has failed. `own_log` is that
+    /// of a checked launch.
     ///
     /// # Safety
     ///
     /// `args` are those that were staged.
     #[inline]
-    pub unsafe fn finish(self, call: &Call<'_>, args: &[Arg<'_>]) -> Result<()> {
+    pub unsafe fn finish(
+        self,
+        call: &Call<'_>,
+        args: &[Arg<'_>],
+        own_log: Option<&Arc<Log>>,
+    ) -> Result<()> {
+        let stream = call.stream;
         // SAFETY: the caller vouches for `args`.
         unsafe {
             match self.placement {
-                Placement::Packed(packed) => packed.finish(args),
-                Placement::Separate(separate) => separate.finish(args),
+                Placement::Packed(packed) => {
+                    packed.finish(args, || stream.collect_own_failures(own_log))
+                }
+                Placement::Separate(separate) => {
+                    // These downloads write the slices as they go, so the verdict must come first.
+                    if own_log.is_some() || stream.has_checks() {
+                        stream.wait_until_idle()?;
+                        stream.collect_own_failures(own_log)?;
+                    }
+                    separate.finish(args)
+                }
             }
         }?;
         if let Some((route, start)) = self.timing {

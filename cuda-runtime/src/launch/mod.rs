@@ -4,13 +4,14 @@
 //!
 //! 1. Validate: `shape`, `condition` and `usage`.
 //! 2. Stage: `padding` and `host_slices`.
-//! 3. Enqueue: `call`, with `cudarc` for the slices of that crate.
+//! 3. Enqueue: `call`, with `checked` for a checked kernel and `cudarc` for that crate's slices.
 //! 4. Finish: `host_slices` waits, and copies the results back.
 //!
 //! `short` holds the shortcuts that most launches take.
 
 mod arg;
 mod call;
+mod checked;
 mod condition;
 mod config;
 #[cfg(feature = "cudarc-0_19")]
@@ -38,4 +39,4 @@ pub use pointer::{
 };
 #[cfg(feature = "cudarc-0_19")]
 pub(crate) use pointer::{HasLength, IntoArg, Readable, Writable, argument};
-pub use steps::launch;
+pub use steps::{launch, launch_checked};

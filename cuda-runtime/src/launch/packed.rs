@@ -117,11 +117,17 @@ impl<'a> Packed<'a> {
         Ok(())
     }
 
+    /// `verdict` runs when the stream is idle. If it fails, the slices stay as they are.
+    ///
     /// # Safety
     ///
     /// `args` are those that were staged.
     #[inline]
-    pub unsafe fn finish(mut self, args: &[Arg<'_>]) -> Result<()> {
+    pub unsafe fn finish(
+        mut self,
+        args: &[Arg<'_>],
+        verdict: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
         let (stream, host, base) = (self.sync_guard.stream, self.lease.block.start, self.base);
         let Range { start, end } = self.outputs;
         let outputs = || host_slices(args).filter(|(_, slice)| slice.copies_out);
@@ -132,6 +138,7 @@ impl<'a> Packed<'a> {
                 stream.enqueue_untracked(&[Command::Download { to, from, bytes: end - start }])?;
             }
             self.sync_guard.wait()?;
+            verdict()?;
             self.copies.clear();
             for (index, HostSlice { start, bytes, .. }) in outputs() {
                 let staged = host.add((args[index].address - base) as usize);

@@ -17,6 +17,7 @@
 
 use super::arg::{Arg, Source};
 use super::call::Call;
+use super::checked::append_hidden;
 use super::config::Launch;
 use super::dims::Sizes;
 use super::shape::narrow;
@@ -104,28 +105,55 @@ pub(super) fn has_no_conditions(signature: &Signature) -> bool {
 /// # Safety
 ///
 /// As for `launch`. `gather` has accepted `args`, and has filled in `uses` and `params` from them.
+/// If the kernel is `CHECKED`, `hidden` has their lengths, and `params` has room for it.
 #[inline(always)]
-pub(super) unsafe fn enqueue<const N: usize>(
+pub(super) unsafe fn enqueue<const CHECKED: bool, const N: usize>(
     call: Call<'_>,
     args: &[Arg<'_>; N],
     uses: &[Option<MemoryUse<'_>>; N],
-    params: &[*const u8; N],
+    params: &mut [*const u8],
+    hidden: &mut [u64],
 ) -> Result<()> {
-    let Call { stream, kernel, function, shape, site } = call;
-    let context = &**stream.context();
+    let (stream, uses, variables) = (call.stream, uses.iter().copied(), call.function.variables);
     // SAFETY: the caller vouches for the kernel. Its buffers are this device's, and all in `uses`.
     unsafe {
-        stream.enqueue_with(
-            uses.iter().copied(),
-            function.variables,
-            &[site],
-            #[inline(always)]
-            || match context.backend.try_launch(stream.id(), function.id, shape, params) {
-                Some(Ok(())) => Ok(()),
-                Some(Err(failure)) => Err(context.error_from_launch(failure, &[site])),
-                // A new `Call`, so that only this branch has to store one in memory.
-                None => Call { stream, kernel, function, shape, site }.submit(args, params),
-            },
-        )
+        if CHECKED {
+            stream.enqueue_checked(
+                uses,
+                variables,
+                call.as_checked(None),
+                #[inline(always)]
+                |header| {
+                    append_hidden(header, hidden, params);
+                    submit(call, args, params)
+                },
+            )
+        } else {
+            stream.enqueue_with(
+                uses,
+                variables,
+                &[call.site],
+                #[inline(always)]
+                || submit(call, args, params),
+            )
+        }
+    }
+}
+
+/// # Safety
+///
+/// As for `Call::submit`.
+#[inline(always)]
+unsafe fn submit(call: Call<'_>, args: &[Arg<'_>], params: &[*const u8]) -> Result<()> {
+    let Call { stream, kernel, function, shape, site } = call;
+    let context = &**stream.context();
+    // SAFETY: the caller vouches for the launch.
+    unsafe {
+        match context.backend.try_launch(stream.id(), function.id, shape, params) {
+            Some(Ok(())) => Ok(()),
+            Some(Err(failure)) => Err(context.error_from_launch(failure, &[site])),
+            // A new `Call`, so that only this branch has to store one in memory.
+            None => Call { stream, kernel, function, shape, site }.submit(args, params),
+        }
     }
 }

@@ -4,9 +4,14 @@
 use super::arg::{Arg, Source};
 use super::call::Call;
 use crate::error::Result;
-use crate::stream::{UncapturedWork, WorkKind, is_in_capture};
+use crate::stream::{Hazard, UncapturedWork, WorkKind, is_in_capture};
 
-pub(super) fn check(call: &Call<'_>, args: &[Arg<'_>], has_host_slices: bool) -> Result<()> {
+pub(super) fn check(
+    call: &Call<'_>,
+    args: &[Arg<'_>],
+    has_host_slices: bool,
+    is_checked: bool,
+) -> Result<()> {
     let Call { stream, kernel, .. } = *call;
     for (arg, param) in args.iter().zip(kernel.signature.params) {
         if let Source::Device { region, .. } = arg.source {
@@ -20,6 +25,11 @@ pub(super) fn check(call: &Call<'_>, args: &[Arg<'_>], has_host_slices: bool) ->
     }
     if stream.is_capturing() {
         stream.report_kernel(kernel);
+        if !is_checked && !kernel.signature.trusted {
+            stream.report_hazard(Hazard::UnsafeLaunch(call.site));
+        } else if !args.iter().all(Arg::is_tracked) {
+            stream.report_hazard(Hazard::ForeignArgument(call.site));
+        }
     } else if is_in_capture() {
         check_against_captures(call, args, has_host_slices)?;
     }

@@ -151,6 +151,7 @@ macro_rules! reading {
             /// - [`Error::OutOfHostMemory`] if the `Vec` cannot be allocated.
             /// - [`Error::Capture`] inside a [capture](crate::Stream::capture) whose work so far
             ///   writes the elements.
+            /// - [`Error::CheckFailed`] if a checked launch that wrote the elements has failed.
             /// - The [common errors](crate::Error#common-errors).
             pub fn to_vec(&self) -> Result<Vec<T>> {
                 to_vec(self.region(), self.len)
@@ -163,6 +164,8 @@ macro_rules! reading {
             /// - [`Error::LengthMismatch`] if `target` has a different length.
             /// - [`Error::Capture`] inside a [capture](crate::Stream::capture) whose work so far
             ///   writes the elements.
+            /// - [`Error::CheckFailed`] if a checked launch that wrote the elements has failed.
+            ///   `target` then holds unspecified values.
             /// - The [common errors](crate::Error#common-errors).
             ///
             /// # Examples
@@ -179,7 +182,7 @@ macro_rules! reading {
                 let region = self.region();
                 region.check_against_captures("`copy_to_slice`", WorkKind::Host, false)?;
                 // SAFETY: both sides are `len` elements, and both are borrowed until it returns.
-                unsafe { staging::download(region.home(), target.as_mut_ptr(), region.device_range(false)) }
+                unsafe { staging::download_results(region.home(), target.as_mut_ptr(), region.device_range(false)) }
             }
         }
 
@@ -280,7 +283,7 @@ fn to_vec<T: Element>(region: Region<'_>, len: usize) -> Result<Vec<T>> {
         if T::HAS_BOOL {
             values.as_mut_ptr().write_bytes(0, len);
         }
-        staging::download(region.home(), values.as_mut_ptr(), region.device_range(false))?;
+        staging::download_results(region.home(), values.as_mut_ptr(), region.device_range(false))?;
         values.set_len(len);
     }
     Ok(values)

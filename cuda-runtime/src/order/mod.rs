@@ -11,7 +11,9 @@ mod in_flight;
 mod ledger;
 mod timeline;
 mod tracker;
+mod writers;
 
 pub(crate) use ledger::{Access, ResourceId};
 pub(crate) use timeline::Timeline;
 pub(crate) use tracker::Tracker;
+pub(crate) use writers::{Claim, ThreadToken};

@@ -5,8 +5,8 @@
 //! none.
 
 use std::collections::VecDeque;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -27,6 +27,10 @@ pub(crate) struct Timeline {
     submitted: AtomicU64,
     /// Every ticket up to this one is known to have finished.
     completed: AtomicU64,
+    /// Whether the stream has had a checked launch whose failure a later call has to collect.
+    has_checks: AtomicBool,
+    /// Every ticket up to this one has finished, and has left no failed check to collect.
+    settled: AtomicU64,
     events: Mutex<Events>,
 }
 
@@ -55,6 +59,8 @@ impl Timeline {
             backend,
             submitted: AtomicU64::new(0),
             completed: AtomicU64::new(0),
+            has_checks: AtomicBool::new(false),
+            settled: AtomicU64::new(0),
             events: Mutex::new(events),
         }
     }
@@ -69,12 +75,34 @@ impl Timeline {
         self.submitted.store(ticket, Release);
     }
 
+    pub fn completed(&self) -> u64 {
+        self.completed.load(Acquire)
+    }
+
     pub fn is_complete(&self, ticket: u64) -> bool {
-        self.completed.load(Acquire) >= ticket
+        self.completed() >= ticket
     }
 
     pub fn mark_complete(&self, ticket: u64) {
         self.completed.fetch_max(ticket, Release);
+    }
+
+    #[inline]
+    pub fn has_checks(&self) -> bool {
+        self.has_checks.load(Relaxed)
+    }
+
+    /// Call this before the ticket of a checked launch is submitted, which publishes it.
+    pub fn mark_checked(&self) {
+        self.has_checks.store(true, Relaxed);
+    }
+
+    pub fn is_settled(&self, ticket: u64) -> bool {
+        self.settled.load(Relaxed) >= ticket
+    }
+
+    pub fn mark_settled(&self, ticket: u64) {
+        self.settled.fetch_max(ticket, Relaxed);
     }
 
     /// The earliest event that covers `ticket`, or `None` if there is nothing to wait for.

@@ -40,3 +40,18 @@ pub(crate) unsafe fn download<T: Element>(
     unsafe { transfer.download(HostSlice::new(to, from.bytes, false, true), from) }?;
     transfer.finish()
 }
+
+/// As `download`, for data that the user gets. It fails if a launch that wrote it failed a check.
+///
+/// # Safety
+///
+/// As for `download`.
+pub(crate) unsafe fn download_results<T: Element>(
+    stream: &Stream,
+    to: *mut T,
+    from: DeviceRange<'_>,
+) -> Result<()> {
+    // SAFETY: the contract is the same.
+    unsafe { download(stream, to, from) }?;
+    from.used.map_or(Ok(()), |used| stream.context().collect_failures_of_writers(used.access))
+}

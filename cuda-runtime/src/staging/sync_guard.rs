@@ -13,7 +13,7 @@ pub(crate) struct SyncGuard<'a> {
 impl SyncGuard<'_> {
     pub fn wait(&mut self) -> Result<()> {
         if self.busy {
-            self.stream.synchronize()?;
+            self.stream.wait_until_idle()?;
             self.busy = false;
         }
         Ok(())

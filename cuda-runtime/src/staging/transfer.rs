@@ -76,7 +76,7 @@ impl<'a> Transfer<'a> {
         if self.ring.is_none() {
             // The driver's own staging blocks until the stream gets to the copy. Wait here instead,
             // where the stream's lock is not held.
-            stream.synchronize()?;
+            stream.wait_until_idle()?;
         }
         Ok(self.ring.is_some())
     }
@@ -205,7 +205,7 @@ unsafe fn upload_through_heap(stream: &Stream, to: DeviceRange<'_>, from: HostSl
     copy.try_reserve_exact(size).map_err(|_| Error::OutOfHostMemory { requested: size as u128 })?;
     // The driver's own staging blocks until the stream gets to the copy. Wait here instead, where
     // the stream's lock is not held.
-    stream.synchronize()?;
+    stream.wait_until_idle()?;
     (0..to.bytes).step_by(size).try_for_each(|offset| {
         let bytes = size.min(to.bytes - offset);
         let mut sync_guard = SyncGuard { stream, busy: true };

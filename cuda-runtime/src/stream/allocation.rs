@@ -1,6 +1,7 @@
 //! Untyped memory whose uses the ledger tracks, and whose release is ordered after all of them.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 use super::handle::Stream;
 use super::pinned_block::PinnedBlock;
@@ -24,6 +25,8 @@ pub(crate) struct Allocation {
     /// The device address, unless the allocation is empty or on the host. Reading it from `backing`
     /// would cost each buffer of a launch an indirect jump.
     pub address: Option<u64>,
+    /// How many loans of it to cudarc are open.
+    pub loans: AtomicUsize,
 }
 
 impl Allocation {
@@ -36,7 +39,8 @@ impl Allocation {
             }
             Backing::Empty | Backing::Pinned(_) => None,
         };
-        Arc::new(Self { home: stream.outside_capture().clone(), resource, backing, address })
+        let home = stream.outside_capture().clone();
+        Arc::new(Self { home, resource, backing, address, loans: AtomicUsize::new(0) })
     }
 
     pub fn pinned(&self) -> Option<&PinnedBlock> {

@@ -1,6 +1,6 @@
 //! Puts one operation on a stream, after the work on other streams that it depends on.
 
-use std::sync::Arc;
+use std::sync::{Arc, MutexGuard};
 
 use super::allocation::MemoryUse;
 use super::handle::{Stream, StreamState, SubmitState, WAIT_CACHE_SLOTS};
@@ -69,13 +69,41 @@ impl Stream {
         sites: &[LaunchSite],
         submit: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        let StreamState { context, timeline, submit_state, parent, .. } = &*self.0;
-        context.check_fault()?;
-        let submit_state = &mut *lock(submit_state);
+        let submit_state = &mut *self.lock_for_submit()?;
+        // SAFETY: the contract is the same.
+        unsafe { self.enqueue_locked(submit_state, uses, variables, sites, || Ok(()), submit) }
+    }
+
+    /// Locks the stream, if it can take work. Until the lock is released, the next ticket is the one
+    /// after `Timeline::submitted`.
+    #[inline(always)]
+    pub(super) fn lock_for_submit(&self) -> Result<MutexGuard<'_, SubmitState>> {
+        self.context().check_fault()?;
+        let submit_state = lock(&self.0.submit_state);
         #[cfg(feature = "cudarc-0_19")]
         if self.cudarc().get().is_some() {
             self.refuse_cudarc_capture()?;
         }
+        Ok(submit_state)
+    }
+
+    /// The rest of `enqueue_with`. Outside a capture, `admit` may refuse the operation in the very
+    /// step that would put it into the ledger.
+    ///
+    /// # Safety
+    ///
+    /// As for `enqueue`, and `submit_state` is from `lock_for_submit`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) unsafe fn enqueue_locked<'a>(
+        &self,
+        submit_state: &mut SubmitState,
+        uses: impl Iterator<Item = Option<MemoryUse<'a>>>,
+        variables: Option<Access>,
+        sites: &[LaunchSite],
+        admit: impl FnOnce() -> Result<()>,
+        submit: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let StreamState { context, timeline, parent, .. } = &*self.0;
         if parent.is_some() {
             self.join_capture();
             let variables = variables.map(|access| MemoryUse { access, owner: None });
@@ -90,6 +118,7 @@ impl Stream {
         let mut in_pipeline = false;
         {
             let tracker = &mut *context.tracker();
+            admit()?;
             let mut depend = |other: &Arc<Timeline>, needed| {
                 if !has_waited_for(&submit_state.waited_for, other, needed) {
                     submit_state.waits.push((other.clone(), needed));
@@ -179,9 +208,12 @@ fn add_to_graph<'a>(
     sites: &[LaunchSite],
     submit: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
-    let ended = || Error::uncapturable("work on a capture's stream after its closure has returned");
-    submit_state.recording.as_mut().ok_or_else(ended)?.add(uses, sites);
+    submit_state.recording.as_mut().ok_or_else(capture_has_ended)?.add(uses, sites);
     submit()
+}
+
+pub(super) fn capture_has_ended() -> Error {
+    Error::uncapturable("work on a capture's stream after its closure has returned")
 }
 
 fn has_waited_for(known: &[(u64, u64); WAIT_CACHE_SLOTS], other: &Timeline, needed: u64) -> bool {

@@ -9,7 +9,7 @@ use super::handle::Stream;
 use crate::backend::{Command, EventId, Object};
 use crate::context::Context;
 use crate::error::Result;
-use crate::order::Timeline;
+use crate::order::{Claim, Timeline};
 
 /// A CUDA event: a point in a stream's work, to wait for or to time. [`Stream::record`] makes one.
 ///
@@ -84,7 +84,7 @@ impl Stream {
             // SAFETY: the command names no memory, and the driver shares events between GPUs.
             unsafe { self.enqueue_untracked(&[Command::Wait(event.id)]) }
         } else {
-            event.synchronize()
+            event.wait()
         }
     }
 
@@ -101,8 +101,25 @@ impl Event {
     ///
     /// # Errors
     ///
-    /// Only the [common errors](crate::Error#common-errors).
+    /// [`Error::CheckFailed`](crate::Error::CheckFailed) if a checked launch before the event has
+    /// failed and no other call has returned that error, and the
+    /// [common errors](crate::Error#common-errors).
     pub fn synchronize(&self) -> Result<()> {
+        self.wait()?;
+        self.collect_failures([self])
+    }
+
+    /// Fails if a check has failed before one of the events, which have been reached.
+    fn collect_failures<const N: usize>(&self, events: [&Event; N]) -> Result<()> {
+        if !events.iter().any(|event| event.timeline.has_checks()) {
+            return Ok(());
+        }
+        let claim =
+            |it: &Event| Claim { timeline: it.timeline.clone(), thread: None, ticket: it.ticket };
+        self.context.collect_failures(&events.map(claim))
+    }
+
+    fn wait(&self) -> Result<()> {
         self.context.call(|backend| backend.synchronize_event(self.id))?;
         self.timeline.mark_complete(self.ticket);
         Ok(())
@@ -116,11 +133,12 @@ impl Event {
     /// # Errors
     ///
     /// [`Error::WrongDevice`](crate::Error::WrongDevice) if the events belong to different devices,
-    /// and the [common errors](crate::Error#common-errors).
+    /// and the errors of [`synchronize`](Self::synchronize) for either event.
     pub fn elapsed_since(&self, earlier: &Event) -> Result<Duration> {
         self.context.require_same_device(&earlier.context, || "the earlier event".into())?;
-        earlier.synchronize()?;
-        self.synchronize()?;
+        earlier.wait()?;
+        self.wait()?;
+        self.collect_failures([earlier, self])?;
         self.context.call(|backend| backend.elapsed(earlier.id, self.id))
     }
 

@@ -3,18 +3,17 @@
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
-use super::allocation::MemoryUse;
-use super::captures::{for_each_capture, is_in_capture};
-use super::conflict::{UncapturedWork, WorkKind};
+use super::captures::for_each_capture;
 use super::handle::Stream;
 use super::recording::Recording;
-use crate::backend::{Command, GraphId, Object};
+use crate::backend::{GraphId, Object};
+use crate::check::Log;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::lock::lock;
 
 /// A CUDA graph: launches and copies that [`Stream::capture`] has recorded, and that
-/// [`Stream::replay`] enqueues with one call.
+/// [`Stream::run`] or [`Stream::replay`] enqueues with one call.
 ///
 /// A graph keeps the buffers and the pinned memory that it uses alive.
 ///
@@ -33,10 +32,12 @@ use crate::lock::lock;
 /// # Ok::<(), cuda_runtime::Error>(())
 /// ```
 pub struct Graph {
-    context: Arc<Context>,
+    pub(super) context: Arc<Context>,
     /// The driver does not allow two threads to launch one graph at the same moment.
-    id: Mutex<GraphId>,
-    recording: Recording,
+    pub(super) id: Mutex<GraphId>,
+    pub(super) recording: Recording,
+    /// Where the checked launches report, if there are any.
+    pub(super) log: Option<Arc<Log>>,
 }
 
 /// Ends a capture even if its closure fails or panics.
@@ -45,23 +46,26 @@ struct Capture(Stream);
 impl Capture {
     fn end(&self) -> Option<Result<Graph>> {
         let Self(stream) = self;
-        let (mut recording, loans) = {
+        let context = stream.context().clone();
+        let (mut recording, log, ended) = {
+            // The lock is held to the end, so that no handle is given out after the recording has
+            // stopped taking note of that.
             let submit_state = &mut *lock(&stream.0.submit_state);
-            (submit_state.recording.take()?, submit_state.loans)
+            let recording = submit_state.recording.take()?;
+            let ended = (submit_state.loans == 0).then(|| context.backend.end_capture(stream.id()));
+            (recording, submit_state.log.take(), ended)
         };
         // Forgets this capture, so that the thread's launches take the short path again.
         for_each_capture(|_, _| ());
-        if loans > 0 {
+        let Some(ended) = ended else {
             // The stream goes on collecting, so that what is done with the loan never runs unordered.
             return Some(Err(Error::uncapturable(
                 "a loan to cudarc that outlives the capture's closure",
             )));
-        }
-        let context = stream.context().clone();
-        let ended =
-            context.backend.end_capture(stream.id()).map_err(|failure| context.error_from(failure));
+        };
+        let ended = ended.map_err(|failure| context.error_from(failure));
         let checked = std::mem::take(&mut recording.conflicts).finish();
-        let graph = ended.map(|id| Graph { context, id: Mutex::new(id), recording });
+        let graph = ended.map(|id| Graph { context, id: Mutex::new(id), recording, log });
         Some(checked.and(graph))
     }
 }
@@ -121,51 +125,6 @@ impl Stream {
         let capture = Capture(private);
         work(&capture.0)?;
         capture.end().expect("only this function ends its capture")
-    }
-
-    /// Enqueues all the work of `graph`, in order with other work on the graph's buffers.
-    ///
-    /// [`Graph`] has an example.
-    ///
-    /// # Safety
-    ///
-    /// A graph uses its memory without borrowing it, so the caller must ensure the following:
-    ///
-    /// - If the graph copies to a [`Pinned`](crate::Pinned), no reference into that memory is live
-    ///   across this call or made during it. If the graph only copies from a `Pinned`, the same
-    ///   applies to mutable references.
-    /// - Each `unsafe` launch in the graph is still sound with the current contents of its buffers,
-    ///   and any memory that it reaches through a raw address, a texture or a cudarc slice is still
-    ///   allocated.
-    ///
-    /// # Errors
-    ///
-    /// - [`Error::WrongDevice`] if the graph was captured on another device.
-    /// - [`Error::Capture`] on the stream of a [capture](Self::capture), or if the replay conflicts
-    ///   with work that this thread is capturing.
-    /// - The [common errors](crate::Error#common-errors).
-    pub unsafe fn replay(&self, graph: &Graph) -> Result<()> {
-        self.refuse_in_capture("`replay`")?;
-        self.context().require_same_device(&graph.context, || "the graph".into())?;
-        let Recording { uses, sites, .. } = &graph.recording;
-        if is_in_capture() {
-            let accesses = &Vec::from_iter(uses.keys().copied());
-            let kind = if sites.is_empty() {
-                WorkKind::Transfer
-            } else {
-                WorkKind::Launch { is_tracked: false }
-            };
-            self.check_against_captures(&UncapturedWork {
-                call: "`replay`",
-                name: None,
-                kind,
-                accesses,
-            })?;
-        }
-        let uses = uses.iter().map(|(&access, owner)| MemoryUse { access, owner: owner.as_ref() });
-        let id = lock(&graph.id);
-        // SAFETY: the graph holds its allocations, and the caller vouches for the rest.
-        unsafe { self.enqueue(uses, sites, &[Command::Replay(*id)]) }
     }
 }
 

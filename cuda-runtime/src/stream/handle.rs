@@ -5,12 +5,13 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use super::conflict::ConflictCheck;
-use super::recording::Recording;
+use super::recording::{Hazard, Recording};
 use crate::backend::{Object, StreamId};
+use crate::check::Log;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::lock::lock;
-use crate::order::Timeline;
+use crate::order::{Claim, Timeline};
 
 /// How many other streams a stream remembers having waited for. Forgetting only repeats a wait.
 pub(super) const WAIT_CACHE_SLOTS: usize = 32;
@@ -64,6 +65,8 @@ pub(super) struct SubmitState {
     pub recording: Option<Recording>,
     /// The loans to cudarc that began in the capture. The capture cannot end before they have.
     pub loans: usize,
+    /// Where the checked launches report, from the first of them on.
+    pub log: Option<Arc<Log>>,
 }
 
 impl SubmitState {
@@ -73,6 +76,7 @@ impl SubmitState {
             waits: Vec::with_capacity(WAIT_CACHE_SLOTS),
             recording: None,
             loans: 0,
+            log: None,
         }
     }
 }
@@ -111,11 +115,24 @@ impl Stream {
     ///
     /// # Errors
     ///
+    /// - [`Error::CheckFailed`] if a checked launch on this stream has failed, and no other call has
+    ///   returned that error.
     /// - [`Error::Fault`] if a kernel has failed, which its launch on a GPU may have returned too
     ///   early to report.
     /// - [`Error::Capture`] on the stream of a [capture](Self::capture).
     /// - The other [common errors](crate::Error#common-errors).
     pub fn synchronize(&self) -> Result<()> {
+        let ticket = self.0.timeline.submitted();
+        self.wait_until_idle()?;
+        if !self.has_checks() {
+            return Ok(());
+        }
+        let timeline = self.0.timeline.clone();
+        self.context().collect_failures(&[Claim { timeline, thread: None, ticket }])
+    }
+
+    /// As `synchronize`, but it leaves failed checks to the calls that they are meant for.
+    pub(crate) fn wait_until_idle(&self) -> Result<()> {
         self.refuse_in_capture("`synchronize`")?;
         let ticket = self.0.timeline.submitted();
         self.context().call(|backend| backend.synchronize(self.id()))?;
@@ -129,6 +146,7 @@ impl Stream {
     /// stream's work. The runtime does not order it against work on other streams.
     pub fn as_raw(&self) -> Option<*mut c_void> {
         self.update_conflict_check(|conflicts| conflicts.has_work = true);
+        self.report_hazard(Hazard::RawStream);
         self.context().gpu().map(|_| std::ptr::with_exposed_provenance_mut(self.id().0))
     }
 
@@ -160,6 +178,15 @@ impl Stream {
             && let Some(recording) = &mut lock(&self.0.submit_state).recording
         {
             change(&mut recording.conflicts);
+        }
+    }
+
+    /// Tells the capture of this stream, if it has one, why its graph will not be safe to run.
+    pub(crate) fn report_hazard(&self, hazard: Hazard) {
+        if self.is_capturing()
+            && let Some(recording) = &mut lock(&self.0.submit_state).recording
+        {
+            recording.hazard.get_or_insert(hazard);
         }
     }
 

@@ -5,6 +5,7 @@
 
 mod allocation;
 mod captures;
+mod checked;
 mod conflict;
 #[cfg(feature = "cudarc-0_19")]
 mod cudarc;
@@ -16,13 +17,16 @@ mod handle;
 mod open_ended;
 mod pinned_block;
 mod recording;
+mod replay;
 
 #[cfg(feature = "cudarc-0_19")]
 pub(crate) use self::cudarc::{require_context, stream_id};
 pub(crate) use allocation::{Allocation, Backing, MemoryUse};
 pub(crate) use captures::is_in_capture;
+pub(crate) use checked::CheckedLaunch;
 pub(crate) use conflict::{UncapturedWork, WorkKind};
 pub use event::{Event, is_done};
 pub use graph::Graph;
 pub use handle::Stream;
 pub(crate) use pinned_block::PinnedBlock;
+pub(crate) use recording::Hazard;

@@ -52,10 +52,19 @@ fn fake_folder() -> &'static Path {
 
 /// Runs `body` in a child process of the current test, in which the fake is the driver.
 pub fn with_fake(settings: &[(&str, &str)], body: impl FnOnce() -> Result<()>) {
+    stderr_with_fake(settings, body);
+}
+
+/// As `with_fake`. The parent gets what the child wrote to stderr, and the child gets `None`.
+pub fn stderr_with_fake(
+    settings: &[(&str, &str)],
+    body: impl FnOnce() -> Result<()>,
+) -> Option<String> {
     if std::env::var_os("FAKE_DRIVER").is_some() {
         log::set_logger(&Recorder).unwrap();
         log::set_max_level(log::LevelFilter::Trace);
-        return body().unwrap();
+        body().unwrap();
+        return None;
     }
     let output = Command::new(std::env::current_exe().unwrap())
         .args([std::thread::current().name().unwrap(), "--exact", "--nocapture"])
@@ -67,6 +76,7 @@ pub fn with_fake(settings: &[(&str, &str)], body: impl FnOnce() -> Result<()>) {
     let stdout = String::from_utf8_lossy(&output.stdout);
     let stderr = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success() && stdout.contains("1 passed"), "{stdout}{stderr}");
+    Some(stderr.into())
 }
 
 pub fn count(calls: &[String], name: &str) -> usize {

@@ -5,6 +5,7 @@ use std::cell::Cell;
 
 use cuda_runtime::{Device, In, Out, Result};
 
+use crate::checked::put;
 use crate::harness::{call_fake, with_fake};
 use crate::launches::{DIRTY, Gappy};
 use crate::{copy, touch};
@@ -12,11 +13,13 @@ use crate::{copy, touch};
 struct Counting;
 
 thread_local!(static LIVE_BYTES: Cell<isize> = const { Cell::new(0) });
+thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
 
 // SAFETY: it only counts, and leaves the work to the system's allocator.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         LIVE_BYTES.set(LIVE_BYTES.get() + layout.size() as isize);
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
         // SAFETY: the caller keeps the same contract.
         unsafe { System.alloc(layout) }
     }
@@ -49,6 +52,49 @@ fn launches_leak_no_byte_and_no_driver_object() {
         };
         // The second run is long enough for a vector that grows in each round to double.
         assert_eq!(held_after(200)?, held_after(1000)?);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_checked_launch_allocates_nothing() {
+    with_fake(&[], || {
+        log::set_max_level(log::LevelFilter::Off);
+        let device = Device::gpu(0)?;
+        let (mut first, mut second) = (device.zeros(4)?, device.zeros(4)?);
+        put(device.launch(1, 1), &mut first, 0)?;
+        let before = ALLOCATIONS.get();
+        for index in 0..1000 {
+            put(device.launch(1, 1), &mut first, index)?;
+            put(device.launch(1, 1), second.slice_mut(index as usize % 2..), index)?;
+        }
+        assert_eq!(ALLOCATIONS.get(), before);
+        assert!(device.synchronize().is_err());
+        Ok(())
+    });
+}
+
+#[test]
+fn checked_launches_leak_no_byte_and_no_driver_object() {
+    with_fake(&[], || {
+        log::set_max_level(log::LevelFilter::Off);
+        let device = Device::gpu(0)?;
+        let (mut x, mut unread) = (device.zeros(1)?, device.zeros(1)?);
+        let mut held_after = |rounds| -> Result<_> {
+            for _ in 0..rounds {
+                // Each of these streams takes over the log of an earlier one.
+                put(device.new_stream()?.launch(1, 1), &mut x, 1)?;
+                assert!(x.to_vec().is_err());
+                assert!(put(device.launch(1, 1), Out(&mut [0]), 1).is_err());
+                // Nobody collects this failure.
+                put(device.new_stream()?.launch(1, 1), &mut unread, 1)?;
+                put(device.launch(1, 1), &mut device.zeros(1)?, 0)?;
+            }
+            Ok((LIVE_BYTES.get(), call_fake("fakeLiveObjects", 0)))
+        };
+        let (early, late) = (held_after(1200)?, held_after(1200)?);
+        // The lists of streams are pruned in batches, so allow for far less than one stream a round.
+        assert!(late.0 < early.0 * 5 / 4 && late.1 < early.1 * 5 / 4, "{early:?} grew to {late:?}");
         Ok(())
     });
 }

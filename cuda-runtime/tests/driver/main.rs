@@ -2,6 +2,7 @@
 
 #![cfg(target_os = "linux")]
 
+mod checked;
 mod harness;
 mod images;
 mod launches;

@@ -9,6 +9,9 @@
 //! 3. An access near an argument but outside it is an overrun of the argument, unless it is inside
 //!    an allocation that has *escaped*: one that the kernel could reach through a raw pointer.
 //! 4. Any other access must be inside an allocation.
+//!
+//! A checked kernel has no raw pointers. For it nothing has escaped, and the only allocations of the
+//! host's that rule 4 allows are its own status block and log.
 
 use super::region::{Region, Storage};
 use super::request::{Request, Violation, byte_overrun, wild_access};
@@ -117,6 +120,9 @@ impl<'a> GlobalBounds<'a> {
     /// this scans the other parameters and all of global memory for an aligned word that points
     /// into it.
     fn has_escaped(&mut self, index: usize, memory: &Memory) -> bool {
+        if self.launch.is_checked {
+            return false;
+        }
         *self.has_escaped.entry(index).or_insert_with(|| {
             let range = memory.allocations[index].range();
             let is_tracked =
@@ -201,6 +207,12 @@ impl<'a> GlobalBounds<'a> {
                         FaultKind::ReadOnly,
                         format!("write to {}, which a kernel may only read", allocation),
                     ))
+                }
+                Purpose::Buffer
+                    if (self.launch.status_and_log())
+                        .is_some_and(|own| !own.contains(&allocation.address)) =>
+                {
+                    Err(wild_access(request, "which is in a buffer that the launch did not get"))
                 }
                 _ => {
                     Ok(Region::new(allocation.range(), allocation.address, Storage::Global(index)))

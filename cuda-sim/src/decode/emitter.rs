@@ -4,6 +4,7 @@ use super::idioms::Idioms;
 use super::layout;
 use super::link::{Linker, allocate, check_limit, source_line};
 use super::modifiers::Modifiers;
+use super::polls;
 use super::registers::Registers;
 use super::special::{self, Predefined};
 use super::symbols::Symbol;
@@ -108,6 +109,11 @@ impl<'l, 'm> Emitter<'l, 'm> {
             LIMITS.local_bytes_per_thread as usize - 1,
         )?;
         frame.registers.start = linker.program.register_count;
+        let mut registers = Registers::of(syntax);
+        for counter in polls::counters(syntax) {
+            let row = registers.own_row(counter, linker);
+            linker.program.poll_counters.extend(row);
+        }
         Ok(Emitter {
             linker,
             syntax,
@@ -115,7 +121,7 @@ impl<'l, 'm> Emitter<'l, 'm> {
             labels,
             idioms: Idioms::of(syntax),
             frame,
-            registers: Registers::of(syntax),
+            registers,
             carry: None,
             ops: Vec::new(),
             index: 0,

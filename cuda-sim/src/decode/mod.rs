@@ -7,7 +7,7 @@
 //!
 //! - `symbols`, `types`, `modifiers` and `special` interpret the names and words of PTX.
 //! - `link` collects what the functions of one program share.
-//! - `registers`, `idioms` and `layout` each analyse or arrange one function.
+//! - `registers`, `idioms`, `polls` and `layout` each analyse or arrange one function.
 //! - `emitter` walks a function, and resolves operands for `instructions`, which has the meaning of
 //!   each opcode.
 
@@ -17,6 +17,7 @@ mod instructions;
 mod layout;
 mod link;
 mod modifiers;
+mod polls;
 mod registers;
 mod special;
 mod symbols;

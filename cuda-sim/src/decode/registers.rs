@@ -81,6 +81,16 @@ impl Registers {
         Registers { rows: vec![SINK; ranges.len()], ranges, free: Vec::new() }
     }
 
+    /// As `row`, for a register that must share its row with no other. Call it before decoding.
+    pub fn own_row(&mut self, number: u32, linker: &mut Linker<'_>) -> Option<Register> {
+        let range = &mut self.ranges[number as usize];
+        if let LiveRange::Unused = range {
+            return None;
+        }
+        *range = LiveRange::WholeFunction;
+        Some(self.row(number, linker))
+    }
+
     /// The program's register for the function's register `number`, allocated at its first use.
     pub fn row(&mut self, number: u32, linker: &mut Linker<'_>) -> Register {
         let (row, range) = (&mut self.rows[number as usize], self.ranges[number as usize]);

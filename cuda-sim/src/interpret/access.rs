@@ -107,7 +107,13 @@ impl Interpreter<'_, '_> {
                     access.scalar.extend(old[lane])
                 });
             }
-            if site.strength != Strength::Plain {
+            if site.strength == Strength::Plain {
+                continue;
+            }
+            if Some(batch.addresses[first(lanes)]) == self.grid.status_address {
+                // A checked kernel's look at its status is no part of the program's own waiting.
+                self.grid.has_failed |= site.writes;
+            } else {
                 members(lanes).for_each(|lane| {
                     self.warp.spin_detector.note(batch.addresses[lane].rotate_left(32) ^ old[lane])
                 });
@@ -117,7 +123,7 @@ impl Interpreter<'_, '_> {
             return Ok(());
         }
         self.grid.memory_version += u64::from(site.writes && changed != [0; 32]);
-        if self.grid.launch.settings.check_races {
+        if self.grid.launch.settings.check_races && !self.grid.has_failed {
             self.check_races(batch, &changed)
                 .map_err(|(lane, earlier)| self.race_fault(batch, lane, earlier))?;
         }

@@ -31,6 +31,8 @@ impl Interpreter<'_, '_> {
             self.grid.steps_at_progress.saturating_add(self.grid.launch.settings.step_limit);
         let mut reconvergence_pc = self.warp.reconvergence_pc(self.group.depth);
         let mut values = [0; 32];
+        // A checked kernel's guards may be its checks, which also lie on the way of an early return.
+        let guards_show_work = self.group.depth == 0 && !self.grid.launch.is_checked;
         while self.group.pc < reconvergence_pc {
             self.grid.steps += 1;
             if self.grid.steps > last_step {
@@ -41,7 +43,7 @@ impl Interpreter<'_, '_> {
             if !self.warp.taints.is_empty() {
                 self.propagate_taints(op, lanes)?;
             }
-            if op.guard.is_some() && self.group.depth == 0 {
+            if op.guard.is_some() && guards_show_work {
                 self.warp.note_work(self.group.pc, self.group.lanes);
             }
             match op.kind {

@@ -137,7 +137,8 @@ impl Interpreter<'_, '_> {
     /// barrier, because a write may yet show that the mistake is a race.
     fn report_if_tainted(&mut self, taints: &Row, lanes: Lanes) -> Outcome {
         let tainted = members(lanes).find(|&lane| taints[lane] != 0);
-        let Some(lane) = tainted.filter(|_| self.block.deferred_uninit_read.is_none()) else {
+        let is_news = self.block.deferred_uninit_read.is_none() && !self.grid.has_failed;
+        let Some(lane) = tainted.filter(|_| is_news) else {
             return Ok(());
         };
         let (pc, slot, offset) = unpack_taint(taints[lane]);

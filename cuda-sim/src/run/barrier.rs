@@ -119,7 +119,11 @@ impl Barriers {
         for (group, barrier) in
             warp.parked.iter().filter_map(|&group| Some((group, barrier_at(program, group)?)))
         {
-            if barrier.is_aligned && pending.needed.is_none() && group.pc != pending.at.pc {
+            if barrier.is_aligned
+                && pending.needed.is_none()
+                && group.pc != pending.at.pc
+                && !grid.has_failed
+            {
                 let line = |group: LaneGroup| program.ops[group.pc as usize].line;
                 let message = "not all threads of the block reach this barrier".to_owned();
                 let other = clocks.thread(warp.index, first(group.lanes));
@@ -157,8 +161,10 @@ impl Barriers {
         grid: &Grid<'_>,
     ) -> Outcome {
         if pending.needed.is_none() {
-            self.check_exited(block, pending, warps, grid.program)?;
-            block.deferred_uninit_read.take().map_or(Ok(()), Err)?;
+            if !grid.has_failed {
+                self.check_exited(block, pending, warps, grid.program)?;
+                block.deferred_uninit_read.take().map_or(Ok(()), Err)?;
+            }
             block.clocks.sync_block();
             warps.iter_mut().for_each(|warp| warp.last_work = [0; 32]);
         }

@@ -119,7 +119,11 @@ impl Cluster {
             }
             let is_live = &mut self.shared[block.rank].is_live;
             if *is_live && warps.iter().all(|warp| warp.live == 0) {
-                block.deferred_uninit_read.take().map_or(Ok(()), Err)?;
+                block
+                    .deferred_uninit_read
+                    .take()
+                    .filter(|_| !grid.has_failed)
+                    .map_or(Ok(()), Err)?;
                 (*is_live, grid.steps_at_progress) = (false, grid.steps);
             }
         }

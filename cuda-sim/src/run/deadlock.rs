@@ -7,7 +7,7 @@
 use crate::error::FaultKind;
 use crate::fault::{self, Fault};
 use crate::lanes::first;
-use crate::program::{Kind, Program};
+use crate::program::{Kind, Program, Register};
 use crate::state::{Block, LaneGroup, Warp};
 use std::hash::{DefaultHasher, Hasher};
 
@@ -87,10 +87,11 @@ pub(super) struct CycleDetector {
 
 impl CycleDetector {
     /// Called after each round. A round is idle if no memory changed and no cluster started or
-    /// ended.
+    /// ended. The `skipped` registers do not count as state.
     pub fn finds_cycle<'a>(
         &mut self,
         is_idle: bool,
+        skipped: &[Register],
         warps: impl Iterator<Item = (&'a Block, &'a Warp)>,
     ) -> bool {
         self.idle_rounds = if is_idle { self.idle_rounds + 1 } else { 0 };
@@ -101,7 +102,7 @@ impl CycleDetector {
             return false;
         }
         let mut hasher = DefaultHasher::new();
-        warps.for_each(|(_, warp)| warp.hash_state(&mut hasher));
+        warps.for_each(|(_, warp)| warp.hash_state(skipped, &mut hasher));
         if since == 0 {
             self.state_hash = hasher.finish();
         }

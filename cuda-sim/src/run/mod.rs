@@ -20,6 +20,7 @@ mod scheduler;
 mod validate;
 
 use crate::error::{Error, FaultKind};
+use crate::fault::Fault;
 use crate::launch::{Launch, volume};
 use crate::memory::{Memory, Purpose};
 use crate::module::Kernel;
@@ -42,16 +43,29 @@ pub(crate) fn launch(
     let result = schedule(&mut grid, &mut clusters, resident);
     // As on a GPU, output that cannot be delivered does not fail the kernel.
     let _ = grid.printed.flush();
-    let result = result.map_err(|fault| {
-        // A read of uninitialized memory is deferred in case it proves to be a race. Any other
-        // fault in the meantime may well be its effect, so the read is reported in that fault's
-        // place.
-        let deferred = clusters.iter_mut().find_map(Cluster::take_deferred_uninit_read);
-        grid.report(*deferred.filter(|_| fault.kind != FaultKind::Race).unwrap_or(fault))
-    });
+    let result = match result.err().and_then(|fault| cause(fault, &grid, &mut clusters)) {
+        Some(fault) => Err(grid.report(*fault)),
+        None => Ok(()),
+    };
     grid.memory.free(grid.params_address, &Purpose::Params)?;
     if let Some(address) = grid.barrier_address {
         grid.memory.free(address, &Purpose::GridBarrier)?;
     }
     result
+}
+
+/// What to report for the fault that ended a launch.
+fn cause(fault: Box<Fault>, grid: &Grid<'_>, clusters: &mut [Cluster]) -> Option<Box<Fault>> {
+    use FaultKind::{Barrier, Null, OutOfBounds, Race, ReadOnly};
+    match fault.kind {
+        // The kernel's own checks have let this access through, which nothing may hide.
+        OutOfBounds | Null | ReadOnly if grid.launch.is_checked => Some(fault),
+        // The threads that have failed a check are missing, or left the others with wrong masks.
+        Barrier if grid.has_failed => None,
+        _ if fault.kind == Race || grid.has_failed => Some(fault),
+        // A read of uninitialized memory is deferred in case it proves to be a race. Any other
+        // fault in the meantime may well be its effect, so the read is reported in that fault's
+        // place.
+        _ => clusters.iter_mut().find_map(Cluster::take_deferred_uninit_read).or(Some(fault)),
+    }
 }

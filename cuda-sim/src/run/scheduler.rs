@@ -59,8 +59,11 @@ pub(super) fn schedule(
         if running.is_empty() {
             return Ok(());
         }
-        let is_idle = before == (grid.memory_version, running.len(), unstarted.start);
-        if cycle_detector.finds_cycle(is_idle, running.iter().flat_map(Cluster::warps)) {
+        // After a failed check, a loop that spins is on its way to its next look at the status.
+        let is_idle =
+            !grid.has_failed && before == (grid.memory_version, running.len(), unstarted.start);
+        let skipped = if grid.launch.is_checked { &grid.program.poll_counters[..] } else { &[] };
+        if cycle_detector.finds_cycle(is_idle, skipped, running.iter().flat_map(Cluster::warps)) {
             let unstarted_blocks = (unstarted.end - unstarted.start) * volume(grid.cluster) as u64;
             return Err(deadlock::in_spin_loop(grid.program, running[0].warps(), unstarted_blocks));
         }

@@ -27,6 +27,11 @@ pub(crate) struct Grid<'a> {
     pub params_address: u64,
     /// The counter for grid-wide barriers, in a cooperative launch.
     pub barrier_address: Option<u64>,
+    /// In a checked launch, the address of the word that a thread sets when it fails a check.
+    pub status_address: Option<u64>,
+    /// Whether a thread has done that. The others then run on among missing values and missing
+    /// threads, so only the bounds check still means anything.
+    pub has_failed: bool,
     pub bounds: GlobalBounds<'a>,
     /// For each access site, the region of its last access. The next one is very likely in the same
     /// region, and then needs no lookup.
@@ -86,6 +91,8 @@ impl<'a> Grid<'a> {
             params,
             params_address,
             barrier_address,
+            status_address: launch.status_and_log().map(|[status, _]| status),
+            has_failed: false,
             bounds,
             regions: vec![Region::NONE; program.sites.len()],
             shadows: Vec::new(),

@@ -14,7 +14,7 @@
 use super::spin::SpinDetector;
 use super::stack::{Frame, Stack};
 use crate::lanes::{Lanes, Row, assign};
-use crate::program::{Program, Source};
+use crate::program::{Program, Register, Source};
 use std::cmp::Reverse;
 use std::hash::{Hash, Hasher};
 
@@ -63,7 +63,7 @@ pub(crate) struct Warp {
     /// The lanes that have arrived at the cluster's barrier in its current phase.
     pub at_cluster_barrier: Lanes,
     /// For each lane, 1 + the program counter of its last operation that counts as work since the
-    /// last barrier of the whole block, or 0. Work is a guarded operation in the kernel's own body,
+    /// last barrier of the whole block, or 0. Work is a guarded operation in an unchecked kernel's body,
     /// or an access with `shows_work`. `run/barrier.rs` uses it to tell a thread that returned
     /// early from one that skipped a barrier.
     pub last_work: Row,
@@ -147,8 +147,13 @@ impl Warp {
     }
 
     /// Hashes the warp's position, registers and stacks, for the detection of deadlocks.
-    pub fn hash_state(&self, hasher: &mut impl Hasher) {
+    /// `skipped` are registers to leave out, in ascending order.
+    pub fn hash_state(&self, skipped: &[Register], hasher: &mut impl Hasher) {
         (&self.ready, &self.yielded, &self.parked, &self.stacks).hash(hasher);
-        self.registers.as_flattened().hash(hasher);
+        let mut start = 0;
+        for end in skipped.iter().map(|&it| it as usize).chain([self.registers.len()]) {
+            self.registers[start..end].as_flattened().hash(hasher);
+            start = end + 1;
+        }
     }
 }

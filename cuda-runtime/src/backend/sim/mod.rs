@@ -13,7 +13,7 @@ use cuda_sim::__private::{LIMITS, Settings};
 
 use super::{
     ALIGNMENT, Attribute, Backend, Command, Description, EventId, Failure, FunctionId,
-    FunctionInfo, GraphId, HostBlock, ModuleId, Object, OptIn, Outcome, StreamId,
+    FunctionInfo, GraphId, HostBlock, MappedBlock, ModuleId, Object, OptIn, Outcome, StreamId,
 };
 use crate::code::Code;
 use crate::descriptor::TextureLayout;
@@ -184,6 +184,26 @@ impl Backend for SimBackend {
         } else {
             Ok(HostBlock { start, bytes, mapped: None })
         }
+    }
+
+    fn allocate_mapped(&self, words: usize) -> Outcome<MappedBlock> {
+        let address = self.machine.alloc(8 * words as u64).map_err(failure)?;
+        Ok(MappedBlock::on_device(address))
+    }
+
+    unsafe fn load_mapped(&self, block: MappedBlock, index: usize) -> u64 {
+        let mut word = [0; 8];
+        // By the contract the word exists, so this and the next two calls cannot fail.
+        let _ = self.machine.read(block.address + 8 * index as u64, &mut word);
+        u64::from_le_bytes(word)
+    }
+
+    unsafe fn store_mapped(&self, block: MappedBlock, index: usize, value: u64) {
+        let _ = self.machine.write(block.address + 8 * index as u64, &value.to_le_bytes());
+    }
+
+    unsafe fn free_mapped(&self, block: MappedBlock) {
+        let _ = self.machine.free(block.address);
     }
 
     fn create_stream(&self) -> Outcome<StreamId> {

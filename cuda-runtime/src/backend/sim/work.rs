@@ -32,6 +32,7 @@ pub(super) struct Call {
     shape: Shape,
     params: Vec<Vec<u8>>,
     pointers: Vec<cuda_sim::__private::Pointer<'static>>,
+    is_checked: bool,
     settings: Settings,
 }
 
@@ -77,6 +78,7 @@ impl Call {
             shape,
             params: params.collect(),
             pointers: pointers.collect(),
+            is_checked: args.is_checked,
             settings,
         }
     }
@@ -102,6 +104,7 @@ impl Call {
             cooperative,
             params: &params,
             pointers: &self.pointers,
+            is_checked: self.is_checked,
             settings,
         };
         machine.launch(&self.kernel, &launch, printed)

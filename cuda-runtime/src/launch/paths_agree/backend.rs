@@ -9,8 +9,9 @@ use fastrand::Rng;
 use crate::backend::Attribute::*;
 use crate::backend::{
     ALIGNMENT, Attribute, Backend, Command, Description, EventId, Failure, FunctionId,
-    FunctionInfo, Gpu, GraphId, HostBlock, ModuleId, Object, OptIn, Outcome, StreamId,
+    FunctionInfo, Gpu, GraphId, HostBlock, MappedBlock, ModuleId, Object, OptIn, Outcome, StreamId,
 };
+use crate::check::HEADER_WORDS;
 use crate::code::Code;
 use crate::descriptor::{Shape, TextureLayout};
 use crate::lock::lock;
@@ -81,7 +82,7 @@ impl LoggingBackend {
 
     /// # Safety
     ///
-    /// Each of `params` points to 8 initialised bytes.
+    /// Each of `params` points to 8 initialised bytes, or is the hidden parameter of a test's kernel.
     unsafe fn launch(
         &self,
         to: (StreamId, FunctionId),
@@ -90,6 +91,11 @@ impl LoggingBackend {
     ) -> Outcome {
         // SAFETY: the caller vouches for the bytes.
         let read = |param: &*const u8| unsafe { param.cast::<u64>().read_unaligned() };
+        if let Some(hidden) = params.get(4) {
+            // SAFETY: it has the header, and the lengths of two pointers.
+            let words = unsafe { hidden.cast::<[u64; HEADER_WORDS + 4]>().read() };
+            self.note(format!("hidden {words:?}"))?;
+        }
         self.note(format!(
             "launch {to:?} {shape:?} {:?}",
             Vec::from_iter(params.iter().map(read))
@@ -118,6 +124,10 @@ impl Backend for LoggingBackend {
 
     fn allocate_host(&self, _: usize) -> Outcome<HostBlock> {
         Err(Failure::OutOfMemory)
+    }
+
+    fn allocate_mapped(&self, _: usize) -> Outcome<MappedBlock> {
+        Ok(MappedBlock::on_device((self.new_id() * ALIGNMENT) as u64))
     }
 
     fn create_stream(&self) -> Outcome<StreamId> {

@@ -193,15 +193,22 @@ impl<const SHORT_PATH: bool> Program<SHORT_PATH> {
         let value = if rarely(rng) { Arg::value(&padded) } else { Arg::value(&number) };
         let [x, y] = &mut self.memory;
         let mut args = [x.random_arg(rng), y.random_arg(rng), Arg::value(&n), value];
+        let (is_checked, location) = (!kernel.signature.trusted && rng.bool(), Location::caller());
         // SAFETY: the arguments match the parameters, and the backend runs nothing.
-        let result =
-            unsafe { run::<SHORT_PATH, 4>(&launch, kernel, &mut args, Location::caller()) };
+        let result = unsafe {
+            if is_checked {
+                run::<SHORT_PATH, true, 4>(&launch, kernel, &mut args, location)
+            } else {
+                run::<SHORT_PATH, false, 4>(&launch, kernel, &mut args, location)
+            }
+        };
         drop(args);
         self.note(format!("result: {result:?}"));
         self.note_ordering_state();
     }
 
-    /// Notes the launches in flight, and the tickets that each access to an element would wait for.
+    /// Notes the launches in flight, and the tickets that each access to an element would wait for
+    /// or collect failed checks from.
     fn note_ordering_state(&self) {
         let tracker = self.device.context().tracker();
         let mut tickets = Vec::new();
@@ -211,6 +218,9 @@ impl<const SHORT_PATH: bool> Program<SHORT_PATH> {
                 let conflicts = tracker.ledger.unfinished_conflicts(access).into_iter();
                 tickets
                     .push(Vec::from_iter(conflicts.map(|(on, ticket)| (ticket, on.submitted()))));
+                let writers = tracker.ledger.writers(access).into_iter();
+                tickets
+                    .push(Vec::from_iter(writers.map(|it| (it.ticket, it.timeline.submitted()))));
             }
         }
         self.note(format!("state: {tickets:?} {:?}", tracker.in_flight.unfinished()));
@@ -249,6 +259,7 @@ fn the_short_path_agrees_with_the_long_path() -> Result<()> {
         "a trap",
         "launch failed",
         "opt in",
+        "hidden [",
         "wait StreamId",
         "captured: Ok",
     ] {

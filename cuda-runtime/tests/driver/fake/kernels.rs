@@ -3,6 +3,7 @@
 //! - `touch(x)` adds one to a `u32`;
 //! - `copy(to, from, bytes)` copies, where `bytes` is a `usize`;
 //! - `shape(to)` stores its grid, block, shared bytes, cooperative flag and cluster, as 11 `u32`;
+//! - `put(x, index)` is checked, and stores 1 at an `i64` index of its `u32`s;
 //! - `echo_<size>_<size>...(to, ...)` stores the bytes of its other arguments, of those sizes.
 
 use std::ffi::{CStr, c_char};
@@ -48,6 +49,7 @@ unsafe fn launch(name: &str, sizes: [u32; 7], attributes: &[Attribute], params: 
                 let shape = [&sizes[..], &value(2)[..1], &value(4)[..3]].concat();
                 resolve(word(0), 44).copy_from(shape.as_ptr().cast(), 44);
             }
+            "put" => put(word(0), word(1), &*(*params.add(2)).cast()),
             _ => {
                 let mut to = word(0);
                 for (index, size) in name.split('_').enumerate().skip(1) {
@@ -60,6 +62,31 @@ unsafe fn launch(name: &str, sizes: [u32; 7], attributes: &[Attribute], params: 
     }
     setting("LAUNCH", 0)
 }
+
+/// Does what the build's checks do, given the hidden parameter.
+unsafe fn put(x: u64, index: u64, hidden: &[u64; 9]) {
+    let &[status, log, id, a, b, c, d, readable, writable] = hidden;
+    let offset = index.wrapping_mul(4);
+    unsafe {
+        let status = &mut *resolve(status, 16).cast::<[u64; 2]>();
+        assert!(status[0] < id && status[1] == 0, "the status block is not ready");
+        if offset < writable {
+            return resolve(x + offset, 4).cast::<u32>().write(1);
+        }
+        status[0] = id;
+        let Log(counters, records) = &mut *resolve(log, size_of::<Log>()).cast::<Log>();
+        let [written, read, lost, _] = counters;
+        if *written - *read < 64 {
+            records[*written as usize % 64] = [0, offset, readable, writable, 0, 0, 0, a, b, c, d, 0];
+            *written += 1;
+        } else {
+            *lost += 1;
+        }
+    }
+}
+
+#[repr(C)]
+struct Log([u64; 4], [[u64; 12]; 64]);
 
 export! {
     // Like the driver, it takes an image for machine code by its first bytes. No text is valid PTX

@@ -30,6 +30,8 @@ const TOTAL_MEMORY: usize = 96 << 20;
 static CURRENT: AtomicUsize = AtomicUsize::new(0);
 /// The allocations and events that have been made and not given back.
 static LIVE: AtomicUsize = AtomicUsize::new(0);
+/// The code that each wait for a stream gives, once `fakeFault` has set it.
+static FAULT: AtomicUsize = AtomicUsize::new(0);
 
 trait Code {
     fn code(self) -> u32;
@@ -90,12 +92,13 @@ export! {
     cuDeviceCanAccessPeer(can: *mut u32) { *can = setting("PEER", 0) }
     cuCtxEnablePeerAccess() {}
     cuStreamCreate(stream: *mut usize) { *stream = handle() }
-    cuStreamSynchronize() { setting("SYNCHRONIZE", 0) }
+    cuStreamSynchronize() { setting("SYNCHRONIZE", 0).max(FAULT.load(Relaxed) as u32) }
     cuStreamWaitEvent() {}
     cuEventCreate(event: *mut usize) { LIVE.fetch_add(1, Relaxed); *event = handle() }
     cuEventDestroy_v2() { LIVE.fetch_sub(1, Relaxed); }
     cuEventRecord() {}
     cuEventQuery() {}
     cuEventSynchronize() {}
+    fakeFault(code: usize) { FAULT.store(code, Relaxed) }
     fakeLiveObjects() { LIVE.load(Relaxed) as u32 }
 }

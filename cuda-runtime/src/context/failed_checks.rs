@@ -1,0 +1,97 @@
+//! Gives logs to checked launches, and makes errors of the failures in them.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use super::state::Context;
+use crate::backend::Failure;
+use crate::check::{FailedLaunch, Log, Role, Source, describe};
+use crate::error::{Error, FAILED_CHECK_NOTE, Result};
+use crate::order::{Access, Claim, Timeline};
+
+/// A fault's report gives at most this many failed checks.
+const IN_A_FAULT: usize = 3;
+/// At most this many uncollected errors are printed, and the rest are counted.
+const AT_EXIT: usize = 16;
+
+impl Context {
+    /// A log for work on `timeline`.
+    pub fn lease_log(&self, timeline: &Arc<Timeline>, role: Role) -> Result<Arc<Log>> {
+        if let Some(log) = self.checks.reuse(timeline, role) {
+            return Ok(log);
+        }
+        let ring =
+            self.backend.allocate_mapped(Log::RING_WORDS).map_err(|failure| match failure {
+                Failure::OutOfMemory if self.gpu().is_some() => {
+                    Error::OutOfHostMemory { requested: 8 * Log::RING_WORDS as u128 }
+                }
+                failure => self.error_from(failure),
+            })?;
+        // SAFETY: the ring is new, and unless a log takes it over, nothing has used it.
+        let log = unsafe {
+            self.call_reclaiming_memory(|backend| Log::create(backend, ring))
+                .and_then(|log| log.map_err(|failure| self.error_from(failure)))
+                .inspect_err(|_| self.backend.free_mapped(ring))
+        }?;
+        Ok(self.checks.add(log, timeline, role))
+    }
+
+    /// Fails if a check has failed in the claimed work, for which the caller has waited.
+    pub fn collect_failures(&self, claims: &[Claim]) -> Result<()> {
+        self.fail_with(self.checks.take(claims))
+    }
+
+    /// Fails if a check has failed in the work that wrote what the caller has just downloaded.
+    #[inline]
+    pub fn collect_failures_of_writers(&self, access: Access) -> Result<()> {
+        if !self.checks.is_in_use() {
+            return Ok(());
+        }
+        let claims = self.tracker().ledger.writers(access);
+        // Learning that this work is done lets the ledger forget it.
+        for claim in claims.iter().filter(|claim| !claim.timeline.is_complete(claim.ticket)) {
+            claim.timeline.poll();
+        }
+        self.collect_failures(&claims)
+    }
+
+    pub fn fail_with(&self, failure: Option<FailedLaunch>) -> Result<()> {
+        failure.map_or(Ok(()), |failure| Err(self.check_error(&failure)))
+    }
+
+    /// Waits for the checked launches, and prints the failures that no call has returned.
+    pub fn print_uncollected_failures(&self) {
+        if !self.checks.is_in_use() {
+            return;
+        }
+        for timeline in self.timelines().iter().filter(|timeline| timeline.has_checks()) {
+            // After a fault, the logs still hold what failed before it.
+            let _ = timeline.wait(timeline.submitted());
+        }
+        for failure in self.checks.take_all(AT_EXIT) {
+            let _ = writeln!(
+                std::io::stderr(),
+                "error: {}\nhelp: no call returned this error; `synchronize` the stream to get it",
+                self.check_error(&failure)
+            );
+        }
+    }
+
+    /// The lines that a fault's report gains, because a failed check may have caused the fault.
+    pub(super) fn failures_before_fault(&self) -> String {
+        let note = |failure| format!("{FAILED_CHECK_NOTE}{}", self.check_error(failure));
+        self.checks.take_latest(IN_A_FAULT).iter().map(note).collect()
+    }
+
+    #[cold]
+    fn check_error(&self, failure: &FailedLaunch) -> Error {
+        let function = self.loaded.functions.get(failure.record.tags.kernel);
+        describe(failure, function.map_or(Source::UNKNOWN, |function| function.source))
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.print_uncollected_failures();
+    }
+}
