@@ -79,10 +79,11 @@ fn request(interface: &Interface) -> pass::Request<'_> {
         symbol,
         params: kernel.params.iter().map(parameter).collect(),
     };
-    let constants = interface.globals.iter().filter(|it| it.is_const);
+    let globals = |is_const| interface.globals.iter().filter(move |it| it.is_const == is_const);
     pass::Request {
         kernels: by_symbol.into_iter().map(kernel).collect(),
-        read_only: constants.map(|it| &*it.symbol).collect(),
+        read_only: globals(true).map(|it| &*it.symbol).collect(),
+        writable: globals(false).map(|it| &*it.symbol).collect(),
     }
 }
 
