@@ -9,7 +9,7 @@ use cudarc::driver::{CudaContext, CudaStream, result, sys};
 
 use crate::measure::{check, median, medians, table};
 use crate::workload::{BLOCK, Kind, Workload};
-use crate::{Bench, Outcome};
+use crate::{Bench, Outcome, checked};
 
 /// A workload's zeroed output and its inputs on the device.
 struct Resident<'a> {
@@ -33,6 +33,12 @@ impl<'a> Resident<'a> {
         let [dest, a, b] = &mut self.buffers;
         // SAFETY: the buffers are the workload's own.
         unsafe { self.work.launch(stream, dest, &*a, &*b) }
+    }
+
+    /// Launches the checked `multiply`, in place of the workload's own kernel.
+    fn launch_checked(&mut self, stream: &Stream) -> Outcome {
+        let ([dest, a, b], work) = (&mut self.buffers, self.work);
+        Ok(checked::multiply(stream.launch(work.blocks(), BLOCK), dest, &*a, &*b, work.size)?)
     }
 
     fn check(&self, who: &str) -> Outcome {
@@ -153,6 +159,38 @@ pub fn overhead(bench: &Bench) -> Outcome {
         check("cudarc", &peer.clone_dtoh(&slices[0])?, &work.expected)?;
     }
     Ok(())
+}
+
+/// The most that enqueueing a checked launch may cost, as a multiple of a raw launch.
+const CHECKED_LIMIT: f64 = 1.10;
+
+/// Compares a checked launch with a raw launch of the same kernel without checks.
+pub fn checked_overhead(bench: &Bench) -> Outcome {
+    table(&["Checked launcher", "`cuLaunchKernel`, unchecked", "Ratio", "Limit"]);
+    // A stream of its own, so that the other sections time streams without checked work.
+    let (work, stream) = (Workload::new(Kind::Multiply, 400), &bench.device.new_stream()?);
+    let mut resident = Resident::new(&bench.device, &work)?;
+    let raw = Raw {
+        stream: stream.as_raw().ok_or("no GPU")?.cast(),
+        ..Raw::new(bench, &work, work.kernel().ptx().as_bytes())?
+    };
+    bench.device.synchronize()?;
+    let mut times = [const { Vec::new() }; 2];
+    for _ in 0..300 {
+        let contenders: [&mut dyn FnMut() -> Outcome; 2] =
+            [&mut || resident.launch_checked(stream), &mut || raw.launch()];
+        for (launch, times) in contenders.into_iter().zip(&mut times) {
+            let start = Instant::now();
+            (0..BATCH).try_for_each(|_| launch())?;
+            times.push(start.elapsed());
+            stream.synchronize()?;
+        }
+    }
+    let [ours, bare] = times.map(|times| median(times) / BATCH as f64);
+    let verdict = if ours / bare <= CHECKED_LIMIT { "met" } else { "missed" };
+    println!("| {ours:.2} | {bare:.2} | {:.3} | {CHECKED_LIMIT:.2}, {verdict} |", ours / bare);
+    resident.check("the checked launcher")?;
+    raw.resident.check("the driver")
 }
 
 fn build_with_nvcc(bench: &Bench) -> Outcome<Vec<u8>> {

@@ -20,13 +20,22 @@ cuda_kernel! {
     #![file("benches/gpu/kernels.cu")]
 }
 
+/// The same `multiply`, with checks.
+mod checked {
+    cuda_runtime::cuda_kernel! {
+        #![file("benches/gpu/kernels.cu")]
+        #![checked(multiply)]
+    }
+}
+
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 type Section = fn(&Bench) -> Outcome;
 
 /// `first-launch` must come first, because it times the loading of the kernels.
-const SECTIONS: [(&str, Section); 9] = [
+const SECTIONS: [(&str, Section); 10] = [
     ("first-launch", launches::first),
     ("launches", launches::overhead),
+    ("checked-launches", launches::checked_overhead),
     ("multiply", calls::headline),
     ("sizes", calls::sizes_between),
     ("patterns", calls::hostile_patterns),

@@ -2,6 +2,8 @@
 
 mod arguments;
 mod captures;
+mod checked;
+mod checked_graphs;
 mod child;
 mod conditions;
 mod copies;

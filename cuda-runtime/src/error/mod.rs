@@ -298,6 +298,29 @@ impl Error {
 }
 
 /// The kind of an [`Error::CheckFailed`].
+///
+/// # Examples
+///
+/// ```
+/// use cuda_runtime::{CheckKind, Error, Out, cuda_kernel};
+///
+/// cuda_kernel! {
+///     #![checked]
+///     __global__ void fill(int *out) { out[threadIdx.x] = 1; }
+/// }
+///
+/// # let device = cuda_runtime::Device::auto()?;
+/// let mut out = [0; 4];
+/// let result = fill(device.launch(1, 5), Out(&mut out));
+/// let Err(Error::CheckFailed { kind, name, index, len, .. }) = result else { panic!("in bounds") };
+/// assert_eq!((kind, name, index, len), (CheckKind::OutOfBoundsWrite, Some("out"), 4, 4));
+/// assert_eq!(out, [0; 4]);
+///
+/// // The device goes on working.
+/// fill(device.launch(1, 4), Out(&mut out))?;
+/// assert_eq!(out, [1; 4]);
+/// # Ok::<(), cuda_runtime::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum CheckKind {

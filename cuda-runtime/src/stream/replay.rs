@@ -16,7 +16,8 @@ impl Stream {
     /// Enqueues all the work of `graph`, in order with other work on the graph's buffers.
     ///
     /// This is the safe form of [`replay`](Self::replay). The graph may hold checked and trusted
-    /// launches, and copies and zeroing, all on buffers.
+    /// launches, and copies and zeroing, all on buffers. It writes those buffers without borrowing
+    /// them, so an `unsafe` launch must not rely on contents that a live graph can change.
     ///
     /// A failed check is returned as if this thread had made the graph's launches on this stream.
     /// If a graph with checked launches last ran on another stream or thread, this call first waits
@@ -33,14 +34,17 @@ impl Stream {
     /// # Examples
     ///
     /// ```
-    /// # let device = cuda_runtime::Device::auto()?;
-    /// let (mut input, mut output) = (device.zeros::<u32>(1)?, device.zeros(1)?);
-    /// let graph = device.capture(|stream| stream.copy(&input, &mut output))?;
-    /// for value in [1, 2] {
-    ///     input.copy_from_slice(&[value])?;
-    ///     device.run(&graph)?;
-    ///     assert_eq!(output.to_vec()?, [value]);
+    /// cuda_runtime::cuda_kernel! {
+    ///     #![checked]
+    ///     __global__ void double_all(int *x) { x[threadIdx.x] *= 2; }
     /// }
+    ///
+    /// # let device = cuda_runtime::Device::auto()?;
+    /// let mut x = device.upload(&[1, 2])?;
+    /// let graph = device.capture(|stream| double_all(stream.launch(1, 2), &mut x))?;
+    /// device.run(&graph)?;
+    /// device.run(&graph)?;
+    /// assert_eq!(x.to_vec()?, [4, 8]);
     /// # Ok::<(), cuda_runtime::Error>(())
     /// ```
     pub fn run(&self, graph: &Graph) -> Result<()> {
