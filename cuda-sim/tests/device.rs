@@ -110,3 +110,43 @@ fn addresses_wrap_around_without_meeting_a_live_allocation() {
     });
     assert!(reused.unwrap() > kept);
 }
+
+/// A kernel that claims to be checked, records a failure, and then stores through a raw address.
+const UNSOUND: &str = "
+    .entry unsound(.param .u64 to, .param .align 8 .b8 hidden[56]) {
+        .reg .b64 %rd<4>;
+        ld.param.u64 %rd1, [hidden];
+        atom.global.exch.b64 %rd2, [%rd1], 1;
+        ld.param.u64 %rd3, [to];
+        st.u8 [%rd3], 1;
+    }";
+
+#[test]
+fn a_checked_launch_reaches_no_other_buffer_even_after_a_failure() -> Result<(), Error> {
+    let device = Device::new();
+    let (status, log, other) = (device.alloc(16)?, device.alloc(64)?, device.alloc(1)?);
+    let kernel = device.load(UNSOUND)?.kernel("unsound")?;
+    let hidden = [status, log, 1, 0, 0, 0, 0].map(u64::to_le_bytes).concat();
+    let store = |to: u64, is_checked| {
+        let launch = Launch {
+            name: "unsound",
+            grid: [1; 3],
+            block: [1; 3],
+            cluster: None,
+            shared_bytes: 0,
+            cooperative: false,
+            params: &[&to.to_le_bytes(), &hidden],
+            pointers: &[],
+            is_checked,
+            settings: Settings::default(),
+        };
+        device.launch(&kernel, &launch, &mut Vec::new())
+    };
+    store(other, false)?;
+    store(log, true)?;
+    for (to, expected) in [(other, "did not get"), (log + 64, "at byte 64"), (0, "null pointer")] {
+        let message = store(to, true).unwrap_err().to_string();
+        assert!(message.contains(expected), "{message}");
+    }
+    Ok(())
+}

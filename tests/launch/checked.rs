@@ -5,9 +5,7 @@
 use std::sync::Barrier;
 
 use cuda_runtime::__private::lazy_simulator;
-use cuda_runtime::{
-    CheckKind, Device, Error, FaultKind, In, InOut, Null, Out, Result, Stream, cuda_kernel,
-};
+use cuda_runtime::{CheckKind, Device, Error, In, InOut, Null, Out, Result, Stream, cuda_kernel};
 
 use crate::{affine, child, delay, device, mix, refusal, slow_fill, unordered_devices};
 
@@ -32,15 +30,6 @@ cuda_kernel! {
     #![checked]
     __device__ unsigned counts[4];
     __global__ void count(int index) { counts[index] += 1; }
-}
-
-cuda_kernel! {
-    #![checked]
-    // Its barrier counts threads, so a thread that fails cannot simply leave.
-    __global__ void meet(unsigned *x) {
-        x[threadIdx.x] = 1;
-        asm volatile("bar.sync 1, 64;");
-    }
 }
 
 /// The index of a failed check, and how many further launches failed.
@@ -322,7 +311,7 @@ fn an_error_that_nobody_collects_is_printed_at_exit() {
             // On a GPU, the launch that fails has not started when the process exits.
             slow_fill(device.launch(1, 1), &mut x, 1, delay(&device))?;
             put(device.launch(1, 1), &mut x, index, 1)?;
-            std::mem::forget(x);
+            std::mem::forget(device);
         }
         Ok(())
     });
@@ -330,21 +319,6 @@ fn an_error_that_nobody_collects_is_printed_at_exit() {
         ["`x[10]`", "`x[11]`", "`x[12]`", "`x[13]`"].map(|it| ended.stderr.matches(it).count());
     assert_eq!((ended.code, printed), (Some(0), [0, 1, 1, 1]), "{ended:?}");
     assert!(ended.stderr.find("`x[11]`") < ended.stderr.find("dropped"), "{ended:?}");
-}
-
-#[test]
-fn a_failure_that_ends_in_a_trap_is_in_the_faults_report() {
-    let ended =
-        child::run("checked::a_failure_that_ends_in_a_trap_is_in_the_faults_report", &[], || {
-            let result = meet(device().launch(1, 64), Out(&mut [0; 63]));
-            assert!(
-                matches!(result, Err(Error::Fault { kind: FaultKind::Trap, .. })),
-                "{result:?}"
-            );
-            result
-        });
-    let report = "a check failed: out-of-bounds write of `x[63]`, of 63 elements";
-    assert_eq!((ended.code, ended.stderr.matches(report).count()), (Some(1), 1), "{ended:?}");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod arguments;
 mod captures;
 mod checked;
+mod checked_faults;
 mod checked_graphs;
 mod child;
 mod conditions;

@@ -9,6 +9,7 @@ mod expect;
 
 mod barriers;
 mod bounds;
+mod checked_kernels;
 mod cub;
 mod groups;
 mod language;
