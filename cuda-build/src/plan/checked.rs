@@ -169,13 +169,16 @@ pub(crate) fn tables(checked: pass::Checked, debug_info: Option<&DebugInfo>) -> 
     let phrase = |words: &str| (words.to_owned(), 0);
     let variable = |variable: &Variable| match variable {
         Variable::Unnamed(words) => phrase(words),
-        Variable::Named(it) if it.starts_with("$str") || it.starts_with("__unnamed_") => {
-            phrase("a string literal")
+        Variable::Named(symbol) => {
+            let name = demangle::variable_name(symbol);
+            match debug_info.and_then(|it| it.element_size(symbol)) {
+                Some(size) => (name, size),
+                None if name.starts_with("$str") || name.starts_with("__unnamed_") => {
+                    phrase("a string literal")
+                }
+                None => phrase(&format!("the variable `{name}`")),
+            }
         }
-        Variable::Named(symbol) => match debug_info.and_then(|it| it.describe_variable(symbol)) {
-            Some((name, size)) => (name, size.max(1)),
-            None => (demangle::variable_name(symbol), 1),
-        },
     };
     let summary = |summary| {
         let pass::Summary { symbol, accesses, checks, checks_in_loops, lines_in_loops } = summary;

@@ -29,6 +29,8 @@ enum Task {
     PtxWithLines,
     /// The kernels and types, from debug information.
     Reflect,
+    /// The same, and what failed checks say about variables.
+    ReflectForChecks,
 }
 
 /// The results of the tasks, by architecture.
@@ -49,6 +51,9 @@ fn run(job: Job<'_>, tasks: &[(Task, Arch)]) -> Result<Results, Diagnostic> {
                 results.lines.extend(output.success.then_some((arch, output.ptx)));
             }
             Task::Reflect => results.debug_infos.extend(reflect::read(job)?.map(|it| (arch, it))),
+            Task::ReflectForChecks => {
+                results.debug_infos.extend(reflect::read_with_statics(job)?.map(|it| (arch, it)))
+            }
         }
         Ok(results)
     };
@@ -92,8 +97,8 @@ pub(super) fn compile(
     }
 
     let mut tasks: Vec<(Task, Arch)> = named.iter().map(|&it| (Task::Image, it)).collect();
-    tasks
-        .extend(all.iter().take(if varies { all.len() } else { 1 }).map(|&it| (Task::Reflect, it)));
+    let reflect = if is_checked { Task::ReflectForChecks } else { Task::Reflect };
+    tasks.extend(all.iter().take(if varies { all.len() } else { 1 }).map(|&it| (reflect, it)));
     tasks.extend(added.iter().map(|&it| (Task::Image, it)));
     tasks.extend(
         named

@@ -14,7 +14,7 @@ use super::debug_info::{DebugInfo, INSTANCE_PREFIX};
 use super::declaration::place_of;
 use super::dwarf::{Dwarf, Id};
 use super::probe::{self, Probes};
-use super::{aliases, nesting};
+use super::{aliases, nesting, statics};
 use crate::compiler::{Goal, Job};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::source::Unit;
@@ -22,6 +22,16 @@ use crate::source::Unit;
 /// The limit on compiles that complete structs, since a template can make an endless chain of
 /// pointers to new ones. A pointer to a struct that is still incomplete is bound as `void *`.
 const MAX_ROUNDS: usize = 16;
+
+/// Like [`read`], and also finds the element sizes of the variables inside functions where it can.
+pub(crate) fn read_with_statics(job: Job<'_>) -> Result<Option<DebugInfo>, Diagnostic> {
+    if let Some(repairs) = &statics::companions(job.unit)
+        && let Some(debug_info) = read(Job { repairs, ..job })?
+    {
+        return Ok(Some(debug_info));
+    }
+    read(job)
+}
 
 /// Compiles with debug information, and reads the result. `None` if the source has errors.
 pub(crate) fn read(job: Job<'_>) -> Result<Option<DebugInfo>, Diagnostic> {

@@ -2,12 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use cuda_ptx::__private::{demangle, text};
+use cuda_ptx::__private::text;
 use gimli::constants as dw;
 
 use super::declaration::item_of;
 use super::dwarf::{Dwarf, Id};
 use super::probe::TypeInfo;
+use super::statics::ElementSizes;
 use crate::compiler::Job;
 use crate::diagnostic::{Place, Setting};
 use crate::module::Item;
@@ -29,6 +30,8 @@ pub(crate) struct DebugInfo {
     pub(super) unnamed_instances: Vec<Item>,
     /// The indices of the `instantiate` entries that are not kernels.
     pub(super) non_kernel_instances: Vec<usize>,
+    /// For the variables inside functions. Only a call with checked kernels asks for them.
+    element_sizes: ElementSizes,
 }
 
 impl DebugInfo {
@@ -37,18 +40,23 @@ impl DebugInfo {
         self.kernels.iter().map(|(_, item)| item)
     }
 
-    /// The identifier and the element size of the variable `symbol`, in any memory space and any
-    /// scope. `None` for one that the compiler made up.
-    pub(crate) fn describe_variable(&self, symbol: &str) -> Option<(String, u64)> {
+    /// The size of the innermost element of the variable `symbol`, in any memory space and any scope.
+    pub(crate) fn element_size(&self, symbol: &str) -> Option<u64> {
         let dwarf = &self.dwarf;
-        let entry = dwarf.statics.iter().map(|&id| &dwarf[id]).find(|it| it.symbol == symbol)?;
-        Some((demangle::variable_name(&entry.name), dwarf.element_size(entry.ty)))
+        let declared = || {
+            let mut entries = dwarf.top_level.iter().map(|&id| &dwarf[id]);
+            entries.find(|it| it.symbol == symbol).map(|it| dwarf.element_size(it.ty))
+        };
+        self.element_sizes.of(symbol).or_else(declared).filter(|&size| size > 0)
     }
 
     /// Finds the kernels and variables in `dwarf`, the debug information of `ptx`.
     pub(super) fn new(job: Job<'_>, dwarf: Dwarf, ptx: &str) -> DebugInfo {
         let mut debug_info = DebugInfo::default();
         debug_info.find_items(job, &dwarf, ptx);
+        if !job.repairs.edits.is_empty() {
+            debug_info.element_sizes = ElementSizes::read(ptx);
+        }
         DebugInfo { dwarf, ..debug_info }
     }
 

@@ -49,8 +49,6 @@ pub(super) struct Dwarf {
     entries: HashMap<Id, Entry>,
     /// The direct children of the compilation unit.
     pub(super) top_level: Vec<Id>,
-    /// The variables that have a symbol, those in functions too.
-    pub(super) statics: Vec<Id>,
     /// The name of each file that entries refer to.
     pub(super) files: HashMap<u64, String>,
     /// The entry that an unknown [`Id`] gives. DWARF writes `void` by leaving out the type.
@@ -86,10 +84,8 @@ impl Dwarf {
         while !cursor.is_empty() {
             let (id, depth) = (cursor.next_offset().0, cursor.next_depth());
             let Some(abbreviation) = cursor.read_abbreviation()? else { continue };
-            let is_static = abbreviation.tag() == dw::DW_TAG_variable
-                && abbreviation.attributes().iter().any(|it| is_symbol(it.name()));
             // Deeper entries describe the insides of functions.
-            if !(1..=2).contains(&depth) && !is_static {
+            if !(1..=2).contains(&depth) {
                 cursor.skip_attributes(abbreviation.attributes())?;
                 continue;
             }
@@ -100,11 +96,9 @@ impl Dwarf {
             }
             entry.is_user_defined = entry.line > 0 && user_files.contains(&entry.file);
             match dwarf.top_level.last().and_then(|parent| dwarf.entries.get_mut(parent)) {
-                _ if depth > 2 => {}
                 Some(parent) if depth == 2 => parent.children.push(id),
                 _ => dwarf.top_level.push(id),
             }
-            dwarf.statics.extend(is_static.then_some(id));
             dwarf.entries.insert(id, entry);
         }
         Ok(dwarf)
@@ -204,10 +198,6 @@ pub(super) fn is_typedef_or_qualifier(tag: DwTag) -> bool {
     )
 }
 
-fn is_symbol(attribute: gimli::DwAt) -> bool {
-    matches!(attribute, dw::DW_AT_MIPS_linkage_name | dw::DW_AT_linkage_name)
-}
-
 fn set_attribute(
     entry: &mut Entry,
     name: gimli::DwAt,
@@ -224,7 +214,9 @@ fn set_attribute(
     let unsigned = || signed().cast_unsigned();
     match (name, value) {
         (dw::DW_AT_name, _) => entry.name = text(),
-        _ if is_symbol(name) => entry.symbol = paths::without_path_hash(&text()),
+        (dw::DW_AT_MIPS_linkage_name | dw::DW_AT_linkage_name, _) => {
+            entry.symbol = paths::without_path_hash(&text())
+        }
         (dw::DW_AT_type, AttributeValue::UnitRef(offset)) => entry.ty = offset.0,
         (dw::DW_AT_type, AttributeValue::DebugInfoRef(offset)) => entry.ty = offset.0,
         (dw::DW_AT_byte_size, _) => entry.size = unsigned(),

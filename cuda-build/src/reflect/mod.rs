@@ -17,8 +17,9 @@ mod interface;
 mod layout;
 mod nesting;
 mod probe;
+mod statics;
 mod types;
 
-pub(crate) use compile::read;
+pub(crate) use compile::{read, read_with_statics};
 pub(crate) use debug_info::DebugInfo;
 pub(crate) use interface::{ReflectedImage, bind, differs};

@@ -13,4 +13,6 @@ pub use debug::debug_sections;
 pub use lines::{
     Renumbering, files, instruction_on_line, positions_before, rename_files, renumber,
 };
-pub use symbols::{SharedArray, kernel_symbols, pointer_initializers, shared_arrays};
+pub use symbols::{
+    SharedArray, global_arrays, kernel_symbols, pointer_initializers, shared_arrays,
+};

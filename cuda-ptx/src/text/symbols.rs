@@ -15,6 +15,18 @@ pub fn pointer_initializers<'p>(ptx: &'p str, prefix: &str) -> Vec<(&'p str, &'p
     ptx.match_indices(prefix).filter_map(initializer).collect()
 }
 
+/// The symbol and the length of each global array that has `part` in its symbol.
+pub fn global_arrays<'p>(ptx: &'p str, part: &str) -> Vec<(&'p str, u64)> {
+    let declarations = ptx.split("\n.global ").skip(1).filter_map(|rest| rest.lines().next());
+    declarations.filter(|line| line.contains(part)).filter_map(array).collect()
+}
+
+/// The symbol and the length in the declaration of an array that has no initialiser.
+fn array(declaration: &str) -> Option<(&str, u64)> {
+    let (symbol, length) = declaration.rsplit(' ').next()?.strip_suffix("];")?.split_once('[')?;
+    Some((symbol, length.parse().ok()?))
+}
+
 /// An array in static shared memory. They compare by size first.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SharedArray<'p> {
@@ -28,10 +40,8 @@ pub struct SharedArray<'p> {
 pub fn shared_arrays<'p>(ptx: &'p str, symbol: &str) -> Option<Vec<SharedArray<'p>>> {
     let body = ptx.split_once(&format!(".entry {symbol}("))?.1.split("\n}").next()?;
     let declarations = ptx.lines().filter(|line| line.trim_start().starts_with(".shared"));
-    let arrays = declarations.filter_map(|line| {
-        let (symbol, bytes) = line.rsplit(' ').next()?.strip_suffix("];")?.split_once('[')?;
-        Some(SharedArray { bytes: bytes.parse().ok()?, symbol })
-    });
+    let arrays =
+        declarations.filter_map(array).map(|(symbol, bytes)| SharedArray { bytes, symbol });
     Some(arrays.filter(|array| body.contains(array.symbol)).collect())
 }
 
@@ -46,7 +56,7 @@ mod tests {
     #[test]
     fn declarations_are_found() {
         let ptx = ".global .u64 table_7 = second;\n.global .u64 other_table_8 = first;\n\
-                   .shared .b8 unused[4];\n.entry first(\n)\n{\n\t.shared .b8 tile[64];\n}\n\
+                   .global .b8 a_size[12];\n.global .b8 b[3];\n.shared .b8 unused[4];\n.entry first(\n)\n{\n\t.shared .b8 tile[64];\n}\n\
                    .entry second()\n{\n\tld.u64 %rd1, [table_7];\n}";
         assert_eq!(Vec::from_iter(kernel_symbols(ptx)), ["first", "second"]);
         assert_eq!(pointer_initializers(ptx, "table_"), [("7", "second")]);
@@ -55,5 +65,6 @@ mod tests {
             [SharedArray { bytes: 64, symbol: "tile" }]
         );
         assert_eq!(shared_arrays(ptx, "third"), None);
+        assert_eq!(global_arrays(ptx, "size"), [("a_size", 12)]);
     }
 }
