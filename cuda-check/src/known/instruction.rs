@@ -16,6 +16,8 @@ pub(crate) enum Kind {
     Arithmetic,
     /// A plain load.
     Load,
+    /// A plain store.
+    Store,
     /// Any other access to memory.
     Memory,
     /// It waits for other threads, or exchanges values with them.
@@ -98,6 +100,11 @@ fn look_up(instruction: &Instruction<'_>) -> Option<Effect> {
         let is_allowed = space.is_none_or(|it| allowed.contains(&it));
         is_allowed.then_some(Effect { kind, has_result, reaches: [Some(reach), None] })
     };
+    let unless_ordered = |kind| {
+        let is_ordered =
+            instruction.modifiers.iter().any(|it| matches!(it, Modifier::Semantics(_)));
+        if is_ordered { Kind::Memory } else { kind }
+    };
     match instruction.opcode {
         Mov | Cvt | Cvta | Isspacep | Getctarank | Add | Sub | Mul | Mad | Fma | Div | Rem
         | Abs | Neg | Min | Max | Addc | Subc | Madc | Mul24 | Mad24 | Sad | Dp4a | Dp2a
@@ -117,13 +124,8 @@ fn look_up(instruction: &Instruction<'_>) -> Option<Effect> {
         Shfl | Vote | Match | Redux | Elect | Activemask | Mma | Movmatrix => {
             plain(Kind::Collective, true)
         }
-        Ld => {
-            let is_ordered =
-                instruction.modifiers.iter().any(|it| matches!(it, Modifier::Semantics(_)));
-            let kind = if is_ordered { Kind::Memory } else { Kind::Load };
-            access(kind, true, ANY, value_size(instruction)?, false)
-        }
-        St => access(Kind::Memory, false, ANY, value_size(instruction)?, true),
+        Ld => access(unless_ordered(Kind::Load), true, ANY, value_size(instruction)?, false),
+        St => access(unless_ordered(Kind::Store), false, ANY, value_size(instruction)?, true),
         Atom | Red => {
             let (has_result, size) = (instruction.opcode == Atom, value_size(instruction)?);
             access(Kind::Memory, has_result, GLOBAL_OR_SHARED, size, true)

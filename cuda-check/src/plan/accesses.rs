@@ -29,7 +29,7 @@ pub(crate) struct Access {
     pub size: Size,
     /// Whether all threads that come to its statement make the access.
     pub is_certain: bool,
-    /// Whether it is a plain load from global memory, which a predicate can skip at no cost.
+    /// Whether it is a plain store, or a plain load from global memory, which a guard can skip at no cost.
     pub can_be_skipped: bool,
     /// The index of the check that covers it. `None` if it needs none.
     pub check: Option<usize>,
@@ -100,8 +100,12 @@ pub(super) fn list(arithmetic: &mut Arithmetic<'_, '_>, origins: &Origins) -> Ve
                 writes: reach.writes,
             };
             let is_certain = instruction.guard.is_none();
-            let can_be_skipped =
-                is_certain && effect.kind == Kind::Load && reach.space == Some(Space::Global);
+            // The assembler joins loads from shared memory into vectors only if they have no guard.
+            let can_be_skipped = is_certain
+                && matches!(
+                    (effect.kind, reach.space),
+                    (Kind::Store, _) | (Kind::Load, Some(Space::Global))
+                );
             let size = reach.size;
             accesses.push(Access {
                 at,

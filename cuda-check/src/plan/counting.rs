@@ -20,9 +20,9 @@ pub(super) struct Line {
 /// A register that changes by the same amount in each iteration.
 #[derive(Clone)]
 pub(crate) struct Induction {
+    pub register: u32,
     /// The node of its value at the loop's header.
     pub node: NodeId,
-    pub start: Sum,
     pub step: Sum,
 }
 
@@ -110,11 +110,7 @@ impl<'c, 'k, 'a> Counting<'c, 'k, 'a> {
                     return None;
                 }
                 if self.inductions.iter().all(|it| it.node != id) {
-                    self.inductions.push(Induction {
-                        node: id,
-                        start: start.clone(),
-                        step: step.clone(),
-                    });
+                    self.inductions.push(Induction { register, node: id, step: step.clone() });
                 }
                 Some(Line { start, slope: step })
             }

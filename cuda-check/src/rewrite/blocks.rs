@@ -1,13 +1,14 @@
 //! Emits the kernel's own statements, block by block, with the checks among them.
 //!
-//! A branch in front of each load would make the loads wait for one another. So the check of a load from
-//! global memory is only *pending*: its predicate guards that load and those after it. One branch settles
-//! all pending checks, before the next instruction that does more than load or compute.
+//! A branch in front of each access would make the loads wait for one another. So a check is at first only
+//! *pending*: its predicate guards the accesses after it. One branch then settles all the
+//! pending checks. No check stays pending past an instruction that a guard cannot simply skip.
 
 use std::collections::HashMap;
 
 use cuda_ptx::__private::{Instruction, Name, Opcode, Operand, Statement};
 
+use super::bounds::Address;
 use super::writer::Writer;
 use crate::analysis::{Value, results};
 use crate::code::{each_register, int, register, unless, when};
@@ -21,9 +22,19 @@ const MAX_PENDING: usize = 8;
 #[derive(Default)]
 struct Pending<'p, 'a> {
     /// Each check, with the address of its first access.
-    checks: Vec<(&'p Check, Operand<'a>)>,
+    checks: Vec<(&'p Check, Address<'a>)>,
     /// Whether all of them hold.
     all_hold: Option<u32>,
+    /// The number of statements up to the first one's comparison.
+    compared: usize,
+    /// The position of each access since then, and the predicate that covers it.
+    accesses: Vec<(usize, u32)>,
+}
+
+impl Pending<'_, '_> {
+    fn has(&self, check: &Check) -> bool {
+        self.checks.iter().any(|it| std::ptr::eq(it.0, check))
+    }
 }
 
 impl<'w, 'a> Writer<'w, '_, 'a> {
@@ -129,13 +140,15 @@ impl<'w, 'a> Writer<'w, '_, 'a> {
             }
         }
         match own {
-            // Neither a parameter nor an address that changes evenly depends on a load that was skipped.
+            // Neither a parameter nor an address that has passed its check depends on a skipped load.
             [] if effect.kind == Kind::Load => {}
             [load]
                 if effect.kind == Kind::Load
-                    && load.check.is_some_and(|it| self.plan.checks[it].is_hoisted) => {}
-            [load] if load.can_be_skipped && pending.checks.len() < MAX_PENDING => {
-                instruction.guard = pending.all_hold.and_then(when);
+                    && load.check.is_some_and(|it| !pending.has(&self.plan.checks[it])) => {}
+            [access] if access.can_be_skipped && pending.checks.len() < MAX_PENDING => {
+                pending
+                    .accesses
+                    .extend(pending.all_hold.map(|it| (self.code.statements.len(), it)));
             }
             _ => self.settle(pending),
         }
@@ -158,33 +171,40 @@ impl<'w, 'a> Writer<'w, '_, 'a> {
         pending: &mut Pending<'w, 'a>,
     ) {
         let width = access.target.width;
-        let address = self.code.sized(
-            width,
-            ["add.s32", "add.s64"],
-            &[register(access.register), int(access.offset)],
-        );
+        // The register may be assigned again while the check is pending.
+        let base = self.code.copy(width, register(access.register));
         if !check.is_plain {
             self.settle(pending);
+            let address = self.code.add(width, base, int(access.offset));
             let holds = self.holds_alone(access, instruction, address.clone());
-            return self.fail_check(unless(holds), check, address);
+            return self.fail_check(unless(holds), check, (address, 0));
         }
-        let holds = self.holds(check, address.clone());
+        let address = (base, access.offset);
+        let holds = self.holds(check, &address);
+        if pending.checks.is_empty() {
+            pending.compared = self.code.statements.len();
+        }
         pending.all_hold = Some(self.code.both(pending.all_hold, holds));
         pending.checks.push((check, address));
     }
 
     /// Fails for the first pending check that does not hold.
     fn settle(&mut self, pending: &mut Pending<'w, 'a>) {
-        let Pending { mut checks, all_hold: Some(all_hold) } = std::mem::take(pending) else {
-            return;
-        };
-        let Some((last, address)) = checks.pop() else { return };
+        let Pending { mut checks, all_hold, compared, accesses } = std::mem::take(pending);
+        let (Some(all_hold), Some((last, address))) = (all_hold, checks.pop()) else { return };
         if checks.is_empty() {
-            return self.fail_check(unless(all_hold), last, address);
+            // A lone check needs no guards, if its branch comes before its accesses.
+            let branch = self.apart(|this| this.fail_check(unless(all_hold), last, address));
+            return drop(self.code.statements.splice(compared..compared, branch));
+        }
+        for (position, holds) in accesses {
+            if let Statement::Instruction(access) = &mut self.code.statements[position] {
+                access.guard = when(holds);
+            }
         }
         let label = self.put_aside(|this| {
             for (check, address) in checks {
-                let holds = this.holds(check, address.clone());
+                let holds = this.holds(check, &address);
                 this.fail_check(unless(holds), check, address);
             }
             this.fail_check(None, last, address);

@@ -1,7 +1,4 @@
-//! Emits the comparison of a check: `address - start < limit`, unsigned.
-//!
-//! The *limit* is the number of offsets at which the access fits. An address before the start wraps
-//! around to a huge offset, so one comparison tests both ends.
+//! Emits the comparison of a check: `0 <= address - start <= length - size`.
 
 use cuda_ptx::__private::{Guard, Instruction, Operand, Space, Type};
 
@@ -12,29 +9,29 @@ use crate::code::{each_register, int, register, unless};
 use crate::known::Size;
 use crate::plan::{Access, Check, Target};
 
+/// An address, as a register and a constant to add to it.
+pub(super) type Address<'a> = (Operand<'a>, i64);
+
 /// A matrix may span this many bytes, since the hardware computes its offsets in 32 bits.
 const MAX_MATRIX_BYTES: i64 = i32::MAX as i64;
 
 impl<'a> Writer<'_, '_, 'a> {
-    /// The limit for `span` bytes, as 64 bits.
-    pub(super) fn limit(
+    /// The number of offsets in a region at which `span` bytes fit, as 64 bits. It is negative if the
+    /// region is much too short.
+    pub(super) fn room(
         &mut self,
         region: RegionId,
         writes: bool,
         span: Operand<'a>,
     ) -> Operand<'a> {
-        let room = match (self.length(region, writes), span) {
-            (Operand::Int(length), Operand::Int(span)) => {
-                return Operand::Int((length + 1).saturating_sub(span));
-            }
-            (length, Operand::Int(1)) => return length,
+        match (self.length(region, writes), span) {
+            (Operand::Int(length), Operand::Int(span)) => int(length as i64 + 1 - span as i64),
             (length, Operand::Int(span)) => self.code.add(Wide, length, int(1 - span as i64)),
             (length, span) => {
                 let rest = self.code.subtract(Wide, length, span);
                 self.code.add(Wide, rest, int(1))
             }
-        };
-        self.code.wide("max.s64", &[room, int(0)])
+        }
     }
 
     /// The offset of `address` in a region.
@@ -50,33 +47,43 @@ impl<'a> Writer<'_, '_, 'a> {
         self.code.subtract(target.width, address, start)
     }
 
-    /// A predicate that says whether `span` bytes at `address` are within one of the target's regions.
+    /// A predicate that says whether `span` bytes at `address + added` are within one of the target's regions.
     pub(super) fn is_within(
         &mut self,
         target: &Target,
-        address: Operand<'a>,
+        (address, added): &Address<'a>,
         span: Operand<'a>,
     ) -> u32 {
         let mut any = None;
         for &region in target.regions.iter() {
-            let offset = self.offset_in(region, target, address.clone());
-            let limit = match self.limit(region, target.writes, span.clone()) {
-                limit @ Operand::Name(..) if target.width == Narrow => {
-                    self.code.narrow("cvt.u32.u64", &[limit])
+            // In this order, the assembler can cancel the start against the one in the address.
+            let distance = self.offset_in(region, target, address.clone());
+            let offset = self.code.add(target.width, distance, int(*added));
+            let within = match (target.width, self.room(region, target.writes, span.clone())) {
+                (width, Operand::Int(room)) => {
+                    self.code.below(width, offset, int((room as i64).max(0)))
                 }
-                limit => limit,
+                // Testing the sign of the offset is cheaper than clamping the room.
+                (Wide, room) => {
+                    let is_past_start = self.code.test("setp.ge.s64", &[offset.clone(), int(0)]);
+                    let is_before_end = self.code.test("setp.lt.s64", &[offset, room]);
+                    self.code.both(Some(is_past_start), is_before_end)
+                }
+                (Narrow, room) => {
+                    let limit = self.code.wide("max.s64", &[room, int(0)]);
+                    let limit = self.code.narrow("cvt.u32.u64", &[limit]);
+                    self.code.below(Narrow, offset, limit)
+                }
             };
-            let within = self.code.below(target.width, offset, limit);
             any = Some(self.code.either(any, within));
         }
         any.unwrap_or_else(|| self.code.test("mov.pred", &[int(0)]))
     }
 
     /// Whether the accesses of `check` are in bounds, if the first is at `address`.
-    pub(super) fn holds(&mut self, check: &Check, address: Operand<'a>) -> u32 {
+    pub(super) fn holds(&mut self, check: &Check, (base, added): &Address<'a>) -> u32 {
         let target = &self.plan.accesses[check.members[0]].target;
-        let lowest = self.code.add(target.width, address, int(check.start));
-        self.is_within(target, lowest, Operand::Int(check.span()))
+        self.is_within(target, &(base.clone(), added + check.start), Operand::Int(check.span()))
     }
 
     /// Whether an access that is not plain is in bounds, or is not made at all. It may change
@@ -121,7 +128,7 @@ impl<'a> Writer<'_, '_, 'a> {
                 span
             }
         };
-        let within = self.is_within(&access.target, address, span);
+        let within = self.is_within(&access.target, &(address, 0), span);
         self.code.either(exempt, within)
     }
 

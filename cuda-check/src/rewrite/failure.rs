@@ -7,6 +7,7 @@ use cuda_ptx::__private::{
     Flag, Guard, Instruction, Name, Opcode, Operand, Scope, Space, SyncStep, Type,
 };
 
+use super::bounds::Address;
 use super::launch::{ID, LOG, STATUS, TAGS};
 use super::writer::{Details, Writer};
 use crate::analysis::{Place, RegionId};
@@ -92,7 +93,12 @@ impl<'a> Writer<'_, '_, 'a> {
     }
 
     /// Fails, where `guard` holds, for the check whose first access is at `address`.
-    pub(super) fn fail_check(&mut self, guard: Option<Guard>, check: &Check, address: Operand<'a>) {
+    pub(super) fn fail_check(
+        &mut self,
+        guard: Option<Guard>,
+        check: &Check,
+        (base, added): Address<'a>,
+    ) {
         let (accesses, lines) = (&self.plan.accesses, &self.flat.lines);
         let first = &accesses[check.members[0]];
         let parts = check.members.iter().map(|&it| &accesses[it]).map(|access| Part {
@@ -108,6 +114,7 @@ impl<'a> Writer<'_, '_, 'a> {
         let handler = self.handler(&first.target);
         let label = self.put_aside(|this| {
             this.set(this.details.site, int(site as i64));
+            let address = this.code.add(first.target.width, base, int(added));
             let spelling = first.target.width.pick("cvt.u64.u32", "mov.b64");
             this.code.emit(spelling, &[register(this.details.offset), address]);
             this.code.branch(None, handler);

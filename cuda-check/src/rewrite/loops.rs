@@ -1,6 +1,6 @@
 //! Emits what the plan adds to loops: the checks in front of them, and the polls inside them.
 
-use cuda_ptx::__private::{Comparison, Modifier, Statement, Type};
+use cuda_ptx::__private::{Modifier, Statement, Type};
 
 use super::launch::{ID, STATUS};
 use super::sums::Computed;
@@ -25,19 +25,22 @@ impl<'a> Writer<'_, '_, 'a> {
         let dry_run = self.put_aside(|this| this.dry_run(preheader, passed));
         self.code.branch(all.and_then(unless), dry_run);
         self.code.place(passed);
+        // The assembler unrolls a loop only if it is entered from a block of its own, with something in it.
+        for induction in &preheader.inductions {
+            let (width, own) = (induction.step.width, register(induction.register));
+            let copy = self.code.copy(width, own.clone());
+            self.code.emit(width.pick("mov.b32", "mov.b64"), &[own, copy]);
+        }
     }
 
     fn dry_run(&mut self, preheader: &Preheader, passed: u32) {
         let (mut computed, mut steps) = (Computed::default(), Vec::new());
         for induction in &preheader.inductions {
-            let (start, step) = (
-                self.sum(&induction.start, &mut computed),
-                self.sum(&induction.step, &mut computed),
-            );
-            let current = self.code.copy(induction.start.width, start);
+            let step = self.sum(&induction.step, &mut computed);
+            let current = self.code.copy(induction.step.width, register(induction.register));
             computed.nodes.insert(induction.node, current.clone());
             steps.push((
-                induction.start.width.pick("add.s32", "add.s64"),
+                induction.step.width.pick("add.s32", "add.s64"),
                 [current.clone(), current, step],
             ));
         }
@@ -47,8 +50,8 @@ impl<'a> Writer<'_, '_, 'a> {
         for check in preheader.checks.iter().map(|&it| &self.plan.checks[it]) {
             let first = &self.plan.accesses[check.members[0]].address;
             let address = self.sum(first, &mut computed);
-            let address = self.code.copy(first.width, address);
-            let holds = self.holds(check, address.clone());
+            let address = (self.code.copy(first.width, address), 0);
+            let holds = self.holds(check, &address);
             self.fail_check(unless(holds), check, address);
         }
         if let Some(count) = &preheader.count {
@@ -64,10 +67,8 @@ impl<'a> Writer<'_, '_, 'a> {
         let goes_on = self.code.test("setp", &sides);
         let (signed, unsigned) =
             count.counter.width.pick((Type::S32, Type::U32), (Type::S64, Type::U64));
-        let modifiers: [Modifier<'_>; 2] = [
-            Comparison::into(count.comparison),
-            if count.is_signed { signed } else { unsigned }.into(),
-        ];
+        let modifiers: [Modifier<'_>; 2] =
+            [count.comparison.into(), if count.is_signed { signed } else { unsigned }.into()];
         if let Some(Statement::Instruction(test)) = self.code.statements.last_mut() {
             test.modifiers = modifiers.into();
         }

@@ -28,7 +28,7 @@ impl<'a> Writer<'_, '_, 'a> {
             self.code.branch(unless(is_this), other);
             if arguments.bytes > 0 {
                 let are_there =
-                    self.is_within(&local, register(buffer), int(arguments.bytes.into()));
+                    self.is_within(&local, &(register(buffer), 0), int(arguments.bytes.into()));
                 self.stop(
                     unless(are_there),
                     at,
@@ -37,7 +37,7 @@ impl<'a> Writer<'_, '_, 'a> {
             }
             for &offset in &arguments.strings {
                 let string = self.code.wide("ld.u64", &[address(buffer, offset.into())]);
-                let is_literal = self.is_within(&literals, string, int(1));
+                let is_literal = self.is_within(&literals, &(string, 0), int(1));
                 self.stop(
                     unless(is_literal),
                     at,

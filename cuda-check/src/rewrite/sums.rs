@@ -57,7 +57,10 @@ impl<'a> Writer<'_, '_, 'a> {
                 register(*self.kept.entry(value).or_insert_with(|| self.code.new_register(ty)))
             }
             Node::Start { region, is_generic } => self.start(region, is_generic, Wide),
-            Node::Limit { region, writes, span } => self.limit(region, writes, Operand::Int(span)),
+            Node::Limit { region, writes, span } => {
+                let room = self.room(region, writes, Operand::Int(span));
+                self.code.wide("max.s64", &[room, int(0)])
+            }
             Node::Extended { is_signed: true, .. } => self.code.wide("cvt.s64.s32", &inner),
             Node::Extended { is_signed: false, .. } => self.code.wide("cvt.u64.u32", &inner),
             Node::Product(..) => self.code.sized(width, ["mul.lo.s32", "mul.lo.s64"], &inner),
