@@ -91,10 +91,10 @@ class Crate:
         (self.folder / "src/lib.rs").write_text("".join(modules) + assertions + edit)
         return run("cargo", "check", "--quiet", folder=self.folder)
 
-    def edit(self, template: str) -> float:
+    def edit(self, template: str, options: str) -> float:
         """Times the check of a kernel that is in no cache. It fails unless the kernel gets a launcher."""
         value = next(values)
-        return self.check([kernel(template, f"k{value}", value)], f"pub use m0::k{value};\n").seconds
+        return self.check([options + kernel(template, f"k{value}", value)], f"pub use m0::k{value};\n").seconds
 
     def nvcc_ptx(self, template: str) -> float:
         (self.folder / "k.cu").write_text(kernel(template, "k", next(values)))
@@ -102,10 +102,11 @@ class Crate:
 
 
 def edits(crate: Crate) -> None:
-    for name, template, limit in [("small", SMALL, 0.6), *((*heavy, 0.5) for heavy in HEAVY.items())]:
+    small = [("small", SMALL, "", 0.6), ("small and checked", SMALL, "#![checked]\n", 0.6)]
+    for name, template, options, limit in [*small, *((*heavy, "", 0.5) for heavy in HEAVY.items())]:
         unchanged = [kernel(template, "k", 0)]
         ours, nvcc, check = medians(
-            lambda: crate.edit(template),
+            lambda: crate.edit(template, options),
             lambda: crate.nvcc_ptx(template),
             lambda: crate.check(unchanged).seconds,
             warm_up=2,

@@ -1,9 +1,11 @@
 //! The run-time benchmarks: `cargo bench --bench gpu [-- SECTION...]`.
 //!
-//! Each figure is compared with a baseline from the same run: hand-written cudarc, or bare driver
-//! calls. Every result is checked against the CPU.
+//! Each figure is compared with a baseline from the same run: hand-written cudarc, bare driver
+//! calls, or a kernel without checks. Results are compared with the CPU's, or a checked kernel's
+//! with the unchecked kernel's.
 
 mod calls;
+mod checks;
 mod copies;
 mod launches;
 mod measure;
@@ -32,7 +34,7 @@ type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 type Section = fn(&Bench) -> Outcome;
 
 /// `first-launch` must come first, because it times the loading of the kernels.
-const SECTIONS: [(&str, Section); 10] = [
+const SECTIONS: [(&str, Section); 13] = [
     ("first-launch", launches::first),
     ("launches", launches::overhead),
     ("checked-launches", launches::checked_overhead),
@@ -42,6 +44,9 @@ const SECTIONS: [(&str, Section); 10] = [
     ("idle", calls::after_a_pause),
     ("copies", copies::run),
     ("kernels", launches::against_nvcc),
+    ("checked-kernels", checks::against_unchecked),
+    ("unchecked-kernels", checks::unchecked),
+    ("sanitizer", checks::under_the_sanitizer),
     ("two-cores", two_cores),
 ];
 
