@@ -20,8 +20,9 @@ pub use cuda_macros::expand as __expand;
 /// | `#![arch(sm_80..)]`, `#![arch(sm_75, sm_90a)]` | The GPU architectures to compile for. The default is `sm_75..`. |
 /// | `#![instantiate(scale_f32 = scale<float, 4>)]` | Names an instance of a template kernel. |
 /// | `#![allow(warnings)]` | Silences this source's warnings. |
+/// | `#![checked]`, `#![checked(saxpy, blas::dot)]` | Puts bounds checks into all kernels, or those listed, and makes their launchers safe. |
 /// | `#![requires(saxpy: x.len() >= n)]` | Conditions that are checked before each launch. |
-/// | `#![unsafe(trust(saxpy))]` | Makes the launcher a safe function. |
+/// | `#![unsafe(trust(saxpy))]` | Makes the launcher a safe function on your word, with no checks in the kernel. |
 ///
 /// Each kernel `name` gives a function `name` and a [`Kernel`](crate::Kernel), `name::KERNEL`. Each
 /// `__device__` or `__constant__` variable gives a [`Global`](crate::Global), `name::GLOBAL`. The
@@ -35,14 +36,40 @@ pub use cuda_macros::expand as __expand;
 ///
 /// # Safety
 ///
-/// A launcher is an `unsafe fn`. Its caller promises that, with this grid, block and arguments, the
-/// kernel stays within its memory, has no data race, writes to no read-only argument, and uses raw
-/// addresses and texture handles only for live memory that no other work conflicts with.
+/// The launcher of a `checked` kernel is a safe function. An access out of bounds, a write to a
+/// read-only argument or a failed `assert` gives [`Error::CheckFailed`](crate::Error::CheckFailed),
+/// and the device goes on working. Code that cannot be checked is a compile error.
+///
+/// Any other launcher is an `unsafe fn`. Its caller promises that, with this grid, block and
+/// arguments, the kernel stays within its memory, has no data race, writes to no read-only argument,
+/// and uses raw addresses and texture handles only for live memory that no other work conflicts with.
 ///
 /// With `trust`, the kernel's author promises that once, for every launch that meets the `requires`
 /// conditions, whatever the buffers and variables contain.
 ///
 /// # Examples
+///
+/// A checked kernel:
+///
+/// ```
+/// use cuda_runtime::{Device, Error, InOut, cuda_kernel};
+///
+/// cuda_kernel! {
+///     #![checked]
+///     __global__ void negate(int *x) { x[threadIdx.x] *= -1; }
+/// }
+///
+/// let device = Device::auto()?;
+/// let mut x = [1, 2, 3];
+/// negate(device.launch(1, 3), InOut(&mut x))?;
+/// assert_eq!(x, [-1, -2, -3]);
+///
+/// let one_too_many = negate(device.launch(1, 4), InOut(&mut x));
+/// assert!(matches!(one_too_many, Err(Error::CheckFailed { .. })));
+/// # Ok::<(), cuda_runtime::Error>(())
+/// ```
+///
+/// A trusted kernel, with a condition:
 ///
 /// ```
 /// use cuda_runtime::{Device, Error, InOut, cuda_kernel};

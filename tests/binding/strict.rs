@@ -54,3 +54,36 @@ fn a_generic_wrapper_calls_a_trusted_kernel() {
     let error = add_two(&device, InOut(&mut y), In(&[10.0])).unwrap_err().to_string();
     assert!(error.contains("threads <= x.len()"), "{error}");
 }
+
+mod checked {
+    #![forbid(unsafe_code)]
+
+    use cuda_runtime::{Device, Error, In, Out, cuda_kernel};
+
+    cuda_kernel! {
+        #![checked]
+        #![requires(ns::reverse: x.len() > 0)]
+        namespace ns {
+            __global__ void reverse(int *y, int *x, int last) {
+                __shared__ int tile[2][2];
+                tile[0][threadIdx.x] = x[threadIdx.x];
+                __syncthreads();
+                y[threadIdx.x] = tile[0][last - threadIdx.x];
+            }
+        }
+    }
+
+    #[test]
+    fn a_checked_kernel_is_safe_and_names_what_it_overran() {
+        let (device, mut y) = (Device::auto().unwrap(), [0; 2]);
+        ns::reverse(device.launch(1, 2), Out(&mut y), In(&[1, 2]), 1).unwrap();
+        assert_eq!(y, [2, 1]);
+        let empty = ns::reverse(device.launch(1, 2), Out(&mut y), In(&[]), 1);
+        assert!(matches!(empty, Err(Error::ConditionFailed { .. })), "{empty:?}");
+        let error = ns::reverse(device.launch(1, 2), Out(&mut y), In(&[1, 2]), 4).unwrap_err();
+        let text = error.to_string();
+        assert!(matches!(error, Error::CheckFailed { .. }), "{text}");
+        assert!(text.contains("read of `tile[4]`, of 4 elements"), "{text}");
+        assert!(text.contains(&format!("tests/binding/strict.rs:{}", line!() - 16)), "{text}");
+    }
+}

@@ -23,7 +23,7 @@ fn stored(library: &Crate) -> BTreeMap<PathBuf, Vec<u8>> {
 fn a_prepared_library_is_packaged_and_used_with_no_toolkit() {
     let author = library();
     author.tool(&["prepare"]).prints(&[
-        "holds 7 calls",
+        "holds 8 calls",
         "sm_75, sm_80, sm_87, sm_90",
         "in Cargo.toml",
     ]);
@@ -58,7 +58,11 @@ fn a_prepared_library_is_packaged_and_used_with_no_toolkit() {
     let user = Crate::new("consumer", "library.path = \"library\"");
     unpack(&archive("library", "1.0.0"), &user.path("library"));
     user.write("src/main.rs", include_str!("library/consumer.rs"));
-    user.cargo(&["run"]).without_toolkit().prints(&["[13, 15, 17]"]);
+    user.cargo(&["run"]).without_toolkit().prints(&[
+        "[13, 15, 17]",
+        "the total is [3], and then out-of-bounds read of `x[2]`, of 2 elements",
+        "src/lib.rs:144",
+    ]);
     let release = "--config=profile.dev.package.library.debug-assertions=false";
     user.cargo(&["run", release, "--features=library/extra", "overrun"])
         .without_toolkit()
@@ -116,6 +120,33 @@ fn inspect_shows_the_kernels_of_this_crate_alone() {
         assert!(matches!(numbers[..], [1..=24, 1024, (1..), (1..), (1..)]), "{row}");
     }
     user.tool(&["inspect", "--ptx", "crowded"]).prints(&[".target sm_75", ".entry _ZN2ns7crowded"]);
+}
+
+#[test]
+fn inspect_counts_the_checks_that_remain() {
+    let user = Crate::new("counted", &format!("cuda-runtime = {{ {RUNTIME} }}"));
+    let kernels = "cuda_runtime::cuda_kernel! {
+        #![checked(chase)]
+        __global__ void chase(int *out, const int *next) {
+            int at = 0;
+            while (at >= 0) at = next[at];
+            *out = at;
+        }
+        __global__ void plain(int *out) { *out = 1; }
+    }";
+    user.write("src/lib.rs", kernels);
+    let checks = "checked: 2 checks for 2 accesses, 1 inside a loop, at src/lib.rs:5";
+    let listing = user.tool(&["inspect", "--arch=sm_90"]).prints(&[
+        "  fn chase(launch: Launch<'_>, out: impl Output<i32>, next: impl Input<i32>)",
+        "unsafe fn plain(",
+        "sm_90",
+        checks,
+    ]);
+    assert_eq!(listing.matches("checked").count(), 1, "{listing}");
+    // The hidden parameter of a kernel with two pointers.
+    user.tool(&["inspect", "--ptx"]).prints(&["[88]"]);
+    user.tool(&["prepare", "--arch=sm_90"]).prints(&[]);
+    user.tool(&["inspect"]).without_toolkit().prints(&["needs a toolkit", checks]);
 }
 
 #[test]

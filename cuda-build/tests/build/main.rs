@@ -2,6 +2,7 @@
 
 mod cache;
 mod cases;
+mod checked;
 mod editor;
 mod files;
 mod includes;

@@ -25,6 +25,11 @@ macro_rules! filler {
 }
 filler!(fill, int);
 
+cuda_kernel! {
+    #![checked]
+    __global__ void clear(int *out) { out[threadIdx.x] = 0; }
+}
+
 pub fn right(device: &Device) -> Result<()> {
     cuda_kernel! {
         #![unsafe(trust(nothing))]
@@ -34,6 +39,7 @@ pub fn right(device: &Device) -> Result<()> {
         "#
     }
     nothing(device.launch(1, 1))?;
+    clear(device.launch(1, 1), Out(&mut [1]))?;
     unsafe { fill(device.launch(1, 1), Out(&mut [0])) }?;
     let (x, tile) = ([cuda_runtime::f16::ONE], Tile { values: [1.0; 16] });
     unsafe { squares(device.launch(1, 1), Out(&mut [0.0; 16]), In(&x), tile, 0) }

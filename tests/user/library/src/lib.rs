@@ -37,3 +37,10 @@ adder!(add_extra, 10);
 cuda_kernel! {
     __global__ void only_on_windows() {}
 }
+
+cuda_kernel! {
+    #![checked]
+    __global__ void total(int *sum, const int *x, int n) {
+        for (int i = 0; i < n; i++) *sum += x[x[i] % n];
+    }
+}
