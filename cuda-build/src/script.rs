@@ -5,8 +5,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use crate::compiler::Compiler;
 use crate::context::Context;
-use crate::environment::{ARCH, Environment, SURVEY};
+use crate::environment::{ARCH, Environment, SURVEY, TOOLKIT};
 use crate::parallel::in_parallel;
 use crate::query::Query;
 use crate::request::{Profile, Request};
@@ -40,7 +41,8 @@ pub fn compile_kernels() {
     };
     let mut context = Context::new(environment, profile);
     // This script may run before the one that installs the toolkit has finished.
-    if cfg!(feature = "fetch-toolkit") && context.search.wants_install {
+    let is_first_build = cfg!(feature = "fetch-toolkit") && context.search.wants_install;
+    if is_first_build {
         let _ = Edition::usual(&context.environment).install(&context.environment, false);
         context = Context::new(context.environment, profile);
     }
@@ -54,6 +56,14 @@ pub fn compile_kernels() {
     let calls =
         files.iter().flat_map(|file| scan::calls(file)).filter(|call| call.errors.is_empty());
     let mut requests: Vec<Request> = calls.map(|call| call.request).collect();
+    // The same goes for ptxas, which checked kernels need and which is part of every cache key.
+    if (is_first_build || requests.iter().any(|it| it.checked.is_given()))
+        && cfg!(feature = "fetch-toolkit")
+        && [TOOLKIT, "DOCS_RS"].iter().all(|name| context.environment.get(name).is_none())
+        && let Some(Ok(compiler)) = Compiler::usual(&context)
+    {
+        let _ = compiler.provide_assembler(false);
+    }
     // The longest compile decides when all are done, so it starts first.
     requests.sort_by_cached_key(|request| {
         let files =

@@ -3,7 +3,8 @@
 //! There are two steps:
 //!
 //! 1. [`read`] compiles the source for one architecture with debug information, and gives a
-//!    [`DebugInfo`]. What DWARF leaves out, `probe.rs` gets from a further compile.
+//!    [`DebugInfo`]. What DWARF leaves out, `probe.rs` gets from a further compile, and
+//!    `statics.rs` adds what failed checks say about variables.
 //! 2. [`bind`] converts the types to the model, and merges all architectures into one
 //!    [`Interface`](crate::module::Interface).
 
