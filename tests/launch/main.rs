@@ -3,8 +3,11 @@
 mod arguments;
 mod captures;
 mod checked;
+mod checked_accesses;
 mod checked_faults;
 mod checked_graphs;
+mod checked_matrices;
+mod checked_waits;
 mod child;
 mod conditions;
 mod copies;
