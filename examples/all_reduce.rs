@@ -10,9 +10,7 @@ use cuda_runtime::{Device, cuda_kernel};
 use cudarc::nccl::{self, Comm, Id, ReduceOp};
 
 cuda_kernel! {
-    #![requires(contribute: gradient.len() >= n)]
-    // SAFETY: the kernel touches only the first `n` elements.
-    #![unsafe(trust(contribute))]
+    #![checked]
 
     __global__ void contribute(float *gradient, size_t n, size_t rank) {
         const size_t i = blockIdx.x * blockDim.x + threadIdx.x;

@@ -1,5 +1,7 @@
 //! Draws the Mandelbrot set with a 2-D launch, into `mandelbrot.png` or the file that you name.
 
+#![forbid(unsafe_code)]
+
 use std::error::Error;
 use std::fs::File;
 use std::path::Path;
@@ -7,6 +9,7 @@ use std::path::Path;
 use cuda_runtime::{Device, Out, cuda_kernel};
 
 cuda_kernel! {
+    #![checked]
     // Without fused multiply-adds the GPU rounds as the CPU does, so the check can be exact.
     #![flags("--fmad=false")]
 
@@ -36,10 +39,7 @@ fn draw(path: &Path) -> Result<(), Box<dyn Error>> {
     let scale = 3.2 / width as f32;
 
     let mut steps = vec![0; (width * height) as usize];
-    // SAFETY: `steps` has an element for each pixel, and threads outside the image do nothing.
-    unsafe {
-        escape_times(device.threads((width, height)), Out(&mut steps), width, height, scale)
-    }?;
+    escape_times(device.threads((width, height)), Out(&mut steps), width, height, scale)?;
 
     for (pixel, &found) in (0..).zip(&steps).step_by(7) {
         let (x, y) = ((pixel % width) as f32, (pixel / width) as f32);

@@ -1,16 +1,17 @@
 //! A tiled matrix product from a C++ template. With `--features cublas`, cuBLAS multiplies the same
 //! buffers on the same stream, for comparison.
 
+#![cfg_attr(not(feature = "cublas"), forbid(unsafe_code))]
+
 use std::error::Error;
 
 use cuda_runtime::{Buffer, Device, cuda_kernel};
 
 cuda_kernel! {
     #![instantiate(matmul_f32 = matmul<float, 16>)]
-    #![requires(matmul_f32: a.len() >= n * n, b.len() >= n * n, c.len() >= n * n)]
-    #![requires(matmul_f32: block.x == 16, block.y == 16, block.z == 1, grid.z == 1)]
-    // SAFETY: every row and column is checked against `n`, and a block is as large as a tile.
-    #![unsafe(trust(matmul_f32))]
+    #![checked]
+    // With any other block, the threads would not match a tile.
+    #![requires(matmul_f32: block.x == 16, block.y == 16)]
 
     /// `c = a * b`, for `n` by `n` matrices stored row by row.
     template <typename T, int TILE>

@@ -1,14 +1,14 @@
 //! Gravity between all pairs of bodies. The CUDA structs become Rust types, and the parameters live
 //! in `__constant__` memory.
 
+#![forbid(unsafe_code)]
+
 use std::f32::consts::TAU;
 
 use cuda_runtime::{Device, Float2, Result, cuda_kernel};
 
 cuda_kernel! {
-    #![requires(advance: before.len() >= n, after.len() >= n)]
-    // SAFETY: the kernel touches only the first `n` bodies of each buffer.
-    #![unsafe(trust(advance))]
+    #![checked]
 
     struct Body {
         float2 position;

@@ -1,11 +1,13 @@
-//! A kernel with a planted bug, and the simulator's report of it.
+//! A kernel with a planted bug, and the failed check that reports it.
 //!
-//! On a GPU the stray read would most likely go unnoticed.
+//! Without `#![checked]`, the stray read would most likely go unnoticed on a GPU.
 
-use cuda_runtime::{Device, In, Out, cuda_kernel};
-use std::process::ExitCode;
+#![forbid(unsafe_code)]
+
+use cuda_runtime::{Device, Error, In, Out, Result, cuda_kernel};
 
 cuda_kernel! {
+    #![checked]
     __global__ void differences(float *out, const float *x, int n) {
         const int i = blockIdx.x * blockDim.x + threadIdx.x;
         if (i < n) { // The bug: this should be `i < n - 1`.
@@ -14,18 +16,27 @@ cuda_kernel! {
     }
 }
 
-fn main() -> ExitCode {
-    let device = Device::simulator();
-    let (x, mut out) = (vec![1.0f32; 64], vec![0.0f32; 64]);
-    // SAFETY: the kernel is wrong, but the simulator checks each access before it makes it.
-    match unsafe { differences(device.launch(2, 32), Out(&mut out), In(&x), 64) } {
-        Err(report) => {
-            println!("The simulator found the bug:\n\n{report}");
-            ExitCode::SUCCESS
-        }
-        Ok(()) => {
-            eprintln!("the simulator missed the planted bug");
-            ExitCode::FAILURE
-        }
+/// Launches the kernel on 64 elements, and tells it that there are `n`.
+fn launch(device: &Device, n: i32) -> Result<()> {
+    let (x, mut out) = ([1.0; 64], [0.0; 64]);
+    differences(device.launch(2, 32), Out(&mut out), In(&x), n)
+}
+
+fn main() -> Result<()> {
+    let device = Device::auto()?;
+    match launch(&device, 64) {
+        Err(report @ Error::CheckFailed { .. }) => println!("{report}"),
+        Err(other) => return Err(other),
+        Ok(()) => panic!("no check caught the planted bug"),
     }
+    launch(&device, 63)?;
+    println!("\nthe next launch works on {}", device.name());
+    Ok(())
+}
+
+#[test]
+fn prints_what_the_manual_shows() -> Result<()> {
+    let report = launch(&Device::auto()?, 64).unwrap_err().to_string();
+    assert!(include_str!("../docs/simulator.md").contains(&report), "{report}");
+    main()
 }

@@ -1,14 +1,13 @@
 //! Streams a signal through the device in batches. Three batches are in flight, each on its own
 //! stream, so the copies of one batch overlap the kernels of another. A graph enqueues a batch's
-//! upload, two kernels and download with one call.
+//! two kernels with one call.
 
-use cuda_runtime::{Device, Graph, Pinned, Result, Stream, cuda_kernel};
+#![forbid(unsafe_code)]
+
+use cuda_runtime::{Buffer, Device, Graph, Pinned, Result, Stream, cuda_kernel};
 
 cuda_kernel! {
-    #![requires(rectify: samples.len() >= n)]
-    #![requires(peaks_of_four: samples.len() >= 4 * n, peaks.len() >= n)]
-    // SAFETY: each kernel stays within the lengths that its conditions name.
-    #![unsafe(trust(rectify, peaks_of_four))]
+    #![checked]
 
     __global__ void rectify(float *samples, size_t n, float gain) {
         const size_t i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -33,27 +32,28 @@ struct Lane {
     // Copies are asynchronous only if the host memory is pinned.
     input: Pinned<f32>,
     output: Pinned<f32>,
+    samples: Buffer<f32>,
+    peaks: Buffer<f32>,
 }
 
 impl Lane {
     fn new(device: &Device, batch: usize) -> Result<Lane> {
         let stream = device.new_stream()?;
-        let (input, mut output) = (stream.pinned(batch)?, stream.pinned(batch / 4)?);
-        // The graph keeps these two buffers alive after this function returns.
+        let (input, output) = (stream.pinned(batch)?, stream.pinned(batch / 4)?);
         let (mut samples, mut peaks) = (stream.zeros(batch)?, stream.zeros(batch / 4)?);
+        // The copies stay outside the graph: only the `unsafe` `replay` takes one with pinned memory.
         let graph = stream.capture(|stream| {
-            stream.copy(&input, &mut samples)?;
             rectify(stream.threads(batch), &mut samples, batch, GAIN)?;
-            peaks_of_four(stream.threads(batch / 4), &samples, &mut peaks, batch / 4)?;
-            stream.copy(&peaks, &mut output)
+            peaks_of_four(stream.threads(batch / 4), &samples, &mut peaks, batch / 4)
         })?;
-        Ok(Lane { stream, graph, input, output })
+        Ok(Lane { stream, graph, input, output, samples, peaks })
     }
 
     fn start(&mut self, batch: &[f32]) -> Result<()> {
         self.input.copy_from_slice(batch);
-        // SAFETY: `&mut self` rules out references into `input` and `output`, and both kernels are trusted.
-        unsafe { self.stream.replay(&self.graph) }
+        self.stream.copy(&self.input, &mut self.samples)?;
+        self.stream.run(&self.graph)?;
+        self.stream.copy(&self.peaks, &mut self.output)
     }
 }
 
@@ -70,7 +70,7 @@ fn main() -> Result<()> {
     let mut peaks = Vec::new();
     for turn in (0..lanes.len()).cycle().take(BATCHES) {
         let lane = &mut lanes[turn];
-        // This waits for one lane, and returns any fault. The other lanes keep working.
+        // This waits for one lane, and returns any failed check. The other lanes keep working.
         lane.stream.synchronize()?;
         peaks.extend_from_slice(&lane.output);
         if let Some(batch) = batches.next() {

@@ -1,12 +1,13 @@
 //! Sums a buffer: shuffles within a warp, shared memory within a block, and an atomic across blocks.
 
+#![forbid(unsafe_code)]
+
 use cuda_runtime::{Buffer, Device, Out, Result, cuda_kernel};
 
 cuda_kernel! {
-    #![requires(add_up: values.len() >= n, total.len() >= 1, block.x == 256)]
-    // SAFETY: the kernel reads `n` values and writes one total. A block of 256 threads has 8 warps,
-    // one for each element of `partial`.
-    #![unsafe(trust(add_up))]
+    #![checked]
+    // A block of 256 threads has 8 warps, one for each element of `partial`.
+    #![requires(add_up: block.x == 256)]
 
     __device__ unsigned long long warp_sum(unsigned long long sum) {
         for (int distance = 16; distance > 0; distance /= 2)

@@ -1,11 +1,12 @@
-//! `y = a * x + y` with no `unsafe` at the call: the launcher checks the kernel's conditions.
+//! `y = a * x + y` from a checked kernel, with conditions that reject a short slice before the launch.
+
+#![forbid(unsafe_code)]
 
 use cuda_runtime::{Device, Error, In, InOut, Result, cuda_kernel};
 
 cuda_kernel! {
+    #![checked]
     #![requires(saxpy: x.len() >= n, y.len() >= n)]
-    // SAFETY: the kernel touches only the first `n` elements of `x` and `y`.
-    #![unsafe(trust(saxpy))]
 
     __global__ void saxpy(size_t n, float a, const float *x, float *y) {
         const size_t i = blockIdx.x * blockDim.x + threadIdx.x;
