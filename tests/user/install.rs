@@ -7,10 +7,15 @@ use std::process::Command;
 use crate::release::CHECKOUT;
 use crate::scratch::{Crate, Expect, RUNTIME};
 
-fn readme_program() -> String {
+/// The README's code blocks in this language.
+fn readme_blocks(language: &str) -> Vec<String> {
     let readme = fs::read_to_string(Path::new(CHECKOUT).join("README.md")).unwrap();
-    let (_, rest) = readme.split_once("```rust\n").unwrap();
-    rest.split_once("```").unwrap().0.to_owned()
+    let blocks = readme.split("```").skip(1).step_by(2);
+    blocks.filter_map(|block| Some(block.strip_prefix(language)?.trim_start().to_owned())).collect()
+}
+
+fn readme_program() -> String {
+    readme_blocks("rust").remove(0)
 }
 
 /// A repository whose one commit holds the checkout's files as they are now.
@@ -64,6 +69,18 @@ fn from_a_git_url_the_build_installs_the_compiler_as_soon_as_it_can() {
 fn from_the_archives() {
     let user = Crate::new("from-archives", &format!("cuda-runtime = {{ {RUNTIME} }}"));
     user.write("src/main.rs", readme_program()).cargo(&["run"]).prints(&["Running"]);
+}
+
+#[test]
+fn its_two_mistakes_print_what_the_readme_shows() {
+    let [failed_check, compile_error] = &readme_blocks("text")[..] else {
+        panic!("the README shows a failed check and a compile error");
+    };
+    let user = Crate::new("readme-mistakes", &format!("cuda-runtime = {{ {RUNTIME} }}"));
+    user.write("src/main.rs", readme_program()).edit("src/main.rs", "(1, 400)", "(1, 401)");
+    user.cargo(&["run"]).fails(&[failed_check]);
+    user.edit("src/main.rs", "__global__", "global");
+    user.cargo(&["run"]).fails(&[compile_error]);
 }
 
 #[test]
