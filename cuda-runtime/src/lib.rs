@@ -1,12 +1,14 @@
-//! CUDA C++ kernels inside Rust, checked at build time and launched through typed functions.
+//! CUDA C++ kernels inside Rust, compiled with your crate and launched through safe, typed functions.
 //!
 //! [`cuda_kernel!`] compiles CUDA source while Cargo builds your crate, and defines a Rust function
-//! for each kernel: its *launcher*.
+//! for each kernel: its *launcher*. With `#![checked]` the kernel gets bounds checks and its
+//! launcher is safe: a stray index is an [`Error::CheckFailed`], and the device goes on working.
 //!
 //! ```
 //! use cuda_runtime::{Device, In, cuda_kernel};
 //!
 //! cuda_kernel! {
+//!     #![checked]
 //!     __global__ void saxpy(float a, const float *x, float *y, int n) {
 //!         int i = blockIdx.x * blockDim.x + threadIdx.x;
 //!         if (i < n) y[i] += a * x[i];
@@ -15,8 +17,7 @@
 //!
 //! let device = Device::auto()?;
 //! let mut y = device.upload(&[1.0, 2.0, 3.0])?;
-//! // SAFETY: the kernel checks its index against `n`, and `x` and `y` hold `n` elements.
-//! unsafe { saxpy(device.threads(3), 10.0, In(&[4.0, 5.0, 6.0]), &mut y, 3) }?;
+//! saxpy(device.threads(3), 10.0, In(&[4.0, 5.0, 6.0]), &mut y, 3)?;
 //! assert_eq!(y.to_vec()?, [41.0, 52.0, 63.0]);
 //! # Ok::<(), cuda_runtime::Error>(())
 //! ```

@@ -43,14 +43,14 @@ impl Device {
     /// use cuda_runtime::{Device, Out, cuda_kernel};
     ///
     /// cuda_kernel! {
+    ///     #![checked]
     ///     __global__ void last_wins(int *out) { *out = blockIdx.x; }
     /// }
     ///
     /// for check in [true, false] {
     ///     let simulator = Device::simulator();
     ///     simulator.set_race_check(check);
-    ///     // SAFETY: the two blocks race, but only on the simulator's own memory.
-    ///     let result = unsafe { last_wins(simulator.launch(2, 1), Out(&mut [0])) };
+    ///     let result = last_wins(simulator.launch(2, 1), Out(&mut [0]));
     ///     assert_eq!(result.is_err(), check);
     /// }
     /// ```
@@ -70,13 +70,13 @@ impl Device {
     /// use cuda_runtime::{Device, Error, FaultKind, Out, cuda_kernel};
     ///
     /// cuda_kernel! {
+    ///     #![checked]
     ///     __global__ void count(volatile int *x) { while (*x < 1000000) *x = *x + 1; }
     /// }
     ///
     /// let simulator = Device::simulator();
     /// simulator.set_step_limit(1000);
-    /// // SAFETY: one thread uses the one element.
-    /// let result = unsafe { count(simulator.launch(1, 1), Out(&mut [0])) };
+    /// let result = count(simulator.launch(1, 1), Out(&mut [0]));
     /// assert!(matches!(result, Err(Error::Fault { kind: FaultKind::Timeout, .. })));
     /// ```
     pub fn set_step_limit(&self, steps: u64) {

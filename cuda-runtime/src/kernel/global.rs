@@ -23,6 +23,7 @@ use crate::stream::{MemoryUse, UncapturedWork, WorkKind};
 ///
 /// ```
 /// cuda_runtime::cuda_kernel! {
+///     #![checked]
 ///     __constant__ int step;
 ///     __device__ int total;
 ///     __global__ void count() { atomicAdd(&total, step); }
@@ -30,8 +31,7 @@ use crate::stream::{MemoryUse, UncapturedWork, WorkKind};
 ///
 /// # let device = cuda_runtime::Device::auto()?;
 /// step::GLOBAL.write(&device, &5)?;
-/// // SAFETY: the kernel's only write is atomic.
-/// unsafe { count(device.launch(1, 4)) }?;
+/// count(device.launch(1, 4))?;
 /// assert_eq!(total::GLOBAL.read(&device)?, 20);
 /// # Ok::<(), cuda_runtime::Error>(())
 /// ```

@@ -45,6 +45,7 @@ use crate::stream::Stream;
 /// use cuda_runtime::{Error, Out, cuda_kernel};
 ///
 /// cuda_kernel! {
+///     #![checked]
 ///     __global__ void block_of(int *out) {
 ///         out[blockIdx.x * blockDim.x + threadIdx.x] = blockIdx.x;
 ///     }
@@ -52,12 +53,10 @@ use crate::stream::Stream;
 ///
 /// # let device = cuda_runtime::Device::auto()?;
 /// let mut out = [0; 6];
-/// // SAFETY: `out` has an element for each of the 2 * 3 threads.
-/// unsafe { block_of(device.launch(2, 3), Out(&mut out)) }?;
+/// block_of(device.launch(2, 3), Out(&mut out))?;
 /// assert_eq!(out, [0, 0, 0, 1, 1, 1]);
 ///
-/// // SAFETY: `Out` has an element for each thread.
-/// let result = unsafe { block_of(device.launch(1, 2048), Out(&mut [0; 2048])) };
+/// let result = block_of(device.launch(1, 2048), Out(&mut [0; 2048]));
 /// assert!(matches!(result, Err(Error::BlockTooLarge { limit: 1024, .. })));
 /// # Ok::<(), cuda_runtime::Error>(())
 /// ```
@@ -91,6 +90,7 @@ impl Stream {
     ///
     /// ```
     /// cuda_runtime::cuda_kernel! {
+    ///     #![checked]
     ///     __global__ void iota(int *out, int n) {
     ///         int i = blockIdx.x * blockDim.x + threadIdx.x;
     ///         if (i < n) out[i] = i;
@@ -99,8 +99,7 @@ impl Stream {
     ///
     /// # let device = cuda_runtime::Device::auto()?;
     /// let mut out = device.zeros(300)?;
-    /// // SAFETY: the kernel checks its index against the length of `out`.
-    /// unsafe { iota(device.threads(300), &mut out, 300) }?;
+    /// iota(device.threads(300), &mut out, 300)?;
     /// assert_eq!(out.to_vec()?, Vec::from_iter(0..300));
     /// # Ok::<(), cuda_runtime::Error>(())
     /// ```
@@ -127,6 +126,7 @@ impl Launch<'_> {
     /// use cuda_runtime::{InOut, cuda_kernel};
     ///
     /// cuda_kernel! {
+    ///     #![checked]
     ///     __global__ void reverse(int *x) {
     ///         extern __shared__ int tile[];
     ///         tile[threadIdx.x] = x[threadIdx.x];
@@ -137,8 +137,7 @@ impl Launch<'_> {
     ///
     /// # let device = cuda_runtime::Device::auto()?;
     /// let mut x = [1, 2, 3];
-    /// // SAFETY: `x` and the shared memory each have an element for each thread.
-    /// unsafe { reverse(device.launch(1, 3).shared_bytes(size_of_val(&x)), InOut(&mut x)) }?;
+    /// reverse(device.launch(1, 3).shared_bytes(size_of_val(&x)), InOut(&mut x))?;
     /// assert_eq!(x, [3, 2, 1]);
     /// # Ok::<(), cuda_runtime::Error>(())
     /// ```
@@ -158,6 +157,7 @@ impl Launch<'_> {
     /// use cuda_runtime::{InOut, cuda_kernel};
     ///
     /// cuda_kernel! {
+    ///     #![checked]
     ///     #include <cooperative_groups.h>
     ///     __global__ void rotate(int *x) {
     ///         int next = x[(blockIdx.x + 1) % gridDim.x];
@@ -168,8 +168,7 @@ impl Launch<'_> {
     ///
     /// # let device = cuda_runtime::Device::auto()?;
     /// let mut x = [1, 2, 3];
-    /// // SAFETY: each block has one thread and one element, and all read before any writes.
-    /// unsafe { rotate(device.launch(3, 1).cooperative(), InOut(&mut x)) }?;
+    /// rotate(device.launch(3, 1).cooperative(), InOut(&mut x))?;
     /// assert_eq!(x, [2, 3, 1]);
     /// # Ok::<(), cuda_runtime::Error>(())
     /// ```
@@ -188,6 +187,7 @@ impl Launch<'_> {
     /// use cuda_runtime::{Out, cuda_kernel};
     ///
     /// cuda_kernel! {
+    ///     #![checked]
     ///     #![arch(sm_90..)]
     ///     __global__ void ranks(int *out) { out[blockIdx.x] = __clusterRelativeBlockRank(); }
     /// }
@@ -195,8 +195,7 @@ impl Launch<'_> {
     /// # let device = cuda_runtime::Device::auto()?;
     /// # if device.attributes().cluster_launch != Some(true) { return Ok(()) }
     /// let mut out = [0; 4];
-    /// // SAFETY: each block has one thread and one element.
-    /// unsafe { ranks(device.launch(4, 1).cluster(2), Out(&mut out)) }?;
+    /// ranks(device.launch(4, 1).cluster(2), Out(&mut out))?;
     /// assert_eq!(out, [0, 1, 0, 1]);
     /// # Ok::<(), cuda_runtime::Error>(())
     /// ```

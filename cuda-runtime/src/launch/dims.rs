@@ -12,6 +12,7 @@
 /// use cuda_runtime::{Out, cuda_kernel};
 ///
 /// cuda_kernel! {
+///     #![checked]
 ///     __global__ void block_size(dim3 *out) {
 ///         if (threadIdx.x + threadIdx.y + threadIdx.z == 0) *out = blockDim;
 ///     }
@@ -19,8 +20,7 @@
 ///
 /// # let device = cuda_runtime::Device::auto()?;
 /// let mut out = [Default::default()];
-/// // SAFETY: one thread writes the one element.
-/// unsafe { block_size(device.launch(1, (8u32, 4usize)), Out(&mut out)) }?;
+/// block_size(device.launch(1, (8u32, 4usize)), Out(&mut out))?;
 /// assert_eq!(out[0], [8, 4, 1].into());
 /// # Ok::<(), cuda_runtime::Error>(())
 /// ```

@@ -21,13 +21,13 @@ pub(crate) use sealed::{HasLength, IntoArg, Readable, Writable};
 /// use cuda_runtime::{In, cuda_kernel};
 ///
 /// cuda_kernel! {
+///     #![checked]
 ///     __global__ void sum(int *total, const int *x) { atomicAdd(total, x[threadIdx.x]); }
 /// }
 ///
 /// # let device = cuda_runtime::Device::auto()?;
 /// let mut total = device.zeros(1)?;
-/// // SAFETY: `x` has an element for each thread, and the writes to `total` are atomic.
-/// unsafe { sum(device.launch(1, 3), &mut total, In(&[1, 2, 3])) }?;
+/// sum(device.launch(1, 3), &mut total, In(&[1, 2, 3]))?;
 /// assert_eq!(total.to_vec()?, [6]);
 /// # Ok::<(), cuda_runtime::Error>(())
 /// ```
@@ -45,13 +45,13 @@ pub struct In<'a, T>(pub &'a [T]);
 /// use cuda_runtime::{Out, cuda_kernel};
 ///
 /// cuda_kernel! {
+///     #![checked]
 ///     __global__ void set_first(int *out) { out[0] = 1; }
 /// }
 ///
 /// # let device = cuda_runtime::Device::auto()?;
 /// let mut out = [9, 9];
-/// // SAFETY: one thread writes the first element.
-/// unsafe { set_first(device.launch(1, 1), Out(&mut out)) }?;
+/// set_first(device.launch(1, 1), Out(&mut out))?;
 /// assert_eq!(out, [1, 0]);
 /// # Ok::<(), cuda_runtime::Error>(())
 /// ```
@@ -67,13 +67,13 @@ pub struct Out<'a, T>(pub &'a mut [T]);
 /// use cuda_runtime::{InOut, cuda_kernel};
 ///
 /// cuda_kernel! {
+///     #![checked]
 ///     __global__ void increment(int *x) { x[threadIdx.x] += 1; }
 /// }
 ///
 /// # let device = cuda_runtime::Device::auto()?;
 /// let mut x = [1, 2];
-/// // SAFETY: `x` has an element for each thread.
-/// unsafe { increment(device.launch(1, 2), InOut(&mut x)) }?;
+/// increment(device.launch(1, 2), InOut(&mut x))?;
 /// assert_eq!(x, [2, 3]);
 /// # Ok::<(), cuda_runtime::Error>(())
 /// ```
@@ -88,6 +88,7 @@ pub struct InOut<'a, T>(pub &'a mut [T]);
 /// use cuda_runtime::{Null, Out, cuda_kernel};
 ///
 /// cuda_kernel! {
+///     #![checked]
 ///     __global__ void value_or(int *out, const int *value, int fallback) {
 ///         *out = value ? *value : fallback;
 ///     }
@@ -95,8 +96,7 @@ pub struct InOut<'a, T>(pub &'a mut [T]);
 ///
 /// # let device = cuda_runtime::Device::auto()?;
 /// let mut out = [0];
-/// // SAFETY: one thread writes the one element, and the kernel checks `value` for null.
-/// unsafe { value_or(device.launch(1, 1), Out(&mut out), Null, 7) }?;
+/// value_or(device.launch(1, 1), Out(&mut out), Null, 7)?;
 /// assert_eq!(out, [7]);
 /// # Ok::<(), cuda_runtime::Error>(())
 /// ```
@@ -147,8 +147,7 @@ pub trait Tracked<T>: Argument<T> + HasLength<T> {}
 /// use cuda_runtime::{In, Input, Out, Output, Result, Stream, cuda_kernel};
 ///
 /// cuda_kernel! {
-///     #![requires(negate: to.len() >= threads, from.len() >= threads)]
-///     #![unsafe(trust(negate))]
+///     #![checked]
 ///     __global__ void negate(int *to, const int *from) {
 ///         int i = blockIdx.x * blockDim.x + threadIdx.x;
 ///         to[i] = -from[i];
