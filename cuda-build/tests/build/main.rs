@@ -36,20 +36,25 @@ struct Outcome {
 impl Project {
     fn new() -> Project {
         static INSTALL: Once = Once::new();
+        INSTALL.call_once(|| {
+            if Search::run(&Environment::current()).wants_install {
+                Edition::Cuda13.install(&Environment::current(), false).unwrap();
+            }
+            // This writes to the cache, so it gets a project of its own.
+            let scratch = Project::empty();
+            Compiler::usual(&scratch.context()).unwrap().unwrap().provide_assembler(false).unwrap();
+        });
+        Project::empty()
+    }
+
+    fn empty() -> Project {
         let folder = tempfile::tempdir().unwrap();
         let variables = vec![
             ("CARGO_MANIFEST_DIR", folder.path().to_owned()),
             ("CUDA_KERNEL_CACHE", folder.path().join("cache")),
             ("CUDA_KERNEL_ARCH", "sm_75".into()),
         ];
-        let project = Project { folder, variables, debug: true };
-        INSTALL.call_once(|| {
-            if Search::run(&Environment::current()).wants_install {
-                Edition::Cuda13.install(&Environment::current(), false).unwrap();
-            }
-            Compiler::usual(&project.context()).unwrap().unwrap().provide_assembler(false).unwrap();
-        });
-        project
+        Project { folder, variables, debug: true }
     }
 
     fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> &Project {
