@@ -1,14 +1,14 @@
 //! Prints a Rust table with the launcher of every entry in the embedded PTX.
 //!
-//! The tests include that table, so they do not compile if one kernel was left unbound.
+//! The tests include that table, with `kernels` as either binding, so they do not compile if one
+//! kernel was left unbound.
 //!
 //! It also checks that printing and parsing again gives the same module, for all of candle's PTX.
-//! That check is here because `run --no-run`, which CI uses, runs this program but no test.
 
-use candle_bindings::*;
+use candle_bindings::unchecked::*;
 use cuda_ptx::__private::parse;
 
-#[path = "../tests/candle/ptx.rs"]
+#[path = "../tests/suite/ptx.rs"]
 mod ptx;
 
 fn main() {
@@ -31,7 +31,7 @@ fn main() {
         assert_round_trip(module, kernel.ptx());
         println!("    ({module:?}, &[");
         for entry in ptx::entries(kernel.ptx()) {
-            println!("        &candle_bindings::{module}::{entry}::KERNEL,");
+            println!("        &kernels::{module}::{entry}::KERNEL,");
         }
         println!("    ]),");
     }

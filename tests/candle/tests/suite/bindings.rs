@@ -6,10 +6,8 @@ use std::process::Command;
 
 use cuda_runtime::{Device, Kernel};
 
-use crate::{device, ptx};
-
-/// Each module with the launcher of each entry in its PTX, from `examples/list_launchers.rs`.
-static MODULES: [(&str, &[&Kernel]); 11] = include!("../../kernels/launchers.rs");
+use super::{device, ptx};
+use crate::MODULES;
 
 #[test]
 fn every_kernel_has_a_launcher() {

@@ -1,5 +1,8 @@
 //! candle's kernels: that all of them bind, and that a sample gives the values of a CPU reference.
 //!
+//! `checked.rs` and `unchecked.rs` each run these tests, and supply the `kernels`, the table `MODULES`
+//! and the macro `launch!`. A comment at each launch says why it stays in bounds.
+//!
 //! The sample runs on `Device::auto()`. candle describes a tensor to a kernel by its dimensions and
 //! then its strides, in one array, and many of its kernels take null for a contiguous one.
 

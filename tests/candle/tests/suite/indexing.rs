@@ -1,31 +1,29 @@
 //! Kernels that gather, scatter and convolve.
 
-use candle_bindings::{conv, indexing};
 use cuda_runtime::{In, InOut, Out, Result, f16};
 
-use crate::{assert_close, device, random};
+use super::{assert_close, device, random};
+use crate::kernels::{conv, indexing};
 
 #[test]
 fn index_select_f16() -> Result<()> {
     let (table, ids) = (random(1, 10 * 48, f16::from_f32), [7u32, 0, 9, 7]);
     let (layout, len) = ([10, 48, 48, 1], ids.len() * 48);
     let mut found = vec![f16::ZERO; len];
-    // SAFETY: each id names one of the table's 10 rows of 48, and `found` holds a row for each.
-    unsafe {
-        indexing::is_u32_f16(
-            device().threads(len),
-            len,
-            2,
-            In(&layout),
-            In(&ids),
-            In(&table),
-            Out(&mut found),
-            1,
-            10,
-            4,
-            48,
-        )
-    }?;
+    // Each id names one of the table's 10 rows of 48, and `found` holds a row for each.
+    launch!(indexing::is_u32_f16(
+        device().threads(len),
+        len,
+        2,
+        In(&layout),
+        In(&ids),
+        In(&table),
+        Out(&mut found),
+        1,
+        10,
+        4,
+        48,
+    ))?;
     assert_eq!(found, ids.map(|id| &table[id as usize * 48..][..48]).concat());
     Ok(())
 }
@@ -39,20 +37,18 @@ fn index_add_i64() -> Result<()> {
     for (index, value) in rows.iter().enumerate() {
         expected[ids[index / 50] as usize * 50 + index % 50] += value;
     }
-    // SAFETY: each of the 4 rows of 50 goes to one of the 3 in `found`.
-    unsafe {
-        indexing::ia_u32_i64(
-            device().threads(50),
-            In(&ids),
-            4,
-            In(&rows),
-            InOut(&mut found),
-            1,
-            4,
-            3,
-            50,
-        )
-    }?;
+    // Each of the 4 rows of 50 goes to one of the 3 in `found`.
+    launch!(indexing::ia_u32_i64(
+        device().threads(50),
+        In(&ids),
+        4,
+        In(&rows),
+        InOut(&mut found),
+        1,
+        4,
+        3,
+        50,
+    ))?;
     assert_eq!(found, expected);
     Ok(())
 }
@@ -70,21 +66,19 @@ fn conv1d_f32_with_padding() -> Result<()> {
     ]
     .concat();
     let mut found = vec![0.0; outputs * len];
-    // SAFETY: the layout describes both inputs, and a padding of 2 keeps the length.
-    unsafe {
-        conv::conv1d_f32(
-            device().threads(found.len()),
-            signal.len(),
-            len,
-            1,
-            2,
-            1,
-            In(&layout),
-            In(&signal),
-            In(&filters),
-            Out(&mut found),
-        )
-    }?;
+    // The layout describes both inputs, and a padding of 2 keeps the length.
+    launch!(conv::conv1d_f32(
+        device().threads(found.len()),
+        signal.len(),
+        len,
+        1,
+        2,
+        1,
+        In(&layout),
+        In(&signal),
+        In(&filters),
+        Out(&mut found),
+    ))?;
     let expected = (0..outputs * len).map(|index| {
         let filter = filters[index / len * inputs * taps..][..inputs * taps].iter().enumerate();
         let terms = filter.filter_map(|(tap, &weight)| {

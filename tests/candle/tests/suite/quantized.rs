@@ -2,10 +2,10 @@
 
 use std::iter::zip;
 
-use candle_bindings::quantized;
 use cuda_runtime::{In, Out, Result, f16};
 
-use crate::{assert_close, device, random};
+use super::{assert_close, device, random};
+use crate::kernels::quantized;
 
 /// `len` weights as Q8_0 blocks, each an `f16` scale and 32 signed bytes, and the values they mean.
 fn q8_0(len: usize) -> (Vec<u8>, Vec<f32>) {
@@ -23,15 +23,13 @@ fn q8_0(len: usize) -> (Vec<u8>, Vec<f32>) {
 #[test]
 fn dequantize_q8_0() -> Result<()> {
     let ((blocks, expected), mut found) = (q8_0(512), vec![0.0; 512]);
-    // SAFETY: each of the 2 warps expands 8 of the 16 blocks.
-    unsafe {
-        quantized::dequantize_block_q8_0_f32(
-            device().launch(2, 32),
-            In(&blocks),
-            Out(&mut found),
-            16,
-        )
-    }?;
+    // Each of the 2 warps expands 8 of the 16 blocks.
+    launch!(quantized::dequantize_block_q8_0_f32(
+        device().launch(2, 32),
+        In(&blocks),
+        Out(&mut found),
+        16,
+    ))?;
     assert_eq!(found, expected);
     Ok(())
 }
@@ -44,20 +42,18 @@ fn quantize_a_vector_and_multiply_by_q8_0() -> Result<()> {
     let mut x = random(3, 512, |x| (x * 31.0).round());
     x.iter_mut().step_by(32).for_each(|x| *x = 127.0);
     let (mut packed, mut found) = (device.zeros::<u8>(512 / 32 * 36)?, [0.0; 6]);
-    // SAFETY: a Q8_1 block of 32 values takes 36 bytes. The product has a block of 4 warps for each row.
-    unsafe {
-        quantized::quantize_q8_1(device.launch(2, 256), In(&x), &mut packed, 512, 512)?;
-        quantized::mul_mat_vec_q8_0_q8_1_cuda1(
-            device.launch(6, (32, 4)),
-            In(&blocks),
-            &packed,
-            Out(&mut found),
-            512,
-            6,
-            512,
-            6,
-        )?;
-    }
+    // A Q8_1 block of 32 values takes 36 bytes. The product has a block of 4 warps for each row.
+    launch!(quantized::quantize_q8_1(device.launch(2, 256), In(&x), &mut packed, 512, 512))?;
+    launch!(quantized::mul_mat_vec_q8_0_q8_1_cuda1(
+        device.launch(6, (32, 4)),
+        In(&blocks),
+        &packed,
+        Out(&mut found),
+        512,
+        6,
+        512,
+        6,
+    ))?;
     let expected = weights
         .chunks(512)
         .map(|row| zip(row, &x).map(|(&w, &x)| f64::from(w) * f64::from(x)).sum());

@@ -2,10 +2,10 @@
 
 use std::iter::zip;
 
-use candle_bindings::{affine, binary, cast, fill, ternary, unary};
 use cuda_runtime::{Fp8E4M3, In, InOut, Null, Out, Result, bf16, f16};
 
-use crate::{assert_close, device, random};
+use super::{assert_close, device, random};
+use crate::kernels::{affine, binary, cast, fill, ternary, unary};
 
 /// No multiple of a block or a vector, so that each kernel's tail runs too.
 const N: usize = 1003;
@@ -14,19 +14,17 @@ const N: usize = 1003;
 fn affine_f32_of_a_transposed_matrix() -> Result<()> {
     let (x, mut y) = (random(1, 17 * 59, f32::from), vec![0.0; N]);
     let layout = [59, 17, 1, 59];
-    // SAFETY: the layout covers the N elements of `x`, and `y` holds N.
-    unsafe {
-        affine::affine_f32(
-            device().launch(2, 128),
-            N,
-            2,
-            In(&layout),
-            In(&x),
-            Out(&mut y),
-            1.5,
-            -0.3,
-        )
-    }?;
+    // The layout covers the N elements of `x`, and `y` holds N.
+    launch!(affine::affine_f32(
+        device().launch(2, 128),
+        N,
+        2,
+        In(&layout),
+        In(&x),
+        Out(&mut y),
+        1.5,
+        -0.3,
+    ))?;
     let expected: Vec<f32> = (0..N).map(|i| x[i % 17 * 59 + i / 17].mul_add(1.5, -0.3)).collect();
     assert_eq!(y, expected);
     Ok(())
@@ -36,10 +34,8 @@ fn affine_f32_of_a_transposed_matrix() -> Result<()> {
 fn affine_i64_in_place() -> Result<()> {
     let mut x = random(2, N, |x| (x * 1e15) as i64);
     let expected: Vec<i64> = x.iter().map(|x| x * -7 + (1 << 40)).collect();
-    // SAFETY: with a null input it reads and writes the N elements of its output.
-    unsafe {
-        affine::affine_i64(device().threads(N), N, 1, Null, Null, InOut(&mut x), -7, 1 << 40)
-    }?;
+    // With a null input it reads and writes the N elements of its output.
+    launch!(affine::affine_i64(device().threads(N), N, 1, Null, Null, InOut(&mut x), -7, 1 << 40))?;
     assert_eq!(x, expected);
     Ok(())
 }
@@ -52,8 +48,8 @@ macro_rules! exact {
             let mut seeds = 0..;
             $(let $input = random(seeds.next().unwrap(), N, $convert);)+
             let mut found = vec![Default::default(); N];
-            // SAFETY: each buffer holds N elements.
-            unsafe { $module::$kernel(device().launch(3, 64), N, 1, Null, $(In(&$input),)+ Out(&mut found)) }?;
+            // Each buffer holds N elements.
+            launch!($module::$kernel(device().launch(3, 64), N, 1, Null, $(In(&$input),)+ Out(&mut found)))?;
             let expected: Vec<_> = (0..N).map(|i| { $(let $input = $input[i];)+ $reference }).collect();
             assert_eq!(found, expected);
             Ok(())
@@ -93,8 +89,8 @@ macro_rules! close {
         #[test]
         fn $kernel() -> Result<()> {
             let (x, mut found) = (random(3, N, $convert), vec![Default::default(); N]);
-            // SAFETY: each buffer holds N elements.
-            unsafe { unary::$kernel(device().threads(N), N, 1, Null, In(&x), Out(&mut found)) }?;
+            // Each buffer holds N elements.
+            launch!(unary::$kernel(device().threads(N), N, 1, Null, In(&x), Out(&mut found)))?;
             assert_close(&found, x.into_iter().map(f64::from).map($reference), $tolerance);
             Ok(())
         }
@@ -112,8 +108,8 @@ close! {
 fn fill_bf16_of_a_view() -> Result<()> {
     let device = device();
     let mut buffer = device.zeros(8)?;
-    // SAFETY: the view holds 5 elements.
-    unsafe { fill::fill_bf16(device.launch(1, 32), buffer.slice_mut(2..7), bf16::PI, 5) }?;
+    // The view holds 5 elements.
+    launch!(fill::fill_bf16(device.launch(1, 32), buffer.slice_mut(2..7), bf16::PI, 5))?;
     let expected = [0, 0, 1, 1, 1, 1, 1, 0].map(|filled| [bf16::ZERO, bf16::PI][filled]);
     assert_eq!(buffer.to_vec()?, expected);
     Ok(())
@@ -123,19 +119,17 @@ fn fill_bf16_of_a_view() -> Result<()> {
 fn where_u8_f16_with_a_broadcast_value() -> Result<()> {
     let (mask, x) = (random(4, N, |x| u8::from(x > 0.0)), random(5, N, f16::from_f32));
     let (layout, other, mut found) = ([N, 1, 1, 0], [f16::MIN], vec![f16::ZERO; N]);
-    // SAFETY: `other` has a stride of 0, and the rest hold N elements.
-    unsafe {
-        ternary::where_u8_f16(
-            device().threads(N),
-            N,
-            1,
-            In(&layout),
-            In(&mask),
-            In(&x),
-            In(&other),
-            Out(&mut found),
-        )
-    }?;
+    // `other` has a stride of 0, and the rest hold N elements.
+    launch!(ternary::where_u8_f16(
+        device().threads(N),
+        N,
+        1,
+        In(&layout),
+        In(&mask),
+        In(&x),
+        In(&other),
+        Out(&mut found),
+    ))?;
     let expected: Vec<f16> =
         zip(mask, x).map(|(mask, x)| if mask == 1 { x } else { f16::MIN }).collect();
     assert_eq!(found, expected);
