@@ -1,7 +1,7 @@
 //! Launches every checked kernel with hostile arguments, through its safe launcher.
 //!
 //! The oracle is the simulator's own bounds check, which knows nothing of the checks in the kernel.
-//! It must never fire. `HOSTILE_SEED` chooses other arguments.
+//! It must never fire. `HOSTILE_SEED` chooses other arguments, and `HOSTILE_ROUNDS` how many.
 
 #![forbid(unsafe_code)]
 
@@ -95,8 +95,8 @@ struct Trial<'a> {
 }
 
 impl Trial<'_> {
-    fn run_all(mut self) -> Findings {
-        for round in 0..3 {
+    fn run_all(mut self, rounds: u64) -> Findings {
+        for round in 0..rounds {
             let case = self.find_passing_case();
             if round == 0 {
                 for param in self.found.pointers.clone() {
@@ -175,7 +175,7 @@ impl Trial<'_> {
 }
 
 /// Tries every kernel, on as many simulators as there are cores.
-fn try_all(seed: u64) -> Vec<Findings> {
+fn try_all(seed: u64, rounds: u64) -> Vec<Findings> {
     let mut seeds = Rng::with_seed(seed);
     let kernels: Vec<_> = LAUNCHERS.iter().map(|launcher| (launcher, seeds.u64(..))).collect();
     let cores = thread::available_parallelism().map_or(1, usize::from);
@@ -184,7 +184,7 @@ fn try_all(seed: u64) -> Vec<Findings> {
         let share = kernels.iter().skip(core).step_by(cores);
         Vec::from_iter(share.map(|&(launcher, seed)| {
             let found = Findings { kernel: launcher.name, ..Findings::default() };
-            Trial { launcher, device, random: Rng::with_seed(seed), found }.run_all()
+            Trial { launcher, device, random: Rng::with_seed(seed), found }.run_all(rounds)
         }))
     };
     thread::scope(|scope| {
@@ -195,8 +195,8 @@ fn try_all(seed: u64) -> Vec<Findings> {
 
 #[test]
 fn no_kernel_escapes() {
-    let seed = std::env::var("HOSTILE_SEED").map_or(0, |it| it.parse().expect("it is a number"));
-    let kernels = try_all(seed);
+    let setting = |name, default| std::env::var(name).map_or(default, |it| it.parse().expect(name));
+    let kernels = try_all(setting("HOSTILE_SEED", 0), setting("HOSTILE_ROUNDS", 3));
     assert_eq!(kernels.len(), 755);
 
     let mut counts = BTreeMap::<Outcome, usize>::new();
