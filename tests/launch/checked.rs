@@ -32,6 +32,14 @@ cuda_kernel! {
     __global__ void count(int index) { counts[index] += 1; }
 }
 
+cuda_kernel! {
+    #![checked]
+    __device__ unsigned stored[1], untouched;
+    __global__ void store_at(int index) { stored[index] = 1; }
+    __global__ void load_stored(unsigned *to) { *to = stored[0]; }
+    __global__ void load_untouched(unsigned *to, int index) { to[index] = untouched; }
+}
+
 /// The index of a failed check, and how many further launches failed.
 #[track_caller]
 pub fn failure<T>(result: Result<T>) -> (i64, u32) {
@@ -139,7 +147,8 @@ fn other_calls_leave_the_error_alone() -> Result<()> {
         put(stream.launch(1, 1), x.slice_mut(..1), 1, 1)?;
         before.synchronize()?;
         x.slice_mut(..1).copy_from_slice(&[3])?;
-        other.wait(&stream.record()?)?;
+        other.wait(&before)?;
+        other.zero(x.slice_mut(..1))?;
         other.synchronize()?;
         Device::simulator().wait(&stream.record()?)?;
         Device::simulator().zeros(2).and_then(|mut far| stream.copy(&x, &mut far))?;
@@ -188,6 +197,104 @@ fn a_download_finds_the_failure_behind_later_work() -> Result<()> {
 }
 
 #[test]
+fn a_failure_follows_its_results_to_other_streams() -> Result<()> {
+    on_each_device(|device, stream| {
+        let (second, third) = (device.new_stream()?, device.new_stream()?);
+        let (mut x, mut y, mut z) = (device.zeros(1)?, device.zeros(1)?, device.zeros(1)?);
+        let (mut pinned, index) = (device.pinned(1)?, device.zeros(1)?);
+        let graph = second.capture(|stream| stream.copy(&x, &mut y))?;
+        for way in 1..=10 {
+            put(stream.launch(1, 1), &mut x, way, 1)?;
+            let mut host = [5];
+            match way {
+                1 | 2 => second.copy(&x, &mut pinned),
+                3 | 4 => second.copy(&x, &mut y),
+                5 => mix(second.threads(1), &mut y, &x, 1),
+                6 => affine(second.threads(1), &mut x, 2, 1, 1),
+                7 => second.run(&graph),
+                8 | 9 => second.wait(&stream.record()?),
+                _ => Ok(()),
+            }?;
+            let result = match way {
+                1 | 6 | 8 => second.synchronize(),
+                2 => second.record()?.synchronize(),
+                3 | 5 | 7 => y.to_vec().map(drop),
+                4 => third.copy(&y, &mut z).and_then(|()| z.to_vec().map(drop)),
+                9 => third.wait(&second.record()?).and_then(|()| third.synchronize()),
+                _ => get(second.launch(1, 1), Out(&mut host), &x, &index),
+            };
+            assert_eq!((failure(result), host), ((way.into(), 0), [5]));
+            [stream, &second, &third].into_iter().try_for_each(Stream::synchronize)?;
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn each_event_of_a_pipeline_returns_the_failure_of_its_own_step() -> Result<()> {
+    on_each_device(|device, stream| {
+        let (copies, mut steps) = (device.new_stream()?, Vec::new());
+        for index in [0, 1, 0, 3] {
+            let (mut x, mut pinned) = (device.zeros(1)?, device.pinned(1)?);
+            put(stream.launch(1, 1), &mut x, index, 1)?;
+            copies.copy(&x, &mut pinned)?;
+            steps.push((copies.record()?, pinned));
+        }
+        let results =
+            steps.iter().map(|it| it.0.synchronize().map_err(|it| failure::<()>(Err(it))));
+        assert_eq!(Vec::from_iter(results), [Ok(()), Err((1, 0)), Ok(()), Err((3, 0))]);
+        Ok(())
+    })
+}
+
+#[test]
+fn a_buffers_stream_inherits_nothing_from_its_transfers_and_its_free() -> Result<()> {
+    on_each_device(|device, stream| {
+        let home = device.new_stream()?;
+        let mut x = home.zeros(1)?;
+        put(stream.launch(1, 1), &mut x, 1, 1)?;
+        Device::simulator().zeros(1).and_then(|mut far| home.copy(&x, &mut far))?;
+        x.copy_from_slice(&[2])?;
+        drop(x);
+        home.synchronize()?;
+        assert_eq!(failure(stream.synchronize()), (1, 0));
+        Ok(())
+    })
+}
+
+#[test]
+fn a_failure_passes_only_through_the_variables_that_its_kernel_writes() -> Result<()> {
+    on_each_device(|device, stream| {
+        let (other, mut x, mut y) = (device.new_stream()?, device.zeros(1)?, device.zeros(1)?);
+        load_untouched(stream.launch(1, 1), &mut x, 1)?;
+        assert_eq!((stored::GLOBAL.read(device)?, untouched::GLOBAL.read(device)?), ([0], 0));
+        assert_eq!(failure(stream.synchronize()), (1, 0));
+
+        let graph = stream.capture(|stream| store_at(stream.launch(1, 1), 3))?;
+        store_at(stream.launch(1, 1), 2)?;
+        untouched::GLOBAL.read(device)?;
+        load_untouched(other.launch(1, 1), &mut y, 0)?;
+        y.to_vec()?;
+        load_stored(other.launch(1, 1), &mut y)?;
+        assert_eq!(failure(y.to_vec()), (2, 0));
+
+        stream.run(&graph)?;
+        untouched::GLOBAL.read(device)?;
+        assert_eq!(failure(stored::GLOBAL.read(device)), (3, 0));
+        Ok(())
+    })
+}
+
+#[test]
+fn reading_a_variable_does_not_make_it_depend_on_earlier_launches() -> Result<()> {
+    let device = lazy_simulator();
+    put(device.launch(1, 1), &mut device.zeros(1)?, 1, 1)?;
+    assert_eq!([untouched::GLOBAL.read(&device)?, untouched::GLOBAL.read(&device)?], [0, 0]);
+    assert_eq!(failure(device.synchronize()), (1, 0));
+    Ok(())
+}
+
+#[test]
 fn reading_a_variable_returns_the_failure_of_a_launch_that_wrote_it() -> Result<()> {
     on_each_device(|device, stream| {
         count(stream.launch(1, 1), 3)?;
@@ -211,6 +318,30 @@ fn more_failures_than_a_log_holds_are_all_counted() -> Result<()> {
             stream.synchronize()?;
         }
         Ok(())
+    })
+}
+
+#[test]
+fn no_download_succeeds_whose_failure_found_the_log_full() -> Result<()> {
+    on_each_device(|device, stream| {
+        let (mut x, mut theirs, mut fine) = (device.zeros(1)?, device.zeros(1)?, device.zeros(1)?);
+        let (mut early, mut late) = (device.zeros(1)?, device.zeros(1)?);
+        (1..=64).try_for_each(|index| put(stream.launch(1, 1), &mut x, index, 1))?;
+        put(stream.launch(1, 1), &mut early, 65, 1)?;
+        std::thread::scope(|scope| {
+            scope.spawn(|| put(stream.launch(1, 1), &mut theirs, 66, 1)).join().unwrap()
+        })?;
+        put(stream.launch(1, 1), &mut late, 67, 1)?;
+        put(stream.launch(1, 1), &mut fine, 0, 1)?;
+        // This waits for all the launches, and reads no log.
+        fine.copy_from_slice(&[2])?;
+        assert_eq!(failure(x.to_vec()), (1, 63));
+        for buffer in [&early, &late, &theirs] {
+            refusal(buffer.to_vec(), &["too many launches failed", "`x[64]`"]);
+            buffer.to_vec()?;
+        }
+        assert_eq!(fine.to_vec()?, [2]);
+        stream.synchronize()
     })
 }
 

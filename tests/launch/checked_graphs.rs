@@ -68,6 +68,22 @@ fn runs_in_a_row_are_counted_even_after_the_graph_is_gone() -> Result<()> {
 }
 
 #[test]
+fn graphs_that_nobody_waits_for_pass_on_their_logs() -> Result<()> {
+    // A simulator keeps logs in its device memory.
+    let device = Device::simulator();
+    let mut x = device.zeros(1)?;
+    let mut free_after = |graphs| -> Result<_> {
+        for _ in 0..graphs {
+            device.run(&device.capture(|stream| put(stream.launch(1, 1), &mut x, 1, 1))?)?;
+        }
+        Ok(device.memory()?.free)
+    };
+    assert_eq!(free_after(1)?, free_after(20)?);
+    assert_eq!(failure(device.synchronize()), (1, 20));
+    Ok(())
+}
+
+#[test]
 fn a_failure_belongs_to_the_stream_that_ran_the_graph() -> Result<()> {
     on_each_device(|device, first| {
         let (second, from) = (device.new_stream()?, device.zeros(1)?);
@@ -76,10 +92,15 @@ fn a_failure_belongs_to_the_stream_that_ran_the_graph() -> Result<()> {
         first.run(&graph)?;
         second.copy(&wild, &mut index)?;
         second.run(&graph)?;
-        first.zero(&mut index)?;
-        first.run(&graph)?;
         first.synchronize()?;
         assert_eq!(failure(second.synchronize()), (9, 0));
+
+        // A run uses what the one before it wrote, and so its stream answers for that one too.
+        second.run(&graph)?;
+        first.zero(&mut index)?;
+        first.run(&graph)?;
+        assert_eq!(failure(first.synchronize()), (9, 0));
+        second.synchronize()?;
         to.to_vec().map(drop)
     })
 }

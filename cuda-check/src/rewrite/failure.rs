@@ -1,6 +1,6 @@
 //! Emits what a thread does when it fails: it records the failure if it is the launch's first, and exits.
 //!
-//! The log is an array of 64-bit words, laid out as the runtime's `checks/log.rs` has it. Launches that
+//! The log is an array of 64-bit words, laid out as the runtime's `check/log.rs` has it. Launches that
 //! share a log run one after another, so only one thread at a time adds to it.
 
 use cuda_ptx::__private::{
@@ -23,6 +23,8 @@ use crate::report::Part;
 const WRITTEN: i64 = 0;
 const READ: i64 = 8;
 const LOST: i64 = 16;
+/// Where a launch whose record is lost leaves its first tag.
+const LAST_LOST: i64 = 24;
 const FIRST_RECORD: i64 = 32;
 const RECORDS: i64 = 64;
 const RECORD_BYTES: i64 = 96;
@@ -204,13 +206,19 @@ impl<'a> Writer<'_, '_, 'a> {
         let index = self.code.wide("and.b64", &[written.clone(), int(RECORDS - 1)]);
         let record =
             self.code.compute(Type::B64, "mad.lo.s64", &[index, int(RECORD_BYTES), register(log)]);
-        for (index, word) in (0..).zip(self.record_words()) {
+        for (index, word) in (0..).zip(self.record_words().into_iter().chain([lost.clone()])) {
             self.code.emit_if(
                 when(has_room),
                 "st.volatile.global.u64",
                 &[address(record, FIRST_RECORD + 8 * index), word],
             );
         }
+        let tag = register(self.word(TAGS.start));
+        self.code.emit_if(
+            unless(has_room),
+            "st.volatile.global.u64",
+            &[address(log, LAST_LOST), tag],
+        );
         self.code.emit("membar.sys", &[]);
         for (guard, counter, old) in
             [(when(has_room), WRITTEN, written), (unless(has_room), LOST, lost)]

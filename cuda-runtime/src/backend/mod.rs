@@ -210,6 +210,8 @@ pub(crate) trait Backend: Any + Send + Sync {
     fn free_memory(&self) -> Outcome<usize>;
     /// Allocates at least one byte, for the work that `stream` gets from now on.
     fn allocate(&self, stream: StreamId, bytes: usize) -> Outcome<u64>;
+    /// Allocates at least one byte that any stream may use at once. It is slower than `allocate`.
+    fn allocate_unordered(&self, bytes: usize) -> Outcome<u64>;
     /// Hands cached device memory back to the system.
     fn release_cache(&self) {}
     /// Allocates at least one byte, with any contents.

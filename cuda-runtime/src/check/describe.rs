@@ -66,6 +66,13 @@ pub(crate) fn describe(failure: &FailedLaunch, source: Source) -> Error {
     let Finding { kind, line, message, place } =
         find(record, source).unwrap_or_else(|| stopped(CheckKind::Other, "-", "a check failed"));
     let (file, line) = line.and_then(|it| source.table.lines.get(it)).copied().unwrap_or_default();
+    let message = match failure.lost_until {
+        None => message,
+        Some(_) => format!(
+            "too many launches failed a check to record them all, and this call may depend on one \
+             of the rest; the last on record: {message}"
+        ),
+    };
     Error::CheckFailed {
         kernel: source.name,
         kind,
@@ -77,7 +84,7 @@ pub(crate) fn describe(failure: &FailedLaunch, source: Source) -> Error {
         block: record.block,
         thread: record.thread.map(|index| index as u16),
         location: record.tags.location.unwrap_or(Location::caller()),
-        further_failures: failure.further.try_into().unwrap_or(u32::MAX),
+        further_failures: failure.count.saturating_sub(1).try_into().unwrap_or(u32::MAX),
         message: message.into(),
     }
 }
@@ -212,9 +219,18 @@ mod tests {
     fn words(site: usize, object: Object, offset: i64, writable_bytes: u64) -> String {
         let tags = Tags { ticket: 1, thread: ThreadToken(1), kernel: 1, location: None };
         let (readable_bytes, block, thread) = (32, [0; 3], [0; 3]);
-        let record =
-            Record { site, object, offset, readable_bytes, writable_bytes, block, thread, tags };
-        match describe(&FailedLaunch { record, further: 0 }, SOURCE) {
+        let record = Record {
+            site,
+            object,
+            offset,
+            readable_bytes,
+            writable_bytes,
+            block,
+            thread,
+            lost_before: 0,
+            tags,
+        };
+        match describe(&FailedLaunch { record, count: 1, lost_until: None }, SOURCE) {
             Error::CheckFailed { message, line, .. } => format!("{line}: {message}"),
             other => panic!("{other}"),
         }

@@ -8,7 +8,7 @@
 //! has one, and a launch with host slices borrows one for itself. `Checks` holds all those of a
 //! device, and the failures that it has read from them and that nobody has collected yet. A call
 //! that has waited for some work collects that work's failures, by naming the work in `Claim`s.
-//! `describe` then puts the earliest into words.
+//! `order/lineage.rs` says how it comes by those. `describe` then puts the earliest into words.
 
 mod describe;
 mod log;

@@ -12,13 +12,17 @@ const LIMIT: usize = 1024;
 #[derive(Clone, Copy)]
 pub(crate) struct FailedLaunch {
     pub record: Record,
-    pub further: u64,
+    /// How many launches failed. Of several stand-ins for the same lost failures, only one counts them.
+    pub count: u64,
+    /// Makes this a stand-in for failures that found their log full. `record` is then a copy of the
+    /// last before them, with the thread and the first ticket that they may have. This is the last.
+    pub lost_until: Option<u64>,
 }
 
 impl FailedLaunch {
     /// Counts `later` as further failures.
     pub fn followed_by(self, later: Self) -> Self {
-        Self { further: self.further.saturating_add(later.further).saturating_add(1), ..self }
+        Self { count: self.count.saturating_add(later.count), ..self }
     }
 }
 
@@ -69,10 +73,20 @@ impl Pending {
         self.entries.push(new);
     }
 
-    /// Removes the failures within the claim, and returns them as one: the earliest.
+    /// Removes the failures within the claim, and returns them as one: the earliest. A stand-in stays
+    /// for the tickets after the claim, since any of those may be the one that failed.
     pub fn take(&mut self, claim: &Claim) -> Option<FailedLaunch> {
-        let taken = self.entries.extract_if(.., |entry| entry.is_in(claim));
-        taken.map(|entry| entry.failure).reduce(|a, b| {
+        let mut taken = Vec::new();
+        self.entries.retain_mut(|entry| {
+            if !entry.is_in(claim) {
+                return true;
+            }
+            let failure = &mut entry.failure;
+            taken.push(*failure);
+            (failure.record.tags.ticket, failure.count) = (claim.ticket.saturating_add(1), 0);
+            failure.lost_until.is_some_and(|last| claim.ticket < last)
+        });
+        taken.into_iter().reduce(|a, b| {
             let is_in_order = a.record.tags.ticket <= b.record.tags.ticket;
             if is_in_order { a.followed_by(b) } else { b.followed_by(a) }
         })

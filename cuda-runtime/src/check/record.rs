@@ -16,6 +16,8 @@ pub(crate) struct Record {
     pub block: [u32; 3],
     pub thread: [u32; 3],
     pub tags: Tags,
+    /// How many launches had found the log full until then.
+    pub lost_before: u64,
 }
 
 /// The memory that an access was checked against.
@@ -34,7 +36,8 @@ impl Record {
     /// A checked kernel wrote the words.
     pub(super) unsafe fn read(words: [u64; RECORD_WORDS]) -> Self {
         const FIRST_VARIABLE: u32 = 1 << 16;
-        let [place, offset, readable_bytes, writable_bytes, a, b, c, tags @ .., _] = words;
+        let [place, offset, readable_bytes, writable_bytes, a, b, c, tags @ .., lost_before] =
+            words;
         let halves = |word: u64| [word as u32, (word >> 32) as u32];
         let [[site, object], [bx, by], [bz, x], [y, z]] = [place, a, b, c].map(halves);
         Self {
@@ -51,6 +54,7 @@ impl Record {
             thread: [x, y, z],
             // SAFETY: the kernel copied the tags from its hidden parameter.
             tags: unsafe { Tags::unpack(tags) },
+            lost_before,
         }
     }
 }

@@ -4,8 +4,9 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
-use super::log::{Cursor, Log};
+use super::log::{Cursor, Finding, Log};
 use super::pending::{FailedLaunch, Pending};
+use super::record::Record;
 use crate::backend::Backend;
 use crate::lock::lock;
 use crate::order::{Claim, ThreadToken, Timeline};
@@ -30,13 +31,15 @@ struct Slot {
     timeline: Arc<Timeline>,
     role: Role,
     cursor: Cursor,
-    /// The last failure that was read. It stands in for those that found the log full.
-    latest: Option<FailedLaunch>,
+    /// The last record that was read. It stands in for the failures that found the log full.
+    latest: Option<Record>,
 }
 
 /// What a log is used for.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Role {
+    /// Nothing: its stream has given it back.
+    Retired,
     /// The launches of a stream.
     Stream,
     /// One launch with host slices, which waits before it lets go of the log.
@@ -48,6 +51,12 @@ pub(crate) enum Role {
     Replay { thread: ThreadToken, first: u64, last: u64 },
 }
 
+impl Role {
+    fn is_graph(self) -> bool {
+        matches!(self, Self::Capture | Self::Replay { .. })
+    }
+}
+
 impl Slot {
     /// Passes on the new failures. `completed` was read from the timeline before this call.
     fn read(
@@ -56,16 +65,29 @@ impl Slot {
         completed: u64,
         mut found: impl FnMut(FailedLaunch, &Arc<Timeline>),
     ) {
-        let lost = self.log.read(backend, &mut self.cursor, |mut record| {
-            if let Role::Replay { thread, first, .. } = self.role {
-                (record.tags.thread, record.tags.ticket) = (thread, first);
+        self.log.read(backend, &mut self.cursor, |finding| match finding {
+            Finding::Record(mut record) => {
+                if let Role::Replay { thread, first, .. } = self.role {
+                    (record.tags.thread, record.tags.ticket) = (thread, first);
+                }
+                self.latest = Some(record);
+                found(FailedLaunch { record, count: 1, lost_until: None }, &self.timeline);
             }
-            let failure = FailedLaunch { record, further: 0 };
-            found(*self.latest.insert(failure), &self.timeline);
+            Finding::Lost { mut count, last } => {
+                let Some(mut record) = self.latest else { return };
+                // The log does not say whose they are, so each thread that they may be from gets one.
+                let (first, last, threads) = match self.role {
+                    Role::Replay { thread, first, last } => (first, last, vec![(thread, last)]),
+                    _ => (record.tags.ticket.saturating_add(1), last, self.log.launchers()),
+                };
+                for (thread, own_last) in threads.into_iter().filter(|it| it.1 >= first) {
+                    (record.tags.thread, record.tags.ticket) = (thread, first);
+                    let (count, lost_until) =
+                        (std::mem::take(&mut count), Some(own_last.min(last)));
+                    found(FailedLaunch { record, count, lost_until }, &self.timeline);
+                }
+            }
         });
-        if let Some((latest, further)) = self.latest.zip(lost.checked_sub(1)) {
-            found(FailedLaunch { further, ..latest }, &self.timeline);
-        }
         if let Role::Replay { first, last, .. } = &mut self.role {
             *first = (completed + 1).clamp(*first, *last);
         }
@@ -73,17 +95,16 @@ impl Slot {
 
     /// Whether the log is free, as far as can be told without asking the backend.
     fn is_idle(&mut self) -> bool {
-        matches!(self.role, Role::Launch | Role::Capture) && Arc::get_mut(&mut self.log).is_some()
+        matches!(self.role, Role::Retired | Role::Launch | Role::Capture)
+            && Arc::get_mut(&mut self.log).is_some()
     }
 
     fn is_free(&mut self) -> bool {
         Arc::get_mut(&mut self.log).is_some()
             && match self.role {
-                Role::Launch | Role::Capture => true,
+                Role::Retired | Role::Launch | Role::Capture => true,
                 Role::Stream => self.timeline.poll(),
-                Role::Replay { last, .. } => {
-                    self.timeline.poll() || self.timeline.is_complete(last)
-                }
+                Role::Replay { last, .. } => self.timeline.poll_ticket(last),
             }
     }
 }
@@ -103,8 +124,8 @@ impl State {
         (0..self.slots.len()).for_each(|index| self.read_slot(backend, index));
     }
 
-    /// Reads the logs of a stream and of the graphs on it, takes what is claimed, and tells the timeline up to
-    /// which ticket nothing is left to collect.
+    /// Reads the logs of a stream and of the graphs on it, takes what is claimed, and tells the
+    /// timeline up to which ticket nothing is left to collect.
     fn read_stream(
         &mut self,
         backend: &dyn Backend,
@@ -150,7 +171,9 @@ impl Checks {
             state.read_stream(backend, &previous, None);
         }
         let slot = &mut state.slots[index];
-        (slot.timeline, slot.role) = (timeline.clone(), role);
+        // A graph starts with a reset, as each replay has the same ids. But it may never have run.
+        slot.log.hand_over(role.is_graph() || slot.role.is_graph());
+        (slot.timeline, slot.role, slot.latest) = (timeline.clone(), role, None);
         Some(slot.log.clone())
     }
 
@@ -161,6 +184,14 @@ impl Checks {
         let slot = Slot { log: log.clone(), timeline, role, cursor, latest: None };
         lock(&self.state).slots.push(slot);
         log
+    }
+
+    /// The stream and the ticket of a graph's latest replay.
+    pub fn last_replay(&self, log: &Arc<Log>) -> Option<(Arc<Timeline>, u64)> {
+        let state = lock(&self.state);
+        let slot = &state.slots[state.index_of(log)];
+        let Role::Replay { last, .. } = slot.role else { return None };
+        Some((slot.timeline.clone(), last))
     }
 
     /// The latest replay of a graph, unless this thread made it on `timeline`. It must end before
@@ -231,7 +262,7 @@ impl Checks {
         let state = &mut *lock(&self.state);
         let index = state.index_of(&log);
         state.read_slot(&*self.backend, index);
-        state.slots[index].role = Role::Launch;
+        state.slots[index].role = Role::Retired;
     }
 
     /// Frees the logs that nothing uses.

@@ -2,12 +2,14 @@
 
 use std::io::Write;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
 
 use super::state::Context;
 use crate::backend::Failure;
 use crate::check::{FailedLaunch, Log, Role, Source, describe};
 use crate::error::{Error, FAILED_CHECK_NOTE, Result};
-use crate::order::{Access, Claim, Timeline};
+use crate::order::{Access, Claim, Timeline, Tracker};
 
 /// A fault's report gives at most this many failed checks.
 const IN_A_FAULT: usize = 3;
@@ -36,22 +38,48 @@ impl Context {
         Ok(self.checks.add(log, timeline, role))
     }
 
-    /// Fails if a check has failed in the claimed work, for which the caller has waited.
-    pub fn collect_failures(&self, claims: &[Claim]) -> Result<()> {
-        self.fail_with(self.checks.take(claims))
+    /// While this is false, no call has a failed check to return or a claim to pass on.
+    #[inline]
+    pub fn has_open_claims(&self) -> bool {
+        self.has_open_claims.load(Relaxed)
     }
 
-    /// Fails if a check has failed in the work that wrote what the caller has just downloaded.
+    /// Notes a checked launch, before its ticket is submitted.
+    #[inline]
+    pub fn add_checked(&self, tracker: &mut Tracker, timeline: &Arc<Timeline>, ticket: u64) {
+        tracker.ledger.lineage.add_checked(timeline, ticket);
+        self.has_open_claims.store(true, Relaxed);
+    }
+
+    /// Takes the failures of the claimed work, for which the caller has waited.
+    pub fn take_failures(&self, claims: &[Claim]) -> Option<FailedLaunch> {
+        if !claims.iter().any(Claim::is_open) {
+            return None;
+        }
+        // A claim can close only when its work is known to be done.
+        for claim in claims {
+            claim.timeline.poll_ticket(claim.ticket);
+        }
+        let failure = self.checks.take(claims);
+        if claims.iter().any(|claim| !claim.timeline.has_checks()) {
+            let mut tracker = self.tracker();
+            self.has_open_claims.store(tracker.ledger.lineage.forget_settled(), Relaxed);
+        }
+        failure
+    }
+
+    /// Fails if a check has failed in the claimed work, for which the caller has waited.
+    pub fn collect_failures(&self, claims: &[Claim]) -> Result<()> {
+        self.fail_with(self.take_failures(claims))
+    }
+
+    /// Fails if a check has failed in the work behind what the caller has just downloaded.
     #[inline]
     pub fn collect_failures_of_writers(&self, access: Access) -> Result<()> {
-        if !self.checks.is_in_use() {
+        if !self.has_open_claims() {
             return Ok(());
         }
-        let claims = self.tracker().ledger.writers(access);
-        // Learning that this work is done lets the ledger forget it.
-        for claim in claims.iter().filter(|claim| !claim.timeline.is_complete(claim.ticket)) {
-            claim.timeline.poll();
-        }
+        let claims = self.tracker().ledger.lineage.writers(access);
         self.collect_failures(&claims)
     }
 
@@ -59,14 +87,19 @@ impl Context {
         failure.map_or(Ok(()), |failure| Err(self.check_error(&failure)))
     }
 
-    /// Waits for the checked launches, and prints the failures that no call has returned.
-    pub fn print_uncollected_failures(&self) {
+    /// Waits for the checked launches, and prints the failures that no call has returned. A
+    /// simulator needs no `deadline`, because it ends an endless kernel itself.
+    pub fn print_uncollected_failures(&self, deadline: Option<Instant>) {
         if !self.checks.is_in_use() {
             return;
         }
         for timeline in self.timelines().iter().filter(|timeline| timeline.has_checks()) {
+            let ticket = timeline.last_checked().min(timeline.submitted());
             // After a fault, the logs still hold what failed before it.
-            let _ = timeline.wait(timeline.submitted());
+            match deadline {
+                Some(deadline) => timeline.wait_until(ticket, deadline),
+                None => drop(timeline.wait(ticket)),
+            }
         }
         for failure in self.checks.take_all(AT_EXIT) {
             let _ = writeln!(
@@ -92,6 +125,6 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        self.print_uncollected_failures();
+        self.print_uncollected_failures(None);
     }
 }

@@ -7,7 +7,7 @@ use super::table::Table;
 use crate::backend::{FunctionId, FunctionInfo, ModuleId};
 use crate::check::Source;
 use crate::code::{Image, KernelCode};
-use crate::order::{Access, ResourceId};
+use crate::order::{ResourceId, Variables};
 
 /// What one device has loaded.
 #[derive(Default)]
@@ -38,7 +38,7 @@ pub(crate) struct Function {
     pub id: FunctionId,
     pub info: FunctionInfo,
     /// What each launch does to the module's variables, if it has any.
-    pub variables: Option<Access>,
+    pub variables: Option<Variables>,
     /// The timings from which a launch with host slices chooses its route.
     pub routes: Routes,
     pub image: &'static Image,

@@ -1,7 +1,7 @@
 //! `Context`: what all the handles to one device share.
 
 use std::fmt;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use super::limits::Limits;
@@ -21,6 +21,8 @@ pub(crate) struct Context {
     pub staging: StagingPool,
     pub pinned: PinnedRanges,
     pub checks: Checks,
+    /// Whether any claim may be open. It changes only while the tracker is locked.
+    pub(super) has_open_claims: AtomicBool,
     /// The first fault, which every later call repeats.
     pub(super) fault: OnceLock<Error>,
     tracker: Mutex<Tracker>,
@@ -41,6 +43,7 @@ impl Context {
             staging: StagingPool::new(backend.clone()),
             pinned: PinnedRanges::default(),
             checks: Checks::new(backend.clone()),
+            has_open_claims: AtomicBool::new(false),
             backend,
             fault: OnceLock::new(),
             tracker: Mutex::default(),

@@ -2,8 +2,12 @@
 
 use std::ffi::c_int;
 use std::sync::{Mutex, OnceLock};
+use std::time::{Duration, Instant};
 
 use super::handle::Device;
+
+/// How long the exit waits for a GPU's checked launches. They, or work behind them, may never end.
+const EXIT_WAIT: Duration = Duration::from_secs(3);
 
 /// The GPUs that are open. They stay open, because their modules hold the values of variables.
 pub(super) static GPUS: Mutex<Vec<Device>> = Mutex::new(Vec::new());
@@ -36,7 +40,7 @@ extern "C" fn finish_at_exit() {
             if is_sanitized || context.loaded.prints() {
                 let _ = context.wait_for_all().and_then(|()| gpu.wait_until_idle());
             }
-            context.print_uncollected_failures();
+            context.print_uncollected_failures(Some(Instant::now() + EXIT_WAIT));
             // The system takes this memory back anyway, but compute-sanitizer would report a leak.
             if is_sanitized {
                 context.staging.release();

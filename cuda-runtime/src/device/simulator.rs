@@ -119,7 +119,7 @@ extern "C" fn print_failures_at_exit() {
         if PROCESS.get() == Some(&std::process::id()) {
             let simulators = std::mem::take(&mut *lock(&SIMULATORS));
             for context in simulators.iter().filter_map(Weak::upgrade) {
-                context.print_uncollected_failures();
+                context.print_uncollected_failures(None);
             }
         }
     });

@@ -4,10 +4,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::backend::OptIn;
 use crate::check::Source;
-use crate::code::Kernel;
+use crate::code::{Facts, Kernel};
 use crate::context::{Context, Function, Routes};
 use crate::error::Result;
-use crate::order::Access;
+use crate::order::{Access, Variables};
 
 impl Kernel {
     #[inline]
@@ -34,13 +34,15 @@ impl Kernel {
             );
             return Err(self.module.failure(context, name, &problem, &fix));
         };
+        let Facts { may_use, may_write, .. } = *self.signature.facts;
         Ok(Function {
             id,
             info,
-            variables: self
-                .module
-                .writes_variables
-                .map(|writes| Access::whole(module.variables, writes)),
+            variables: self.module.writes_variables.map(|writes| Variables {
+                access: Access::whole(module.variables, writes),
+                may_use,
+                may_write,
+            }),
             routes: Routes::default(),
             image: module.image,
             code: self.signature.facts.code.iter().find(|it| Some(it.arch) == module.ptx_arch),

@@ -8,7 +8,7 @@ use crate::code::{Facts, Kernel, Module};
 use crate::device::Device;
 use crate::element::{DevicePtr, Element};
 use crate::error::{Error, Result};
-use crate::order::Access;
+use crate::order::{Access, Variables};
 use crate::staging;
 use crate::staging::DeviceRange;
 use crate::stream::{MemoryUse, UncapturedWork, WorkKind};
@@ -76,10 +76,14 @@ impl<T: Element> Global<T> {
         self.check_against_captures(device, "`read`", false)?;
         let mut value = MaybeUninit::<T>::zeroed();
         // SAFETY: the range is a whole `T`, and a download leaves a valid one.
-        unsafe {
-            staging::download_results(device, value.as_mut_ptr(), self.locate(device)?)?;
-            Ok(value.assume_init())
-        }
+        let value = unsafe {
+            staging::download(device, value.as_mut_ptr(), self.locate(device)?)?;
+            value.assume_init()
+        };
+        let context = device.context();
+        let variables = self.module.load(context, self.name)?.variables;
+        context.collect_failures_of_writers(Variables::one(variables, self.index))?;
+        Ok(value)
     }
 
     /// Sets the variable's value on `device` for later launches, like `cudaMemcpyToSymbol`.

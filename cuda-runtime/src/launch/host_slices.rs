@@ -19,6 +19,7 @@ use super::separate::Separate;
 use crate::check::Log;
 use crate::context::Route;
 use crate::error::Result;
+use crate::order::ThreadToken;
 
 /// Above this many bytes, overlapping the host's copies with the device's beats one packed copy.
 const PACKED_BYTES: usize = 1 << 20;
@@ -88,17 +89,18 @@ impl<'a> StagedSlices<'a> {
         own_log: Option<&Arc<Log>>,
     ) -> Result<()> {
         let stream = call.stream;
+        let claims = &stream.open_claims(Some(ThreadToken::current()));
         // SAFETY: the caller vouches for `args`.
         unsafe {
             match self.placement {
                 Placement::Packed(packed) => {
-                    packed.finish(args, || stream.collect_own_failures(own_log))
+                    packed.finish(args, || stream.collect_own_failures(claims, own_log))
                 }
                 Placement::Separate(separate) => {
                     // These downloads write the slices as they go, so the verdict must come first.
-                    if own_log.is_some() || stream.has_checks() {
+                    if own_log.is_some() || !claims.is_empty() {
                         stream.wait_until_idle()?;
-                        stream.collect_own_failures(own_log)?;
+                        stream.collect_own_failures(claims, own_log)?;
                     }
                     separate.finish(args)
                 }

@@ -114,7 +114,8 @@ pub(super) unsafe fn enqueue<const CHECKED: bool, const N: usize>(
     params: &mut [*const u8],
     hidden: &mut [u64],
 ) -> Result<()> {
-    let (stream, uses, variables) = (call.stream, uses.iter().copied(), call.function.variables);
+    let (stream, uses, variables) =
+        (call.stream, uses.iter().copied(), call.function.variables.as_slice());
     // SAFETY: the caller vouches for the kernel. Its buffers are this device's, and all in `uses`.
     unsafe {
         if CHECKED {

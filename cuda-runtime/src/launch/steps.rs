@@ -165,7 +165,7 @@ unsafe fn enqueue(
     }
     #[cfg(feature = "cudarc-0_19")]
     let slice_streams = super::cudarc::SliceStreams::before_launch(call, args)?;
-    let (uses, variables) = (args.iter().map(Arg::memory_use), call.function.variables);
+    let (uses, variables) = (args.iter().map(Arg::memory_use), call.function.variables.as_slice());
     // SAFETY: the buffers are all among `uses`, cudarc frees a slice on a stream that is made to
     // wait for the launch, and the caller vouches for the rest.
     unsafe {

@@ -39,7 +39,7 @@ pub(super) fn check(
 /// Fails if the launch, which runs at once, would make a graph wrong that this thread captures.
 #[cold]
 fn check_against_captures(call: &Call<'_>, args: &[Arg<'_>], has_host_slices: bool) -> Result<()> {
-    let written = call.function.variables.filter(|access| access.writes);
+    let written = call.function.variables.map(|it| it.access).filter(|access| access.writes);
     let buffers = args.iter().filter_map(|arg| Some(arg.memory_use()?.access));
     // No graph can hold a launch with host slices, so that one is not meant for the graph.
     let kind = if has_host_slices {

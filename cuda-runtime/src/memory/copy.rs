@@ -159,7 +159,7 @@ impl Stream {
         unsafe {
             self.enqueue_with(
                 [from.memory_use(false), to.memory_use(true)].into_iter(),
-                None,
+                &[],
                 &[],
                 || [command].into_iter().chain(zeroing).try_for_each(|step| self.submit(step, &[])),
             )

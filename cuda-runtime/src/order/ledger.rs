@@ -6,15 +6,15 @@
 
 use std::sync::Arc;
 
+use super::lineage::Lineage;
 use super::timeline::{OPEN_ENDED, Timeline};
-use super::writers::{Claim, Writers};
 
 /// From this many entries on, a resource's full list is compacted before it grows.
 const COMPACT_FROM: usize = 32;
 
 /// Identifies a resource in the ledger: an allocation, or all the variables of a module.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct ResourceId(usize);
+pub(crate) struct ResourceId(pub(super) usize);
 
 /// A read or a write of the bytes `start..end` of a resource.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -50,8 +50,7 @@ struct Entry {
 pub(crate) struct Ledger {
     /// For each `ResourceId`, the accesses that may be unfinished.
     resources: Vec<Vec<Entry>>,
-    /// For each `ResourceId`, the writes that may lead back to a failed check.
-    writers: Vec<Writers>,
+    pub lineage: Lineage,
     free_ids: Vec<ResourceId>,
 }
 
@@ -59,14 +58,14 @@ impl Ledger {
     pub fn add_resource(&mut self) -> ResourceId {
         self.free_ids.pop().unwrap_or_else(|| {
             self.resources.push(Vec::with_capacity(4));
-            self.writers.push(Writers::new());
+            self.lineage.add_resource();
             ResourceId(self.resources.len() - 1)
         })
     }
 
     pub fn remove_resource(&mut self, resource: ResourceId) {
         self.resources[resource.0].clear();
-        self.writers[resource.0].clear();
+        self.lineage.clear_resource(resource);
         self.free_ids.push(resource);
     }
 
@@ -81,9 +80,6 @@ impl Ledger {
         ticket: u64,
         depend: &mut dyn FnMut(&Arc<Timeline>, u64),
     ) {
-        if access.writes && timeline.has_checks() {
-            self.add_writer(access, timeline, ticket);
-        }
         let entries = &mut self.resources[access.resource.0];
         match entries.last_mut() {
             // The same access again on the same stream. The last entry is the newest, so that
@@ -97,16 +93,6 @@ impl Ledger {
             }
             _ => append(entries, Entry { access, timeline: timeline.clone(), ticket }, depend),
         }
-    }
-
-    #[inline(never)]
-    fn add_writer(&mut self, access: Access, timeline: &Arc<Timeline>, ticket: u64) {
-        self.writers[access.resource.0].add(access.start..access.end, timeline, ticket);
-    }
-
-    /// The work whose failed checks a download of these bytes must return.
-    pub fn writers(&self, access: Access) -> Vec<Claim> {
-        self.writers[access.resource.0].claims(access.start..access.end)
     }
 
     /// The unfinished work that must end before the host may make this access.

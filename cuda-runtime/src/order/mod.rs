@@ -7,13 +7,15 @@
 //! with them. Its stream then waits for an event after each of those tickets.
 //! `Stream::enqueue_with` does this for every operation.
 
+mod claims;
 mod in_flight;
 mod ledger;
+mod lineage;
 mod timeline;
 mod tracker;
-mod writers;
 
+pub(crate) use claims::{Claim, ThreadToken};
 pub(crate) use ledger::{Access, ResourceId};
+pub(crate) use lineage::{Flow, Inherited, Variables};
 pub(crate) use timeline::Timeline;
 pub(crate) use tracker::Tracker;
-pub(crate) use writers::{Claim, ThreadToken};

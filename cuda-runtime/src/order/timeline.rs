@@ -5,10 +5,10 @@
 //! none.
 
 use std::collections::VecDeque;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::backend::{Backend, Command, EventId, Object, Outcome, StreamId};
 use crate::lock::lock;
@@ -27,8 +27,8 @@ pub(crate) struct Timeline {
     submitted: AtomicU64,
     /// Every ticket up to this one is known to have finished.
     completed: AtomicU64,
-    /// Whether the stream has had a checked launch whose failure a later call has to collect.
-    has_checks: AtomicBool,
+    /// The ticket of the latest checked launch whose failure a later call has to collect.
+    last_checked: AtomicU64,
     /// Every ticket up to this one has finished, and has left no failed check to collect.
     settled: AtomicU64,
     events: Mutex<Events>,
@@ -59,7 +59,7 @@ impl Timeline {
             backend,
             submitted: AtomicU64::new(0),
             completed: AtomicU64::new(0),
-            has_checks: AtomicBool::new(false),
+            last_checked: AtomicU64::new(0),
             settled: AtomicU64::new(0),
             events: Mutex::new(events),
         }
@@ -87,16 +87,23 @@ impl Timeline {
         self.completed.fetch_max(ticket, Release);
     }
 
+    /// Whether a launch on this stream may have a failed check left to collect.
     #[inline]
     pub fn has_checks(&self) -> bool {
-        self.has_checks.load(Relaxed)
+        !self.is_settled(self.last_checked())
     }
 
-    /// Call this before the ticket of a checked launch is submitted, which publishes it.
-    pub fn mark_checked(&self) {
-        self.has_checks.store(true, Relaxed);
+    #[inline]
+    pub fn last_checked(&self) -> u64 {
+        self.last_checked.load(Relaxed)
     }
 
+    #[inline]
+    pub(super) fn mark_checked(&self, ticket: u64) {
+        self.last_checked.store(ticket, Relaxed);
+    }
+
+    #[inline]
     pub fn is_settled(&self, ticket: u64) -> bool {
         self.settled.load(Relaxed) >= ticket
     }
@@ -173,6 +180,28 @@ impl Timeline {
                 lock(&self.events).stream.map_or(Ok(()), |stream| self.backend.synchronize(stream))
             }
         }
+    }
+
+    /// As `wait`, but it gives up at `deadline` or at an error.
+    pub fn wait_until(&self, ticket: u64, deadline: Instant) {
+        let Ok(Some(Checkpoint { event, .. })) = self.checkpoint(ticket) else { return };
+        while matches!(self.backend.is_event_complete(event), Ok(false))
+            && Instant::now() < deadline
+        {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+
+    /// Asks, without blocking, whether `ticket` has finished. Only a checkpoint after it can tell.
+    pub fn poll_ticket(&self, ticket: u64) -> bool {
+        if !self.is_complete(ticket)
+            && let Ok(events) = self.events.try_lock()
+            && let Some(next) = events.checkpoints.iter().find(|it| it.ticket >= ticket)
+            && matches!(self.backend.is_event_complete(next.event), Ok(true))
+        {
+            self.mark_complete(next.ticket);
+        }
+        self.is_complete(ticket)
     }
 
     /// Asks, without blocking, whether the latest checkpoint has completed. Returns whether the

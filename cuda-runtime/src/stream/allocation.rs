@@ -85,7 +85,8 @@ impl Drop for Allocation {
     }
 }
 
-/// An access, and the allocation that a graph must keep alive for it.
+/// An access, and the allocation that a graph must keep alive for it. A free and an access to a
+/// module's variables have no `owner`.
 #[derive(Clone, Copy)]
 pub(crate) struct MemoryUse<'a> {
     pub access: Access,

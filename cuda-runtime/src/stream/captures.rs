@@ -93,6 +93,6 @@ impl Stream {
 
     /// Tells the capture of this stream, if it has one, about a launch on it.
     pub(crate) fn report_kernel(&self, kernel: &'static Kernel) {
-        self.update_conflict_check(|conflicts| conflicts.add_kernel(kernel));
+        self.update_recording(|recording| recording.conflicts.add_kernel(kernel));
     }
 }

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::allocation::MemoryUse;
-use super::enqueue::capture_has_ended;
+use super::enqueue::{Operation, capture_has_ended};
 use super::handle::{Stream, SubmitState};
 use crate::check::{FailedLaunch, Header, Log, Role, Tags};
 use crate::error::{LaunchSite, Result};
 use crate::lock::lock;
-use crate::order::{Access, Claim, ThreadToken};
+use crate::order::{Claim, Flow, ThreadToken, Variables};
 
 /// What a stream needs to know about a checked launch.
 #[derive(Clone, Copy)]
@@ -30,8 +30,8 @@ impl Stream {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) unsafe fn enqueue_checked<'a>(
         &self,
-        uses: impl Iterator<Item = Option<MemoryUse<'a>>>,
-        variables: Option<Access>,
+        uses: impl Iterator<Item = Option<MemoryUse<'a>>> + Clone,
+        variables: &[Variables],
         launch: CheckedLaunch<'_>,
         submit: impl FnOnce(Header) -> Result<()>,
     ) -> Result<()> {
@@ -42,22 +42,24 @@ impl Stream {
             None => self.attach_log(submit_state)?,
         };
         let (ticket, thread) = (self.0.timeline.submitted() + 1, ThreadToken::current());
+        log.note_launcher(thread, &self.0.timeline);
         let header =
             log.next_header(Tags { ticket, thread, kernel, location: Some(site.location) });
-        let reset = is_cooperative.then(|| log.reset_grid_sync());
+        // A failed launch may have left the counter of a grid-wide sync halfway.
+        let to_reset = (is_cooperative || log.needs_reset()).then(|| log.clone());
+        // A launch with a log of its own collects its failure itself.
+        let flow = if own_log.is_some() { Flow::Derived } else { Flow::Checked };
         // SAFETY: the caller vouches for the launch. Only this stream's work uses the log, which
         // goes to no other user until that work is done.
         unsafe {
             self.enqueue_locked(
                 submit_state,
-                uses,
-                variables,
-                &[site],
+                Operation { uses, variables, sites: &[site], flow },
                 || Ok(()),
                 #[inline(always)]
                 || {
-                    if let Some(reset) = reset {
-                        self.submit(reset, &[])?;
+                    if let Some(log) = to_reset {
+                        log.reset(|command| self.submit(command, &[]))?;
                     }
                     submit(header)
                 },
@@ -68,19 +70,11 @@ impl Stream {
     /// Gives the stream a log, at its first checked launch. That of a capture goes to its graph.
     #[cold]
     fn attach_log<'s>(&self, submit_state: &'s mut SubmitState) -> Result<&'s Arc<Log>> {
-        let (context, timeline) = (self.context(), &self.0.timeline);
-        if !self.is_capturing() {
-            let log = context.lease_log(timeline, Role::Stream)?;
-            timeline.mark_checked();
-            return Ok(submit_state.log.insert(log));
-        }
-        if submit_state.recording.is_none() {
+        if self.is_capturing() && submit_state.recording.is_none() {
             return Err(capture_has_ended());
         }
-        let log = context.lease_log(timeline, Role::Capture)?;
-        // SAFETY: the stream is locked, and only collects the command for a graph that keeps the log.
-        unsafe { self.submit(log.reset_status(), &[]) }?;
-        Ok(submit_state.log.insert(log))
+        let role = if self.is_capturing() { Role::Capture } else { Role::Stream };
+        Ok(submit_state.log.insert(self.context().lease_log(&self.0.timeline, role)?))
     }
 
     /// A log for one launch with host slices, so that no other launch can fill it and no other
@@ -89,18 +83,35 @@ impl Stream {
         self.context().lease_log(&self.0.timeline, Role::Launch)
     }
 
-    /// Whether work on this stream may have left a failure to collect.
+    /// The claims of a wait for this stream's work so far: for that of one thread, or of all.
     #[inline]
-    pub(crate) fn has_checks(&self) -> bool {
-        self.0.timeline.has_checks()
+    pub(crate) fn open_claims(&self, thread: Option<ThreadToken>) -> Vec<Claim> {
+        if !self.context().has_open_claims() {
+            return Vec::new();
+        }
+        let (submit_state, timeline) = (lock(&self.0.submit_state), &self.0.timeline);
+        let own = || Claim { timeline: timeline.clone(), thread, ticket: timeline.last_checked() };
+        let mut claims = submit_state.inherited.of(thread);
+        claims.extend(timeline.has_checks().then(own));
+        claims
+    }
+
+    /// Passes the claims of work that this stream was made to wait for on to its later waits and writes.
+    pub(super) fn inherit(&self, claims: &[Claim]) {
+        for claim in claims.iter().filter(|claim| claim.is_open()) {
+            lock(&self.0.submit_state).inherited.add(ThreadToken::current(), claim);
+        }
     }
 
     /// For a launch with host slices that has waited for the stream: fails if a check has failed in
-    /// it, or in earlier work of this thread on this stream.
-    pub(crate) fn collect_own_failures(&self, own_log: Option<&Arc<Log>>) -> Result<()> {
-        let (context, thread) = (self.context(), Some(ThreadToken::current()));
-        let claim = || Claim { timeline: self.0.timeline.clone(), thread, ticket: u64::MAX };
-        let earlier = self.has_checks().then(|| context.checks.take(&[claim()])).flatten();
+    /// it, or in the claimed work before it.
+    pub(crate) fn collect_own_failures(
+        &self,
+        claims: &[Claim],
+        own_log: Option<&Arc<Log>>,
+    ) -> Result<()> {
+        let context = self.context();
+        let earlier = context.take_failures(claims);
         let own = own_log.and_then(|log| context.checks.take_own(log));
         context.fail_with(earlier.into_iter().chain(own).reduce(FailedLaunch::followed_by))
     }

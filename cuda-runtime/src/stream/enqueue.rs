@@ -7,7 +7,15 @@ use super::handle::{Stream, StreamState, SubmitState, WAIT_CACHE_SLOTS};
 use crate::backend::{Command, Outcome};
 use crate::error::{Error, LaunchSite, Result};
 use crate::lock::lock;
-use crate::order::{Access, Timeline};
+use crate::order::{Flow, Timeline, Variables};
+
+/// What the device records about an operation.
+pub(super) struct Operation<'a, Uses> {
+    pub uses: Uses,
+    pub variables: &'a [Variables],
+    pub sites: &'a [LaunchSite],
+    pub flow: Flow,
+}
 
 /// Publishes a ticket however its operation ends, because other threads may be waiting for it.
 struct SubmitGuard<'a> {
@@ -23,7 +31,8 @@ impl Drop for SubmitGuard<'_> {
 }
 
 impl Stream {
-    /// Enqueues the commands as one operation. `sites` are the launches among them.
+    /// Enqueues the commands as one operation. `sites` are the launches among them. The operation
+    /// is `Flow::Independent`.
     ///
     /// # Safety
     ///
@@ -31,14 +40,16 @@ impl Stream {
     /// an allocation outlives its uses. All of `uses` belong to this stream's device.
     pub(crate) unsafe fn enqueue<'a>(
         &self,
-        uses: impl IntoIterator<Item = MemoryUse<'a>>,
+        uses: impl IntoIterator<Item = MemoryUse<'a>, IntoIter: Clone>,
         sites: &[LaunchSite],
         commands: &[Command<'_>],
     ) -> Result<()> {
+        let (submit_state, uses) = (&mut *self.lock_for_submit()?, uses.into_iter().map(Some));
+        let operation = Operation { uses, variables: &[], sites, flow: Flow::Independent };
         // SAFETY: the caller vouches for the commands and their uses.
         unsafe {
             let submit = || commands.iter().try_for_each(|&command| self.submit(command, sites));
-            self.enqueue_with(uses.into_iter().map(Some), None, sites, submit)
+            self.enqueue_locked(submit_state, operation, || Ok(()), submit)
         }
     }
 
@@ -51,8 +62,8 @@ impl Stream {
             .map_err(|failure| self.context().error_from_launch(failure, sites))
     }
 
-    /// Enqueues one operation, whose commands `submit` gives to the backend. `variables` is its
-    /// access to a module's variables.
+    /// Enqueues one operation, whose commands `submit` gives to the backend. It is
+    /// `Flow::Derived`.
     ///
     /// The operation takes the next ticket and adds its accesses to the ledger. The stream is made
     /// to wait for the conflicting work on other streams, and then `submit` runs. On a capture's
@@ -64,14 +75,15 @@ impl Stream {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) unsafe fn enqueue_with<'a>(
         &self,
-        uses: impl Iterator<Item = Option<MemoryUse<'a>>>,
-        variables: Option<Access>,
+        uses: impl Iterator<Item = Option<MemoryUse<'a>>> + Clone,
+        variables: &[Variables],
         sites: &[LaunchSite],
         submit: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
         let submit_state = &mut *self.lock_for_submit()?;
+        let operation = Operation { uses, variables, sites, flow: Flow::Derived };
         // SAFETY: the contract is the same.
-        unsafe { self.enqueue_locked(submit_state, uses, variables, sites, || Ok(()), submit) }
+        unsafe { self.enqueue_locked(submit_state, operation, || Ok(()), submit) }
     }
 
     /// Locks the stream, if it can take work. Until the lock is released, the next ticket is the one
@@ -97,17 +109,15 @@ impl Stream {
     pub(super) unsafe fn enqueue_locked<'a>(
         &self,
         submit_state: &mut SubmitState,
-        uses: impl Iterator<Item = Option<MemoryUse<'a>>>,
-        variables: Option<Access>,
-        sites: &[LaunchSite],
+        operation: Operation<'_, impl Iterator<Item = Option<MemoryUse<'a>>> + Clone>,
         admit: impl FnOnce() -> Result<()>,
         submit: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
         let StreamState { context, timeline, parent, .. } = &*self.0;
+        let Operation { uses, variables, sites, flow } = operation;
         if parent.is_some() {
             self.join_capture();
-            let variables = variables.map(|access| MemoryUse { access, owner: None });
-            return add_to_graph(submit_state, uses.flatten().chain(variables), sites, submit);
+            return add_to_graph(submit_state, uses.flatten(), variables, sites, submit);
         }
 
         let ticket = timeline.submitted() + 1;
@@ -124,14 +134,23 @@ impl Stream {
                     submit_state.waits.push((other.clone(), needed));
                 }
             };
-            for used in uses {
+            for used in uses.clone() {
                 let Some(MemoryUse { access, owner }) = used else { continue };
                 in_pipeline |=
                     owner.is_some_and(|allocation| allocation.mark_device_access(access.writes));
                 tracker.ledger.add_access(access, timeline, ticket, &mut depend);
             }
-            if let Some(access) = variables {
+            for &Variables { access, .. } in variables {
                 tracker.ledger.add_access(access, timeline, ticket, &mut depend);
+            }
+            if flow == Flow::Checked {
+                context.add_checked(tracker, timeline, ticket);
+            }
+            if context.has_open_claims() {
+                let accesses = uses.flatten().filter_map(|it| it.owner.and(Some(it.access)));
+                let (lineage, inherited) =
+                    (&mut tracker.ledger.lineage, &mut submit_state.inherited);
+                lineage.add_operation(flow, accesses, variables, timeline, inherited);
             }
             for &site in sites {
                 tracker.in_flight.add(site, timeline, ticket);
@@ -181,7 +200,7 @@ impl Stream {
     /// Enqueues only the waits that `used` needs, and adds it to the ledger.
     pub(crate) fn enqueue_waits(&self, used: MemoryUse<'_>) -> Result<()> {
         // SAFETY: there is no command.
-        unsafe { self.enqueue([used], &[], &[]) }
+        unsafe { self.enqueue_with([Some(used)].into_iter(), &[], &[], || Ok(())) }
     }
 }
 
@@ -205,10 +224,11 @@ impl Stream {
 fn add_to_graph<'a>(
     submit_state: &mut SubmitState,
     uses: impl Iterator<Item = MemoryUse<'a>>,
+    variables: &[Variables],
     sites: &[LaunchSite],
     submit: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
-    submit_state.recording.as_mut().ok_or_else(capture_has_ended)?.add(uses, sites);
+    submit_state.recording.as_mut().ok_or_else(capture_has_ended)?.add(uses, variables, sites);
     submit()
 }
 

@@ -31,6 +31,8 @@ pub struct Event {
     timeline: Arc<Timeline>,
     /// The event comes after this ticket.
     ticket: u64,
+    /// The work whose failed checks a wait for the event returns.
+    claims: Vec<Claim>,
 }
 
 impl Stream {
@@ -44,7 +46,8 @@ impl Stream {
     /// the [common errors](crate::Error#common-errors).
     pub fn record(&self) -> Result<Event> {
         self.refuse_in_capture("`record`")?;
-        let event = self.new_event(true)?;
+        let mut event = self.new_event(true)?;
+        event.claims = self.open_claims(None);
         // SAFETY: the command names no memory.
         unsafe { self.enqueue_untracked(&[Command::Record(event.id)]) }?;
         Ok(event)
@@ -82,17 +85,21 @@ impl Stream {
         let (own, other) = (self.context(), &event.context);
         if Arc::ptr_eq(own, other) || (own.gpu().is_some() && other.gpu().is_some()) {
             // SAFETY: the command names no memory, and the driver shares events between GPUs.
-            unsafe { self.enqueue_untracked(&[Command::Wait(event.id)]) }
+            unsafe { self.enqueue_untracked(&[Command::Wait(event.id)]) }?;
         } else {
-            event.wait()
+            event.wait()?;
         }
+        if Arc::ptr_eq(own, other) {
+            self.inherit(&event.claims);
+        }
+        Ok(())
     }
 
     /// An event that has yet to be recorded on this stream.
     pub(crate) fn new_event(&self, timed: bool) -> Result<Event> {
         let (context, timeline) = (self.context().clone(), self.0.timeline.clone());
         let id = context.call(|backend| backend.create_event(timed))?;
-        Ok(Event { context, id, ticket: timeline.submitted(), timeline })
+        Ok(Event { context, id, ticket: timeline.submitted(), timeline, claims: Vec::new() })
     }
 }
 
@@ -106,17 +113,7 @@ impl Event {
     /// [common errors](crate::Error#common-errors).
     pub fn synchronize(&self) -> Result<()> {
         self.wait()?;
-        self.collect_failures([self])
-    }
-
-    /// Fails if a check has failed before one of the events, which have been reached.
-    fn collect_failures<const N: usize>(&self, events: [&Event; N]) -> Result<()> {
-        if !events.iter().any(|event| event.timeline.has_checks()) {
-            return Ok(());
-        }
-        let claim =
-            |it: &Event| Claim { timeline: it.timeline.clone(), thread: None, ticket: it.ticket };
-        self.context.collect_failures(&events.map(claim))
+        self.context.collect_failures(&self.claims)
     }
 
     fn wait(&self) -> Result<()> {
@@ -138,7 +135,7 @@ impl Event {
         self.context.require_same_device(&earlier.context, || "the earlier event".into())?;
         earlier.wait()?;
         self.wait()?;
-        self.collect_failures([earlier, self])?;
+        self.context.collect_failures(&[&earlier.claims[..], &self.claims].concat())?;
         self.context.call(|backend| backend.elapsed(earlier.id, self.id))
     }
 

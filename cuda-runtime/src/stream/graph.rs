@@ -130,6 +130,12 @@ impl Stream {
 
 impl Drop for Graph {
     fn drop(&mut self) {
+        if let Some(log) = &self.log
+            && let Some((timeline, ticket)) = self.context.checks.last_replay(log)
+        {
+            // This event tells when the log can go to another graph, even if nobody ever waits.
+            let _ = timeline.checkpoint(ticket);
+        }
         // SAFETY: this is its only owner, and replays in flight still finish.
         unsafe { self.context.backend.destroy(Object::Graph(*lock(&self.id))) };
     }

@@ -4,14 +4,13 @@ use std::ffi::c_void;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
-use super::conflict::ConflictCheck;
 use super::recording::{Hazard, Recording};
 use crate::backend::{Object, StreamId};
 use crate::check::Log;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::lock::lock;
-use crate::order::{Claim, Timeline};
+use crate::order::{Inherited, Timeline};
 
 /// How many other streams a stream remembers having waited for. Forgetting only repeats a wait.
 pub(super) const WAIT_CACHE_SLOTS: usize = 32;
@@ -67,6 +66,8 @@ pub(super) struct SubmitState {
     pub loans: usize,
     /// Where the checked launches report, from the first of them on.
     pub log: Option<Arc<Log>>,
+    /// The claims to work of other streams and threads whose results this stream has used.
+    pub inherited: Inherited,
 }
 
 impl SubmitState {
@@ -77,6 +78,7 @@ impl SubmitState {
             recording: None,
             loans: 0,
             log: None,
+            inherited: Inherited::default(),
         }
     }
 }
@@ -115,20 +117,16 @@ impl Stream {
     ///
     /// # Errors
     ///
-    /// - [`Error::CheckFailed`] if a checked launch on this stream has failed, and no other call has
-    ///   returned that error.
+    /// - [`Error::CheckFailed`] if a checked launch has failed that is on this stream or whose
+    ///   results this stream has used, and no other call has returned that error.
     /// - [`Error::Fault`] if a kernel has failed, which its launch on a GPU may have returned too
     ///   early to report.
     /// - [`Error::Capture`] on the stream of a [capture](Self::capture).
     /// - The other [common errors](crate::Error#common-errors).
     pub fn synchronize(&self) -> Result<()> {
-        let ticket = self.0.timeline.submitted();
+        let claims = self.open_claims(None);
         self.wait_until_idle()?;
-        if !self.has_checks() {
-            return Ok(());
-        }
-        let timeline = self.0.timeline.clone();
-        self.context().collect_failures(&[Claim { timeline, thread: None, ticket }])
+        self.context().collect_failures(&claims)
     }
 
     /// As `synchronize`, but it leaves failed checks to the calls that they are meant for.
@@ -145,7 +143,7 @@ impl Stream {
     /// Work that another library enqueues through this handle runs in order with the rest of this
     /// stream's work. The runtime does not order it against work on other streams.
     pub fn as_raw(&self) -> Option<*mut c_void> {
-        self.update_conflict_check(|conflicts| conflicts.has_work = true);
+        self.update_recording(|recording| recording.conflicts.has_work = true);
         self.report_hazard(Hazard::RawStream);
         self.context().gpu().map(|_| std::ptr::with_exposed_provenance_mut(self.id().0))
     }
@@ -173,21 +171,17 @@ impl Stream {
         self.0.parent.is_some()
     }
 
-    pub(super) fn update_conflict_check(&self, change: impl FnOnce(&mut ConflictCheck)) {
+    pub(super) fn update_recording(&self, change: impl FnOnce(&mut Recording)) {
         if self.is_capturing()
             && let Some(recording) = &mut lock(&self.0.submit_state).recording
         {
-            change(&mut recording.conflicts);
+            change(recording);
         }
     }
 
     /// Tells the capture of this stream, if it has one, why its graph will not be safe to run.
     pub(crate) fn report_hazard(&self, hazard: Hazard) {
-        if self.is_capturing()
-            && let Some(recording) = &mut lock(&self.0.submit_state).recording
-        {
-            recording.hazard.get_or_insert(hazard);
-        }
+        self.update_recording(|recording| recording.hazard = recording.hazard.or(Some(hazard)));
     }
 
     pub(crate) fn refuse_in_capture(&self, call: &'static str) -> Result<()> {

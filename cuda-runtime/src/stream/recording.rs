@@ -7,12 +7,14 @@ use std::sync::Arc;
 use super::allocation::{Allocation, Backing, MemoryUse};
 use super::conflict::ConflictCheck;
 use crate::error::LaunchSite;
-use crate::order::Access;
+use crate::order::{Access, Variables};
 
 /// What the work in a graph touches.
 #[derive(Default)]
 pub(super) struct Recording {
     pub uses: HashMap<Access, Option<Arc<Allocation>>>,
+    /// Their accesses are among `uses` too.
+    pub variables: Vec<Variables>,
     pub sites: Vec<LaunchSite>,
     pub conflicts: ConflictCheck,
     /// The first reason why only the `unsafe` `Stream::replay` may run the graph.
@@ -69,9 +71,15 @@ impl fmt::Display for Hazard {
 
 impl Recording {
     #[cold]
-    pub fn add<'a>(&mut self, uses: impl IntoIterator<Item = MemoryUse<'a>>, sites: &[LaunchSite]) {
+    pub fn add<'a>(
+        &mut self,
+        uses: impl Iterator<Item = MemoryUse<'a>>,
+        variables: &[Variables],
+        sites: &[LaunchSite],
+    ) {
         self.conflicts.has_work = true;
-        for MemoryUse { access, owner } in uses {
+        let of_variables = variables.iter().map(|it| MemoryUse { access: it.access, owner: None });
+        for MemoryUse { access, owner } in uses.chain(of_variables) {
             self.hazard = self.hazard.or(match owner.map(|allocation| &allocation.backing) {
                 Some(Backing::Pinned(_)) => Some(Hazard::Pinned),
                 Some(Backing::Borrowed(_)) => Some(Hazard::Borrowed),
@@ -82,10 +90,15 @@ impl Recording {
                 owner.cloned()
             });
         }
-        for site in sites {
-            if !self.sites.contains(site) {
-                self.sites.push(*site);
-            }
+        add_new(&mut self.variables, variables);
+        add_new(&mut self.sites, sites);
+    }
+}
+
+fn add_new<T: Copy + PartialEq>(known: &mut Vec<T>, items: &[T]) {
+    for item in items {
+        if !known.contains(item) {
+            known.push(*item);
         }
     }
 }

@@ -5,12 +5,14 @@ use std::sync::atomic::Ordering;
 use super::allocation::MemoryUse;
 use super::captures::is_in_capture;
 use super::conflict::{UncapturedWork, WorkKind};
+use super::enqueue::Operation;
 use super::graph::Graph;
 use super::handle::Stream;
 use super::recording::{Hazard, Recording};
 use crate::backend::Command;
 use crate::error::{Error, Result};
 use crate::lock::lock;
+use crate::order::Flow;
 
 impl Stream {
     /// Enqueues all the work of `graph`, in order with other work on the graph's buffers.
@@ -104,7 +106,7 @@ impl Stream {
         let (context, timeline) = (self.context(), &self.0.timeline);
         self.refuse_in_capture(call)?;
         context.require_same_device(&graph.context, || "the graph".into())?;
-        let Recording { uses, sites, .. } = &graph.recording;
+        let Recording { uses, variables, sites, .. } = &graph.recording;
         if is_in_capture() {
             let accesses = &Vec::from_iter(uses.keys().copied());
             let kind = if sites.is_empty() {
@@ -122,16 +124,17 @@ impl Stream {
         }
         let submit_state = &mut *self.lock_for_submit()?;
         if let Some(log) = &graph.log {
-            timeline.mark_checked();
             context.checks.begin_replay(log, timeline, timeline.submitted() + 1);
         }
         let uses =
             uses.iter().map(|(&access, owner)| Some(MemoryUse { access, owner: owner.as_ref() }));
+        let flow = if graph.log.is_some() { Flow::Checked } else { Flow::Derived };
+        let operation = Operation { uses, variables, sites, flow };
         // SAFETY: the graph holds its allocations, its log goes to no other user until this ticket is
         // done, and the caller vouches for the rest.
         unsafe {
             let submit = || self.submit(Command::Replay(*id), sites);
-            self.enqueue_locked(submit_state, uses, None, sites, admit, submit)
+            self.enqueue_locked(submit_state, operation, admit, submit)
         }
     }
 }

@@ -4,8 +4,9 @@ use cuda_runtime::__private::{
     Arg, Argument, CheckTable, Facts, Image, KernelCode, Module, Param, Signature, kernel,
     launch_checked, pointer,
 };
-use cuda_runtime::{CheckKind, Device, Error, In, InOut, Kernel, Launch, Result};
+use cuda_runtime::{CheckKind, Device, Error, In, InOut, Kernel, Launch, Out, Result};
 
+use crate::copy;
 use crate::harness::{call_fake, calls, count, stderr_with_fake, with_fake};
 
 static TABLE: CheckTable =
@@ -59,6 +60,35 @@ fn a_checked_launch_is_one_call_and_so_is_the_wait_that_finds_its_failure() {
         );
         assert_eq!(message, expected);
         assert_eq!(x.to_vec()?, [0, 0, 0, 1]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_first_checked_launch_waits_for_nothing() {
+    with_fake(&[], || {
+        let device = Device::gpu(0)?;
+        let mut x = device.zeros(1)?;
+        let made = calls(|| put(device.launch(1, 1), &mut x, 0))?;
+        let may_wait = |name: &String| name.contains("Synchronize") || name.contains("Pool");
+        assert!(!made.iter().any(may_wait), "{made:?}");
+        assert_eq!(made[made.len() - 2..], ["cuMemsetD8Async", "cuLaunchKernel"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn other_work_pays_nothing_once_the_checked_launches_are_settled() {
+    with_fake(&[], || {
+        let device = Device::gpu(0)?;
+        let (mut x, mut large) = (device.zeros(1)?, vec![0; 8 << 20]);
+        let mut waits = || -> Result<_> {
+            let made = calls(|| copy::<u8>(device.launch(1, 1), Out(&mut large), In(&[1]), 1))?;
+            Ok(count(&made, "cuStreamSynchronize"))
+        };
+        let usual = waits()?;
+        put(device.launch(1, 1), &mut x, 0)?;
+        assert_eq!([waits()?, waits()?], [usual + 1, usual]);
         Ok(())
     });
 }
@@ -143,6 +173,15 @@ fn a_failure_that_nobody_collects_is_printed_at_exit() {
         let printed = ["`x[4]`", "`x[5]`", "`x[6]`"].map(|it| stderr.matches(it).count());
         assert_eq!(printed, [0, 1, 1], "{stderr}");
     }
+}
+
+#[test]
+fn work_that_never_ends_does_not_hold_up_the_exit() {
+    let stderr = stderr_with_fake(&[("FAKE_STUCK", "1")], || {
+        let device = Device::gpu(0)?;
+        put(device.launch(1, 1), &mut device.zeros(1)?, 4)
+    });
+    assert!(stderr.is_none_or(|stderr| stderr.contains("`x[4]`")));
 }
 
 #[test]

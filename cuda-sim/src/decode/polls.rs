@@ -7,11 +7,16 @@
 use super::registers::{registers_in, results_and_inputs};
 use cuda_ptx::__private::{Function, Instruction, Modifier, Opcode, Semantics};
 
-/// The guards of the function's volatile loads, and the registers behind them, as far as those are
+/// The name of a checked kernel's last parameter.
+const HIDDEN_PARAMETER: &str = "__checked_launch";
+
+/// The guards of a checked kernel's volatile loads, and the registers behind them, as far as those are
 /// computed only from constants and serve nothing else.
 pub(super) fn counters(function: &Function<'_>) -> Vec<u32> {
     let polls = || function.instructions().filter_map(|(_, instruction)| poll_guard(instruction));
-    if polls().next().is_none() {
+    let is_checked =
+        function.params.last().is_some_and(|&it| function.variables[it].name == HIDDEN_PARAMETER);
+    if !is_checked || polls().next().is_none() {
         return Vec::new();
     }
     let mut is_guard = vec![false; function.register_count() as usize];

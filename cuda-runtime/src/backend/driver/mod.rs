@@ -175,6 +175,10 @@ impl Backend for DriverBackend {
         self.with_context(|api| self.pool.allocate(api, raw(stream.0), bytes))
     }
 
+    fn allocate_unordered(&self, bytes: usize) -> Outcome<u64> {
+        self.with_context(|api| self.pool.allocate_unpooled(api, bytes))
+    }
+
     fn release_cache(&self) {
         let _ = self.with_context(|api| self.pool.trim(api));
     }

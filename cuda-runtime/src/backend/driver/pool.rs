@@ -65,6 +65,10 @@ impl Pool {
                 outcome => return outcome.inspect(|_| self.update_usage(api, |live| live + bytes)),
             }
         }
+        self.allocate_unpooled(api, bytes)
+    }
+
+    pub(super) fn allocate_unpooled(&self, api: &Api, bytes: usize) -> Outcome<u64> {
         // SAFETY: the pointer is to a local.
         let address = output(|address| unsafe { api.cuMemAlloc_v2(address, bytes) })?;
         lock(&self.unpooled).insert(address);
@@ -73,7 +77,7 @@ impl Pool {
 
     /// # Safety
     ///
-    /// The allocation is from `allocate`, and nothing uses it after the work that `stream` now has.
+    /// The allocation is from this `Pool`, and nothing uses it after the work that `stream` now has.
     pub(super) unsafe fn free(
         &self,
         api: &Api,

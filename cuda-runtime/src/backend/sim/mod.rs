@@ -170,6 +170,10 @@ impl Backend for SimBackend {
     }
 
     fn allocate(&self, _stream: StreamId, bytes: usize) -> Outcome<u64> {
+        self.allocate_unordered(bytes)
+    }
+
+    fn allocate_unordered(&self, bytes: usize) -> Outcome<u64> {
         self.machine.alloc(bytes as u64).map_err(failure)
     }
 

@@ -118,7 +118,11 @@ impl Backend for LoggingBackend {
         Ok(self.description.total_memory)
     }
 
-    fn allocate(&self, _: StreamId, _: usize) -> Outcome<u64> {
+    fn allocate(&self, _: StreamId, bytes: usize) -> Outcome<u64> {
+        self.allocate_unordered(bytes)
+    }
+
+    fn allocate_unordered(&self, _: usize) -> Outcome<u64> {
         Ok((self.new_id() * ALIGNMENT) as u64)
     }
 

@@ -218,7 +218,7 @@ impl<const SHORT_PATH: bool> Program<SHORT_PATH> {
                 let conflicts = tracker.ledger.unfinished_conflicts(access).into_iter();
                 tickets
                     .push(Vec::from_iter(conflicts.map(|(on, ticket)| (ticket, on.submitted()))));
-                let writers = tracker.ledger.writers(access).into_iter();
+                let writers = tracker.ledger.lineage.writers(access).into_iter();
                 tickets
                     .push(Vec::from_iter(writers.map(|it| (it.ticket, it.timeline.submitted()))));
             }

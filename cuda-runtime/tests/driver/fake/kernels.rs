@@ -75,12 +75,12 @@ unsafe fn put(x: u64, index: u64, hidden: &[u64; 9]) {
         }
         status[0] = id;
         let Log(counters, records) = &mut *resolve(log, size_of::<Log>()).cast::<Log>();
-        let [written, read, lost, _] = counters;
+        let [written, read, lost, last_lost] = counters;
         if *written - *read < 64 {
-            records[*written as usize % 64] = [0, offset, readable, writable, 0, 0, 0, a, b, c, d, 0];
+            records[*written as usize % 64] = [0, offset, readable, writable, 0, 0, 0, a, b, c, d, *lost];
             *written += 1;
         } else {
-            *lost += 1;
+            (*lost, *last_lost) = (*lost + 1, a);
         }
     }
 }

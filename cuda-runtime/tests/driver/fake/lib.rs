@@ -25,6 +25,7 @@ use std::ffi::c_char;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 const INVALID_VALUE: u32 = 1;
+const NOT_READY: u32 = 600;
 const TOTAL_MEMORY: usize = 96 << 20;
 
 static CURRENT: AtomicUsize = AtomicUsize::new(0);
@@ -56,6 +57,11 @@ fn setting(name: &str, default: u32) -> u32 {
 /// Whether it has only what the runtime cannot do without: no pools and no pinned memory.
 fn is_sparse() -> bool {
     setting("SPARSE", 0) == 1
+}
+
+/// Whether no event is ever reached, as behind a kernel without an end.
+fn is_stuck() -> bool {
+    setting("STUCK", 0) == 1
 }
 
 fn handle() -> usize {
@@ -97,8 +103,8 @@ export! {
     cuEventCreate(event: *mut usize) { LIVE.fetch_add(1, Relaxed); *event = handle() }
     cuEventDestroy_v2() { LIVE.fetch_sub(1, Relaxed); }
     cuEventRecord() {}
-    cuEventQuery() {}
-    cuEventSynchronize() {}
+    cuEventQuery() { if is_stuck() { NOT_READY } else { 0 } }
+    cuEventSynchronize() { assert!(!is_stuck(), "this wait would never end") }
     fakeFault(code: usize) { FAULT.store(code, Relaxed) }
     fakeLiveObjects() { LIVE.load(Relaxed) as u32 }
 }
