@@ -13,7 +13,7 @@ use std::ops::Range;
 use choices::Choices;
 use judge::Verdict;
 
-const SEEDS: Range<u64> = 0..2500;
+const SEEDS: Range<u64> = 0..3000;
 
 fn seeds() -> Range<u64> {
     let Ok(text) = std::env::var("SEEDS") else { return SEEDS };

@@ -131,6 +131,8 @@ impl Generator<'_, '_> {
             format = self.compute(64, "selp.b64", &format!("{format}, {other}, {condition}"));
         }
         let (text, skipped) = (self.literal("$str2"), self.small(64, 0));
+        // From further away, the simulator would print whatever object the address lands in.
+        let skipped = self.compute(64, "cvt.s64.s16", &skipped);
         let text = self.compute(64, "add.s64", &format!("{text}, {skipped}"));
         let values = self.start_of(Object::Local, 64).register;
         emit!(self, "st.local.u32 [{values}], 7; st.local.u64 [{values}+8], {text};");

@@ -55,7 +55,9 @@ impl Generator<'_, '_> {
     /// The first value of a counter, and its bound.
     fn ends(&mut self, bits: Bits, is_rising: bool) -> (String, String) {
         let toward = if is_rising { "add.s" } else { "sub.s" };
-        match self.choices.below(8) {
+        // With a fixed count and a fixed size, the pass may find that a loop needs no check.
+        let is_fixed = !self.objects[0].is_sized_by_launch() && self.choices.one_in(3);
+        match if is_fixed { 5 } else { self.choices.below(8) } {
             0..4 => {
                 let bound = if is_rising { "above" } else { "below" };
                 (self.scalar(bits, "start"), self.scalar(bits, bound))

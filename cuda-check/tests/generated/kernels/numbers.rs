@@ -92,8 +92,20 @@ impl Generator<'_, '_> {
     fn bounded(&mut self, bits: Bits) -> String {
         let (wild, most) = (self.wild(bits), self.choices.between(1, 9));
         let sign = if self.choices.one_in(4) { 's' } else { 'u' };
-        match self.choices.below(9) {
-            0 | 1 => self.apply(bits, "and.b", wild, most),
+        match self.choices.below(10) {
+            0 => self.apply(bits, "and.b", wild, most),
+            1 => {
+                let masked = self.apply(bits, "and.b", wild, most);
+                let opcode = if most % 2 == 0 { "or.b" } else { "xor.b" };
+                self.apply(bits, opcode, masked, 1 + most % 3)
+            }
+            8 => {
+                // Counted from the other end, which `not` overshoots by one.
+                let masked = self.apply(bits, "and.b", wild, most);
+                let opcode = self.choices.pick(&["neg.s", "not.b"]);
+                let negative = self.compute(bits, &format!("{opcode}{bits}"), &masked);
+                self.apply(bits, "add.s", negative, most)
+            }
             2 => self.apply(bits, &format!("rem.{sign}"), wild, most),
             3 => self.apply(bits, &format!("min.{sign}"), wild, most),
             4 => {
