@@ -30,6 +30,7 @@ mod known;
 mod pass;
 mod plan;
 mod problem;
+mod raw_text;
 mod report;
 mod rewrite;
 mod symbols;

@@ -3,13 +3,14 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::c_long;
 
-use cuda_ptx::__private::{Function, Item, LineTable, Module, parse};
+use cuda_ptx::__private::{Function, LineTable, parse};
 
 use crate::analysis::{Arithmetic, Graph, Origins, Regions, Values};
 use crate::flatten::flatten;
 use crate::interface::{Checked, Parameter, Refusal, Request, Summary};
 use crate::plan::{Plan, plan};
 use crate::problem::{Problem, Problems};
+use crate::raw_text;
 use crate::report::{self, Tables};
 use crate::rewrite::rewrite;
 use crate::symbols::Symbols;
@@ -26,6 +27,8 @@ pub fn check(ptx: &str, request: &Request<'_>) -> Result<Checked, Vec<Refusal>> 
     };
     let mut module =
         parse(ptx).map_err(|error| refuse_all(Problem::Unusual(format!("a mistake: {error}"))))?;
+    raw_text::drop_debug_information(&mut module);
+    raw_text::vet(&module).map_err(refuse_all)?;
     let symbols = Symbols::new(&module, request).map_err(refuse_all)?;
     let requested: HashMap<_, _> =
         request.kernels.iter().map(|it| (it.symbol, &*it.params)).collect();
@@ -55,17 +58,7 @@ pub fn check(ptx: &str, request: &Request<'_>) -> Result<Checked, Vec<Refusal>> 
     }
     let tables = tables.finish(&lines);
     rewritten.into_iter().for_each(|(index, checked)| module.functions[index] = checked);
-    drop_debug_information(&mut module);
-    let ptx = module.to_string();
-    // Text that the parser passes on as it is could hide a checked kernel from the assembler.
-    if ptx.match_indices("/*").any(|(at, _)| {
-        !ptx[..at].rsplit('\n').next().is_some_and(|it| it.trim_start().starts_with(".file"))
-    }) {
-        return Err(refuse_all(Problem::Unusual(
-            "a comment inside a directive or an operand".into(),
-        )));
-    }
-    Ok(Checked { ptx, summaries, ..tables })
+    Ok(Checked { ptx: module.to_string(), summaries, ..tables })
 }
 
 fn check_kernel<'m, 'a>(
@@ -119,15 +112,4 @@ fn summarize(values: &Values<'_, '_>, plan: &Plan, tables: &mut Tables) -> Summa
         checks_in_loops: in_loops.len(),
         lines_in_loops: Vec::from_iter(BTreeSet::from_iter(lines.map(|it| tables.line(it)))),
     }
-}
-
-/// Drops what `-G` adds, which names the registers and labels that the pass has replaced. Lines stay.
-fn drop_debug_information(module: &mut Module<'_>) {
-    module.target_options.retain(|&it| it != "debug");
-    module.items.retain(|item| match item {
-        Item::Directive(text) => {
-            text.strip_prefix(".section").is_none_or(|it| it.trim_start().starts_with(".debug_str"))
-        }
-        _ => true,
-    });
 }

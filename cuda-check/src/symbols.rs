@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use cuda_ptx::__private::{Initial, Item, Module, Space, Variable};
+use cuda_ptx::__private::{Initial, Item, Linkage, Module, Space, Variable};
 
 use crate::code::MARK;
 use crate::interface::Request;
@@ -14,8 +14,22 @@ pub(crate) enum Symbol {
     Variable(usize),
     /// An index into the module's functions.
     Function(usize),
-    /// A function that is only declared.
+    /// A function that is defined outside the module.
     External,
+}
+
+/// Fails if the variables in `space` may take over `limit` bytes. The assembler keeps only 32 bits of some
+/// sizes, so a larger variable could get less memory than its checks allow.
+pub(crate) fn require_to_fit<'v>(
+    variables: impl IntoIterator<Item = &'v Variable<'v>>,
+    space: Space,
+    limit: u64,
+    what: &str,
+) -> Result<(), Problem> {
+    let own = variables.into_iter().filter(|it| it.space == space);
+    let bytes =
+        own.fold(0u64, |bytes, it| bytes.saturating_add(it.size()).saturating_add(it.align()));
+    if bytes <= limit { Ok(()) } else { Err(Problem::Unusual(what.to_owned())) }
 }
 
 pub(crate) struct Symbols<'m, 'a> {
@@ -43,10 +57,20 @@ impl<'m, 'a> Symbols<'m, 'a> {
             }
         }
         for item in &module.items {
-            if let Item::Prototype(function) = item {
+            // Only the driver can define an `.extern` function.
+            if let Item::Prototype(function) = item
+                && function.linkage == Some(Linkage::Extern)
+            {
                 by_name.entry(function.name).or_insert(Symbol::External);
             }
         }
+
+        require_to_fit(
+            &module.variables,
+            Space::Global,
+            u32::MAX.into(),
+            "4 GiB or more of `__device__` variables",
+        )?;
 
         let mut read_only: HashSet<&str> = request.read_only.iter().copied().collect();
         let mut escaped = Vec::new();

@@ -9,7 +9,7 @@
 
 use cuda_ptx::__private::{Instruction, Name, Opcode, Operand, Space};
 
-use super::regions::{RegionSet, Regions};
+use super::regions::{RegionId, RegionSet, Regions};
 use super::values::{Values, results};
 use crate::code::each_register;
 
@@ -29,6 +29,8 @@ enum Rule {
     /// One of the two may be an address, and the other an offset.
     Offset,
     Difference,
+    /// A product or a quotient, which is a number unless it comes from an address.
+    Scaled,
 }
 
 /// An operand: a register, or something whose origin is plain.
@@ -46,8 +48,17 @@ impl Origins {
         let mut steps = Vec::new();
         for (_, instruction, effect) in &values.instructions {
             match (results(instruction, effect), step(instruction, regions)) {
-                (&[Operand::Name(Name::Register(result), _)], Some(step)) => {
-                    steps.push((result as usize, step))
+                (&[Operand::Name(Name::Register(result), _)], Some(mut step)) => {
+                    if let (Opcode::Mad, [_, _, _, added]) =
+                        (instruction.opcode, &*instruction.operands)
+                    {
+                        // The product gets a register of its own.
+                        steps.push((origins.0.len(), step));
+                        step =
+                            (Rule::Offset, Input::Register(origins.0.len()), input(added, regions));
+                        origins.0.push(Origin::default());
+                    }
+                    steps.push((result as usize, step));
                 }
                 ([result], _) => {
                     each_register(result, &mut |it| origins.0[it as usize].is_open = true)
@@ -92,6 +103,7 @@ fn is_open(rule: Rule, a: Origin, b: Origin) -> bool {
         it.is_open && (!it.regions.is_empty() || other.regions.is_empty())
     };
     match rule {
+        Rule::Scaled => true,
         Rule::Choice => a.is_open || b.is_open,
         // The distance between two pointers leads from any address to any other.
         Rule::Difference if !b.regions.is_empty() => true,
@@ -99,16 +111,26 @@ fn is_open(rule: Rule, a: Origin, b: Origin) -> bool {
     }
 }
 
-/// How an instruction passes an address on, if it can.
-fn step<'a>(instruction: &Instruction<'a>, regions: &Regions<'a>) -> Option<(Rule, Input, Input)> {
-    use Opcode::{Add, And, Cvt, Cvta, Ld, Mad, Max, Min, Mov, Neg, Not, Or, Selp, Slct, Sub, Xor};
-    let within = |region| Input::Fixed(Origin { regions: RegionSet::of(region), is_open: false });
-    let input = |operand: &Operand<'a>| match *operand {
+fn within(region: RegionId) -> Input {
+    Input::Fixed(Origin { regions: RegionSet::of(region), is_open: false })
+}
+
+fn input<'a>(operand: &Operand<'a>, regions: &Regions<'a>) -> Input {
+    match *operand {
         Operand::Name(Name::Register(register), _) => Input::Register(register as usize),
         Operand::Name(name, _) => regions.named(name).map_or(Input::Fixed(OPEN), within),
         Operand::Int(_) => Input::Fixed(Origin::default()),
         _ => Input::Fixed(OPEN),
+    }
+}
+
+/// How an instruction passes an address on, if it can.
+fn step<'a>(instruction: &Instruction<'a>, regions: &Regions<'a>) -> Option<(Rule, Input, Input)> {
+    use Opcode::{
+        Add, And, Cvt, Cvta, Div, Ld, Mad, Max, Min, Mov, Mul, Neg, Not, Or, Selp, Shl, Shr, Slct,
+        Sub, Xor,
     };
+    let input = |operand| input(operand, regions);
     Some(match (instruction.opcode, instruction.operands.get(1..)?) {
         (Ld, [address]) if instruction.space() == Some(Space::Param) => {
             let buffer = within(regions.loaded_from(address)?);
@@ -119,7 +141,7 @@ fn step<'a>(instruction: &Instruction<'a>, regions: &Regions<'a>) -> Option<(Rul
         // A mask that clears the upper bits gives a number, and no longer an address.
         (And, [_, Operand::Int(0..0x8000_0000)]) => return None,
         (Add | And | Or | Xor, [a, b]) => (Rule::Offset, input(a), input(b)),
-        (Mad, [_, _, c]) => (Rule::Offset, Input::Fixed(OPEN), input(c)),
+        (Mul | Div | Shl | Shr | Mad, [a, b, ..]) => (Rule::Scaled, input(a), input(b)),
         (Sub, [a, b]) => (Rule::Difference, input(a), input(b)),
         (Neg | Not, [a]) => (Rule::Difference, Input::Fixed(OPEN), input(a)),
         _ => return None,

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use cuda_ptx::__private::{Name, Opcode, Operand, Space, Variable};
+use cuda_ptx::__private::{Name, Opcode, Operand, Space, Type, Variable};
 
 use super::values::Values;
 use crate::interface::Parameter;
@@ -114,11 +114,12 @@ impl<'a> Regions<'a> {
         };
         let region = match (variable, name) {
             (Some(variable), _) => {
-                let bytes = match (variable.is_extern(), variable.space) {
-                    (true, Space::Shared) => None,
-                    (true, _) => Some(0),
-                    (false, Space::Global) => Some(variable.size().min(1 << 62)),
-                    (false, _) => Some(variable.size().min(i32::MAX as u64)),
+                let bytes = match (variable.is_extern(), variable.space, variable.ty) {
+                    (true, Space::Shared, _) => None,
+                    (true, ..) | (_, _, Type::Texref | Type::Samplerref | Type::Surfref) => Some(0),
+                    (false, Space::Global, _) => Some(variable.size()),
+                    // The assembler refuses a variable that is larger.
+                    _ => Some(variable.size().min(i32::MAX as u64)),
                 };
                 let may_write = !symbols.is_read_only(variable);
                 let region = self.push(Place::Variable(name), variable.space, bytes, may_write);

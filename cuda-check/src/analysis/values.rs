@@ -65,7 +65,7 @@ pub(crate) struct Values<'k, 'a> {
     /// The reachable instructions, each with its index in the body.
     pub instructions: Vec<(usize, &'k Instruction<'a>, Effect)>,
     /// For each register, the statements that assign it, in ascending order.
-    assignments: Vec<Vec<usize>>,
+    pub assignments: Vec<Vec<usize>>,
     /// For each register that has been asked about, the blocks where its assignments meet.
     merges: HashMap<u32, BTreeSet<usize>>,
 }

@@ -50,7 +50,7 @@ impl<'m, 'a> Inliner<'_, 'm, 'a> {
                 let text = self.code.compute(Type::B64, "ld.param.b64", &[start_of(text)]);
                 self.stop(None, Stop::Assert(text));
             }
-            (_, "vprintf", &[result], &[format, values]) => {
+            (Some(Symbol::External), "vprintf", &[result], &[format, values]) => {
                 let mut load = |it| self.code.wide("ld.param.b64", &[start_of(it)]);
                 let arguments = Operand::Arguments(vec![load(format), load(values)]);
                 let count = register(self.code.new_register(Type::B32));

@@ -16,7 +16,7 @@ use crate::known;
 use crate::problem::{LineId, Problem, Problems};
 use crate::symbols::Symbols;
 
-/// The most statements of a flat kernel.
+/// The most statements of a flat kernel. It may have twice as many registers.
 const MAX_STATEMENTS: usize = 1_000_000;
 
 /// The directives of a kernel that only guide the assembler, or that the driver enforces.
@@ -118,7 +118,7 @@ impl<'i, 'm, 'a> Inliner<'i, 'm, 'a> {
         let mut sources = self.table.resolve(function).into_iter();
         self.stack.push(index);
         for statement in &function.body {
-            if self.code.statements.len() > MAX_STATEMENTS {
+            if self.code.statements.len().max(self.code.registers.len() / 2) > MAX_STATEMENTS {
                 if self.stack.len() == 1 {
                     self.problems.push((None, Problem::TooLarge(MAX_STATEMENTS)));
                 }
@@ -195,8 +195,12 @@ impl<'i, 'm, 'a> Inliner<'i, 'm, 'a> {
             Opcode::Ldu => instruction.opcode = Opcode::Ld,
             _ => {}
         }
-        if let Opcode::Ld | Opcode::St | Opcode::Atom | Opcode::Red | Opcode::Cp =
-            instruction.opcode
+        if let Opcode::Ld
+        | Opcode::St
+        | Opcode::Atom
+        | Opcode::Red
+        | Opcode::Cp
+        | Opcode::Mbarrier = instruction.opcode
         {
             simplify_access(&mut instruction, frame.after.is_some());
         }
@@ -276,6 +280,14 @@ fn simplify_access(instruction: &mut Instruction<'_>, is_in_callee: bool) {
         instruction.modifiers =
             instruction.modifiers.iter().copied().filter(|&it| it != policy).collect();
         instruction.operands.pop();
+    }
+    // In the cluster's window, an address that passes the check may be another block's.
+    let cluster = Modifier::from(Space::SharedCluster);
+    if instruction.modifiers.contains(&cluster)
+        && !instruction.modifiers.contains(&Flag::Bulk.into())
+    {
+        let own = |&it| if it == cluster { Space::SharedCta.into() } else { it };
+        instruction.modifiers = instruction.modifiers.iter().map(own).collect();
     }
     // The address of a callee's parameter is one of local memory.
     let is_indirect = |it: &Operand<'_>| matches!(it, Operand::Address(Some(Name::Register(_)), _));

@@ -14,10 +14,13 @@ mod inline;
 mod operands;
 mod params;
 
-use cuda_ptx::__private::{Function, Instruction, LineTable, Name, Operand, Type};
+use cuda_ptx::__private::{Function, Instruction, LineTable, Name, Operand, Space, Type};
 
 use crate::problem::{LineId, Problems};
-use crate::symbols::Symbols;
+use crate::symbols::{Symbols, require_to_fit};
+
+/// The most local memory that a GPU gives a thread.
+const MAX_LOCAL_BYTES: u64 = 512 << 10;
 
 pub(crate) struct Flat<'a> {
     /// Its `registers` are empty, and its body has no declarations.
@@ -61,5 +64,14 @@ pub(crate) fn flatten<'m, 'a>(
     lines: &mut LineTable<'m>,
     kernel: usize,
 ) -> Result<Flat<'a>, Problems> {
-    params::lower(inline::Inliner::run(symbols, lines, kernel)?, symbols)
+    let flat = params::lower(inline::Inliner::run(symbols, lines, kernel)?, symbols)?;
+    let variables = flat.function.variables.iter().chain(&symbols.module.variables);
+    require_to_fit(
+        variables,
+        Space::Local,
+        MAX_LOCAL_BYTES,
+        "more local memory than a thread can have",
+    )
+    .map_err(|problem| vec![(None, problem)])?;
+    Ok(flat)
 }

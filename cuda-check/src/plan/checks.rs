@@ -13,6 +13,8 @@ use crate::known::Size;
 
 /// The accesses of one check lie within this many bytes.
 const MAX_SPAN: i64 = 1 << 24;
+/// An access is compared with this many of the latest checks that are alike, which bounds the work.
+const MAX_CANDIDATES: usize = 32;
 
 /// One comparison that covers several accesses. It stands in front of the first.
 pub(crate) struct Check {
@@ -93,7 +95,7 @@ impl Chosen<'_> {
         // What may be written may be read.
         let writing = (Target { writes: true, ..key.0.clone() }, key.1.clone());
         let alike = [&key, &writing].map(|it| self.plain.get(it).map_or(&[][..], Vec::as_slice));
-        for &number in alike[0].iter().rev().chain(alike[1]) {
+        for &number in alike.into_iter().flat_map(|it| it.iter().rev().take(MAX_CANDIDATES)) {
             let check = &mut self.checks[number];
             let first = &accesses[check.members[0]];
             let distance = access.address.constant.checked_sub(first.address.constant);

@@ -6,42 +6,88 @@
 
 use std::collections::BTreeSet;
 
-use cuda_ptx::__private::Opcode;
+use cuda_ptx::__private::{Opcode, Space};
 
 use super::accesses::Access;
 use super::counting::Counting;
-use crate::analysis::{Arithmetic, Loop, Values, results, sources};
+use crate::analysis::{
+    Arithmetic, Graph, Loop, Region, RegionId, Regions, Values, results, sources,
+};
 use crate::code::each_register;
 use crate::known::Kind;
 
-/// Whether each register may hold an exposed value.
-fn exposed(values: &Values<'_, '_>, accesses: &[Access]) -> Vec<bool> {
+/// The statements of the accesses to memory that the kernel writes.
+fn shared_accesses(regions: &Regions<'_>, accesses: &[Access]) -> BTreeSet<usize> {
+    // All the arrays of dynamic shared memory are the same bytes.
+    let memory = |&region: &RegionId| match regions.all[region] {
+        Region { space: Space::Shared, bytes: None, .. } => None,
+        _ => Some(region),
+    };
     let writes = accesses.iter().filter(|it| it.target.writes);
-    let written: BTreeSet<_> = writes.flat_map(|it| it.target.regions.iter()).collect();
-    let shared =
-        accesses.iter().filter(|it| it.target.regions.iter().any(|it| written.contains(it)));
-    let shared: BTreeSet<usize> = shared.map(|it| it.at).collect();
+    let written: BTreeSet<_> = writes.flat_map(|it| it.target.regions.iter().map(memory)).collect();
+    let shared = accesses
+        .iter()
+        .filter(|it| it.target.regions.iter().any(|it| written.contains(&memory(it))));
+    shared.map(|it| it.at).collect()
+}
 
-    // The instructions that read each register, as indices into `values.instructions`.
-    let mut readers = vec![Vec::new(); values.flat.registers.len()];
-    let mut pending = Vec::new();
-    for (index, (at, instruction, effect)) in values.instructions.iter().enumerate() {
-        sources(instruction, effect, &mut |it| readers[it as usize].push(index));
-        if effect.kind == Kind::Collective
-            || (effect.kind != Kind::Arithmetic && shared.contains(at))
-        {
-            pending.push(index);
+/// Calls `visit` with each register that decides where a thread goes at the end of `block`.
+fn deciders(values: &Values<'_, '_>, block: usize, visit: &mut impl FnMut(u32)) {
+    if let Some((_, last, effect)) = values.in_block(block).last()
+        && let Opcode::Bra | Opcode::Brx | Opcode::Ret | Opcode::Exit | Opcode::Trap = last.opcode
+    {
+        sources(last, effect, visit);
+    }
+}
+
+/// The blocks whose branches decide which of these assignments to one register was the latest.
+fn deciding_blocks(graph: &Graph, assignments: &[usize]) -> BTreeSet<usize> {
+    let blocks = || assignments.iter().map(|&at| graph.block_of[at]);
+    let (mut deciding, mut seen) = (BTreeSet::new(), BTreeSet::new());
+    for mut block in blocks() {
+        while seen.insert(block) && !blocks().all(|it| graph.dominates(block, it)) {
+            match (
+                graph.nest[block].last().map(|&it| &graph.loops[it]),
+                &*graph.predecessors[block],
+            ) {
+                (Some(of), _) if of.header == block => {
+                    let leaves = |&&it: &&usize| {
+                        graph.blocks[it].successors().any(|it| !of.blocks.contains(&it))
+                    };
+                    deciding.extend(of.blocks.iter().filter(leaves));
+                }
+                (_, &[only]) => drop(deciding.insert(only)),
+                _ => {}
+            }
+            block = graph.parent[block];
         }
     }
-    let mut is_exposed = vec![false; readers.len()];
-    while let Some(index) = pending.pop() {
-        let (_, instruction, effect) = &values.instructions[index];
+    deciding
+}
+
+/// Whether each register may hold an exposed value.
+fn exposed(values: &Values<'_, '_>, shared: &BTreeSet<usize>) -> Vec<bool> {
+    // For each register, those whose values depend on it.
+    let (mut dependents, mut pending) = (vec![Vec::new(); values.flat.registers.len()], Vec::new());
+    for (at, instruction, effect) in &values.instructions {
+        let is_source = effect.kind == Kind::Collective
+            || (effect.kind != Kind::Arithmetic && shared.contains(at));
         for result in results(instruction, effect) {
-            each_register(result, &mut |it| {
-                is_exposed[it as usize] = true;
-                pending.append(&mut readers[it as usize]);
+            each_register(result, &mut |result| {
+                sources(instruction, effect, &mut |it| dependents[it as usize].push(result));
+                pending.extend(is_source.then_some(result));
             });
         }
+    }
+    for (register, assignments) in (0..).zip(&values.assignments).filter(|it| it.1.len() > 1) {
+        for block in deciding_blocks(values.graph, assignments) {
+            deciders(values, block, &mut |it| dependents[it as usize].push(register));
+        }
+    }
+    let mut is_exposed = vec![false; dependents.len()];
+    while let Some(register) = pending.pop() {
+        is_exposed[register as usize] = true;
+        pending.append(&mut dependents[register as usize]);
     }
     is_exposed
 }
@@ -52,7 +98,8 @@ pub(super) fn find(arithmetic: &mut Arithmetic<'_, '_>, accesses: &[Access]) -> 
     let irreducible = graph.order.iter().copied().filter(|&it| graph.closes_irreducible_loop(it));
     let mut polls: BTreeSet<usize> = irreducible.collect();
     if !graph.loops.is_empty() {
-        let is_exposed = exposed(&arithmetic.values, accesses);
+        let is_exposed =
+            exposed(&arithmetic.values, &shared_accesses(arithmetic.regions, accesses));
         let waiting = graph.loops.iter().filter(|it| may_wait(arithmetic, it, &is_exposed));
         polls.extend(waiting.map(|it| it.header));
     }
@@ -61,12 +108,10 @@ pub(super) fn find(arithmetic: &mut Arithmetic<'_, '_>, accesses: &[Access]) -> 
 
 fn may_wait(arithmetic: &mut Arithmetic<'_, '_>, of: &Loop, is_exposed: &[bool]) -> bool {
     let mut has_exposed_branch = false;
-    for (_, last, effect) in
-        of.blocks.iter().filter_map(|&it| arithmetic.values.in_block(it).last())
-    {
-        if let Opcode::Bra | Opcode::Brx | Opcode::Ret | Opcode::Exit | Opcode::Trap = last.opcode {
-            sources(last, effect, &mut |it| has_exposed_branch |= is_exposed[it as usize]);
-        }
+    for &block in &of.blocks {
+        deciders(&arithmetic.values, block, &mut |it| {
+            has_exposed_branch |= is_exposed[it as usize]
+        });
     }
     if !has_exposed_branch {
         return false;
