@@ -12,12 +12,14 @@ pub struct Request<'a> {
 }
 
 /// A kernel, with what its PTX does not say.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Kernel<'a> {
     /// The name of its `.entry`.
     pub symbol: &'a str,
     /// One for each parameter.
     pub params: Vec<Parameter>,
+    /// For each parameter that is a pointer, the size of its elements. A missing one counts as 1.
+    pub element_sizes: Vec<u64>,
 }
 
 /// What a launch passes for a parameter.

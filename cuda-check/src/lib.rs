@@ -15,7 +15,7 @@
 //!         st.global.u32 [%rd1+4], 0;
 //!         ret;
 //!     }";
-//! let kernels = vec![Kernel { symbol: "clear", params: vec![Parameter::Output] }];
+//! let kernels = vec![Kernel { symbol: "clear", params: vec![Parameter::Output], element_sizes: vec![4] }];
 //! let checked = check(ptx, &Request { kernels, ..Request::default() }).unwrap();
 //! assert_eq!((checked.summaries[0].accesses, checked.summaries[0].checks), (2, 1));
 //! ```

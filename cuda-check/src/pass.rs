@@ -7,7 +7,7 @@ use cuda_ptx::__private::{Function, LineTable, parse};
 
 use crate::analysis::{Arithmetic, Graph, Origins, Regions, Values};
 use crate::flatten::flatten;
-use crate::interface::{Checked, Parameter, Refusal, Request, Summary};
+use crate::interface::{Checked, Kernel, Parameter, Refusal, Request, Summary};
 use crate::plan::{Plan, plan};
 use crate::problem::{Problem, Problems};
 use crate::raw_text;
@@ -30,15 +30,14 @@ pub fn check(ptx: &str, request: &Request<'_>) -> Result<Checked, Vec<Refusal>> 
     raw_text::drop_debug_information(&mut module);
     raw_text::vet(&module).map_err(refuse_all)?;
     let symbols = Symbols::new(&module, request).map_err(refuse_all)?;
-    let requested: HashMap<_, _> =
-        request.kernels.iter().map(|it| (it.symbol, &*it.params)).collect();
+    let requested: HashMap<_, _> = request.kernels.iter().map(|it| (it.symbol, it)).collect();
     let (mut lines, mut tables) = (LineTable::new(&module.files), Tables::default());
     let (mut rewritten, mut summaries, mut refusals) = (Vec::new(), Vec::new(), Vec::new());
     for (index, function) in module.functions.iter().enumerate() {
-        let Some(params) = requested.get(function.name).filter(|_| function.is_kernel) else {
+        let Some(kernel) = requested.get(function.name).filter(|_| function.is_kernel) else {
             continue;
         };
-        match check_kernel(&symbols, &mut lines, &mut tables, index, params) {
+        match check_kernel(&symbols, &mut lines, &mut tables, index, kernel) {
             Ok((checked, summary)) => {
                 rewritten.push((index, checked));
                 summaries.push(summary);
@@ -66,9 +65,10 @@ fn check_kernel<'m, 'a>(
     lines: &mut LineTable<'m>,
     tables: &mut Tables,
     index: usize,
-    params: &[Parameter],
+    kernel: &Kernel<'_>,
 ) -> Result<(Function<'a>, Summary), Problems> {
     let (module, source) = (symbols.module, &symbols.module.functions[index]);
+    let params = &kernel.params;
     let mut pairs = source.param_variables().zip(params);
     if params.len() != source.params.len()
         || pairs.any(|(it, &kind)| kind != Parameter::Value && it.size() != 8)
@@ -78,7 +78,7 @@ fn check_kernel<'m, 'a>(
     let flat = flatten(symbols, lines, index)?;
     let graph = Graph::of(&flat.function);
     let values = Values::of(&flat, &graph);
-    let regions = Regions::of(&values, params, symbols);
+    let regions = Regions::of(&values, kernel, symbols);
     let origins = Origins::of(&values, &regions);
     let mut arithmetic = Arithmetic::new(values, &regions);
     let plan = plan(&mut arithmetic, &origins, module.long_bits.unwrap_or(c_long::BITS) / 8)?;

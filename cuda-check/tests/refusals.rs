@@ -15,7 +15,7 @@ fn attempt(items: &str, body: &str, params: &[Parameter]) -> Result<Checked, Vec
             ret;
         }}"#
     );
-    let kernels = vec![Kernel { symbol: "kernel", params: params.to_vec() }];
+    let kernels = vec![Kernel { symbol: "kernel", params: params.to_vec(), ..Default::default() }];
     check(&ptx, &Request { kernels, ..Request::default() })
 }
 
@@ -126,4 +126,35 @@ fn a_kernel_that_is_not_checked_may_do_anything() {
     let checked = attempt(other, "", &[Parameter::Output]).unwrap();
     assert!(checked.ptx.contains("discard.global.L2"));
     assert_eq!(checked.summaries.len(), 1);
+}
+
+#[test]
+fn text_that_the_assembler_may_read_differently() {
+    let hidden = ".func f() { .target sm_90 } .func hidden() { .pragma \"nounroll\"; }";
+    for items in [
+        ".alias vprintf, other;",
+        hidden,
+        ".pragma \"a\\\"b\";",
+        ".func f() { tex.1d [a /* */ b]; }",
+    ] {
+        assert!(refusal(items, "").reason.contains("text that the checks cannot read"), "{items}");
+    }
+    let prototype = ".func (.param .b32 count) vprintf(.param .b64 format, .param .b64 values);";
+    let call = "{ .param .b64 a, b; .param .b32 c; call (c), vprintf, (a, b); }";
+    refuses(prototype, call, "this form of the instruction `call`");
+}
+
+#[test]
+fn sizes_that_the_assembler_would_cut_to_32_bits() {
+    assert!(refusal("", ".local .b8 own[4294967312];").reason.contains("more local memory"));
+    let halves = ".global .b8 first[2147483648]; .global .b8 second[2147483648];";
+    assert!(refusal(halves, "").reason.contains("4 GiB or more"));
+}
+
+#[test]
+fn a_texture_reference_is_no_memory_and_no_address_is_another_blocks() {
+    let body = "mov.u64 %d0, picture; st.global.u32 [%d0], 7; st.shared::cluster.u32 [%r0], 7;";
+    let checked = attempt(".global .texref picture;", body, &[Parameter::Output]).unwrap();
+    assert_eq!(checked.summaries[0].checks, 2);
+    assert!(checked.ptx.contains("st.shared::cta.u32") && !checked.ptx.contains("cluster"));
 }

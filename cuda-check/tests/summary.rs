@@ -16,8 +16,11 @@ fn checked(body: &str) -> Checked {
             ret;
         }}"#
     );
-    let kernels =
-        vec![Kernel { symbol: "kernel", params: vec![Parameter::Output, Parameter::Value] }];
+    let kernels = vec![Kernel {
+        symbol: "kernel",
+        params: vec![Parameter::Output, Parameter::Value],
+        ..Default::default()
+    }];
     check(&ptx, &Request { kernels, ..Request::default() }).unwrap()
 }
 

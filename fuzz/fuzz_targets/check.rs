@@ -37,7 +37,9 @@ fn check_text(text: &str) {
         return;
     };
     let kernels = outline.kernels.iter();
-    let kernels = kernels.map(|it| Kernel { symbol: &it.name, params: params(it) }).collect();
+    let kernels = kernels
+        .map(|it| Kernel { symbol: &it.name, params: params(it), ..Default::default() })
+        .collect();
     let Ok(checked) = check(text, &Request { kernels, ..Request::default() }) else {
         return;
     };

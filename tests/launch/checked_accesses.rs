@@ -49,6 +49,18 @@ cuda_kernel! {
 
     __global__ void of_vectors(float *out, const float4 *x, long long i) { *out = x[i].z; }
 
+    __global__ void first_three(float *out, const float *x) {
+        extern __shared__ float three[];
+        x = (const float *)__builtin_assume_aligned(x, 16);
+        three[threadIdx.x] = x[0] + x[1] + x[2];
+        __syncthreads();
+        if (threadIdx.x == 0) *out = three[0] + three[1] + three[2];
+    }
+
+    __global__ void by_arithmetic(int *out, const int *a, const int *b, size_t which) {
+        *out = *(const int *)((size_t)a + which * ((size_t)b - (size_t)a));
+    }
+
     __global__ void atomically(unsigned *bins, const unsigned char *x) {
         atomicAdd(&bins[x[threadIdx.x]], 1);
     }
@@ -212,6 +224,24 @@ fn vectors_and_atomics() -> Result<()> {
     assert_fails(result, &outside("write", "bins[200]", 3), "atomicAdd");
     atomically(s.launch(1, 3), InOut(&mut bins), In(&[2, 0, 2]))?;
     assert_eq!((out, bins), ([4.0, 3.0], [1, 0, 2]));
+    Ok(())
+}
+
+#[test]
+fn what_the_compiler_loads_beyond_the_source_fails_no_check() -> Result<()> {
+    let (s, mut out, x) = (stream()?, [0.0], [1.0, 2.0, 4.0]);
+    let result = first_three(s.launch(1, 3).shared_bytes(12), Out(&mut out), In(&x[..2]));
+    assert_fails(result, &outside("read", "x[2]", 2), "x[0] + x[1]");
+    first_three(s.launch(1, 3).shared_bytes(12), Out(&mut out), In(&x))?;
+    assert_eq!(out, [21.0]);
+    Ok(())
+}
+
+#[test]
+fn a_pointer_may_be_chosen_by_arithmetic() -> Result<()> {
+    let mut out = [0];
+    by_arithmetic(stream()?.launch(1, 1), Out(&mut out), In(&[1]), In(&[2]), 1)?;
+    assert_eq!(out, [2]);
     Ok(())
 }
 

@@ -36,6 +36,37 @@ cuda_kernel! {
         atomicExch(lock, 0);
     }
 
+    __global__ void under_another_name(int *x, int i) {
+        extern __shared__ volatile int written[];
+        extern __shared__ volatile unsigned watched[];
+        if (threadIdx.x == 0) written[0] = 0;
+        __syncthreads();
+        if (threadIdx.x == 32) written[0] = x[i];
+        if (threadIdx.x < 32) while (watched[0] == 0) {}
+    }
+
+    __global__ void with_a_step_from_another_thread(volatile int *x, int i) {
+        __shared__ int is_ready;
+        if (threadIdx.x == 0) is_ready = 0;
+        __syncthreads();
+        if (threadIdx.x == 32) is_ready = x[i];
+        __syncthreads();
+        int step = 0;
+        if (is_ready) step = blockDim.x + x[0] * 0;
+        for (int k = threadIdx.x; k < 64; k += step) __nanosleep(1);
+    }
+
+    // The lanes stay together only if they all get the same sum.
+    __global__ void agreeing_by_shuffles(int *out, const int *x) {
+        int own = x[threadIdx.x], rounds = 0;
+        for (int sum = 0; sum < 1000; own += threadIdx.x, rounds++) {
+            sum = own;
+            for (int distance = 16; distance; distance /= 2) sum += __shfl_xor_sync(~0u, sum, distance);
+        }
+        __syncthreads();
+        out[threadIdx.x] = rounds;
+    }
+
     __global__ void before_a_grid_sync(int *x, int *total) {
         cg::grid_group grid = cg::this_grid();
         x[blockIdx.x] = blockIdx.x + 1;
@@ -104,6 +135,30 @@ fn a_spin_lock() -> Result<()> {
     slots[70] = 0;
     holding_a_lock(s.launch(2, 64), Out(&mut [0]), Out(&mut x), In(&slots))?;
     assert_eq!(x, [1, 127]);
+    Ok(())
+}
+
+#[test]
+fn loops_that_depend_on_the_thread_only_indirectly() -> Result<()> {
+    let s = device().new_stream()?;
+    let (launch, message) = (s.launch(1, 64).shared_bytes(4), outside("read", "x[2]", 2));
+    assert_fails(under_another_name(launch, In(&[1, 1]), 2), &message, "written[0] = x[i]");
+    under_another_name(launch, In(&[1, 1]), 1)?;
+    assert_fails(
+        with_a_step_from_another_thread(launch, In(&[1, 1]), 2),
+        &message,
+        "is_ready = x[i]",
+    );
+    with_a_step_from_another_thread(launch, In(&[1, 1]), 1)
+}
+
+#[test]
+fn a_warp_that_has_lost_a_lane() -> Result<()> {
+    let (s, mut out) = (device().new_stream()?, [0; 32]);
+    let result = agreeing_by_shuffles(s.launch(1, 32), Out(&mut out), In(&[1; 31]));
+    assert_fails(result, &outside("read", "x[31]", 31), "rounds = 0");
+    agreeing_by_shuffles(s.launch(1, 32), Out(&mut out), In(&[1; 32]))?;
+    assert_eq!(out, [3; 32]);
     Ok(())
 }
 

@@ -10,6 +10,7 @@ use cuda_check::__private::{self as pass, Parameter, Refusal, Variable};
 use cuda_ptx::__private::demangle;
 
 use super::images::skipped;
+use super::registers;
 use crate::compiler::{Goal, Job, Output};
 use crate::diagnose::{self, Diagnosis};
 use crate::diagnostic::{Diagnostic, Setting};
@@ -62,22 +63,30 @@ pub(crate) fn check_and_assemble(
         Ok(checked) => checked,
         Err(refusals) => return Ok(Outcome::Refused(refusals)),
     };
-    let output = job.assemble(&checked.ptx)?;
+    let output = registers::assemble(job, ptx, &checked)?;
     Ok(if output.success { Outcome::Assembled(checked, output) } else { Outcome::Rejected(output) })
 }
 
-fn request(interface: &Interface) -> pass::Request<'_> {
-    let parameter = |param: &Param| match param.ty {
+fn parameter(param: &Param) -> Parameter {
+    match param.ty {
         Type::Pointer { is_const: true, .. } => Parameter::Input,
         Type::Pointer { .. } if param.written => Parameter::Output,
         Type::Pointer { .. } => Parameter::InputOrOutput,
         _ => Parameter::Value,
+    }
+}
+
+fn request(interface: &Interface) -> pass::Request<'_> {
+    let element_size = |param: &Param| match &param.ty {
+        Type::Pointer { to, .. } => interface.size_of(to),
+        _ => 1,
     };
     let checked = interface.kernels.iter().filter(|it| it.is_checked);
     let by_symbol: BTreeMap<&str, &Kernel> = checked.map(|it| (&*it.symbol, it)).collect();
     let kernel = |(symbol, kernel): (_, &Kernel)| pass::Kernel {
         symbol,
         params: kernel.params.iter().map(parameter).collect(),
+        element_sizes: kernel.params.iter().map(element_size).collect(),
     };
     let globals = |is_const| interface.globals.iter().filter(move |it| it.is_const == is_const);
     pass::Request {
@@ -146,13 +155,16 @@ fn require_same_parameters(
 ) -> Result<(), Diagnostic> {
     let entries: HashMap<&str, _> =
         image.outline.kernels.iter().map(|it| (&*it.name, it)).collect();
+    let checked = || interface.kernels.iter().filter(|it| it.is_checked);
+    let by_symbol: HashMap<&str, &Kernel> = checked().map(|it| (&*it.symbol, it)).collect();
     let differs = |kernel: &&Kernel| {
-        let sizes = kernel.params.iter().map(|it| interface.size_of(&it.ty));
-        entries
-            .get(&*kernel.symbol)
-            .is_some_and(|entry| sizes.ne(entry.params.iter().map(|it| it.size)))
+        let (own, twin) = (&kernel.params, &by_symbol[&*kernel.symbol].params);
+        let sizes = own.iter().map(|it| interface.size_of(&it.ty));
+        let entry = entries.get(&*kernel.symbol);
+        own.iter().map(parameter).ne(twin.iter().map(parameter))
+            || entry.is_some_and(|entry| sizes.ne(entry.params.iter().map(|it| it.size)))
     };
-    let found = interface.kernels.iter().filter(|it| it.is_checked).find(differs);
+    let found = checked().find(differs);
     found.map_or(Ok(()), |kernel| Err(reflect::differs("signature", &kernel.item, image.arch)))
 }
 

@@ -6,6 +6,7 @@
 pub(crate) mod checked;
 mod hidden_kernels;
 mod images;
+mod registers;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use cuda_ptx::__private::{Name, Opcode, Operand, Space, Type, Variable};
 
 use super::values::Values;
-use crate::interface::Parameter;
+use crate::interface::{Kernel, Parameter};
 use crate::known::special::{GRID_WORKSPACE, TILE_SCRATCH, TILE_SCRATCH_BYTES};
 use crate::symbols::Symbols;
 
@@ -16,7 +16,7 @@ pub(crate) type RegionId = usize;
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Place<'a> {
     /// The buffer of the parameter `param`, which is pointer number `pointer` among them.
-    Argument { param: usize, pointer: usize, kind: Parameter },
+    Argument { param: usize, pointer: usize, kind: Parameter, element_size: u64 },
     /// A variable, or the bytes of a parameter.
     Variable(Name<'a>),
     /// The shared memory that cooperative groups use for tiles of several warps.
@@ -33,6 +33,16 @@ pub(crate) struct Region<'a> {
     pub may_write: bool,
     /// The contents of a string literal.
     pub text: Option<Vec<u8>>,
+}
+
+impl Region<'_> {
+    /// Whether its length is a multiple of `bytes` in every launch.
+    pub fn is_multiple_of(&self, bytes: u64) -> bool {
+        match self.place {
+            Place::Argument { element_size, .. } => element_size.is_multiple_of(bytes),
+            _ => self.bytes.is_some_and(|it| it.is_multiple_of(bytes)),
+        }
+    }
 }
 
 /// A set of regions. Those from number 127 on share a bit, so the set may hold more than was put in.
@@ -70,10 +80,11 @@ pub(crate) struct Regions<'a> {
 }
 
 impl<'a> Regions<'a> {
-    pub fn of(values: &Values<'_, 'a>, params: &[Parameter], symbols: &Symbols<'_, 'a>) -> Self {
+    pub fn of(values: &Values<'_, 'a>, kernel: &Kernel<'_>, symbols: &Symbols<'_, 'a>) -> Self {
         let mut regions = Regions::default();
-        for (param, &kind) in params.iter().enumerate() {
-            let place = Place::Argument { param, pointer: regions.all.len(), kind };
+        for (param, &kind) in kernel.params.iter().enumerate() {
+            let element_size = kernel.element_sizes.get(param).copied().unwrap_or(1);
+            let place = Place::Argument { param, pointer: regions.all.len(), kind, element_size };
             let region = (kind != Parameter::Value)
                 .then(|| regions.push(place, Space::Global, None, kind != Parameter::Input));
             regions.arguments.push(region);

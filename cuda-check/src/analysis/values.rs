@@ -143,6 +143,15 @@ impl<'k, 'a> Values<'k, 'a> {
         }
     }
 
+    /// Whether each register is read anywhere.
+    pub fn read_registers(&self) -> Vec<bool> {
+        let mut is_read = vec![false; self.assignments.len()];
+        for (_, instruction, effect) in &self.instructions {
+            sources(instruction, effect, &mut |it| is_read[it as usize] = true);
+        }
+        is_read
+    }
+
     /// The registers that may be read before they are assigned.
     ///
     /// The assembler may give such a register one value in a check and another in the access. So the

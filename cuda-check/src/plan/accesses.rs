@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use cuda_ptx::__private::{Name, Operand, Space};
+use cuda_ptx::__private::{Instruction, Modifier, Name, Operand, Space};
 
 use crate::analysis::{Arithmetic, Node, Origins, RegionId, Regions, Sum};
 use crate::code::Width::{self, Wide};
@@ -27,6 +27,8 @@ pub(crate) struct Access {
     pub address: Sum,
     pub target: Target,
     pub size: Size,
+    /// For a vector load that is cut short to `size`, the number of elements that stay.
+    pub kept_elements: Option<usize>,
     /// Whether all threads that come to its statement make the access.
     pub is_certain: bool,
     /// Whether it is a plain store, or a plain load from global memory, which a guard can skip at no cost.
@@ -78,9 +80,22 @@ fn candidates(
     if guessed.is_empty() { all.collect() } else { guessed }
 }
 
+/// The number of a vector load's elements up to the last that is used, unless that is all of them.
+fn used_elements(
+    load: &Instruction<'_>,
+    elements: &[Operand<'_>],
+    is_read: &[bool],
+) -> Option<usize> {
+    let is_used = |it: &Operand<'_>| matches!(*it, Operand::Name(Name::Register(it), _) if is_read[it as usize]);
+    let is_its_width =
+        |it: &Modifier<'_>| matches!(it, Modifier::VectorWidth(it) if it.count() == elements.len());
+    let count = elements.iter().rposition(is_used)? + 1;
+    (count < elements.len() && load.modifiers.iter().any(is_its_width)).then_some(count)
+}
+
 /// The accesses in the order of their statements. Reads within a parameter, by its name, are left out.
 pub(super) fn list(arithmetic: &mut Arithmetic<'_, '_>, origins: &Origins) -> Vec<Access> {
-    let mut accesses = Vec::new();
+    let (mut accesses, is_read) = (Vec::new(), arithmetic.values.read_registers());
     for index in 0..arithmetic.values.instructions.len() {
         let (at, instruction, effect) = arithmetic.values.instructions[index];
         let [Some(first), second] = effect.reaches else { continue };
@@ -106,7 +121,19 @@ pub(super) fn list(arithmetic: &mut Arithmetic<'_, '_>, origins: &Origins) -> Ve
                     (effect.kind, reach.space),
                     (Kind::Store, _) | (Kind::Load, Some(Space::Global))
                 );
-            let size = reach.size;
+            let (mut size, mut kept_elements) = (reach.size, None);
+            // The compiler loads a whole aligned vector for three floats, even if only three are there.
+            if let (Kind::Load, Size::Bytes(bytes), Operand::Vector(elements)) =
+                (effect.kind, size, &instruction.operands[0])
+                && !target
+                    .regions
+                    .iter()
+                    .all(|&it| arithmetic.regions.all[it].is_multiple_of(bytes.into()))
+                && let Some(count) = used_elements(instruction, elements, &is_read)
+            {
+                (size, kept_elements) =
+                    (Size::Bytes(bytes / elements.len() as u32 * count as u32), Some(count));
+            }
             accesses.push(Access {
                 at,
                 register,
@@ -114,6 +141,7 @@ pub(super) fn list(arithmetic: &mut Arithmetic<'_, '_>, origins: &Origins) -> Ve
                 address,
                 target,
                 size,
+                kept_elements,
                 is_certain,
                 can_be_skipped,
                 check: None,

@@ -4,7 +4,7 @@
 //! 2. `checks` leaves out those that are in bounds for certain or that an earlier check covers, and
 //!    merges those that differ by a constant.
 //! 3. `hoist` moves a check in front of its loop if `counting` can tell all the addresses from there.
-//! 4. `polls` finds the loops that could wait for ever for a thread that has failed.
+//! 4. `polls` finds where a thread could come to wait for ever for a thread that has failed.
 //!
 //! No step makes a check fail unless the thread would go on to make an access that is out of bounds.
 
@@ -32,6 +32,8 @@ pub(crate) struct Plan {
     pub preheaders: Vec<Preheader>,
     /// The blocks at whose start a thread looks whether the launch has failed.
     pub polls: BTreeSet<usize>,
+    /// The shuffles at which it looks, if a lane of its warp is missing.
+    pub polled_shuffles: BTreeSet<usize>,
     /// For each call of `printf`, the formats that it may have.
     pub formats: HashMap<usize, Vec<Format>>,
 }
@@ -47,5 +49,6 @@ pub(crate) fn plan(
     let mut checks = checks::choose(arithmetic, &mut accesses);
     let preheaders = hoist::hoist(arithmetic, &accesses, &mut checks);
     let polls = polls::find(arithmetic, &accesses);
-    Ok(Plan { accesses, checks, preheaders, polls, formats })
+    let polled_shuffles = polls::at_shuffles(&arithmetic.values);
+    Ok(Plan { accesses, checks, preheaders, polls, polled_shuffles, formats })
 }

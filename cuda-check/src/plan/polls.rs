@@ -4,7 +4,7 @@
 //! value is *exposed* if another thread can affect it. A loop whose course depends on one has to poll,
 //! which means to look now and then whether the launch has failed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cuda_ptx::__private::{Opcode, Space};
 
@@ -90,6 +90,34 @@ fn exposed(values: &Values<'_, '_>, shared: &BTreeSet<usize>) -> Vec<bool> {
         pending.append(&mut dependents[register as usize]);
     }
     is_exposed
+}
+
+/// The shuffles at which a thread polls if a lane is missing: in each block, the last whose result may
+/// decide a branch. Lanes that should agree would otherwise part there, and wait for each other in
+/// different places.
+pub(super) fn at_shuffles(values: &Values<'_, '_>) -> BTreeSet<usize> {
+    let mut shuffles =
+        values.instructions.iter().filter(|it| it.1.opcode == Opcode::Shfl).peekable();
+    if shuffles.peek().is_none() {
+        return BTreeSet::new();
+    }
+    let (mut feeding, mut pending) = (BTreeSet::new(), Vec::new());
+    values
+        .graph
+        .order
+        .iter()
+        .for_each(|&block| deciders(values, block, &mut |it| pending.push(it)));
+    while let Some(register) = pending.pop() {
+        for &at in values.assignments[register as usize].iter().filter(|&&at| feeding.insert(at)) {
+            let (_, instruction, effect) =
+                &values.instructions[values.instructions.partition_point(|it| it.0 < at)];
+            sources(instruction, effect, &mut |it| pending.push(it));
+        }
+    }
+    let deciding = shuffles.filter(|it| feeding.contains(&it.0));
+    let last: BTreeMap<usize, usize> =
+        deciding.map(|it| (values.graph.block_of[it.0], it.0)).collect();
+    last.into_values().collect()
 }
 
 /// The blocks at whose start a thread polls.

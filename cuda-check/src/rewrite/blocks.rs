@@ -70,7 +70,7 @@ impl<'w, 'a> Writer<'w, '_, 'a> {
                 self.keep(Value::Merged { block, register });
             }
             if plan.polls.contains(&index) {
-                self.poll(poll_counter);
+                self.poll_in_loop(poll_counter);
             }
             let mut edges = preheaders.remove(&index).unwrap_or_default();
             for at in first..block.code.end {
@@ -139,6 +139,7 @@ impl<'w, 'a> Writer<'w, '_, 'a> {
                 self.begin(check, access, &mut instruction, pending);
             }
         }
+        let mut guard = None;
         match own {
             // Neither a parameter nor an address that has passed its check depends on a skipped load.
             [] if effect.kind == Kind::Load => {}
@@ -146,19 +147,27 @@ impl<'w, 'a> Writer<'w, '_, 'a> {
                 if effect.kind == Kind::Load
                     && load.check.is_some_and(|it| !pending.has(&self.plan.checks[it])) => {}
             [access] if access.can_be_skipped && pending.checks.len() < MAX_PENDING => {
-                pending
-                    .accesses
-                    .extend(pending.all_hold.map(|it| (self.code.statements.len(), it)));
+                guard = pending.all_hold;
             }
             _ => self.settle(pending),
         }
         if own.iter().any(|it| matches!(it.size, Size::Rows(_) | Size::Lines { .. })) {
             self.require_whole_warp(instruction.guard, at);
         }
-        match instruction.opcode {
-            Opcode::Trap => self.trap(&instruction, at),
-            Opcode::Call => self.print(&instruction, at),
-            _ => self.code.push(instruction),
+        if self.plan.polled_shuffles.contains(&at) {
+            self.poll_for(&instruction);
+        }
+        let parts = match (instruction.opcode, own) {
+            (Opcode::Trap, _) => return self.trap(&instruction, at),
+            (Opcode::Call, _) => return self.print(&instruction, at),
+            (_, [load @ Access { kept_elements: Some(count), size: Size::Bytes(bytes), .. }]) => {
+                self.split(&instruction, load, *count, *bytes)
+            }
+            _ => vec![instruction],
+        };
+        for part in parts {
+            pending.accesses.extend(guard.map(|it| (self.code.statements.len(), it)));
+            self.code.push(part);
         }
     }
 

@@ -152,13 +152,22 @@ impl<'a> Writer<'_, '_, 'a> {
         (span, self.code.test("setp.eq.u32", &[operand.clone(), int(0)]))
     }
 
+    /// Waits for the lanes in `mask` where `guard` holds, and says whether none of them has exited.
+    pub(super) fn has_all_lanes(&mut self, guard: Option<Guard>, mask: Operand<'a>) -> u32 {
+        let lanes = self.code.copy(Narrow, mask.clone());
+        let yes = self.code.test("setp.eq.u32", &[int(0), int(0)]);
+        self.code.emit_if(
+            guard,
+            "vote.sync.ballot.b32",
+            &[lanes.clone(), register(yes), mask.clone()],
+        );
+        self.code.test("setp.eq.u32", &[lanes, mask])
+    }
+
     /// Fails unless all the lanes of the warp are there. The hardware would take an address even from a
     /// lane that has exited, and so has not checked it.
     pub(super) fn require_whole_warp(&mut self, guard: Option<Guard>, at: usize) {
-        let (lanes, yes) =
-            (self.code.copy(Narrow, int(-1)), self.code.test("setp.eq.u32", &[int(0), int(0)]));
-        self.code.emit_if(guard, "vote.sync.ballot.b32", &[lanes.clone(), register(yes), int(-1)]);
-        let is_whole = self.code.test("setp.eq.u32", &[lanes, int(-1)]);
+        let is_whole = self.has_all_lanes(guard, int(-1));
         self.stop(
             unless(is_whole),
             at,

@@ -17,7 +17,7 @@ use crate::known::special::{GRID_WORKSPACE, TILE_SCRATCH};
 pub(super) const STATUS: usize = 0;
 /// The address of the log, to which a failure is added.
 pub(super) const LOG: usize = 1;
-/// The launch's id.
+/// The launch's id. Its highest bit is set if the launch is cooperative.
 pub(super) const ID: usize = 2;
 /// The words that a record repeats, from which the runtime knows the launch.
 pub(super) const TAGS: std::ops::Range<usize> = 3..7;
@@ -98,10 +98,10 @@ impl<'a> Writer<'_, '_, 'a> {
 
     /// What stands in for a half of the address of the driver's workspace for grid-wide syncs. A launch
     /// that fails leaves that workspace in the middle of a sync, so a checked launch has its own.
+    /// It is null unless the launch is cooperative, which the driver's registers do not reliably say.
     pub(super) fn workspace_half(&mut self, name: &str) -> Operand<'a> {
-        let halves = GRID_WORKSPACE.map(|it| self.special(it));
-        let any = self.code.narrow("or.b32", &halves);
-        let is_cooperative = register(self.code.test("setp.ne.u32", &[any, int(0)]));
+        let id = register(self.word(ID));
+        let is_cooperative = register(self.code.test("setp.lt.s64", &[id, int(0)]));
         let own = self.workspace();
         let address = self.code.wide("selp.b64", &[own, int(0), is_cooperative]);
         let half = self

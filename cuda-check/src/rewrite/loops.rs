@@ -1,16 +1,12 @@
-//! Emits what the plan adds to loops: the checks in front of them, and the polls inside them.
+//! Emits the checks in front of a loop: the quick test and the dry run.
 
 use cuda_ptx::__private::{Modifier, Statement, Type};
 
-use super::launch::{ID, STATUS};
 use super::sums::Computed;
 use super::writer::Writer;
 use crate::code::Width::Wide;
-use crate::code::{address, int, register, unless, when};
+use crate::code::{register, unless, when};
 use crate::plan::{Count, Preheader};
-
-/// A thread polls once in this many iterations.
-const POLL_EVERY: i64 = 256;
 
 impl<'a> Writer<'_, '_, 'a> {
     /// Emits the quick test, which falls through to the loop, and puts the dry run aside.
@@ -73,20 +69,5 @@ impl<'a> Writer<'_, '_, 'a> {
             test.modifiers = modifiers.into();
         }
         goes_on
-    }
-
-    /// Exits if the launch has failed. `counter` is a register that only polls use.
-    pub(super) fn poll(&mut self, counter: u32) {
-        self.code.emit("add.s32", &[register(counter), register(counter), int(1)]);
-        let phase = self.code.narrow("and.b32", &[register(counter), int(POLL_EVERY - 1)]);
-        let is_due = self.code.test("setp.eq.u32", &[phase, int(0)]);
-        let (status, id, failed) = (self.word(STATUS), self.word(ID), self.code.copy(Wide, int(0)));
-        self.code.emit_if(
-            when(is_due),
-            "ld.volatile.global.u64",
-            &[failed.clone(), address(status, 0)],
-        );
-        let has_failed = self.code.test("setp.eq.u64", &[failed, register(id)]);
-        self.code.emit_if(when(has_failed), "exit", &[]);
     }
 }

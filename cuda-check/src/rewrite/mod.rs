@@ -5,8 +5,10 @@ mod bounds;
 mod failure;
 mod launch;
 mod loops;
+mod polls;
 mod printing;
 mod sums;
+mod vectors;
 mod writer;
 
 use cuda_ptx::__private::{Function, Operand, Space, Statement, Type, Variable};

@@ -138,7 +138,7 @@ fn fit(mut sizes: Sizes, object: Object, mut low: usize, clean: impl Fn(&Sizes) 
 fn checked(ptx: &str) -> Checked {
     use Parameter::{Input, InputOrOutput, Output, Value};
     let params = [&[Output, Input, InputOrOutput, Output][..], &[Value; 6]].concat();
-    let kernels = vec![pass::Kernel { symbol: "kernel", params }];
+    let kernels = vec![pass::Kernel { symbol: "kernel", params, ..Default::default() }];
     let request = Request { kernels, read_only: vec!["fixed"], ..Request::default() };
     check(ptx, &request).unwrap_or_else(|refusals| panic!("{refusals:?}\n{ptx}"))
 }

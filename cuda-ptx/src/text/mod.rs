@@ -14,5 +14,6 @@ pub use lines::{
     Renumbering, files, instruction_on_line, positions_before, rename_files, renumber,
 };
 pub use symbols::{
-    SharedArray, global_arrays, kernel_symbols, pointer_initializers, shared_arrays,
+    SharedArray, global_arrays, kernel_symbols, limit_registers, pointer_initializers,
+    shared_arrays,
 };

@@ -5,6 +5,25 @@ pub fn kernel_symbols(ptx: &str) -> impl Iterator<Item = &str> {
     ptx.split(".entry ").skip(1).map(first_word)
 }
 
+/// Gives each kernel for which `limit` has a number a `.maxnreg` with it, in place of any that it has.
+pub fn limit_registers(ptx: &str, limit: impl Fn(&str) -> Option<u64>) -> String {
+    let mut parts = ptx.split(".entry ");
+    let mut limited = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        limited.push_str(".entry ");
+        let Some((count, (head, body))) = limit(first_word(part)).zip(part.split_once("\n{\n"))
+        else {
+            limited.push_str(part);
+            continue;
+        };
+        limited.extend(
+            head.lines().filter(|it| !it.starts_with(".maxnreg")).flat_map(|it| [it, "\n"]),
+        );
+        limited.extend([".maxnreg ", &count.to_string(), "\n{\n", body]);
+    }
+    limited
+}
+
 /// For each variable whose name starts with `prefix` and which is initialised, the rest of its name
 /// and the first word of its value. For a pointer to a function, that is the function's symbol.
 pub fn pointer_initializers<'p>(ptx: &'p str, prefix: &str) -> Vec<(&'p str, &'p str)> {
@@ -52,6 +71,12 @@ fn first_word(text: &str) -> &str {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_the_chosen_kernel_gets_a_limit() {
+        let ptx = |limit| format!(".entry a()\n{{\n}}\n.entry ab()\n.maxnreg {limit}\n{{\n}}\n");
+        assert_eq!(limit_registers(&ptx(99), |it| (it == "ab").then_some(32)), ptx(32));
+    }
 
     #[test]
     fn declarations_are_found() {

@@ -108,7 +108,7 @@ impl Job<'_> {
     /// give an `Ok`, with errors in the log.
     pub(crate) fn assemble(&self, ptx: &str) -> Result<Output, Diagnostic> {
         let mut options = options::options(self.flags, self.line_info)?;
-        options.push(format!("-arch={}", self.arch));
+        options.extend([format!("-arch={}", self.arch), "-v".to_owned()]);
         let Assembler { path, version: (major, minor) } = self.compiler.assembler()?;
         let _token = self.compiler.context.jobs.acquire();
         let deadline = Deadline::start(&self.compiler.context.environment)?;
