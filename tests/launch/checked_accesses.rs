@@ -238,6 +238,7 @@ fn what_the_compiler_loads_beyond_the_source_fails_no_check() -> Result<()> {
 }
 
 #[test]
+#[ignore = "needs a GPU: the simulator takes the pointer to be in `a`"]
 fn a_pointer_may_be_chosen_by_arithmetic() -> Result<()> {
     let mut out = [0];
     by_arithmetic(stream()?.launch(1, 1), Out(&mut out), In(&[1]), In(&[2]), 1)?;

@@ -125,11 +125,12 @@ impl Log {
 
     /// The header for the next launch. The caller holds the lock of the stream that uses the log.
     #[inline(always)]
-    pub fn next_header(&self, tags: Tags) -> Header {
+    pub fn next_header(&self, tags: Tags, is_cooperative: bool) -> Header {
         let id = self.last_id.load(Relaxed) + 1;
         self.last_id.store(id, Relaxed);
         let [a, b, c, d] = tags.pack();
-        [self.status, self.ring.address, id, a, b, c, d]
+        // The id's highest bit tells the kernel whether it may sync its grid.
+        [self.status, self.ring.address, id | u64::from(is_cooperative) << 63, a, b, c, d]
     }
 
     #[inline(always)]

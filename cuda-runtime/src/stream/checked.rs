@@ -43,8 +43,10 @@ impl Stream {
         };
         let (ticket, thread) = (self.0.timeline.submitted() + 1, ThreadToken::current());
         log.note_launcher(thread, &self.0.timeline);
-        let header =
-            log.next_header(Tags { ticket, thread, kernel, location: Some(site.location) });
+        let header = log.next_header(
+            Tags { ticket, thread, kernel, location: Some(site.location) },
+            is_cooperative,
+        );
         // A failed launch may have left the counter of a grid-wide sync halfway.
         let to_reset = (is_cooperative || log.needs_reset()).then(|| log.clone());
         // A launch with a log of its own collects its failure itself.
