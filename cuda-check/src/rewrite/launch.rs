@@ -1,7 +1,7 @@
 //! Reads what the launch passes to a checked kernel, in one more parameter after the kernel's own.
 //!
 //! That parameter is an array of 64-bit words. Prepared crates store code that reads it, so its layout
-//! must stay as the runtime's `launch/checked.rs` has it.
+//! must stay as the runtime's `check/parameter.rs` has it.
 
 use cuda_ptx::__private::{Name, Operand, Space, Type, Variable};
 
