@@ -1,4 +1,4 @@
-//! Finds the loops in which a thread could wait for ever once another has failed.
+//! Finds the loops and the shuffles at which a thread could come to wait for ever once another has failed.
 //!
 //! A thread that fails exits, so it never releases its lock, and never writes what others will read. A
 //! value is *exposed* if another thread can affect it. A loop whose course depends on one has to poll,
@@ -17,7 +17,7 @@ use crate::code::each_register;
 use crate::known::Kind;
 
 /// The statements of the accesses to memory that the kernel writes.
-fn shared_accesses(regions: &Regions<'_>, accesses: &[Access]) -> BTreeSet<usize> {
+fn written_memory_accesses(regions: &Regions<'_>, accesses: &[Access]) -> BTreeSet<usize> {
     // All the arrays of dynamic shared memory are the same bytes.
     let memory = |&region: &RegionId| match regions.all[region] {
         Region { space: Space::Shared, bytes: None, .. } => None,
@@ -127,7 +127,7 @@ pub(super) fn find(arithmetic: &mut Arithmetic<'_, '_>, accesses: &[Access]) -> 
     let mut polls: BTreeSet<usize> = irreducible.collect();
     if !graph.loops.is_empty() {
         let is_exposed =
-            exposed(&arithmetic.values, &shared_accesses(arithmetic.regions, accesses));
+            exposed(&arithmetic.values, &written_memory_accesses(arithmetic.regions, accesses));
         let waiting = graph.loops.iter().filter(|it| may_wait(arithmetic, it, &is_exposed));
         polls.extend(waiting.map(|it| it.header));
     }

@@ -60,12 +60,11 @@ impl<'w, 'a> Writer<'w, '_, 'a> {
             let (mut instructions, mut pending) =
                 (values.in_block(index).iter().peekable(), Pending::default());
             let first = instructions.peek().map_or(block.code.end, |it| it.0);
-            self.code.statements.extend(
-                self.flat.function.body[block.code.start..first]
-                    .iter()
-                    .filter(|it| !matches!(it, Statement::Instruction(_)))
-                    .cloned(),
-            );
+            // This leaves out the instructions of a block that is never reached.
+            let head = self.flat.function.body[block.code.start..first].iter();
+            self.code
+                .statements
+                .extend(head.filter(|it| !matches!(it, Statement::Instruction(_))).cloned());
             for &(block, register) in merged.iter().filter(|it| it.0 == index) {
                 self.keep(Value::Merged { block, register });
             }
