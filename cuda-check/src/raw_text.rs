@@ -3,7 +3,9 @@
 //! Inline assembly can put any text into the PTX. If the assembler found a comment, a string or the end of a
 //! function where the parser did not, it could assemble other code than the pass has checked.
 
-use cuda_ptx::__private::{Function, Item, Module, Operand, Statement, Variable};
+use cuda_ptx::__private::{
+    Function, Instruction, Item, Modifier, Module, Opcode, Operand, Statement, Variable,
+};
 
 use crate::problem::Problem;
 
@@ -14,6 +16,11 @@ pub(crate) fn drop_debug_information(module: &mut Module<'_>) {
         text.strip_prefix(".section").is_none_or(|it| it.trim_start().starts_with(".debug_str"))
     };
     module.items.retain(|item| !matches!(item, Item::Directive(text) if !is_kept(text)));
+}
+
+/// Whether the assembler reads `name` as one identifier, which is no register's.
+pub(crate) fn is_identifier(name: &str) -> bool {
+    name.bytes().all(|it| it.is_ascii_alphanumeric() || matches!(it, b'_' | b'$'))
 }
 
 pub(crate) fn vet(module: &Module<'_>) -> Result<(), Problem> {
@@ -38,7 +45,10 @@ fn function(function: &Function<'_>) -> Result<(), Problem> {
     function.directives.iter().try_for_each(|it| directive(it, &["."]))?;
     for statement in &function.body {
         let operands = match statement {
-            Statement::Instruction(instruction) => &instruction.operands,
+            Statement::Instruction(instruction) => {
+                spelling(instruction)?;
+                &instruction.operands
+            }
             Statement::BranchTargets(targets) => targets,
             Statement::Directive(text) => {
                 directive(text, &[".callprototype", ".calltargets"])?;
@@ -53,6 +63,18 @@ fn function(function: &Function<'_>) -> Result<(), Problem> {
         }
     }
     Ok(())
+}
+
+/// The assembler ends a word at a `%` or a `$`, and would take the rest for an operand.
+fn spelling(instruction: &Instruction<'_>) -> Result<(), Problem> {
+    let is_glued = |word: &str| word.contains(['%', '$']);
+    let in_modifier = |it: &Modifier<'_>| matches!(it, Modifier::Other(word) if is_glued(word));
+    let in_opcode = matches!(instruction.opcode, Opcode::Other(word) if is_glued(word));
+    if in_opcode || instruction.modifiers.iter().any(in_modifier) {
+        Err(refuse(&instruction.full_opcode()))
+    } else {
+        Ok(())
+    }
 }
 
 /// Accepts a plain `.pragma`, or a self-contained directive that has one of these starts.

@@ -2,11 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use cuda_ptx::__private::{Initial, Item, Linkage, Module, Space, Variable};
+use cuda_ptx::__private::{Initial, Item, Linkage, Module, Space, Type, Variable};
 
 use crate::code::MARK;
 use crate::interface::Request;
+use crate::known::special;
 use crate::problem::Problem;
+use crate::raw_text::is_identifier;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Symbol {
@@ -16,6 +18,16 @@ pub(crate) enum Symbol {
     Function(usize),
     /// A function that is defined outside the module.
     External,
+}
+
+/// Whether `name` could be taken for something else than the symbol that has it.
+pub(crate) fn is_reserved(name: &str) -> bool {
+    !is_identifier(name) || name.contains(MARK) || special::is_known(name)
+}
+
+/// Whether a variable has bytes and an address, which a reference to a texture has not.
+pub(crate) fn is_memory(variable: &Variable<'_>) -> bool {
+    !matches!(variable.ty, Type::Texref | Type::Samplerref | Type::Surfref)
 }
 
 /// Fails if the variables in `space` may take over `limit` bytes. The assembler keeps only 32 bits of some
@@ -49,7 +61,7 @@ impl<'m, 'a> Symbols<'m, 'a> {
         let functions = functions.map(|(index, it)| (it.name, Symbol::Function(index)));
         let mut by_name = HashMap::new();
         for (name, symbol) in variables.chain(functions) {
-            if name.starts_with('%') || name.contains(MARK) {
+            if is_reserved(name) {
                 return Err(Problem::Unusual(format!("the name `{name}`, which is reserved")));
             }
             if by_name.insert(name, symbol).is_some() {
@@ -75,6 +87,12 @@ impl<'m, 'a> Symbols<'m, 'a> {
         let mut read_only: HashSet<&str> = request.read_only.iter().copied().collect();
         let mut escaped = Vec::new();
         for variable in &module.variables {
+            if !matches!(variable.space, Space::Global | Space::Const | Space::Shared) {
+                return Err(Problem::Unusual(format!(
+                    "a `.{}` variable outside a function",
+                    variable.space.text()
+                )));
+            }
             let (name, known) = (&*variable.name, escaped.len());
             for initial in &variable.initial {
                 if let Initial::Address { symbol, .. } = initial {

@@ -147,14 +147,41 @@ fn text_that_the_assembler_may_read_differently() {
 #[test]
 fn sizes_that_the_assembler_would_cut_to_32_bits() {
     assert!(refusal("", ".local .b8 own[4294967312];").reason.contains("more local memory"));
+    assert!(refusal("", ".shared .b8 own[4294967312];").reason.contains("more shared memory"));
     let halves = ".global .b8 first[2147483648]; .global .b8 second[2147483648];";
     assert!(refusal(halves, "").reason.contains("4 GiB or more"));
 }
 
 #[test]
-fn a_texture_reference_is_no_memory_and_no_address_is_another_blocks() {
-    let body = "mov.u64 %d0, picture; st.global.u32 [%d0], 7; st.shared::cluster.u32 [%r0], 7;";
-    let checked = attempt(".global .texref picture;", body, &[Parameter::Output]).unwrap();
-    assert_eq!(checked.summaries[0].checks, 2);
-    assert!(checked.ptx.contains("st.shared::cta.u32") && !checked.ptx.contains("cluster"));
+fn references_to_textures() {
+    for body in ["mov.u64 %d0, picture;", "st.global.u32 [picture], 7;"] {
+        refuses(".global .texref picture;", body, "this form of the instruction");
+    }
+}
+
+#[test]
+fn a_header_or_a_register_in_the_middle_of_the_module() {
+    assert!(refusal(".version 2.3", "").reason.contains("a second `.version`"));
+    assert!(refusal(".target sm_20", "").reason.contains("a second `.target`"));
+    assert!(
+        refusal(".reg .b64 outer;", "").reason.contains("a `.reg` variable outside a function")
+    );
+}
+
+#[test]
+fn an_operand_that_is_glued_to_a_word() {
+    assert!(
+        refusal("", "activemask.b32%b32_0;").reason.contains("text that the checks cannot read")
+    );
+    assert!(refusal(".global .b8 a%b32_0;", "").reason.contains("which is reserved"));
+    refuses("", "activemask.b32;", "this form of the instruction");
+}
+
+#[test]
+fn forms_that_the_assembler_gives_another_meaning_are_replaced() {
+    let body = "mov.u64 %d0, tile+-4096; st.shared::cluster.u32 [%d0], 7;";
+    let ptx = attempt(".shared .b8 tile[8];", body, &[Parameter::Output]).unwrap().ptx;
+    assert!(ptx.contains("st.shared::cta.u32") && ptx.contains(", -4096;"), "{ptx}");
+    assert!(!ptx.contains("cluster") && !ptx.contains("tile+"), "{ptx}");
+    refuses(".shared .b8 tile[8];", "add.u64 %d0, tile+4, 1;", "this form of the instruction");
 }

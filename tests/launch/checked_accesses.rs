@@ -61,6 +61,16 @@ cuda_kernel! {
         *out = *(const int *)((size_t)a + which * ((size_t)b - (size_t)a));
     }
 
+    // What is known about a byte does not hold for the register of a load that was skipped.
+    __global__ void after_a_skipped_load(unsigned *x, unsigned long long i) {
+        x[0] = 1;
+        __syncthreads();
+        asm volatile("{ .reg .b32 a, b; .reg .b64 p, q, v; cvta.to.global.u64 p, %0; mov.b64 v, %1;"
+                     "add.s64 q, p, v; ld.global.u32 a, [q]; add.s64 q, q, v; ld.global.u8 v, [q];"
+                     "shr.u64 v, v, 8; add.s64 q, p, v; ld.global.u32 b, [q]; add.s32 a, a, b; st.global.u32 [p], a; }"
+                     :: "l"(x), "l"(i) : "memory");
+    }
+
     __global__ void atomically(unsigned *bins, const unsigned char *x) {
         atomicAdd(&bins[x[threadIdx.x]], 1);
     }
@@ -243,6 +253,16 @@ fn a_pointer_may_be_chosen_by_arithmetic() -> Result<()> {
     let mut out = [0];
     by_arithmetic(stream()?.launch(1, 1), Out(&mut out), In(&[1]), In(&[2]), 1)?;
     assert_eq!(out, [2]);
+    Ok(())
+}
+
+#[test]
+fn no_load_goes_ahead_on_the_result_of_one_that_was_skipped() -> Result<()> {
+    let (s, mut x) = (stream()?, [0, 5, 0]);
+    let result = after_a_skipped_load(s.launch(1, 1), InOut(&mut x), 1 << 28);
+    assert_fails(result, &outside("read", "x[67108864]", 3), "mov.b64 v");
+    after_a_skipped_load(s.launch(1, 1), InOut(&mut x), 4)?;
+    assert_eq!(x, [6, 5, 0]);
     Ok(())
 }
 

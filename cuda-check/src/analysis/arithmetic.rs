@@ -53,9 +53,9 @@ impl<'k, 'a> Arithmetic<'k, 'a> {
                 let value = self.values.before(register, at);
                 self.sum(value).filter(|it| it.width == width)
             }
-            Operand::Name(name, offset) => {
+            Operand::Name(name, 0) => {
                 let region = self.regions.named(name)?;
-                Some(self.nodes.start(region, false).cut_to(width).offset(offset))
+                Some(self.nodes.start(region, false).cut_to(width))
             }
             _ => None,
         }

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use cuda_ptx::__private::{Name, Opcode, Operand, Space, Type, Variable};
+use cuda_ptx::__private::{Name, Opcode, Operand, Space, Variable};
 
 use super::values::Values;
 use crate::interface::{Kernel, Parameter};
 use crate::known::special::{GRID_WORKSPACE, TILE_SCRATCH, TILE_SCRATCH_BYTES};
-use crate::symbols::Symbols;
+use crate::symbols::{Symbols, is_memory};
 
 /// An index into [`Regions::all`].
 pub(crate) type RegionId = usize;
@@ -120,17 +120,15 @@ impl<'a> Regions<'a> {
         }
         let variable = match name {
             Name::Variable(index) => own.get(index as usize),
-            Name::Outer(symbol) => symbols.variable(symbol),
+            Name::Outer(symbol) => symbols.variable(symbol).filter(|it| is_memory(it)),
             _ => None,
         };
         let region = match (variable, name) {
             (Some(variable), _) => {
-                let bytes = match (variable.is_extern(), variable.space, variable.ty) {
-                    (true, Space::Shared, _) => None,
-                    (true, ..) | (_, _, Type::Texref | Type::Samplerref | Type::Surfref) => Some(0),
-                    (false, Space::Global, _) => Some(variable.size()),
-                    // The assembler refuses a variable that is larger.
-                    _ => Some(variable.size().min(i32::MAX as u64)),
+                let bytes = match (variable.is_extern(), variable.space) {
+                    (true, Space::Shared) => None,
+                    (true, _) => Some(0),
+                    (false, _) => Some(variable.size()),
                 };
                 let may_write = !symbols.is_read_only(variable);
                 let region = self.push(Place::Variable(name), variable.space, bytes, may_write);

@@ -45,8 +45,7 @@ pub(crate) fn results<'i, 'a>(
     instruction: &'i Instruction<'a>,
     effect: &Effect,
 ) -> &'i [Operand<'a>] {
-    let count = if effect.has_result && !instruction.operands.is_empty() { 1 } else { 0 };
-    &instruction.operands[..count]
+    &instruction.operands[..usize::from(effect.has_result)]
 }
 
 /// Calls `visit` with each register that an instruction reads.

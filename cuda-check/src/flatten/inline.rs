@@ -14,7 +14,7 @@ use super::{Flat, Stop};
 use crate::code::{Code, MARK, int, register, when};
 use crate::known;
 use crate::problem::{LineId, Problem, Problems};
-use crate::symbols::Symbols;
+use crate::symbols::{Symbols, is_reserved};
 
 /// The most statements of a flat kernel. It may have twice as many registers.
 const MAX_STATEMENTS: usize = 1_000_000;
@@ -88,11 +88,7 @@ impl<'i, 'm, 'a> Inliner<'i, 'm, 'a> {
     fn declare(&mut self, variable: &Variable<'a>) -> u32 {
         let (mut copy, index) = (variable.clone(), self.variables.len());
         let name = &*variable.name;
-        let is_taken = self.symbols.get(name).is_some() || known::special::is_known(name);
-        if is_taken
-            || name.starts_with('%')
-            || name.contains(MARK)
-            || !self.names.insert(name.into())
+        if self.symbols.get(name).is_some() || is_reserved(name) || !self.names.insert(name.into())
         {
             copy.name = format!("{MARK}_variable{index}").into();
         }
@@ -209,6 +205,7 @@ impl<'i, 'm, 'a> Inliner<'i, 'm, 'a> {
         }
         known::effect(&instruction)?;
         self.resolve(frame, &mut instruction)?;
+        self.take_address(&mut instruction)?;
         let guard = instruction.guard;
         match (instruction.opcode, &instruction.operands[..], frame.after) {
             (Opcode::Ret, [], Some(after)) => self.code.branch(guard, after),

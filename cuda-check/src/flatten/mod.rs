@@ -6,6 +6,7 @@
 //! - there are no scopes, and no two variables have the same name;
 //! - the only call is `call (result), vprintf, (format, arguments)`, on registers;
 //! - every way of failing is a `trap`, which [`Stop`] reads, and control cannot run off the end;
+//! - only a `mov` of its own takes the address of a symbol, and adds nothing to it;
 //! - an address is a register and an offset, unless it is within one of the kernel's parameters;
 //! - no branch leads to the first block.
 
@@ -19,8 +20,13 @@ use cuda_ptx::__private::{Function, Instruction, LineTable, Name, Operand, Space
 use crate::problem::{LineId, Problems};
 use crate::symbols::{Symbols, require_to_fit};
 
-/// The most local memory that a GPU gives a thread.
-const MAX_LOCAL_BYTES: u64 = 512 << 10;
+/// The most bytes of a kernel's variables, and its module's, in the spaces that have addresses of 32 bits.
+const LIMITS: [(Space, u64, &str); 4] = [
+    (Space::Local, 512 << 10, "more local memory than a thread can have"),
+    (Space::Shared, 1 << 30, "more shared memory than a block can have"),
+    (Space::Const, 1 << 30, "more constant memory than a device has"),
+    (Space::Param, 1 << 30, "larger parameters than a launch can have"),
+];
 
 pub(crate) struct Flat<'a> {
     /// Its `registers` are empty, and its body has no declarations.
@@ -65,13 +71,9 @@ pub(crate) fn flatten<'m, 'a>(
     kernel: usize,
 ) -> Result<Flat<'a>, Problems> {
     let flat = params::lower(inline::Inliner::run(symbols, lines, kernel)?, symbols)?;
-    let variables = flat.function.variables.iter().chain(&symbols.module.variables);
-    require_to_fit(
-        variables,
-        Space::Local,
-        MAX_LOCAL_BYTES,
-        "more local memory than a thread can have",
-    )
-    .map_err(|problem| vec![(None, problem)])?;
+    for (space, limit, what) in LIMITS {
+        let variables = flat.function.variables.iter().chain(&symbols.module.variables);
+        require_to_fit(variables, space, limit, what).map_err(|problem| vec![(None, problem)])?;
+    }
     Ok(flat)
 }

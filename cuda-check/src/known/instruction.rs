@@ -82,6 +82,7 @@ pub(crate) fn effect(instruction: &Instruction<'_>) -> Result<Effect, Problem> {
         matches!(instruction.operands.get(reach.operand), Some(Operand::Address(..)))
     };
     let is_complete = match effect.reaches {
+        _ if effect.has_result && instruction.operands.is_empty() => false,
         [None, _] => addresses == 0,
         [Some(only), None] => addresses == 1 && is_address(only),
         [Some(first), Some(second)] => addresses == 2 && is_address(first) && is_address(second),

@@ -4,13 +4,13 @@
 //! *pending*: its predicate guards the accesses after it. One branch then settles all the
 //! pending checks. No check stays pending past an instruction that a guard cannot simply skip.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use cuda_ptx::__private::{Instruction, Name, Opcode, Operand, Statement};
 
 use super::bounds::Address;
 use super::writer::Writer;
-use crate::analysis::{Value, results};
+use crate::analysis::{Value, results, sources};
 use crate::code::{each_register, int, register, unless, when};
 use crate::known::special::GRID_WORKSPACE;
 use crate::known::{Effect, Kind, Size};
@@ -29,11 +29,27 @@ struct Pending<'p, 'a> {
     compared: usize,
     /// The position of each access since then, and the predicate that covers it.
     accesses: Vec<(usize, u32)>,
+    /// The registers that may hold anything, because they come from a load that a guard may skip.
+    unreliable: HashSet<u32>,
 }
 
 impl Pending<'_, '_> {
-    fn has(&self, check: &Check) -> bool {
-        self.checks.iter().any(|it| std::ptr::eq(it.0, check))
+    /// Whether `access` is in bounds whatever becomes of the pending checks.
+    fn is_independent(&self, access: &Access, checks: &[Check]) -> bool {
+        let is_pending =
+            |check: usize| self.checks.iter().any(|it| std::ptr::eq(it.0, &checks[check]));
+        access.check.is_some_and(|it| !is_pending(it))
+            && !self.unreliable.contains(&access.register)
+    }
+
+    /// Notes the results of an instruction that may be skipped, or that reads an unreliable register.
+    fn follow(&mut self, instruction: &Instruction<'_>, effect: &Effect, mut is_unreliable: bool) {
+        if !self.unreliable.is_empty() {
+            sources(instruction, effect, &mut |it| is_unreliable |= self.unreliable.contains(&it));
+        }
+        for result in results(instruction, effect).iter().filter(|_| is_unreliable) {
+            each_register(result, &mut |it| self.unreliable.extend([it]));
+        }
     }
 }
 
@@ -127,6 +143,7 @@ impl<'w, 'a> Writer<'w, '_, 'a> {
             {
                 instruction.operands[1] = self.workspace_half(name);
             }
+            pending.follow(&instruction, effect, false);
             return self.code.push(instruction);
         }
         let all = &self.plan.accesses;
@@ -140,16 +157,16 @@ impl<'w, 'a> Writer<'w, '_, 'a> {
         }
         let mut guard = None;
         match own {
-            // Neither a parameter nor an address that has passed its check depends on a skipped load.
             [] if effect.kind == Kind::Load => {}
             [load]
-                if effect.kind == Kind::Load
-                    && load.check.is_some_and(|it| !pending.has(&self.plan.checks[it])) => {}
+                if effect.kind == Kind::Load && pending.is_independent(load, &self.plan.checks) => {
+            }
             [access] if access.can_be_skipped && pending.checks.len() < MAX_PENDING => {
                 guard = pending.all_hold;
             }
             _ => self.settle(pending),
         }
+        pending.follow(&instruction, effect, guard.is_some());
         if own.iter().any(|it| matches!(it.size, Size::Rows(_) | Size::Lines { .. })) {
             self.require_whole_warp(instruction.guard, at);
         }
@@ -198,7 +215,7 @@ impl<'w, 'a> Writer<'w, '_, 'a> {
 
     /// Fails for the first pending check that does not hold.
     fn settle(&mut self, pending: &mut Pending<'w, 'a>) {
-        let Pending { mut checks, all_hold, compared, accesses } = std::mem::take(pending);
+        let Pending { mut checks, all_hold, compared, accesses, .. } = std::mem::take(pending);
         let (Some(all_hold), Some((last, address))) = (all_hold, checks.pop()) else { return };
         if checks.is_empty() {
             // A lone check needs no guards, if its branch comes before its accesses.

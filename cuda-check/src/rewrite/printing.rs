@@ -29,6 +29,11 @@ impl<'a> Writer<'_, '_, 'a> {
             if arguments.bytes > 0 {
                 let are_there =
                     self.is_within(&local, &(register(buffer), 0), int(arguments.bytes.into()));
+                // The driver may align the address of each argument, and not its offset.
+                let alignment = if arguments.strings.is_empty() { 1 } else { 8 };
+                let low = self.code.wide("and.b64", &[register(buffer), int(alignment - 1)]);
+                let is_aligned = self.code.test("setp.eq.u64", &[low, int(0)]);
+                let are_there = self.code.both(Some(are_there), is_aligned);
                 self.stop(
                     unless(are_there),
                     at,

@@ -249,12 +249,17 @@ impl Pair {
         if expected.fault.is_some() || has_strayed {
             return Verdict::Undecided;
         }
-        require(found.record.is_none() && found.fault.is_none(), "a clean launch failed");
-        if found.memory == expected.memory {
+        // With a race, the order of the lanes also decides whether memory is written before it is read.
+        let is_open = found.fault.as_ref().is_some_and(|it| it.kind == FaultKind::Uninitialized);
+        require(
+            found.record.is_none() && (found.fault.is_none() || is_open),
+            "a clean launch failed",
+        );
+        if found.memory == expected.memory && !is_open {
             return Verdict::SameResult;
         }
         let has_race = !is_alone && run(&self.unchecked, &arguments, true, STEPS).fault.is_some();
-        require(has_race, "the memory differs");
+        require(has_race, "the memory differs, or was read before it was written");
         Verdict::BothClean
     }
 }

@@ -40,6 +40,10 @@ pub fn parse(ptx: &str) -> Result<Module<'_>, Error> {
             }
         };
         match directive {
+            "version" if !module.version.is_empty() => {
+                return Err(cursor.error("a second `.version`"));
+            }
+            "target" if !module.target.is_empty() => return Err(cursor.error("a second `.target`")),
             "version" => module.version = cursor.dotted(),
             "target" => {
                 module.target = cursor.name()?;
