@@ -260,7 +260,7 @@ fn a_pointer_may_be_chosen_by_arithmetic() -> Result<()> {
 fn no_load_goes_ahead_on_the_result_of_one_that_was_skipped() -> Result<()> {
     let (s, mut x) = (stream()?, [0, 5, 0]);
     let result = after_a_skipped_load(s.launch(1, 1), InOut(&mut x), 1 << 28);
-    assert_fails(result, &outside("read", "x[67108864]", 3), "mov.b64 v");
+    assert_fails(result, &outside("read", "x[67108864]", 3), "\"l\"(i)");
     after_a_skipped_load(s.launch(1, 1), InOut(&mut x), 4)?;
     assert_eq!(x, [6, 5, 0]);
     Ok(())

@@ -156,9 +156,9 @@ fn require_same_parameters(
     let entries: HashMap<&str, _> =
         image.outline.kernels.iter().map(|it| (&*it.name, it)).collect();
     let checked = || interface.kernels.iter().filter(|it| it.is_checked);
-    let by_symbol: HashMap<&str, &Kernel> = checked().map(|it| (&*it.symbol, it)).collect();
+    let first: HashMap<&str, &Kernel> = checked().rev().map(|it| (&*it.symbol, it)).collect();
     let differs = |kernel: &&Kernel| {
-        let (own, twin) = (&kernel.params, &by_symbol[&*kernel.symbol].params);
+        let (own, twin) = (&kernel.params, &first[&*kernel.symbol].params);
         let sizes = own.iter().map(|it| interface.size_of(&it.ty));
         let entry = entries.get(&*kernel.symbol);
         own.iter().map(parameter).ne(twin.iter().map(parameter))

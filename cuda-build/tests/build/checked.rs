@@ -183,7 +183,7 @@ fn a_symbol_must_have_the_same_parameters_in_every_image() {
         .replace("(int *x)", "(int *x, size_t n)")
         .replace("int *x, int *y", "size_t n, int *x");
     let errors = file("#![checked] #![arch(sm_75, sm_90)]", &swapped).errors();
-    assert_fits(&errors, &["2 `k`: the signature of `k` is different"]);
+    assert_fits(&errors, &["4 `k`: the signature of `other::k` is different"]);
 }
 
 #[test]
