@@ -26,6 +26,8 @@ pub(crate) fn is_identifier(name: &str) -> bool {
 pub(crate) fn vet(module: &Module<'_>) -> Result<(), Problem> {
     for item in &module.items {
         match item {
+            // A label in a section could take the name of a register.
+            Item::Directive(text) if text.contains('%') => return Err(refuse(text)),
             Item::Directive(text) => directive(text, &[".section"])?,
             Item::Prototype(prototype) => function(prototype)?,
             _ => {}

@@ -25,6 +25,14 @@ pub(crate) fn is_reserved(name: &str) -> bool {
     !is_identifier(name) || name.contains(MARK) || special::is_known(name)
 }
 
+fn require_unreserved(name: &str) -> Result<(), Problem> {
+    if is_reserved(name) {
+        Err(Problem::Unusual(format!("the name `{name}`, which is reserved")))
+    } else {
+        Ok(())
+    }
+}
+
 /// Whether a variable has bytes and an address, which a reference to a texture has not.
 pub(crate) fn is_memory(variable: &Variable<'_>) -> bool {
     !matches!(variable.ty, Type::Texref | Type::Samplerref | Type::Surfref)
@@ -61,18 +69,16 @@ impl<'m, 'a> Symbols<'m, 'a> {
         let functions = functions.map(|(index, it)| (it.name, Symbol::Function(index)));
         let mut by_name = HashMap::new();
         for (name, symbol) in variables.chain(functions) {
-            if is_reserved(name) {
-                return Err(Problem::Unusual(format!("the name `{name}`, which is reserved")));
-            }
+            require_unreserved(name)?;
             if by_name.insert(name, symbol).is_some() {
                 return Err(Problem::Unusual(format!("two definitions of `{name}`")));
             }
         }
         for item in &module.items {
+            let Item::Prototype(function) = item else { continue };
+            require_unreserved(function.name)?;
             // Only the driver can define an `.extern` function.
-            if let Item::Prototype(function) = item
-                && function.linkage == Some(Linkage::Extern)
-            {
+            if function.linkage == Some(Linkage::Extern) {
                 by_name.entry(function.name).or_insert(Symbol::External);
             }
         }

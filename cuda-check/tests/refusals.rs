@@ -169,11 +169,13 @@ fn a_header_or_a_register_in_the_middle_of_the_module() {
 }
 
 #[test]
-fn an_operand_that_is_glued_to_a_word() {
+fn ways_to_assign_a_register_unseen() {
     assert!(
         refusal("", "activemask.b32%b32_0;").reason.contains("text that the checks cannot read")
     );
     assert!(refusal(".global .b8 a%b32_0;", "").reason.contains("which is reserved"));
+    assert!(refusal(".extern .func %b32_0();", "").reason.contains("which is reserved"));
+    refuses(".extern .func other();", "mov.u32 other, 1;", "this form of the instruction");
     refuses("", "activemask.b32;", "this form of the instruction");
 }
 
@@ -184,4 +186,14 @@ fn forms_that_the_assembler_gives_another_meaning_are_replaced() {
     assert!(ptx.contains("st.shared::cta.u32") && ptx.contains(", -4096;"), "{ptx}");
     assert!(!ptx.contains("cluster") && !ptx.contains("tile+"), "{ptx}");
     refuses(".shared .b8 tile[8];", "add.u64 %d0, tile+4, 1;", "this form of the instruction");
+}
+
+#[test]
+fn the_assembler_is_left_no_value_that_it_may_choose_twice() {
+    let ptx = |body| attempt("", body, &[Parameter::Output]).unwrap().ptx;
+    assert!(ptx(".local .b32 own; ld.local.u32 %r0, [own];").contains("\tst.local.u32"));
+    assert!(ptx(".local .b32 own[999]; ld.local.u32 %r0, [own];").contains(" st.local.u8"));
+    assert!(ptx("addc.u32 %r0, 1, 1;").contains("add.cc.u32"));
+    assert!(ptx("ld.global.nc.u32 %r0, [%data];").contains(".nc"));
+    assert!(!ptx("ld.global.nc.u32 %r0, [%data]; st.global.u32 [%data], 1;").contains(".nc"));
 }

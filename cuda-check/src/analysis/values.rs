@@ -152,9 +152,6 @@ impl<'k, 'a> Values<'k, 'a> {
     }
 
     /// The registers that may be read before they are assigned.
-    ///
-    /// The assembler may give such a register one value in a check and another in the access. So the
-    /// checked kernel starts by zeroing them.
     pub fn uninitialized(&self) -> BTreeSet<u32> {
         let mut found = BTreeSet::new();
         let is_certain = |at: usize| self.instruction(at).is_some_and(|it| it.guard.is_none());

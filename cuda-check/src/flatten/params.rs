@@ -119,6 +119,10 @@ pub(super) fn lower<'a>(
             // A variable in registers is never named again, and so is not declared.
             variable.space = if pieces.is_some() { Space::Register } else { Space::Local };
         }
+        if variable.space == Space::Local {
+            // So that it can be zeroed in vectors.
+            variable.stated_align = Some(variable.align().max(16) as u32);
+        }
     }
     let (mut lines, mut problems) = (Vec::new(), Vec::new());
     for (statement, &line) in std::mem::take(&mut flat.function.body).into_iter().zip(&flat.lines) {

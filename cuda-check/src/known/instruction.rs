@@ -1,6 +1,8 @@
 //! What each known instruction does to registers and to memory.
 
-use cuda_ptx::__private::{Flag, Instruction, Modifier, Opcode, Operand, Space, SyncStep, Type};
+use cuda_ptx::__private::{
+    Flag, Instruction, Modifier, Name, Opcode, Operand, Space, SyncStep, Type,
+};
 
 use super::matrix;
 use crate::problem::Problem;
@@ -82,12 +84,21 @@ pub(crate) fn effect(instruction: &Instruction<'_>) -> Result<Effect, Problem> {
         matches!(instruction.operands.get(reach.operand), Some(Operand::Address(..)))
     };
     let is_complete = match effect.reaches {
-        _ if effect.has_result && instruction.operands.is_empty() => false,
+        _ if effect.has_result && !instruction.operands.first().is_some_and(is_result) => false,
         [None, _] => addresses == 0,
         [Some(only), None] => addresses == 1 && is_address(only),
         [Some(first), Some(second)] => addresses == 2 && is_address(first) && is_address(second),
     };
     if is_complete { Ok(effect) } else { Err(Problem::UnknownOperand(instruction.full_opcode())) }
+}
+
+/// Whether all that `operand` can be assigned is registers.
+fn is_result(operand: &Operand<'_>) -> bool {
+    match operand {
+        Operand::Name(Name::Register(_), _) | Operand::Pair(..) | Operand::Sink => true,
+        Operand::Vector(items) | Operand::Arguments(items) => items.iter().all(is_result),
+        _ => false,
+    }
 }
 
 fn look_up(instruction: &Instruction<'_>) -> Option<Effect> {

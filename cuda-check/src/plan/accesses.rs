@@ -1,10 +1,11 @@
 //! Lists a kernel's accesses, with their addresses and the regions that each may be in.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use cuda_ptx::__private::{Instruction, Modifier, Name, Operand, Space};
 
-use crate::analysis::{Arithmetic, Node, Origins, RegionId, Regions, Sum};
+use crate::analysis::{Arithmetic, Node, Origins, Region, RegionId, Regions, Sum};
 use crate::code::Width::{self, Wide};
 use crate::known::{Kind, Reach, Size};
 
@@ -149,4 +150,19 @@ pub(super) fn list(arithmetic: &mut Arithmetic<'_, '_>, origins: &Origins) -> Ve
         }
     }
     accesses
+}
+
+/// The statements of the accesses to memory that the kernel writes.
+pub(super) fn to_written_memory(regions: &Regions<'_>, accesses: &[Access]) -> BTreeSet<usize> {
+    // All the arrays of dynamic shared memory are the same bytes.
+    let memory = |&region: &RegionId| match regions.all[region] {
+        Region { space: Space::Shared, bytes: None, .. } => None,
+        _ => Some(region),
+    };
+    let writes = accesses.iter().filter(|it| it.target.writes);
+    let written: BTreeSet<_> = writes.flat_map(|it| it.target.regions.iter().map(memory)).collect();
+    let shared = accesses
+        .iter()
+        .filter(|it| it.target.regions.iter().any(|it| written.contains(&memory(it))));
+    shared.map(|it| it.at).collect()
 }

@@ -28,6 +28,8 @@ use crate::problem::Problems;
 
 pub(crate) struct Plan {
     pub accesses: Vec<Access>,
+    /// The statements of those that reach memory which the kernel writes.
+    pub to_written: BTreeSet<usize>,
     pub checks: Vec<Check>,
     pub preheaders: Vec<Preheader>,
     /// The blocks at whose start a thread looks whether the launch has failed.
@@ -48,7 +50,8 @@ pub(crate) fn plan(
     let formats = printing::formats(arithmetic, origins, &accesses, long_bytes)?;
     let mut checks = checks::choose(arithmetic, &mut accesses);
     let preheaders = hoist::hoist(arithmetic, &accesses, &mut checks);
-    let polls = polls::find(arithmetic, &accesses);
+    let to_written = accesses::to_written_memory(arithmetic.regions, &accesses);
+    let polls = polls::find(arithmetic, &to_written);
     let polled_shuffles = polls::at_shuffles(&arithmetic.values);
-    Ok(Plan { accesses, checks, preheaders, polls, polled_shuffles, formats })
+    Ok(Plan { accesses, to_written, checks, preheaders, polls, polled_shuffles, formats })
 }

@@ -6,30 +6,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use cuda_ptx::__private::{Opcode, Space};
+use cuda_ptx::__private::Opcode;
 
-use super::accesses::Access;
 use super::counting::Counting;
-use crate::analysis::{
-    Arithmetic, Graph, Loop, Region, RegionId, Regions, Values, results, sources,
-};
+use crate::analysis::{Arithmetic, Graph, Loop, Values, results, sources};
 use crate::code::each_register;
 use crate::known::Kind;
-
-/// The statements of the accesses to memory that the kernel writes.
-fn written_memory_accesses(regions: &Regions<'_>, accesses: &[Access]) -> BTreeSet<usize> {
-    // All the arrays of dynamic shared memory are the same bytes.
-    let memory = |&region: &RegionId| match regions.all[region] {
-        Region { space: Space::Shared, bytes: None, .. } => None,
-        _ => Some(region),
-    };
-    let writes = accesses.iter().filter(|it| it.target.writes);
-    let written: BTreeSet<_> = writes.flat_map(|it| it.target.regions.iter().map(memory)).collect();
-    let shared = accesses
-        .iter()
-        .filter(|it| it.target.regions.iter().any(|it| written.contains(&memory(it))));
-    shared.map(|it| it.at).collect()
-}
 
 /// Calls `visit` with each register that decides where a thread goes at the end of `block`.
 fn deciders(values: &Values<'_, '_>, block: usize, visit: &mut impl FnMut(u32)) {
@@ -121,13 +103,15 @@ pub(super) fn at_shuffles(values: &Values<'_, '_>) -> BTreeSet<usize> {
 }
 
 /// The blocks at whose start a thread polls.
-pub(super) fn find(arithmetic: &mut Arithmetic<'_, '_>, accesses: &[Access]) -> BTreeSet<usize> {
+pub(super) fn find(
+    arithmetic: &mut Arithmetic<'_, '_>,
+    to_written: &BTreeSet<usize>,
+) -> BTreeSet<usize> {
     let graph = arithmetic.values.graph;
     let irreducible = graph.order.iter().copied().filter(|&it| graph.closes_irreducible_loop(it));
     let mut polls: BTreeSet<usize> = irreducible.collect();
     if !graph.loops.is_empty() {
-        let is_exposed =
-            exposed(&arithmetic.values, &written_memory_accesses(arithmetic.regions, accesses));
+        let is_exposed = exposed(&arithmetic.values, to_written);
         let waiting = graph.loops.iter().filter(|it| may_wait(arithmetic, it, &is_exposed));
         polls.extend(waiting.map(|it| it.header));
     }

@@ -6,7 +6,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use cuda_ptx::__private::{Instruction, Name, Opcode, Operand, Statement};
+use cuda_ptx::__private::{CacheOperator, Instruction, Modifier, Name, Opcode, Operand, Statement};
 
 use super::bounds::Address;
 use super::writer::Writer;
@@ -145,6 +145,13 @@ impl<'w, 'a> Writer<'w, '_, 'a> {
             }
             pending.follow(&instruction, effect, false);
             return self.code.push(instruction);
+        }
+        // The assembler takes what `ld.global.nc` reads never to change, so it may read it once for a check
+        // and again for an access.
+        let unchanging = Modifier::from(CacheOperator::NonCoherent);
+        if self.plan.to_written.contains(&at) && instruction.modifiers.contains(&unchanging) {
+            instruction.modifiers =
+                instruction.modifiers.iter().copied().filter(|&it| it != unchanging).collect();
         }
         let all = &self.plan.accesses;
         let first = all.partition_point(|it| it.at < at);

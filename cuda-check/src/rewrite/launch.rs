@@ -17,7 +17,7 @@ use crate::known::special::{GRID_WORKSPACE, TILE_SCRATCH};
 pub(super) const STATUS: usize = 0;
 /// The address of the log, to which a failure is added.
 pub(super) const LOG: usize = 1;
-/// The launch's id. Its highest bit is set if the launch is cooperative.
+/// The launch's id, which is never zero. Its highest bit is set if the launch is cooperative.
 pub(super) const ID: usize = 2;
 /// The words that a record repeats, from which the runtime knows the launch.
 pub(super) const TAGS: std::ops::Range<usize> = 3..7;

@@ -2,6 +2,7 @@
 
 mod blocks;
 mod bounds;
+mod entry;
 mod failure;
 mod launch;
 mod loops;
@@ -11,11 +12,10 @@ mod sums;
 mod vectors;
 mod writer;
 
-use cuda_ptx::__private::{Function, Operand, Space, Statement, Type, Variable};
+use cuda_ptx::__private::{Function, Space, Statement, Type, Variable};
 
 use crate::analysis::{Arithmetic, Origins, Place};
-use crate::code::Width::Wide;
-use crate::code::{Code, MARK, int, register};
+use crate::code::MARK;
 use crate::flatten::Flat;
 use crate::plan::Plan;
 use crate::report::Tables;
@@ -31,10 +31,7 @@ pub(crate) fn rewrite<'a>(
 ) -> Function<'a> {
     let mut writer = Writer::new(arithmetic, origins, plan, tables, architecture);
     let poll_counter = writer.code.new_register(Type::B32);
-    let polls = (!plan.polls.is_empty()).then_some(poll_counter);
-    for number in arithmetic.values.uninitialized().into_iter().chain(polls) {
-        zero(&mut writer.code, number);
-    }
+    writer.entry(poll_counter);
     writer.blocks(poll_counter);
     writer.code.statements.append(&mut writer.aside);
     writer.record();
@@ -65,17 +62,4 @@ pub(crate) fn rewrite<'a>(
         function.variables.push(Variable::new(format!("{MARK}_call{index}"), Space::Param, ty));
     }
     function
-}
-
-fn zero(code: &mut Code<'_>, number: u32) {
-    let ty = code.registers[number as usize];
-    let (spelling, value) = match ty.size() {
-        _ if ty == Type::Pred => ("mov.pred", int(0)),
-        1 => ("cvt.u8.u32", code.narrow("mov.b32", &[int(0)])),
-        2 => ("mov.b16", int(0)),
-        4 => ("mov.b32", int(0)),
-        8 => ("mov.b64", int(0)),
-        _ => ("mov.b128", Operand::Vector(vec![code.copy(Wide, int(0)); 2])),
-    };
-    code.emit(spelling, &[register(number), value]);
 }

@@ -55,7 +55,7 @@ impl Stream {
 
     /// # Safety
     ///
-    /// As for `Backend::submit`, and only the closure of `enqueue_with` may call it.
+    /// As for `Backend::submit`, and only code that is enqueueing an operation may call it.
     pub(crate) unsafe fn submit(&self, command: Command<'_>, sites: &[LaunchSite]) -> Result<()> {
         // SAFETY: the caller vouches for the command.
         unsafe { self.context().backend.submit(self.id(), command) }
