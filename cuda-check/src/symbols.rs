@@ -20,9 +20,16 @@ pub(crate) enum Symbol {
     External,
 }
 
+/// The starts of the names that ptxas gives a meaning. For example, it calls a module's own
+/// `__cuda_sm20_div_u64` for a division, which the pass takes to be only arithmetic.
+const ASSEMBLERS_PREFIXES: &str = "__cuda_ __nv_reserved __nv_ptx __UFT __UDT __ocg_ __ori_ __funcAddrTab \
+    __shared_scratch __samp_for __special_reg __internal_unknown __internal_rib $__";
+
 /// Whether `name` could be taken for something else than the symbol that has it.
 pub(crate) fn is_reserved(name: &str) -> bool {
-    !is_identifier(name) || name.contains(MARK) || special::is_known(name)
+    let is_assemblers = name.starts_with(['_', '$'])
+        && ASSEMBLERS_PREFIXES.split(' ').any(|it| name.starts_with(it));
+    is_assemblers || !is_identifier(name) || name.contains(MARK) || special::is_known(name)
 }
 
 fn require_unreserved(name: &str) -> Result<(), Problem> {
@@ -77,7 +84,15 @@ impl<'m, 'a> Symbols<'m, 'a> {
         for item in &module.items {
             let Item::Prototype(function) = item else { continue };
             require_unreserved(function.name)?;
-            // Only the driver can define an `.extern` function.
+            // Only the driver can define an `.extern` function. A directive could change how it is called.
+            let is_plain = function.directives.is_empty() && function.attribute.is_none();
+            let is_in_params = function
+                .variables
+                .iter()
+                .all(|it| it.space == Space::Param && it.stated_align.is_none());
+            if function.name == "vprintf" && !(is_plain && is_in_params) {
+                return Err(Problem::Unusual("a declaration of `vprintf` of its own".into()));
+            }
             if function.linkage == Some(Linkage::Extern) {
                 by_name.entry(function.name).or_insert(Symbol::External);
             }

@@ -197,3 +197,14 @@ fn the_assembler_is_left_no_value_that_it_may_choose_twice() {
     assert!(ptx("ld.global.nc.u32 %r0, [%data];").contains(".nc"));
     assert!(!ptx("ld.global.nc.u32 %r0, [%data]; st.global.u32 [%data], 1;").contains(".nc"));
 }
+
+#[test]
+fn declarations_that_the_assembler_gives_a_meaning() {
+    let helper = ".func (.reg .u64 r) __cuda_sm20_div_u64(.reg .u64 a, .reg .u64 b) { ret; }";
+    for items in [helper, ".shared .b8 __nv_reservedSMEM_offset_0_alias[4000];"] {
+        assert!(refusal(items, "").reason.contains("which is reserved"), "{items}");
+    }
+    let prototype =
+        ".extern .func (.param .b32 r) vprintf(.param .b64 a, .param .b64 b) .abi_preserve 200;";
+    assert!(refusal(prototype, "").reason.contains("a declaration of `vprintf`"));
+}

@@ -68,14 +68,20 @@ impl<'i, 'm, 'a> Inliner<'i, 'm, 'a> {
         if !inliner.problems.is_empty() {
             return Err(inliner.problems);
         }
-        let is_kept = |text: &&str| KEPT_DIRECTIVES.iter().any(|it| text.starts_with(it));
+        let mut directives = source.directives.clone();
+        directives.retain(|it| !it.starts_with(".pragma"));
+        if let Some(unknown) =
+            directives.iter().find(|text| !KEPT_DIRECTIVES.iter().any(|it| text.starts_with(it)))
+        {
+            return Err(vec![(None, Problem::Unusual(format!("the directive `{unknown}`")))]);
+        }
         let function = Function {
             name: source.name,
             linkage: source.linkage,
             is_kernel: true,
             params: (0..params.len()).collect(),
             bounds: source.bounds,
-            directives: source.directives.iter().copied().filter(is_kept).collect(),
+            directives,
             variables: inliner.variables,
             labels: inliner.code.labels(),
             body: inliner.code.statements,
