@@ -28,7 +28,10 @@ pub(crate) fn vet(module: &Module<'_>) -> Result<(), Problem> {
         match item {
             // A label in a section could take the name of a register.
             Item::Directive(text) if text.contains('%') => return Err(refuse(text)),
-            Item::Directive(text) => directive(text, &[".section"])?,
+            // Other pragmas can change how all functions are called.
+            Item::Directive(".pragma \"nounroll\";") => {}
+            Item::Directive(text) if text.starts_with(".section") => self_contained(text)?,
+            Item::Directive(text) => return Err(refuse(text)),
             Item::Prototype(prototype) => function(prototype)?,
             _ => {}
         }

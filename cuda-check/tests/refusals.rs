@@ -208,3 +208,15 @@ fn declarations_that_the_assembler_gives_a_meaning() {
         ".extern .func (.param .b32 r) vprintf(.param .b64 a, .param .b64 b) .abi_preserve 200;";
     assert!(refusal(prototype, "").reason.contains("a declaration of `vprintf`"));
 }
+
+#[test]
+fn local_memory_is_one_variable_whose_reads_are_aligned() {
+    let checked = |body: &str| attempt("", body, &[Parameter::Output]).unwrap();
+    let two =
+        checked(".local .b8 a[5]; .local .b32 b; ld.local.u8 %r0, [a]; ld.local.u32 %r0, [b];");
+    assert!(two.ptx.matches("\t.local").count() == 1 && two.ptx.contains("a[20]"), "{}", two.ptx);
+    assert_eq!(two.sites, "");
+    let odd = checked(".local .b32 b[4]; ld.local.u32 %r0, [b+1];");
+    assert!(odd.sites.contains("not a multiple of its size"), "{}", odd.sites);
+    assert!(refusal(".pragma \"retaddr_reg 8\";", "").reason.contains("cannot read"));
+}

@@ -177,6 +177,9 @@ impl<'w, 'a> Writer<'w, '_, 'a> {
         if own.iter().any(|it| matches!(it.size, Size::Rows(_) | Size::Lines { .. })) {
             self.require_whole_warp(instruction.guard, at);
         }
+        if let [access] = own {
+            self.require_local_alignment(access, instruction.guard);
+        }
         if self.plan.polled_shuffles.contains(&at) {
             self.poll_for(&instruction);
         }

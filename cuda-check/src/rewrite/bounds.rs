@@ -3,7 +3,7 @@
 use cuda_ptx::__private::{Guard, Instruction, Operand, Space, Type};
 
 use super::writer::Writer;
-use crate::analysis::RegionId;
+use crate::analysis::{Node, NodeId, RegionId};
 use crate::code::Width::{Narrow, Wide};
 use crate::code::{each_register, int, register, unless};
 use crate::known::Size;
@@ -150,6 +150,34 @@ impl<'a> Writer<'_, '_, 'a> {
         *operand = self.code.narrow("min.u32", &[operand.clone(), int(bytes.into())]);
         let span = self.code.wide("cvt.u64.u32", std::slice::from_ref(operand));
         (span, self.code.test("setp.eq.u32", &[operand.clone(), int(0)]))
+    }
+
+    /// Fails for a misaligned read that may be of local memory. Where the assembler has moved that memory
+    /// into registers, such a read does not fault, and gives an undefined value.
+    pub(super) fn require_local_alignment(&mut self, access: &Access, guard: Option<Guard>) {
+        let (Size::Bytes(bytes @ 2..), false) = (access.size, access.target.writes) else { return };
+        let is_local = |region: RegionId| self.arithmetic.regions.all[region].space == Space::Local;
+        let mask = i64::from(bytes.next_power_of_two() - 1);
+        let is_aligned = |&(node, factor): &(NodeId, i64)| match self.arithmetic.nodes.get(node).0 {
+            &Node::Start { region, .. } if is_local(region) && mask < 16 => true,
+            _ => factor & mask == 0,
+        };
+        let is_proved =
+            access.address.constant & mask == 0 && access.address.terms.iter().all(is_aligned);
+        if is_proved || !access.target.regions.iter().any(|&it| is_local(it)) {
+            return;
+        }
+        let width = access.target.width;
+        let address = self.code.add(width, register(access.register), int(access.offset));
+        let low = self.code.sized(width, ["and.b32", "and.b64"], &[address, int(mask)]);
+        let (exempt, is_aligned) =
+            (guard.map(|it| self.fails(it)), self.code.below(width, low, int(1)));
+        let holds = self.code.either(exempt, is_aligned);
+        self.stop(
+            unless(holds),
+            access.at,
+            "a read at an address that is not a multiple of its size",
+        );
     }
 
     /// Waits for the lanes in `mask` where `guard` holds, and says whether none of them has exited.

@@ -4,13 +4,14 @@
 
 use cuda_ptx::__private::{Name, Opcode, Operand, Space, Type, Variable};
 
+use super::frame;
 use super::launch::{ID, STATUS};
 use super::writer::Writer;
 use crate::code::Width::{Narrow, Wide};
 use crate::code::{Code, address, int, register, when};
 
 /// Up to about this size, ptxas 12 and 13 move even an array with unknown indices into registers.
-const MAX_ZEROED_BYTES: i64 = 512;
+const MAX_ZEROED_BYTES: u64 = 512;
 
 impl Writer<'_, '_, '_> {
     pub(super) fn entry(&mut self, poll_counter: u32) {
@@ -23,20 +24,21 @@ impl Writer<'_, '_, '_> {
         if values.instructions.iter().any(|it| reads_carry(it.1.opcode)) {
             self.code.narrow("add.cc.u32", &[int(0), int(0)]);
         }
+        let (_, frame_bytes) = frame::layout(&self.flat.function.variables);
         for (index, variable) in (0..).zip(&self.flat.function.variables) {
             if variable.space == Space::Local {
-                self.define(index, variable);
+                self.define(index, variable, frame_bytes <= MAX_ZEROED_BYTES);
             }
         }
     }
 
     /// The assembler may move a local variable into registers, where its unwritten bytes are undefined. So a
-    /// small one is zeroed. A large one is kept in memory, by a store at an unknown offset that never runs.
-    fn define(&mut self, index: u32, variable: &Variable<'_>) {
+    /// small frame is zeroed. A large one is kept in memory, by a store at an unknown offset that never runs.
+    fn define(&mut self, index: u32, variable: &Variable<'_>, is_small: bool) {
         let start =
             self.code.compute(Type::B64, "mov.u64", &[Operand::Name(Name::Variable(index), 0)]);
         let size = variable.size() as i64;
-        if size <= MAX_ZEROED_BYTES {
+        if is_small {
             let (word, mut done) = (self.code.copy(Narrow, int(0)), 0);
             let vector = Operand::Vector(vec![word.clone(); 4]);
             for (bytes, spelling, value) in [

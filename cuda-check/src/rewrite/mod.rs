@@ -4,6 +4,7 @@ mod blocks;
 mod bounds;
 mod entry;
 mod failure;
+mod frame;
 mod launch;
 mod loops;
 mod polls;
@@ -37,9 +38,11 @@ pub(crate) fn rewrite<'a>(
     writer.record();
 
     let Writer { flat: Flat { function: flat, .. }, mut code, call_params, .. } = writer;
+    let mut variables = flat.variables.clone();
+    frame::join(&mut variables, &mut code);
     let registers = code.declare_registers();
     let own = (flat.params.len()..flat.variables.len())
-        .filter(|&it| flat.variables[it].space != Space::Register);
+        .filter(|&it| variables[it].space != Space::Register);
     let declarations =
         own.map(Statement::Variable).chain((0..registers.len()).map(Statement::Registers));
     let mut function = Function {
@@ -49,10 +52,10 @@ pub(crate) fn rewrite<'a>(
         params: flat.params.clone(),
         bounds: flat.bounds,
         directives: flat.directives.clone(),
-        variables: flat.variables.clone(),
         labels: code.labels(),
         body: declarations.chain(code.statements).collect(),
         registers,
+        variables,
         ..Function::default()
     };
     let pointers =
