@@ -216,7 +216,9 @@ fn local_memory_is_one_variable_whose_reads_are_aligned() {
         checked(".local .b8 a[5]; .local .b32 b; ld.local.u8 %r0, [a]; ld.local.u32 %r0, [b];");
     assert!(two.ptx.matches("\t.local").count() == 1 && two.ptx.contains("a[20]"), "{}", two.ptx);
     assert_eq!(two.sites, "");
-    let odd = checked(".local .b32 b[4]; ld.local.u32 %r0, [b+1];");
-    assert!(odd.sites.contains("not a multiple of its size"), "{}", odd.sites);
+    for read in ["ld.local.u32 %r0, [b+1];", "ld.param.u32 %r0, [data+2];"] {
+        let sites = checked(&format!(".local .b32 b[4]; {read}")).sites;
+        assert!(sites.contains("not a multiple of its size"), "{sites}");
+    }
     assert!(refusal(".pragma \"retaddr_reg 8\";", "").reason.contains("cannot read"));
 }

@@ -31,6 +31,8 @@ pub(crate) struct Region<'a> {
     /// `None` if the launch decides.
     pub bytes: Option<u64>,
     pub may_write: bool,
+    /// Its address is a multiple of this.
+    pub align: u64,
     /// The contents of a string literal.
     pub text: Option<Vec<u8>>,
 }
@@ -110,7 +112,7 @@ impl<'a> Regions<'a> {
         bytes: Option<u64>,
         may_write: bool,
     ) -> RegionId {
-        self.all.push(Region { place, space, bytes, may_write, text: None });
+        self.all.push(Region { place, space, bytes, may_write, align: 1, text: None });
         self.all.len() - 1
     }
 
@@ -132,6 +134,7 @@ impl<'a> Regions<'a> {
                 };
                 let may_write = !symbols.is_read_only(variable);
                 let region = self.push(Place::Variable(name), variable.space, bytes, may_write);
+                self.all[region].align = variable.align();
                 self.all[region].text = symbols.text(variable);
                 region
             }

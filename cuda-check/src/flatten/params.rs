@@ -199,6 +199,7 @@ fn use_registers<'a>(
         if let (Space::Param, Some(Space::Param), Size::Bytes(bytes), false) =
             (variable.space, reach.space, reach.size, reach.writes)
             && offset >= 0
+            && (offset as u64 | variable.align()).is_multiple_of(bytes.into())
             && offset as u64 + u64::from(bytes) <= variable.size()
         {
             continue;

@@ -178,7 +178,7 @@ impl<'w, 'a> Writer<'w, '_, 'a> {
             self.require_whole_warp(instruction.guard, at);
         }
         if let [access] = own {
-            self.require_local_alignment(access, instruction.guard);
+            self.require_alignment(access, instruction.guard);
         }
         if self.plan.polled_shuffles.contains(&at) {
             self.poll_for(&instruction);

@@ -152,19 +152,21 @@ impl<'a> Writer<'_, '_, 'a> {
         (span, self.code.test("setp.eq.u32", &[operand.clone(), int(0)]))
     }
 
-    /// Fails for a misaligned read that may be of local memory. Where the assembler has moved that memory
-    /// into registers, such a read does not fault, and gives an undefined value.
-    pub(super) fn require_local_alignment(&mut self, access: &Access, guard: Option<Guard>) {
+    /// Fails for a misaligned read that may be of local memory, a constant or a parameter. Where the assembler
+    /// makes a register or an operand of those, such a read does not fault, and gives an undefined value.
+    pub(super) fn require_alignment(&mut self, access: &Access, guard: Option<Guard>) {
         let (Size::Bytes(bytes @ 2..), false) = (access.size, access.target.writes) else { return };
-        let is_local = |region: RegionId| self.arithmetic.regions.all[region].space == Space::Local;
+        let regions = &self.arithmetic.regions.all;
+        let may_not_fault =
+            |&it: &RegionId| !matches!(regions[it].space, Space::Global | Space::Shared);
         let mask = i64::from(bytes.next_power_of_two() - 1);
         let is_aligned = |&(node, factor): &(NodeId, i64)| match self.arithmetic.nodes.get(node).0 {
-            &Node::Start { region, .. } if is_local(region) && mask < 16 => true,
+            &Node::Start { region, .. } if regions[region].align > mask as u64 => true,
             _ => factor & mask == 0,
         };
         let is_proved =
             access.address.constant & mask == 0 && access.address.terms.iter().all(is_aligned);
-        if is_proved || !access.target.regions.iter().any(|&it| is_local(it)) {
+        if is_proved || !access.target.regions.iter().any(may_not_fault) {
             return;
         }
         let width = access.target.width;
