@@ -224,6 +224,7 @@ pub enum Error {
     /// - A download of memory that the launch could write, or that its thread wrote later on the
     ///   same stream.
     /// - A later launch with host slices, by the same thread on the same stream.
+    /// - Any of these for later work that uses the launch's results, also on another stream.
     ///
     /// An error that no call returned is printed to stderr when the process exits. [`CheckKind`] has
     /// an example.
