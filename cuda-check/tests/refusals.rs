@@ -161,8 +161,8 @@ fn references_to_textures() {
 
 #[test]
 fn a_header_or_a_register_in_the_middle_of_the_module() {
-    assert!(refusal(".version 2.3", "").reason.contains("a second `.version`"));
-    assert!(refusal(".target sm_20", "").reason.contains("a second `.target`"));
+    assert!(refusal(".version 2.3", "").reason.contains("cannot read: `.version 2.3`"));
+    assert!(refusal(".target sm_20", "").reason.contains("cannot read: `.target sm_20`"));
     assert!(
         refusal(".reg .b64 outer;", "").reason.contains("a `.reg` variable outside a function")
     );

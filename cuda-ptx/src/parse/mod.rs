@@ -40,10 +40,18 @@ pub fn parse(ptx: &str) -> Result<Module<'_>, Error> {
             }
         };
         match directive {
+            // Inline assembly can repeat the header.
             "version" if !module.version.is_empty() => {
-                return Err(cursor.error("a second `.version`"));
+                cursor.dotted();
+                module.items.push(Item::Directive(cursor.since(start)));
             }
-            "target" if !module.target.is_empty() => return Err(cursor.error("a second `.target`")),
+            "target" if !module.target.is_empty() => {
+                cursor.name()?;
+                while cursor.eat(b',') {
+                    cursor.name()?;
+                }
+                module.items.push(Item::Directive(cursor.since(start)));
+            }
             "version" => module.version = cursor.dotted(),
             "target" => {
                 module.target = cursor.name()?;

@@ -94,6 +94,13 @@ fn opcodes_and_modifiers_are_typed_and_unknown_ones_are_kept() {
 }
 
 #[test]
+fn a_repeated_header_is_kept_and_changes_nothing() {
+    let module = parse(".version 8.0\n.target sm_75\n.version 2.3\n.target sm_20, debug").unwrap();
+    assert_eq!((module.version, module.target), ("8.0", "sm_75"));
+    assert!(module.to_string().contains(".target sm_20, debug"));
+}
+
+#[test]
 fn an_error_names_its_line() {
     let error = parse(".version 8.0\n.entry k() {\n  ret;\n  ?\n}").unwrap_err();
     assert_eq!(error.to_string(), "line 4 of the PTX: expected an instruction, found `?`");
