@@ -32,14 +32,17 @@ mod underscores {
     cuda_runtime::cuda_kernel! {
         __global__ void __facts(int *out) { *out = 1; }
         __global__ void F0(int *out) { *out = 2; }
+        enum class id : int {};
+        __global__ void __yielding(id *out) { *out = id(3); }
     }
 }
 
 #[test]
 fn the_statics_that_kernels_share_take_no_name_from_the_user() {
-    use underscores::{__facts, F0};
+    use underscores::{__facts, __yielding, F0};
 
-    assert_eq!([__facts::KERNEL.name(), F0::KERNEL.name()], ["__facts", "F0"]);
+    let kernels = [&__facts::KERNEL, &F0::KERNEL, &__yielding::KERNEL];
+    assert_eq!(kernels.map(|it| it.name()), ["__facts", "F0", "__yielding"]);
 }
 
 #[no_implicit_prelude]

@@ -76,6 +76,7 @@ pub(crate) fn module(
 
     let named = root.claimed.len();
     add_shadowable_names(&expander, &mut root);
+    let yielding = root.spare_name("__yielding");
     let (exported, shadowable) = root.claimed.split_at(named);
     let private = names::private_module(exported.iter().map(Ident::to_string).collect::<Vec<_>>());
     let mut tables = CheckTables::default();
@@ -90,8 +91,8 @@ pub(crate) fn module(
     let (inner, outer) = (!shadowable.is_empty())
         .then(|| {
             (
-                quote!(pub mod __yielding { pub use super::{#(#shadowable),*}; }),
-                quote!(pub use #private::__yielding::*;),
+                quote!(pub mod #yielding { pub use super::{#(#shadowable),*}; }),
+                quote!(pub use #private::#yielding::*;),
             )
         })
         .unzip();

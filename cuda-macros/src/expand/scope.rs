@@ -23,7 +23,7 @@ impl Scope {
     /// The global namespace, which becomes the call's private module. Reserving another name here
     /// would rename a user's item of that name.
     pub(super) fn root() -> Scope {
-        let names = Names::reserving(&["__MODULE", "__parameters", "__yielding"]);
+        let names = Names::reserving(&["__MODULE", "__parameters"]);
         Scope { names, ..Scope::default() }
     }
 
@@ -31,6 +31,11 @@ impl Scope {
         let ident = self.names.claim(name);
         self.claimed.push(ident.clone());
         ident
+    }
+
+    /// A name for a helper of the expansion. Call it after the user's items have theirs.
+    pub(super) fn spare_name(&mut self, name: &str) -> Ident {
+        self.names.claim(name)
     }
 
     /// The scope that the nested `namespaces` lead to, and the path of its module.
