@@ -47,10 +47,13 @@ pub fn parse(ptx: &str) -> Result<Module<'_>, Error> {
             }
             "target" if !module.target.is_empty() => {
                 cursor.name()?;
+                // Looking for a comma passes the blanks and comments that follow.
+                let mut text = cursor.since(start);
                 while cursor.eat(b',') {
                     cursor.name()?;
+                    text = cursor.since(start);
                 }
-                module.items.push(Item::Directive(cursor.since(start)));
+                module.items.push(Item::Directive(text));
             }
             "version" => module.version = cursor.dotted(),
             "target" => {

@@ -1,8 +1,8 @@
 //! What the parser makes of valid and of broken text.
 
 use cuda_ptx::__private::{
-    Comparison, Initial, Modifier, Name, Opcode, Operand, Part, SourceFile, Space, Statement, Type,
-    outline, parse,
+    Comparison, Initial, Item, Modifier, Name, Opcode, Operand, Part, SourceFile, Space, Statement,
+    Type, outline, parse,
 };
 
 pub const SAMPLE: &str = r#"
@@ -95,9 +95,10 @@ fn opcodes_and_modifiers_are_typed_and_unknown_ones_are_kept() {
 
 #[test]
 fn a_repeated_header_is_kept_and_changes_nothing() {
-    let module = parse(".version 8.0\n.target sm_75\n.version 2.3\n.target sm_20, debug").unwrap();
+    let ptx = ".version 8.0\n.target sm_75\n.version 2.3\n.target sm_20, debug // end\n";
+    let module = parse(ptx).unwrap();
     assert_eq!((module.version, module.target), ("8.0", "sm_75"));
-    assert!(module.to_string().contains(".target sm_20, debug"));
+    assert_eq!(module.items, [".version 2.3", ".target sm_20, debug"].map(Item::Directive));
 }
 
 #[test]
