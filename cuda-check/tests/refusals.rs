@@ -210,15 +210,19 @@ fn declarations_that_the_assembler_gives_a_meaning() {
 }
 
 #[test]
-fn local_memory_is_one_variable_whose_reads_are_aligned() {
+fn local_memory_is_one_variable_whose_accesses_are_aligned() {
     let checked = |body: &str| attempt("", body, &[Parameter::Output]).unwrap();
     let two =
         checked(".local .b8 a[5]; .local .b32 b; ld.local.u8 %r0, [a]; ld.local.u32 %r0, [b];");
     assert!(two.ptx.matches("\t.local").count() == 1 && two.ptx.contains("a[20]"), "{}", two.ptx);
     assert_eq!(two.sites, "");
-    for read in ["ld.local.u32 %r0, [b+1];", "ld.param.u32 %r0, [data+2];"] {
-        let sites = checked(&format!(".local .b32 b[4]; {read}")).sites;
-        assert!(sites.contains("not a multiple of its size"), "{sites}");
+    for (access, kind) in [
+        ("ld.local.u32 %r0, [b+1];", "a read"),
+        ("ld.param.u32 %r0, [data+2];", "a read"),
+        ("st.local.u32 [b+1], %r0;", "a write"),
+    ] {
+        let sites = checked(&format!(".local .b32 b[4]; {access}")).sites;
+        assert!(sites.contains(&format!("{kind} at an address that is not a multiple")), "{sites}");
     }
     assert!(refusal(".pragma \"retaddr_reg 8\";", "").reason.contains("cannot read"));
 }

@@ -33,6 +33,12 @@ cuda_kernel! {
         *out = own[i];
     }
 
+    __global__ void into_local(int *out, int i, int byte) {
+        int words[4] = {};
+        *(int *)((char *)words + byte) = 7;
+        *out = words[i];
+    }
+
     __global__ void in_variables(double *out, int i, int j) {
         double term = table[i];
         *out = term * factors[j];
@@ -195,6 +201,16 @@ fn local_memory_and_parameters() -> Result<()> {
     assert_fails(in_parameter(s.launch(1, 1), Out(&mut out), row, 6), message, "row.cells[i]");
     in_parameter(s.launch(1, 1), Out(&mut out[1..]), row, 5)?;
     assert_eq!(out, [5, 6]);
+    Ok(())
+}
+
+#[test]
+fn a_misaligned_write_to_local_memory() -> Result<()> {
+    let (s, mut out) = (stream()?, [0]);
+    let message = "a write at an address that is not a multiple of its size";
+    assert_fails(into_local(s.launch(1, 1), Out(&mut out), 1, 5), message, "words + byte");
+    into_local(s.launch(1, 1), Out(&mut out), 1, 4)?;
+    assert_eq!(out, [7]);
     Ok(())
 }
 

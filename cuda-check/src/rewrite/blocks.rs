@@ -168,7 +168,12 @@ impl<'w, 'a> Writer<'w, '_, 'a> {
             [load]
                 if effect.kind == Kind::Load && pending.is_independent(load, &self.plan.checks) => {
             }
-            [access] if access.can_be_skipped && pending.checks.len() < MAX_PENDING => {
+            // A test of the alignment must not come before the failure that made the address unreliable.
+            [access]
+                if access.can_be_skipped
+                    && self.alignment_mask(access).is_none()
+                    && pending.checks.len() < MAX_PENDING =>
+            {
                 guard = pending.all_hold;
             }
             _ => self.settle(pending),

@@ -152,10 +152,11 @@ impl<'a> Writer<'_, '_, 'a> {
         (span, self.code.test("setp.eq.u32", &[operand.clone(), int(0)]))
     }
 
-    /// Fails for a misaligned read that may be of local memory, a constant or a parameter. Where the assembler
-    /// makes a register or an operand of those, such a read does not fault, and gives an undefined value.
-    pub(super) fn require_alignment(&mut self, access: &Access, guard: Option<Guard>) {
-        let (Size::Bytes(bytes @ 2..), false) = (access.size, access.target.writes) else { return };
+    /// The low bits that must be tested in the address of an access that may be misaligned, and may be to local
+    /// memory, a constant or a parameter. Where the assembler makes a register or an operand of those, a
+    /// misaligned access does not fault, and its effect is undefined.
+    pub(super) fn alignment_mask(&self, access: &Access) -> Option<i64> {
+        let Size::Bytes(bytes @ 2..) = access.size else { return None };
         let regions = &self.arithmetic.regions.all;
         let may_not_fault =
             |&it: &RegionId| !matches!(regions[it].space, Space::Global | Space::Shared);
@@ -166,20 +167,24 @@ impl<'a> Writer<'_, '_, 'a> {
         };
         let is_proved =
             access.address.constant & mask == 0 && access.address.terms.iter().all(is_aligned);
-        if is_proved || !access.target.regions.iter().any(may_not_fault) {
-            return;
-        }
+        (!is_proved && access.target.regions.iter().any(may_not_fault)).then_some(mask)
+    }
+
+    /// Fails for a misaligned access that might not fault.
+    pub(super) fn require_alignment(&mut self, access: &Access, guard: Option<Guard>) {
+        let Some(mask) = self.alignment_mask(access) else { return };
         let width = access.target.width;
         let address = self.code.add(width, register(access.register), int(access.offset));
         let low = self.code.sized(width, ["and.b32", "and.b64"], &[address, int(mask)]);
         let (exempt, is_aligned) =
             (guard.map(|it| self.fails(it)), self.code.below(width, low, int(1)));
         let holds = self.code.either(exempt, is_aligned);
-        self.stop(
-            unless(holds),
-            access.at,
-            "a read at an address that is not a multiple of its size",
-        );
+        let what = if access.target.writes {
+            "a write at an address that is not a multiple of its size"
+        } else {
+            "a read at an address that is not a multiple of its size"
+        };
+        self.stop(unless(holds), access.at, what);
     }
 
     /// Waits for the lanes in `mask` where `guard` holds, and says whether none of them has exited.
