@@ -40,6 +40,17 @@ pub fn global_arrays<'p>(ptx: &'p str, part: &str) -> Vec<(&'p str, u64)> {
     declarations.filter(|line| line.contains(part)).filter_map(array).collect()
 }
 
+/// The initial bytes of the global struct or array `symbol`. `None` if it holds an address.
+pub fn initial_bytes(ptx: &str, symbol: &str) -> Option<Vec<u8>> {
+    let (_, rest) = ptx.split_once(&format!(".b8 {symbol}["))?;
+    let (length, rest) = rest.split_once(']')?;
+    let (values, _) = rest.split_once(';')?;
+    let values = values.split(['=', '{', '}', ',', ' ']).filter(|it| !it.is_empty());
+    let mut bytes: Vec<u8> = values.map(|it| it.parse().ok()).collect::<Option<_>>()?;
+    bytes.resize(length.parse().ok()?, 0);
+    Some(bytes)
+}
+
 /// The symbol and the length in the declaration of an array that has no initialiser.
 fn array(declaration: &str) -> Option<(&str, u64)> {
     let (symbol, length) = declaration.rsplit(' ').next()?.strip_suffix("];")?.split_once('[')?;
@@ -81,7 +92,7 @@ mod tests {
     #[test]
     fn declarations_are_found() {
         let ptx = ".global .u64 table_7 = second;\n.global .u64 other_table_8 = first;\n\
-                   .global .b8 a_size[12];\n.global .b8 b[3];\n.shared .b8 unused[4];\n.entry first(\n)\n{\n\t.shared .b8 tile[64];\n}\n\
+                   .global .b8 a_size[12];\n.global .b8 b[3] = {1, 200};\n.shared .b8 unused[4];\n.entry first(\n)\n{\n\t.shared .b8 tile[64];\n}\n\
                    .entry second()\n{\n\tld.u64 %rd1, [table_7];\n}";
         assert_eq!(Vec::from_iter(kernel_symbols(ptx)), ["first", "second"]);
         assert_eq!(pointer_initializers(ptx, "table_"), [("7", "second")]);
@@ -91,5 +102,7 @@ mod tests {
         );
         assert_eq!(shared_arrays(ptx, "third"), None);
         assert_eq!(global_arrays(ptx, "size"), [("a_size", 12)]);
+        assert_eq!(initial_bytes(ptx, "b").unwrap(), [1, 200, 0]);
+        assert_eq!(initial_bytes(ptx, "a_size").unwrap(), [0; 12]);
     }
 }

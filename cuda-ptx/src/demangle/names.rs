@@ -1,8 +1,4 @@
-//! Reads names out of symbols that are mangled as the Itanium C++ ABI says, which CUDA follows for
-//! device code on every platform.
-//!
-//! It gives the parts of a name, from which Rust paths and messages are made, and never a whole C++
-//! declaration. A mangled name is the only place where the compiler records a namespace.
+//! The parts of a name, from which Rust paths and messages are made.
 
 /// The namespaces of `symbol` and then its own name. A name that is not mangled is its own path.
 pub fn path(symbol: &str) -> Vec<String> {
@@ -24,23 +20,6 @@ pub fn type_path(encoding: &str) -> Vec<String> {
 /// The names and numbers among the template arguments in the `encoding` of a type. The debug
 /// information is no source for them: compilers spell them differently there, or leave them out.
 pub fn template_arguments(encoding: &str) -> Vec<String> {
-    const FUNDAMENTAL: [(char, &str); 15] = [
-        ('b', "bool"),
-        ('c', "char"),
-        ('a', "schar"),
-        ('h', "uchar"),
-        ('s', "short"),
-        ('t', "ushort"),
-        ('i', "int"),
-        ('j', "uint"),
-        ('l', "long"),
-        ('m', "ulong"),
-        ('x', "longlong"),
-        ('y', "ulonglong"),
-        ('f', "float"),
-        ('d', "double"),
-        ('P', "ptr"),
-    ];
     let mut rest = split_path(encoding).1.strip_prefix('I').unwrap_or_default();
     let mut words = Vec::new();
     while let Some(code) = rest.chars().next() {
@@ -58,22 +37,42 @@ pub fn template_arguments(encoding: &str) -> Vec<String> {
         } else if code == 'S' && !rest.starts_with('t') {
             rest = rest.split_once('_').map_or("", |(_, after)| after);
         } else {
-            words.extend(
-                FUNDAMENTAL.iter().find(|(it, _)| *it == code).map(|(_, name)| (*name).to_owned()),
-            );
+            let word = fundamental(code).map(|(word, _)| word).or((code == 'P').then_some("ptr"));
+            words.extend(word.map(str::to_owned));
         }
     }
     words
 }
 
+/// For the `code` of a fundamental type, its word in a Rust name, and its name in C++.
+pub(super) fn fundamental(code: char) -> Option<(&'static str, &'static str)> {
+    Some(match code {
+        'b' => ("bool", "bool"),
+        'c' => ("char", "char"),
+        'a' => ("schar", "signed char"),
+        'h' => ("uchar", "unsigned char"),
+        's' => ("short", "short"),
+        't' => ("ushort", "unsigned short"),
+        'i' => ("int", "int"),
+        'j' => ("uint", "unsigned"),
+        'l' => ("long", "long"),
+        'm' => ("ulong", "unsigned long"),
+        'x' => ("longlong", "long long"),
+        'y' => ("ulonglong", "unsigned long long"),
+        'f' => ("float", "float"),
+        'd' => ("double", "double"),
+        _ => return None,
+    })
+}
+
 /// Splits `3foo...` after `foo`.
-fn split_name(encoding: &str) -> Option<(&str, &str)> {
+pub(super) fn split_name(encoding: &str) -> Option<(&str, &str)> {
     let (digits, rest) = encoding.split_at(encoding.bytes().take_while(u8::is_ascii_digit).count());
     rest.split_at_checked(digits.parse().ok()?)
 }
 
 /// Whether the compiler made up this namespace, for an unnamed one or for internal linkage.
-fn is_invisible(namespace: &str) -> bool {
+pub(super) fn is_invisible(namespace: &str) -> bool {
     namespace.starts_with("_GLOBAL__N") || namespace.starts_with("_INTERNAL_")
 }
 
