@@ -66,7 +66,9 @@ pub(crate) fn run(options: &Options) -> Result<ExitCode> {
 
 fn write_kernels(out: &mut impl Write, record: &Record) -> io::Result<()> {
     for kernel in &record.kernels {
-        let scope = kernel.name.rsplit_once("::").map(|(scope, _)| format!("  // in {scope}"));
+        // The signature of a generic's instance names the instance, with its namespaces.
+        let scope = kernel.name.rsplit_once("::").filter(|_| !kernel.name.contains('<'));
+        let scope = scope.map(|(scope, _)| format!("  // in {scope}"));
         writeln!(out, "\n  {}{}", kernel.signature, scope.unwrap_or_default())?;
         write_resources(out, &record.code, &kernel.symbol)?;
         write_checks(out, &record.code, &kernel.symbol)?;

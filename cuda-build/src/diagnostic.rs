@@ -13,6 +13,8 @@ pub struct Diagnostic {
     pub details: Vec<String>,
     /// The part of the call or of the source to point at.
     pub place: Place,
+    /// For an error about a name that the source does not declare, that name.
+    pub undefined: Option<String>,
 }
 
 /// A part of a macro call, or of a file that it reads.
@@ -44,11 +46,18 @@ pub enum Setting {
     Instance(usize),
     Compiler,
     Checked(usize),
+    Generic(usize),
+    Export(usize),
+    /// A type in `types`.
+    Member(usize),
+    /// An entry of a value list in `generic`.
+    Value(usize),
 }
 
 impl Diagnostic {
     pub(crate) fn new(place: impl Into<Place>, message: impl Into<String>) -> Diagnostic {
-        Diagnostic { message: message.into(), details: Vec::new(), place: place.into() }
+        let (message, place) = (message.into(), place.into());
+        Diagnostic { message, details: Vec::new(), place, undefined: None }
     }
 
     #[must_use]

@@ -24,6 +24,7 @@ mod pipeline;
 mod placeholders;
 mod plan;
 mod prepared;
+mod program_names;
 mod query;
 mod reflect;
 mod request;
@@ -39,9 +40,10 @@ pub use script::compile_kernels;
 #[doc(hidden)]
 pub mod __private {
     pub use crate::arch::Arch;
-    pub use crate::call::{Call, Report, flatten, is_punct, one_line};
+    pub use crate::call::{Call, Report, entries, flatten, is_punct, one_line, split_label};
     pub use crate::compiler::{Assembler, Compiler, Usage, serve_nvrtc};
     pub use crate::context::Context;
+    pub use crate::diagnose::{explain_rust_constant, unexported_constant};
     pub use crate::diagnostic::{Diagnostic, Place};
     pub use crate::editor::{in_editor, module_for_editor};
     pub use crate::environment::{ARCH, CACHE, Environment, NVCC_VARIABLES, SURVEY, TOOLKIT};
@@ -49,6 +51,7 @@ pub mod __private {
     pub use crate::pipeline::{Build, build};
     pub use crate::placeholders::{Guess, LikelyItems};
     pub use crate::prepared::{FOLDER, files as prepared_files};
+    pub use crate::program_names::taken_from_program;
     pub use crate::query::{CheckCount, Code, Launcher, Purpose, Query, Record};
     pub use crate::request::{CompilerKind, Profile, Request};
     pub use crate::source::Unit;

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use crate::call::Call;
 use crate::scan;
-use crate::source::{File, Origin, Unit};
+use crate::source::{File, Unit};
 
 /// The names that a call may have defined.
 #[derive(Debug, Default)]
@@ -27,14 +27,20 @@ pub struct Guess {
     pub is_namespace: bool,
     /// The source declares an enum of this name.
     pub is_enum: bool,
+    /// The `types` option declares a set of this name.
+    pub is_trait: bool,
     /// Rust code may call it.
     pub is_callable: bool,
-    /// Rust code has `name::KERNEL` or `name::GLOBAL`.
+    /// Rust code has `name::KERNEL`, or another item of a launcher's or a variable's module.
     pub is_module: bool,
     /// Rust code also has a mutable variable of this name.
     pub is_bound: bool,
     /// How many arguments Rust code calls it with.
     pub arguments: usize,
+    /// How many types Rust code gives it in `name::<...>`.
+    pub type_arguments: usize,
+    /// Rust code gives `name::kernel` an argument.
+    pub has_variant: bool,
     /// The type's fields or enumerators, if Rust code has an `impl` for it.
     pub members: Option<Vec<String>>,
 }
@@ -43,18 +49,7 @@ impl LikelyItems {
     /// The guess for `call` in the crate in `manifest`. `unit` has those of its files that could be
     /// read.
     pub fn of(call: &Call, unit: &Unit, manifest: &Path) -> LikelyItems {
-        // Each test and each example is a crate of its own, so only this call's own file counts
-        // there.
-        let (mut paths, own) = (scan::rust_files(manifest), call.rust_file());
-        if own.as_ref().is_some_and(|it| !paths.contains(it)) {
-            paths = own.into_iter().collect();
-        }
-        // The lexer for C++ finds Rust's words too, and never rejects a file.
-        let read = |path| {
-            Some(File::new(String::new(), std::fs::read_to_string(path).ok()?, Origin::Inline))
-        };
-        let rust: Vec<File> = paths.iter().filter_map(read).collect();
-
+        let rust = scan::files_around(call, manifest);
         let wanted = call.request.files.len() + usize::from(call.request.inline.is_some());
         let complete =
             unit.sources >= wanted.max(1) && unit.has_every_header() && call.errors.is_empty();
@@ -68,6 +63,19 @@ impl LikelyItems {
                 && it.chars().all(|c| c.is_alphanumeric() || c == '_')
         });
         for name in instances.chain(launched).chain(named).chain(pasted(call, unit, &rust)) {
+            likely.guess(name).is_callable = true;
+        }
+        for set in &call.request.sets {
+            likely.guess(&set.name).is_trait = true;
+        }
+        for export in &call.request.exports {
+            // A namespace or a struct in front of the name is among the source's own guesses.
+            for name in [export.rsplit("::").next().unwrap_or_default(), &export.replace("::", "_")]
+            {
+                likely.guess(name).is_callable = true;
+            }
+        }
+        for name in instances_of_source(&likely, unit, &rust) {
             likely.guess(name).is_callable = true;
         }
         rust.iter().for_each(|file| likely.used_in(file, unit));
@@ -116,10 +124,18 @@ impl LikelyItems {
             guess.is_module |= names_a_static(rust, at);
             guess.is_bound |=
                 matches!(before, "mut" | "ref") && rust.spelling(at.wrapping_sub(2)) != "&";
-            if rust.spelling(at + 1) == "(" && !matches!(before, "void" | "." | "fn") {
-                let inside = directly_inside(rust, at + 1);
-                let commas = inside.iter().rev().skip(1).filter(|&&it| rust.spelling(it) == ",");
-                guess.arguments = commas.count() + 1;
+            let count = |inside: &[usize]| {
+                inside.iter().rev().skip(1).filter(|&&it| rust.spelling(it) == ",").count() + 1
+            };
+            let is_kernel = rust.spelling(at + 1) == ":" && rust.spelling(at + 3) == "kernel";
+            let (types, open) = turbofish(rust, if is_kernel { at + 3 } else { at });
+            if !types.is_empty() {
+                guess.type_arguments = count(&types);
+            }
+            if is_kernel {
+                guess.has_variant = rust.spelling(open + 1) != ")";
+            } else if rust.spelling(open) == "(" && !matches!(before, "void" | "." | "fn") {
+                guess.arguments = count(&directly_inside(rust, open));
             }
             if before == "impl" && rust.spelling(at + 1) == "{" {
                 guess.members = members(unit, word);
@@ -128,9 +144,36 @@ impl LikelyItems {
     }
 }
 
-/// Whether the token `at` is followed by `::KERNEL` or `::GLOBAL`.
+/// Whether the token `at` is followed by an item of a launcher's or a variable's module.
 fn names_a_static(rust: &File, at: usize) -> bool {
-    rust.spelling(at + 1) == ":" && matches!(rust.spelling(at + 3), "KERNEL" | "GLOBAL")
+    rust.spelling(at + 1) == ":"
+        && matches!(rust.spelling(at + 3), "KERNEL" | "GLOBAL" | "Variant" | "VARIANTS" | "kernel")
+}
+
+/// The tokens in a `::<...>` after the token `at`, and the token that follows them.
+fn turbofish(rust: &File, at: usize) -> (Vec<usize>, usize) {
+    if [1, 2, 3].map(|step| rust.spelling(at + step)) != [":", ":", "<"] {
+        return (Vec::new(), at + 1);
+    }
+    let inside: Vec<usize> = (at + 4..rust.tokens().len())
+        .take_while(|&it| !matches!(rust.spelling(it), ">" | "("))
+        .collect();
+    let next = at + 5 + inside.len();
+    (inside, next)
+}
+
+/// The words of the Rust code that could name an instance of one of the source's templates.
+fn instances_of_source<'a>(likely: &LikelyItems, unit: &Unit, rust: &'a [File]) -> Vec<&'a str> {
+    let is_template = |name: &str| {
+        likely.names.contains_key(name)
+            && unit.occurrences(name).any(|(file, at)| {
+                let file = &unit.files[file];
+                file.spelling(file.statement(at).start) == "template"
+            })
+    };
+    let is_instance = |word: &&str| word.match_indices('_').any(|(at, _)| is_template(&word[..at]));
+    let words = rust.iter().flat_map(File::spellings);
+    words.collect::<HashSet<_>>().into_iter().filter(is_instance).collect()
 }
 
 /// The words that Rust code uses as it would a kernel or a variable.
@@ -152,14 +195,11 @@ fn launched_in(rust: &File) -> impl Iterator<Item = &str> {
 /// The words of the Rust code that the preprocessor's `##` could make from words of the CUDA
 /// source.
 fn pasted<'a>(call: &Call, unit: &Unit, rust: &'a [File]) -> Vec<&'a str> {
-    fn words(file: &File) -> impl Iterator<Item = &str> {
-        (0..file.tokens().len()).map(|at| file.spelling(at))
-    }
     if !unit.mentions("##") {
         return Vec::new();
     }
     let values = call.request.defines.iter().map(|(_, value)| value.as_str());
-    let pieces: HashSet<&str> = unit.files.iter().flat_map(words).chain(values).collect();
+    let pieces: HashSet<&str> = unit.files.iter().flat_map(File::spellings).chain(values).collect();
     let is_pasted = |word: &&str| {
         // For each prefix of the word, by its length, the fewest pieces that make it.
         let mut fewest = HashMap::from([(0, 0)]);
@@ -174,7 +214,7 @@ fn pasted<'a>(call: &Call, unit: &Unit, rust: &'a [File]) -> Vec<&'a str> {
         fewest.get(&word.len()).is_some_and(|&count| count > 1 && word.len() > count)
     };
     let is_name = |word: &&str| word.starts_with(|c: char| c.is_ascii_alphabetic());
-    let all: HashSet<&str> = rust.iter().flat_map(words).filter(is_name).collect();
+    let all: HashSet<&str> = rust.iter().flat_map(File::spellings).filter(is_name).collect();
     all.into_iter().filter(is_pasted).collect()
 }
 

@@ -6,6 +6,7 @@ use proc_macro2::{TokenStream, TokenTree};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::call::{Call, is_punct};
+use crate::source::{File, Origin};
 
 /// Folders whose code the crate's own build does not compile.
 const OTHER_TARGETS: [&str; 4] = ["target", "tests", "examples", "benches"];
@@ -13,6 +14,20 @@ const OTHER_TARGETS: [&str; 4] = ["target", "tests", "examples", "benches"];
 /// The Rust files of the library and the programs of the package in `manifest`.
 pub fn rust_files(manifest: &Path) -> Vec<PathBuf> {
     rust_files_outside(manifest, &OTHER_TARGETS)
+}
+
+/// The Rust files of the crate that holds `call`. Each test and each example is a crate of its own, so
+/// only the call's own file counts there.
+pub(crate) fn paths_around(call: &Call, manifest: &Path) -> Vec<PathBuf> {
+    let paths = rust_files(manifest);
+    call.rust_file().filter(|it| !paths.contains(it)).map_or(paths, |own| vec![own])
+}
+
+/// The code in those files. The lexer for C++ finds Rust's words too, and never rejects a file.
+pub(crate) fn files_around(call: &Call, manifest: &Path) -> Vec<File> {
+    let read =
+        |path| Some(File::new(String::new(), std::fs::read_to_string(path).ok()?, Origin::Inline));
+    paths_around(call, manifest).into_iter().filter_map(read).collect()
 }
 
 /// The Rust files of the package in `manifest`, other than those in its `skipped` folders.
@@ -35,13 +50,18 @@ pub(crate) fn rust_files_outside(manifest: &Path, skipped: &[&str]) -> Vec<PathB
     files
 }
 
-/// The calls in a file, other than those inside a `macro_rules!`, whose text is not complete yet.
-pub fn calls(file: &Path) -> Vec<Call> {
-    let text = std::fs::read_to_string(file).ok().filter(|text| text.contains("cuda_kernel"));
+/// The tokens of a Rust file that has any of the `words`. Other files are not worth parsing.
+pub(crate) fn tokens(file: &Path, words: &[impl AsRef<str>]) -> TokenStream {
+    let text = std::fs::read_to_string(file).ok();
+    let text = text.filter(|text| words.iter().any(|it| text.contains(it.as_ref())));
     // rustc drops a byte order mark and reads CRLF as LF, also inside literals.
     let text = text.map(|text| text.trim_start_matches('\u{feff}').replace("\r\n", "\n"));
-    let mut pending: Vec<TokenStream> =
-        text.and_then(|text| text.parse().ok()).into_iter().collect();
+    text.and_then(|text| text.parse().ok()).unwrap_or_default()
+}
+
+/// The calls in a file, other than those inside a `macro_rules!`, whose text is not complete yet.
+pub fn calls(file: &Path) -> Vec<Call> {
+    let mut pending = vec![tokens(file, &["cuda_kernel"])];
     let mut calls = Vec::new();
     while let Some(stream) = pending.pop() {
         let tokens: Vec<TokenTree> = stream.into_iter().collect();

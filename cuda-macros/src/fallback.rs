@@ -73,18 +73,20 @@ fn erroneous_items(
     runtime: &TokenTree,
 ) -> TokenStream {
     let items = guesses.iter().map(|(name, guess)| {
+        let types: Vec<Ident> = (0..guess.type_arguments).map(|it| format_ident!("T{it}")).collect();
         let value = match guess {
             Guess { is_callable: false, .. } | Guess { is_enum: true, members: Some(_), .. } => {
                 quote!()
             }
-            // A constant of that type can be called with any arguments, but `let mut` cannot shadow
-            // it.
-            Guess { is_bound: false, .. } => quote!(pub const #name: __Failed = #name;),
+            // A constant of that type can be called with any arguments, but it takes no types, and
+            // `let mut` cannot shadow it.
+            Guess { is_bound: false, type_arguments: 0, .. } => quote!(pub const #name: __Failed = #name;),
             Guess { arguments, .. } => {
                 let parameters = (0..*arguments).map(|it| format_ident!("__{it}"));
-                quote!(pub fn #name(#(#parameters: __Failed),*) -> __Failed { loop {} })
+                quote!(pub fn #name<#(#types),*>(#(#parameters: __Failed),*) -> __Failed { loop {} })
             }
         };
+        let variant = guess.has_variant.then(|| quote!(_: Variant));
         let ty = match guess {
             Guess { members: Some(members), .. } => {
                 placeholder_struct(name, members, guess.is_enum, runtime)
@@ -94,8 +96,14 @@ fn erroneous_items(
                 pub mod #name {
                     pub const KERNEL: super::__Failed = KERNEL;
                     pub const GLOBAL: super::__Failed = GLOBAL;
+                    pub const VARIANTS: super::__Failed = VARIANTS;
+                    pub type Variant = super::__Failed;
+                    pub fn kernel<#(#types),*>(#variant) -> super::__Failed { loop {} }
                 }
             },
+            Guess { is_trait: true, .. } => {
+                quote!(pub trait #name: #runtime::Element {} impl<T: #runtime::Element> #name for T {})
+            }
             _ => quote!(pub type #name = __Failed;),
         };
         quote!(#value #ty)

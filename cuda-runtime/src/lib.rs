@@ -48,12 +48,15 @@
 //! | `sim` | Adds the CPU simulator, which [`Device::auto`] uses where there is no GPU. |
 //! | `fetch-toolkit` | The build downloads NVIDIA's compiler if it finds no CUDA toolkit. |
 //! | `cudarc-0_19` | Shares memory and streams with cudarc 0.19, and so with cuBLAS and NCCL. |
+//! | `bytemuck` | Vector types, and generated structs that allow it, are `bytemuck::Pod`. [`derive(Element)`](derive@Element) takes fields that are `Pod`. |
+//! | `num-complex` | `Complex32` and `Complex64` of num-complex 0.4 are [`Element`](trait@Element)s. |
 //! | `standalone` (default) | Selects cudarc's bindings for CUDA 12.0. Turn it off in a library, and in a program that selects the bindings itself. |
 
 #![warn(clippy::missing_errors_doc, clippy::missing_panics_doc)]
 
 // docs/architecture.md lists these modules as layers. Each uses only those below it.
 mod backend;
+mod binding;
 mod check;
 mod code;
 mod context;
@@ -91,15 +94,22 @@ pub use stream::{Event, Graph, Stream};
 /// What generated code, `cargo cuda` and the tests call. It is no part of the public interface.
 #[doc(hidden)]
 pub mod __private {
+    #[cfg(feature = "bytemuck")]
+    pub use bytemuck;
+
+    pub use crate::binding::exports as binding;
     pub use crate::code::{
-        CheckTable, Condition, Expr, Facts, Image, KernelCode, Module, Op, Param, Signature, kernel,
+        CheckTable, Condition, Expr, Facts, Image, KernelCode, Member, Module, Op, Param,
+        Signature, kernel,
     };
     pub use crate::device::has_peer_access;
     #[cfg(feature = "sim")]
     pub use crate::device::lazy_simulator;
+    pub use crate::element::{Assumed, Field, field};
     pub use crate::kernel::global;
     pub use crate::launch::{
-        Arg, Argument, RawInput, RawOutput, Tracked, launch, launch_checked, pointer,
+        Arg, Argument, Holds, RawInput, RawOutput, Suggests, Tracked, launch, launch_checked,
+        pointer, unknown_variant,
     };
     pub use crate::stream::is_done;
 }

@@ -19,6 +19,11 @@ pub use cuda_macros::expand as __expand;
 /// | `#![compiler(nvcc)]`, `#![compiler(nvrtc)]` | Forces a compiler. |
 /// | `#![arch(sm_80..)]`, `#![arch(sm_75, sm_90a)]` | The GPU architectures to compile for. The default is `sm_75..`. |
 /// | `#![instantiate(scale_f32 = scale<float, 4>)]` | Names an instance of a template kernel. |
+/// | `#![types(Real: float, double, half)]` | A set of types for `generic`, which becomes a trait. |
+/// | `#![generic(gemm<T: Real, TILE: [8, 16]>)]` | Gives a template one generic launcher for all these instances. |
+/// | `#![export(BLOCK, Grid)]` | Gives Rust a constant, or a type that no kernel uses. |
+/// | `#![use(Particle = physics::Particle)]` | Takes this Rust type for a CUDA type. It must be an [`Element`](trait@crate::Element). |
+/// | `#![derive(Grid: Eq, Hash)]` | More derives on a generated type. |
 /// | `#![allow(warnings)]` | Silences this source's warnings. |
 /// | `#![checked]`, `#![checked(saxpy, blas::dot)]` | Puts bounds checks into all kernels, or those listed, and makes their launchers safe. |
 /// | `#![requires(saxpy: x.len() >= n)]` | Conditions that are checked before each launch. |
@@ -27,7 +32,8 @@ pub use cuda_macros::expand as __expand;
 /// Each kernel `name` gives a function `name` and a [`Kernel`](crate::Kernel), `name::KERNEL`. Each
 /// `__device__` or `__constant__` variable gives a [`Global`](crate::Global), `name::GLOBAL`. The
 /// structs and enums that kernels and variables use become Rust types, and a namespace becomes a
-/// module.
+/// module. A generic has `name::kernel::<T>()` in place of `KERNEL`. If it has lists of values, that
+/// function and the launcher take a `name::Variant`, which must be one of `name::VARIANTS`.
 ///
 /// A launcher takes a [`Launch`](crate::Launch) and then the kernel's arguments: an
 /// [`Input`](crate::Input) for each pointer that the kernel only reads, and an
@@ -66,6 +72,26 @@ pub use cuda_macros::expand as __expand;
 ///
 /// let one_too_many = negate(device.launch(1, 4), InOut(&mut x));
 /// assert!(matches!(one_too_many, Err(Error::CheckFailed { .. })));
+/// # Ok::<(), cuda_runtime::Error>(())
+/// ```
+///
+/// A template as a generic, with an exported constant:
+///
+/// ```
+/// use cuda_runtime::{Device, InOut, cuda_kernel};
+///
+/// cuda_kernel! {
+///     #![checked]
+///     #![export(BLOCK)]
+///     #![types(Number: int, float)]
+///     #![generic(add<T: Number, STEP: [1, 10]>)]
+///     constexpr int BLOCK = 2;
+///     template <typename T, int STEP> __global__ void add(T *x) { x[threadIdx.x] += STEP; }
+/// }
+///
+/// let mut x = [0.5f32, 1.5];
+/// add(Device::auto()?.launch(1, BLOCK), add::Variant { STEP: 10 }, InOut(&mut x))?;
+/// assert_eq!(x, [10.5, 11.5]);
 /// # Ok::<(), cuda_runtime::Error>(())
 /// ```
 ///

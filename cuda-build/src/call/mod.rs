@@ -5,6 +5,7 @@
 //! tokens to `layout.rs`. The result holds a [`Request`](crate::request::Request), which has no
 //! spans, so `spans.rs` later finds the Rust token for each diagnostic.
 
+mod generic;
 mod layout;
 mod model;
 mod nested;
@@ -17,4 +18,4 @@ mod tokens;
 pub use layout::one_line;
 pub use model::Call;
 pub use report::Report;
-pub use tokens::{flatten, is_punct};
+pub use tokens::{entries, flatten, is_punct, split_label};

@@ -20,11 +20,19 @@ pub struct Call {
     pub requires: Vec<TokenStream>,
     /// Each `trust` option: the span of its `unsafe`, and its contents.
     pub trusts: Vec<(Span, TokenStream)>,
+    /// The contents of each `use` option.
+    pub uses: Vec<TokenStream>,
+    /// The contents of each `derive` option.
+    pub derives: Vec<TokenStream>,
     /// Mistakes in the options or the tokens. With any, the request is incomplete.
     pub errors: Vec<Report>,
     pub(super) first_token: Option<Span>,
     /// The span of each option's value.
     pub(super) settings: Vec<(Setting, Span)>,
+    /// Whether one of the errors is in `types` or `generic`.
+    pub(crate) has_broken_generics: bool,
+    /// Each set that a generic's argument names, and the span of that name.
+    pub(super) set_uses: Vec<(String, Span)>,
     /// For a source in bare tokens, the byte range of each token in the inline text, and its span.
     pub(super) tokens: Vec<(Range<usize>, Span)>,
     /// For a source in a string, the string literal.

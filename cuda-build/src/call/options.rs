@@ -6,17 +6,17 @@
 
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 
-use super::layout;
 use super::model::Call;
 use super::report::Report;
-use super::tokens::{flatten, is_punct, string_value};
+use super::tokens::{entries, flatten, is_punct, path, string_value};
+use super::{generic, layout};
 use crate::arch::Arch;
 use crate::diagnostic::Setting;
 use crate::request::CompilerKind;
 use crate::spelling::closest;
 
 /// Each option with an example of its use.
-const OPTIONS: [(&str, &str); 11] = [
+const OPTIONS: [(&str, &str); 16] = [
     ("file", "file(\"kernels/gemm.cu\")"),
     ("include", "include(\"kernels/include\")"),
     ("define", "define(TILE = 16, FAST)"),
@@ -24,6 +24,11 @@ const OPTIONS: [(&str, &str); 11] = [
     ("compiler", "compiler(nvcc)"),
     ("arch", "arch(sm_80..)"),
     ("instantiate", "instantiate(scale_f32 = scale<float>)"),
+    ("types", "types(Real: float, double)"),
+    ("generic", "generic(gemm<T: Real, TILE: [8, 16]>)"),
+    ("export", "export(BLOCK, Grid)"),
+    ("use", "use(Particle = physics::Particle)"),
+    ("derive", "derive(Grid: Eq, Hash)"),
     ("allow", "allow(warnings)"),
     ("checked", "checked(saxpy, blas::dot)"),
     ("requires", "requires(saxpy: x.len() >= n)"),
@@ -40,6 +45,8 @@ pub(super) fn lacks_bang(group: &Group) -> bool {
 /// Adds the option in `#![group]` to `call`.
 pub(super) fn read(call: &mut Call, group: &Group) {
     if let Err(error) = try_read(call, group) {
+        let name = flatten(group.stream()).first().map(TokenTree::to_string);
+        call.has_broken_generics |= matches!(name.as_deref(), Some("types" | "generic"));
         call.errors.push(error);
     }
 }
@@ -75,12 +82,20 @@ fn try_read(call: &mut Call, group: &Group) -> Result<(), Report> {
     let values = flatten(list.stream());
     match name.as_str() {
         "requires" => call.requires.push(list.stream()),
+        "use" => call.uses.push(list.stream()),
+        "derive" => call.derives.push(list.stream()),
         "unsafe" => match &values[..] {
             [TokenTree::Ident(trust), TokenTree::Group(kernels)] if trust == "trust" => {
                 call.trusts.push((span, kernels.stream()));
             }
             _ => return Err(expected(list.span(), "`trust` and a list of kernels")),
         },
+        "types" => generic::read_sets(call, &values, &expected)?,
+        "generic" => {
+            for entry in entries(&values) {
+                generic::read_template(call, entry, &expected)?;
+            }
+        }
         "checked" if entries(&values).is_empty() => return Err(checks_nothing(list.span())),
         _ => {
             let holds_cpp = matches!(&*name, "define" | "instantiate");
@@ -119,18 +134,6 @@ fn checks_nothing(span: Span) -> Report {
     let text = "this `checked` lists no kernel\n\
                 help: name the kernels to check, or write `#![checked]` to check them all";
     Report::new(span, text)
-}
-
-/// The text of `a::b::c`, if `tokens` are such a path.
-fn path(tokens: &[TokenTree]) -> Option<String> {
-    let part = |tokens: &[TokenTree]| match tokens {
-        [TokenTree::Ident(name), rest @ ..] if rest.iter().all(|it| is_punct(it, ':')) => {
-            Some(name.to_string().trim_start_matches("r#").to_owned())
-        }
-        _ => None,
-    };
-    let parts: Vec<String> = tokens.chunks(3).map(part).collect::<Option<_>>()?;
-    (tokens.len() % 3 == 1).then(|| parts.join("::"))
 }
 
 fn unknown(name: &str, span: Span) -> Report {
@@ -178,6 +181,18 @@ fn read_entry(
         "checked" => {
             request.checked.paths.push(path(entry).ok_or_else(|| expected("names of kernels"))?);
             Setting::Checked(request.checked.paths.len() - 1)
+        }
+        "export" => {
+            if !matches!(entry[0], TokenTree::Ident(_)) || entry.iter().any(|it| is_punct(it, '='))
+            {
+                return Err(expected("names of constants and types"));
+            }
+            let name = path(entry).unwrap_or_else(|| layout::one_line(entry));
+            if request.exports.contains(&name) {
+                return Ok(());
+            }
+            request.exports.push(name);
+            Setting::Export(request.exports.len() - 1)
         }
         "compiler" => {
             let kind = match word.as_str() {
@@ -246,25 +261,6 @@ fn read_entry(
     Ok(())
 }
 
-/// Splits at commas, except those between the angle brackets of a template.
-fn entries(tokens: &[TokenTree]) -> Vec<&[TokenTree]> {
-    let count = |tokens: &[TokenTree], mark| tokens.iter().filter(|it| is_punct(it, mark)).count();
-    let mut found = Vec::new();
-    let mut start = 0;
-    for at in (0..tokens.len()).filter(|&at| is_punct(&tokens[at], ',')) {
-        let (before, after) = (&tokens[start..at], &tokens[at + 1..]);
-        // In `A = 1 < 2, B = 3 > 2`, the next definition starts before anything closes the `<`.
-        let closes = after.iter().take_while(|it| !is_punct(it, '=')).any(|it| is_punct(it, '>'));
-        if count(before, '<') <= count(before, '>') || !closes {
-            found.push(before);
-            start = at + 1;
-        }
-    }
-    found.push(&tokens[start..]);
-    found.retain(|entry| !entry.is_empty());
-    found
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -276,7 +272,8 @@ mod tests {
     #[test]
     fn each_options_example_is_accepted() {
         for (_, example) in OPTIONS {
-            assert!(parse(&format!("#![{example}]")).errors.is_empty(), "{example}");
+            let set = if example.starts_with("generic") { "#![types(Real: float)]" } else { "" };
+            assert!(parse(&format!("#![{example}] {set}")).errors.is_empty(), "{example}");
         }
     }
 
@@ -303,8 +300,7 @@ mod tests {
     fn checked_covers_every_kernel_or_those_listed() {
         let listed = parse("#![checked(a, ns::r#in,)] #![checked(c)]").request.checked;
         assert_eq!(listed.paths, ["a", "ns::in", "c"]);
-        assert!(listed.covers("ns::in") && !listed.covers("in"));
-        assert!(parse("#![checked]").request.checked.covers("any"));
+        assert!(!listed.all && parse("#![checked]").request.checked.all);
         assert!(!parse("").request.checked.is_given());
     }
 
@@ -330,6 +326,8 @@ mod tests {
             ("#![checked(k<int>)]", "names of kernels"),
             ("#[checked]", "needs a `!`"),
             ("#![trust(k)]", "unsafe(trust"),
+            ("#![export(A = 1)]", "names of constants"),
+            ("#![export(\"A\")]", "names of constants"),
         ] {
             let errors = parse(option).errors;
             assert_eq!(errors.len(), 1, "{option}");

@@ -7,7 +7,7 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use super::model::{Call, local_file};
 use super::report::Report;
 use super::tokens::{flatten, is_punct, string_value, without_doc_comments};
-use super::{layout, nested, options};
+use super::{generic, layout, nested, options};
 use crate::request::Inline;
 
 impl Call {
@@ -38,6 +38,7 @@ impl Call {
                 _ => break,
             };
         }
+        generic::resolve(&mut call);
         call.read_source(rest, file);
         call
     }

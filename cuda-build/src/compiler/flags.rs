@@ -48,6 +48,11 @@ pub(super) fn is_plain(text: &str) -> bool {
 }
 
 impl Flags {
+    /// Whether the user asks for device code with debug information.
+    pub(super) fn has_debug(&self) -> bool {
+        self.passed.iter().any(|(word, _)| matches!(&**word, "-G" | "--device-debug"))
+    }
+
     /// Sorts the options of `request`, with one error for each flag that is refused.
     pub(crate) fn from_request(request: &Request) -> Result<Flags, Vec<Diagnostic>> {
         let mut flags = Flags::default();

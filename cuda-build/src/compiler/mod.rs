@@ -6,6 +6,7 @@
 
 mod command;
 mod deadline;
+pub(crate) mod demands;
 pub(crate) mod flags;
 pub(crate) mod log;
 mod nvcc;
@@ -26,7 +27,7 @@ use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Place};
 use crate::environment::{NVCC_VARIABLES, TOOLKIT};
 use crate::module::CompilerId;
-use crate::request::CompilerKind;
+use crate::request::{CompilerKind, Demands};
 use crate::source::Unit;
 use crate::toolkit::{OLDEST, Toolkit, installed_ptxas};
 use deadline::Deadline;
@@ -79,8 +80,7 @@ pub(crate) struct Job<'a> {
     pub(crate) compiler: &'a Compiler<'a>,
     pub(crate) unit: &'a Unit,
     pub(crate) flags: &'a Flags,
-    /// The Rust name and the C++ expression of each template instance.
-    pub(crate) instances: &'a [(String, String)],
+    pub(crate) demands: &'a Demands,
     pub(crate) arch: Arch,
     pub(crate) goal: Goal,
     pub(crate) line_info: bool,
@@ -239,7 +239,7 @@ impl Job<'_> {
     fn options(&self) -> impl Iterator<Item = &str> {
         let debug_info = self.goal == Goal::DebugInfo;
         let passed = self.flags.passed.iter().map(|(word, _)| word.as_str());
-        let own_debug = passed.clone().any(|word| matches!(word, "-G" | "--device-debug"));
+        let own_debug = self.flags.has_debug();
         let wanted = match (debug_info, self.line_info && !own_debug) {
             (true, _) => &["-G", "-w"][..],
             (false, true) => &["-lineinfo"],

@@ -1,15 +1,14 @@
 //! Puts together the text that a compiler sees.
 //!
 //! The main file is generated. It has the options' `#define`s, a prelude of standard headers, an
-//! `#include` of each of the user's sources as `stage.rs` rewrites them, a use of each template
-//! instance, and the job's probes.
+//! `#include` of each of the user's sources as `stage.rs` rewrites them, the C++ of the other
+//! options, and the job's probes.
 
 use std::fmt::Write;
 use std::ops::Range;
 
-use super::Job;
 use super::stage::{self, staged_name};
-use crate::diagnostic::Setting;
+use super::{Goal, Job, demands};
 use crate::request::CompilerKind;
 use crate::source::{File, Unit, header_names};
 
@@ -48,17 +47,17 @@ pub(super) struct Program {
     pub(super) headers: Vec<(String, String)>,
 }
 
-/// The file name under which the compiler reports on the text of an option.
-pub(crate) fn setting_label(setting: Setting) -> String {
-    format!("option {setting:?}").replace(['(', ')'], " ").trim_end().to_owned()
-}
-
 impl Program {
     pub(super) fn new(job: &Job<'_>) -> Program {
         let unit = job.unit;
         let mut head = String::new();
         for (directive, _) in &job.flags.directives {
             let _ = writeln!(head, "{directive}");
+        }
+        // Rust gets the values of exports and lists from this compile, so they must be those of the images.
+        let has_values = !job.demands.exports.is_empty() || !job.demands.values.is_empty();
+        if job.goal == Goal::DebugInfo && has_values && !job.flags.has_debug() {
+            head.push_str("#undef __CUDACC_DEBUG__\n");
         }
         // Code written for bare NVRTC declares the fixed-width integers itself, in its own way.
         let stdint = (!unit.files.iter().any(declares_integers)).then_some("stdint.h");
@@ -81,17 +80,13 @@ impl Program {
         // A symbol with internal linkage holds a hash of the first external symbol. This function
         // makes that the same in every image.
         let mut body = format!("__device__ void __ck_first() {{}}\n{}", job.repairs.prelude);
+        for name in demands::headers(job.demands, unit).filter(|it| found(&it)) {
+            let _ = writeln!(body, "#include <{name}>");
+        }
         for index in 0..unit.sources {
             let _ = writeln!(body, "#include \"{}\"", staged_name(index));
         }
-        for (index, (_, instance)) in job.instances.iter().enumerate() {
-            let label = setting_label(Setting::Instance(index));
-            let _ = writeln!(
-                body,
-                "#line 1 \"{label}\"\n\
-                 __device__ void __ck_use_{index}() {{ auto __ck = {instance}; (void)__ck; }}"
-            );
-        }
+        body.push_str(&demands::code(job.demands));
         let _ = writeln!(body, "#line 1 \"probe\"\n{}", job.probes);
 
         let (preamble, headers) = stage::headers(job);

@@ -5,6 +5,7 @@ use cuda_ptx::__private::{KernelOutline, Outline, demangle, text};
 
 use super::architecture::needs_arch;
 use super::locate::restyle;
+use super::options::note_symbol;
 use crate::arch::Arch;
 use crate::compiler::Output;
 use crate::compiler::log::{Kind, Message};
@@ -21,7 +22,7 @@ pub(super) fn explain(unit: &Unit, arch: Arch, ptx: &str, message: &Message) -> 
     if let Some((total, limit)) = message.excess_shared_memory()
         && let Some(found) = shared_memory(unit, ptx, subject, total, limit)
     {
-        return found;
+        return note_symbol(found, subject);
     }
     if message.is(Kind::UnresolvedExtern) {
         let name = demangle::name(subject);
@@ -38,7 +39,7 @@ pub(super) fn explain(unit: &Unit, arch: Arch, ptx: &str, message: &Message) -> 
         let message = format!(
             "the launch bounds of `{name}` ask for more threads or blocks than one multiprocessor of {arch} holds"
         );
-        return Diagnostic::new(launch_bounds(unit, &name), message)
+        return note_symbol(Diagnostic::new(launch_bounds(unit, &name), message), entry)
             .help("lower them; as they are, the compiler ignores them");
     }
     let place =
@@ -91,11 +92,14 @@ pub(crate) fn impossible_bounds(unit: &Unit, outline: &Outline) -> Vec<Diagnosti
             "the launch bounds of `{name}` ask for {threads} threads in a block, and the limit is {MAX_THREADS}"
         );
         Some(
-            Diagnostic::new(launch_bounds(unit, &name), message)
+            note_symbol(Diagnostic::new(launch_bounds(unit, &name), message), &kernel.name)
                 .help(format!("write `__launch_bounds__({MAX_THREADS})` or less")),
         )
     };
-    outline.kernels.iter().filter_map(check).collect()
+    let mut errors: Vec<Diagnostic> = outline.kernels.iter().filter_map(check).collect();
+    // The instances of a template share its bounds.
+    errors.dedup_by(|a, b| a.place == b.place && a.place != Place::Call);
+    errors
 }
 
 /// The first token that is spelt `name`.

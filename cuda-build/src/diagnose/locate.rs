@@ -3,9 +3,11 @@
 //! Columns cannot be trusted: the compiler may show a line after preprocessing or after a repair.
 //! So the text under the caret is looked up among the tokens of the line.
 
+use super::options;
+use crate::compiler::Job;
 use crate::compiler::log::{self, Message};
-use crate::compiler::program::{Repairs, setting_label};
-use crate::diagnostic::{Diagnostic, Place, Setting};
+use crate::compiler::program::Repairs;
+use crate::diagnostic::{Diagnostic, Place};
 use crate::source::lexer::{Kind, lex};
 use crate::source::{File, Unit};
 
@@ -104,18 +106,17 @@ fn under_caret(file: &File, tokens: &[usize], excerpt: &str, caret: usize) -> Op
     (shown[at].kind != Kind::Punct || agreement(best) > 0 || shown.len() == 1).then_some(best)
 }
 
-/// The compiler's own words as a diagnostic. Its place is `position`, or else the one of the call's
-/// `instances` template instances that the message is about, or else the whole call.
+/// The compiler's own words as a diagnostic. Its place is `position`, or else the entry of an option that
+/// the message is about, or else the whole call.
 pub(super) fn as_diagnostic(
-    unit: &Unit,
-    instances: usize,
+    job: Job<'_>,
     message: &Message,
     position: Option<Position>,
 ) -> Diagnostic {
-    let names = |setting: &Setting| message.lines_in(&setting_label(*setting)).next().is_some();
-    let instance = (0..instances).map(Setting::Instance).find(names).map(Place::from);
+    let unit = job.unit;
+    let entry = || options::entry(job.demands, message).map(|it| it.0.into());
     let place =
-        position.map(|it| unit.place(it.file, it.token)).or(instance).unwrap_or(Place::Call);
+        position.map(|it| unit.place(it.file, it.token)).or_else(entry).unwrap_or(Place::Call);
     // The generated code checks an instance by assigning it to an `auto` variable.
     if matches!(place, Place::Setting(_)) && message.is(log::Kind::CannotDeduceAuto) {
         return Diagnostic::new(place, "this does not name one kernel")

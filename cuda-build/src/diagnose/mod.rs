@@ -10,10 +10,12 @@
 
 mod architecture;
 mod assembler;
+mod constants;
 mod diagnosis;
 mod errors;
 mod finding;
 mod locate;
+mod options;
 mod refusals;
 mod rules;
 mod statement;
@@ -22,6 +24,7 @@ mod user_names;
 mod warnings;
 
 pub(crate) use assembler::{impossible_bounds, in_checked_code};
+pub use constants::{explain_rust_constant, unexported_constant};
 pub(crate) use diagnosis::{Diagnosis, Retry};
 pub(crate) use errors::{errors, header_to_supply};
 pub(crate) use refusals::{address_routes, refusals};

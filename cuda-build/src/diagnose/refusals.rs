@@ -64,7 +64,7 @@ fn errors<'a>(causes: impl Iterator<Item = Cause<'a>>) -> Vec<Diagnostic> {
     });
     causes.dedup_by(|a, b| (&a.place, &a.reason) == (&b.place, &b.reason));
     let error = |Cause { kernel, place, reason, note, help }| {
-        let subject = kernel.map_or("this source".into(), |it| format!("`{}`", it.item.path()));
+        let subject = kernel.map_or("this source".into(), |it| format!("`{}`", it.label()));
         let error =
             Diagnostic::new(place, format!("{subject} cannot be checked, because {reason}"));
         note.into_iter().fold(error, Diagnostic::note).help(help)

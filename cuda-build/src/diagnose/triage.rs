@@ -10,12 +10,12 @@ use super::diagnosis::{Diagnosis, Retry};
 use super::finding::Finding;
 use super::locate::{self, Position};
 use super::statement::FailedStatement;
-use super::{architecture, rules};
+use super::{architecture, options, rules};
 use crate::arch::Arch;
 use crate::compiler::Job;
 use crate::compiler::log::{Kind, Message};
 use crate::compiler::program::Repairs;
-use crate::diagnostic::{Diagnostic, Place};
+use crate::diagnostic::{Diagnostic, Place, Setting};
 use crate::source::File;
 
 /// The most errors that are reported. Each may cost a compile.
@@ -80,7 +80,8 @@ impl Triage {
                 self.diagnosis.errors.push(error);
                 return Some(arch);
             }
-            let finding = rules::apply(&failed).unwrap_or_else(|| self.unexplained(&failed));
+            let mut finding = rules::apply(&failed).unwrap_or_else(|| self.unexplained(&failed));
+            finding.error = options::note_instances(finding.error, job.demands, &failed.errors);
             let repaired = !finding.edits.is_empty() || !finding.prelude.is_empty();
             let fresh = !self.diagnosis.errors.contains(&finding.error);
             // An undefined name explains only itself: a second one in the statement is a second
@@ -145,7 +146,7 @@ impl Triage {
                 .find_map(|file| Some((file, rules::unbalanced(&unit.files[file])?)))
         };
         let flag = job.flags.passed.iter().find(|(word, _)| message.is_about_option(word));
-        let mut error = locate::as_diagnostic(unit, job.instances.len(), message, None);
+        let mut error = locate::as_diagnostic(job, message, None);
         if let Some(name) = message.missing_header() {
             let finding = rules::explain_header(job, name, Place::Call);
             if let Some(retry) = finding.retry {
@@ -162,6 +163,8 @@ impl Triage {
         } else if let Some((file, (token, text))) = unbalanced().filter(|_| first) {
             error = Diagnostic::new(unit.place(file, token), text);
             self.skipped.push((file, 0..usize::MAX));
+        } else if let Some(explained) = options::explain(job, message) {
+            error = explained;
         } else if error.place == Place::Call {
             // A toolkit header may be one that only nvcc can compile.
             if first {
@@ -178,6 +181,10 @@ impl Triage {
                 && self.skipped.is_empty()
                 && self.poisoned.is_empty())
         {
+            // Each instance would repeat a mistake in a set or a list.
+            if matches!(error.place, Place::Setting(Setting::Member(_) | Setting::Value(_))) {
+                self.poisoned.insert(message.undefined_name().unwrap_or_default().to_owned());
+            }
             self.diagnosis.errors.push(error);
         }
     }
@@ -185,8 +192,7 @@ impl Triage {
     /// The compiler's own words, for a statement that no rule explains.
     fn unexplained(&mut self, failed: &FailedStatement<'_>) -> Finding {
         let (file, (position, message)) = (failed.file(), failed.errors[0]);
-        let mut finding =
-            Finding::new(locate::as_diagnostic(failed.unit(), 0, message, Some(position)));
+        let mut finding = Finding::new(locate::as_diagnostic(failed.job, message, Some(position)));
         if failed.errors.iter().any(|(_, it)| it.is(Kind::Syntax)) {
             if let Some((token, text)) = rules::unbalanced(file) {
                 return Finding::fatal(failed.error(token, text), None);

@@ -21,7 +21,7 @@ pub(crate) fn warnings(job: Job<'_>, output: &Output) -> Vec<Diagnostic> {
         let is_kernel =
             |it: Position| file.statement(it.token).any(|at| file.spelling(at) == "__global__");
         (!(message.is(Kind::UnusedFunction) && position.is_some_and(is_kernel)))
-            .then(|| locate::as_diagnostic(job.unit, 0, message, position))
+            .then(|| locate::as_diagnostic(job, message, position))
     };
     output.messages().iter().filter_map(explain).collect()
 }

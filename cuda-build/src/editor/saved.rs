@@ -33,15 +33,12 @@ pub(super) struct SavedFiles(Vec<Arc<SavedFile>>);
 
 impl CallText {
     pub(super) fn of(request: &Request) -> CallText {
-        let options = Request { inline: None, ..request.clone() };
-        let lines = request.inline.iter().flat_map(|inline| inline.text.lines());
-        let source =
-            lines.filter(|line| !line.starts_with("#line ")).collect::<Vec<_>>().join("\n");
-        let names = [&options.files, &options.flags].into_iter().flatten().chain([&source]);
+        let source = request.inline_text();
+        let names = [&request.files, &request.flags].into_iter().flatten().chain([&source]);
         let words = names.flat_map(|it| it.split(|c: char| !c.is_alphanumeric() && c != '_'));
         CallText {
             words: words.filter(|word| !word.is_empty()).map(str::to_owned).collect(),
-            squeezed: format!("{options:?}{source}").split_whitespace().collect(),
+            squeezed: request.squeezed(),
         }
     }
 

@@ -2,6 +2,37 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::scalar::Scalar;
+use super::types::Type;
+
+/// The toolkit's typedefs of its own structs, each with the struct's name.
+const TYPEDEFS: [(&str, &str); 11] = [
+    ("half", "__half"),
+    ("half2", "__half2"),
+    ("__nv_half", "__half"),
+    ("__nv_half2", "__half2"),
+    ("nv_bfloat16", "__nv_bfloat16"),
+    ("nv_bfloat162", "__nv_bfloat162"),
+    ("cuComplex", "float2"),
+    ("cuFloatComplex", "float2"),
+    ("cufftComplex", "float2"),
+    ("cuDoubleComplex", "double2"),
+    ("cufftDoubleComplex", "double2"),
+];
+
+/// Whether `name` is one of the names of a [`Builtin`] or a [`Vector`] in CUDA.
+pub fn is_toolkit_type(name: &str) -> bool {
+    Builtin::from_cuda_name(name).is_some()
+        || Vector::from_cuda_name(name, 0).is_some()
+        || TYPEDEFS.iter().any(|(typedef, _)| *typedef == name)
+}
+
+/// `name` and its typedefs.
+fn with_typedefs(name: &str) -> Vec<String> {
+    let typedefs = TYPEDEFS.iter().filter(|(_, it)| *it == name).map(|(typedef, _)| *typedef);
+    [name].into_iter().chain(typedefs).map(str::to_owned).collect()
+}
+
 /// An integer through which a kernel reaches memory. Safe code can make any value of one, so a
 /// trusted kernel takes none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,6 +110,21 @@ impl Builtin {
     /// Its name in `cuda-runtime`.
     pub fn name(self) -> &'static str {
         STRUCTS[self as usize].2
+    }
+
+    /// Its names in CUDA.
+    pub fn cuda_names(self) -> Vec<String> {
+        with_typedefs(STRUCTS[self as usize].1)
+    }
+
+    /// The type and the number of its components, if Rust sees several.
+    pub fn lanes(self) -> Option<(Type, u64)> {
+        match self {
+            Builtin::Half2 => Some((Type::Builtin(Builtin::Half), 2)),
+            Builtin::Bfloat162 => Some((Type::Builtin(Builtin::Bfloat16), 2)),
+            Builtin::Dim3 => Some((Type::Scalar(Scalar::U32), 3)),
+            _ => None,
+        }
     }
 
     /// Its size in bytes.
@@ -164,6 +210,29 @@ impl Vector {
     pub fn name(self) -> String {
         let suffix = if self.is_32_aligned { "A32" } else { "" };
         format!("{}{}{suffix}", LANES[self.lane as usize].1, self.lanes)
+    }
+
+    /// Its names in CUDA.
+    pub fn cuda_names(self) -> Vec<String> {
+        let stem = format!("{}{}", LANES[self.lane as usize].1.to_lowercase(), self.lanes);
+        match self.size() {
+            _ if self.is_32_aligned => vec![stem + "_32a"],
+            32 => vec![format!("{stem}_16a"), stem],
+            _ => with_typedefs(&stem),
+        }
+    }
+
+    /// The type of its elements in Rust.
+    pub fn scalar(self) -> Scalar {
+        use Lane::*;
+        match self.lane {
+            Float => Scalar::F32,
+            Double => Scalar::F64,
+            lane => {
+                let is_signed = matches!(lane, Char | Short | Int | Long | Longlong);
+                Scalar::integer(is_signed, self.lane_size).unwrap_or(Scalar::U8)
+            }
+        }
     }
 
     /// Its size in bytes.

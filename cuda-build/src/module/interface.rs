@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::builtin::Handle;
+use super::export::Export;
+use super::generic::{Generic, TypeSet};
 use super::item::Item;
 use super::types::{Definition, Type};
 use crate::arch::Arch;
@@ -19,8 +21,16 @@ pub struct Interface {
     pub kernels: Vec<Kernel>,
     /// The `__device__` and `__constant__` variables.
     pub globals: Vec<Global>,
+    /// The entries of the `export` option.
+    pub exports: Vec<Export>,
+    /// The sets of the `types` option.
+    pub sets: Vec<TypeSet>,
+    /// The templates of the `generic` option. Their instances are among the kernels.
+    pub generics: Vec<Generic>,
     /// The structs and enums that those use. [`Type::Defined`] indexes this list.
     pub definitions: Vec<Definition>,
+    /// How many definitions, at the end of that list, only the source's own instances use.
+    pub instance_definitions: usize,
     /// Whether it has a variable that kernels can write, so that its launches must run in order.
     pub device_variables: bool,
 }
@@ -30,6 +40,8 @@ pub struct Interface {
 pub struct Kernel {
     /// Its name and place.
     pub item: Item,
+    /// Where that name comes from.
+    pub naming: Naming,
     /// The entry's name in the images.
     pub symbol: String,
     /// Its CUDA declaration, rebuilt from the types.
@@ -46,11 +58,44 @@ pub struct Kernel {
     pub is_checked: bool,
 }
 
+/// Where a kernel's name comes from.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Naming {
+    /// From its declaration, or from `instantiate`.
+    #[default]
+    Own,
+    /// It is an instance of a generic, and has the template's name.
+    Generic {
+        /// For example `<float, 16>`.
+        arguments: String,
+    },
+    /// It is an instance that the source makes, and is named after its template and arguments.
+    Source {
+        /// The template's name, with its namespaces.
+        template: String,
+    },
+}
+
+impl Naming {
+    /// What messages call the kernel `item`: its path, and the arguments of a generic's instance.
+    pub(crate) fn label(&self, item: &Item) -> String {
+        match self {
+            Naming::Generic { arguments } => item.path() + arguments,
+            Naming::Own | Naming::Source { .. } => item.path(),
+        }
+    }
+}
+
 impl Kernel {
+    /// What messages call it. No other kernel of its source has the same label.
+    pub fn label(&self) -> String {
+        self.naming.label(&self.item)
+    }
+
     /// A kernel about whose code nothing is known yet.
     pub fn new(item: Item, symbol: String, declaration: String, params: Vec<Param>) -> Kernel {
-        let (code, may_use, may_write) = Default::default();
-        Kernel { item, symbol, declaration, params, code, may_use, may_write, is_checked: false }
+        let (naming, code, may_use, may_write, is_checked) = Default::default();
+        Kernel { item, naming, symbol, declaration, params, code, may_use, may_write, is_checked }
     }
 }
 
@@ -94,29 +139,55 @@ pub struct Global {
 }
 
 impl Interface {
-    /// The index of the kernel that an option names by its `path`.
+    /// The indices of the kernels that an option means by `path`. Only if no launcher has that name is
+    /// it a template's, and means the instances that the source makes.
+    pub fn named(&self, path: &str) -> Vec<usize> {
+        let all = || 0..self.kernels.len();
+        let own: Vec<usize> = all().filter(|&it| self.kernels[it].item.path() == path).collect();
+        let of_template = Naming::Source { template: path.to_owned() };
+        if own.is_empty() {
+            all().filter(|&it| self.kernels[it].naming == of_template).collect()
+        } else {
+            own
+        }
+    }
+
+    /// Like [`Interface::named`].
     ///
     /// # Errors
     /// If there is none. The caller gives the error its place.
-    pub fn find_kernel(&self, path: &str) -> Result<usize, Diagnostic> {
-        let paths: Vec<String> = self.kernels.iter().map(|kernel| kernel.item.path()).collect();
-        paths.iter().position(|it| it == path).ok_or_else(|| {
-            let all = || paths.iter().map(String::as_str);
-            let qualified = all().find(|it| it.ends_with(&format!("::{path}")));
-            let help = match qualified.or_else(|| closest(path, all())) {
-                Some(meant) => format!("did you mean `{meant}`?"),
-                None => {
-                    format!("the kernels include `{}`", paths[..paths.len().min(5)].join("`, `"))
-                }
-            };
-            Diagnostic::new(Place::Call, format!("this source has no kernel `{path}`")).help(help)
-        })
+    pub fn find_kernels(&self, path: &str) -> Result<Vec<usize>, Diagnostic> {
+        let found = self.named(path);
+        if !found.is_empty() {
+            return Ok(found);
+        }
+        let mut paths: Vec<String> = self.kernels.iter().map(|kernel| kernel.item.path()).collect();
+        paths.dedup();
+        let all = || paths.iter().map(String::as_str);
+        let qualified = all().find(|it| it.ends_with(&format!("::{path}")));
+        let help = match qualified.or_else(|| closest(path, all())) {
+            Some(meant) => format!("did you mean `{meant}`?"),
+            None if paths.is_empty() => "remove it from this option".to_owned(),
+            None => format!("the kernels include `{}`", paths[..paths.len().min(5)].join("`, `")),
+        };
+        Err(Diagnostic::new(Place::Call, format!("this source has no kernel `{path}`")).help(help))
+    }
+
+    /// For each kernel, whether `checked` covers it.
+    pub(crate) fn covered_by(&self, checked: &Checked) -> Vec<bool> {
+        let mut covered = vec![checked.all; self.kernels.len()];
+        checked
+            .paths
+            .iter()
+            .flat_map(|path| self.named(path))
+            .for_each(|index| covered[index] = true);
+        covered
     }
 
     /// Marks the kernels that `checked` covers, and no others.
     pub(crate) fn mark_checked(&mut self, checked: &Checked) {
-        for kernel in &mut self.kernels {
-            kernel.is_checked = checked.covers(&kernel.item.path());
+        for (is_covered, kernel) in self.covered_by(checked).into_iter().zip(&mut self.kernels) {
+            kernel.is_checked = is_covered;
         }
     }
 
@@ -137,6 +208,8 @@ impl Interface {
     pub(crate) fn items_mut(&mut self) -> impl Iterator<Item = &mut Item> {
         let kernels = self.kernels.iter_mut().map(|kernel| &mut kernel.item);
         let globals = self.globals.iter_mut().map(|global| &mut global.item);
-        kernels.chain(globals).chain(self.definitions.iter_mut().map(|it| &mut it.item))
+        let exports = self.exports.iter_mut().map(|export| &mut export.item);
+        let definitions = self.definitions.iter_mut().map(|definition| &mut definition.item);
+        kernels.chain(globals).chain(exports).chain(definitions)
     }
 }

@@ -72,6 +72,27 @@ impl Scalar {
         }
     }
 
+    /// The value of an enumerator of this integer type: its `bits`, truncated to the type's width, and
+    /// then sign-extended or zero-extended.
+    pub fn value_of(self, bits: i64) -> i128 {
+        let unused = 64u64.saturating_sub(self.size() * 8);
+        let bits = bits << unused;
+        if self.signedness() == Some(true) {
+            i128::from(bits >> unused)
+        } else {
+            i128::from(bits.cast_unsigned() >> unused)
+        }
+    }
+
+    /// The value of an integer or a `bool` with these `bytes`, if it fits.
+    pub fn read(self, bytes: &[u8]) -> Option<i128> {
+        let signed = self.signedness().or((self == Bool).then_some(false))?;
+        let negative = signed && bytes.last()? & 0x80 != 0;
+        let mut wide = [if negative { 0xff } else { 0 }; 16];
+        wide.get_mut(..bytes.len())?.copy_from_slice(bytes);
+        Some(i128::from_le_bytes(wide)).filter(|value| value.is_negative() == negative)
+    }
+
     /// Whether it is signed, or `None` if it is not an integer.
     pub fn signedness(self) -> Option<bool> {
         match self {

@@ -27,16 +27,19 @@ pub(super) fn select(
     interface: &mut Interface,
 ) -> Result<(), Vec<Diagnostic>> {
     interface.mark_checked(checked);
-    // Two names in `instantiate` may stand for one kernel, which has the hidden parameter or not.
+    // Two names from `instantiate` or `generic` may stand for one kernel, which has the hidden parameter or not.
     let unchecked: HashMap<&str, &Kernel> =
         interface.kernels.iter().filter(|it| !it.is_checked).map(|it| (&*it.symbol, it)).collect();
     let mistake = |(index, path): (usize, &String)| {
         let place = Setting::Checked(index).into();
-        let twin = match interface.find_kernel(path) {
-            Ok(kernel) => unchecked.get(&*interface.kernels[kernel].symbol)?.item.path(),
+        let mut kernels = match interface.find_kernels(path) {
+            Ok(indices) => indices.into_iter().map(|index| &interface.kernels[index]),
             Err(error) => return Some(Diagnostic { place, ..error }),
         };
-        let message = format!("`{path}` and `{twin}` are one kernel, and only `{path}` is checked");
+        let (own, twin) =
+            kernels.find_map(|it| Some((it.label(), *unchecked.get(&*it.symbol)?)))?;
+        let (other, twin) = (twin.label(), twin.item.path());
+        let message = format!("`{own}` and `{other}` are one kernel, and only `{path}` is checked");
         Some(Diagnostic::new(place, message).help(format!("list `{twin}` too")))
     };
     let mut errors: Vec<_> = checked.paths.iter().enumerate().filter_map(mistake).collect();

@@ -19,6 +19,7 @@ use crate::diagnostic::{Diagnostic, Place, deduplicate};
 use crate::module::{Image, Module};
 use crate::parallel::in_parallel;
 use crate::reflect::{self, DebugInfo, ReflectedImage};
+use crate::request::Demands;
 
 /// What to compile for one architecture.
 #[derive(Clone, Copy)]
@@ -111,7 +112,7 @@ pub(super) fn compile(
         compiler,
         unit,
         flags,
-        instances: &request.instances,
+        demands: &Demands::of(request),
         arch: named[0],
         goal: match (interface_only, is_checked) {
             (true, _) => Goal::DebugInfo,
@@ -174,7 +175,8 @@ pub(super) fn compile(
     }
 
     let mut left_out = hidden_kernels::warnings(named[0], &thresholds, &debug_infos);
-    let mut interface = reflect::bind(unit, &reflected_images, &mut left_out)?;
+    let mut interface =
+        reflect::bind(unit, request, job.demands, &reflected_images, &mut left_out)?;
     if is_checked {
         checked::select(unit, &request.checked, &mut interface)?;
         images = checked::images(job, &interface, &images, &reflected_images, &mut warnings)?;

@@ -95,7 +95,7 @@ pub(crate) fn find(
 /// module, so that must agree too.
 fn is_checked_as_requested(module: &Module, request: &Request) -> bool {
     let (kernels, checked) = (&module.interface.kernels, &request.checked);
-    kernels.iter().all(|it| it.is_checked == checked.covers(&it.item.path()))
+    kernels.iter().map(|it| it.is_checked).eq(module.interface.covered_by(checked))
         && module.images.iter().all(|it| it.checks.is_some() == checked.is_given())
 }
 

@@ -54,7 +54,8 @@ fn split_version(bytes: &[u8]) -> Option<(u32, &[u8])> {
 mod tests {
     use super::*;
     use crate::module::{
-        Alias, Builtin, CheckSummary, Checks, Definition, Handle, Scalar, Shape, Type, TypeId,
+        Alias, Builtin, CheckSummary, Checks, Definition, Export, Generic, Handle, Naming, Scalar,
+        Shape, Type, TypeId, TypeSet,
     };
 
     /// The entry of the format 1 fixture, with one of everything that only format 2 stores.
@@ -85,6 +86,20 @@ mod tests {
             shape: Shape::EmptyEnum(Scalar::U16),
             ..interface.definitions[0].clone()
         });
+        let (item, ty) = (interface.kernels[0].item.clone(), Type::Scalar(Scalar::U64));
+        interface.kernels[0].naming = Naming::Generic { arguments: "<int>".into() };
+        interface.kernels[1].naming = Naming::Source { template: "ns::k".into() };
+        let named = vec![("N".to_owned(), ty.clone())];
+        interface.sets.push(TypeSet { name: "Real".into(), members: named.clone() });
+        let (types, variants) = (vec![("T".into(), 0)], vec![vec![-1], vec![u64::MAX.into()]]);
+        interface.generics.push(Generic { types, fields: named, variants, instances: vec![1, 0] });
+        interface.exports.push(Export {
+            item,
+            spelling: "a::B".into(),
+            ty,
+            value: Some(vec![7; 8]),
+        });
+        interface.instance_definitions = 1;
         entry
     }
 

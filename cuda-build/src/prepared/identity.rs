@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use super::v1::{Identity, NormalizedText, Options, SourceFile};
 use crate::diagnostic::Place;
-use crate::request::{CompilerKind, Request};
+use crate::request::{Argument, CompilerKind, GenericRequest, Request, SetRequest};
 use crate::source::{File, Origin, Unit};
 
 /// The normalised text of each file of `unit`, from the file `first` on.
@@ -17,6 +17,13 @@ pub(super) fn normalize(request: &Request, unit: &Unit, first: usize) -> Vec<Nor
         NormalizedText::of(&file.text, file.first_line, from_tokens)
     };
     unit.files[first..].iter().map(normalize).collect()
+}
+
+/// The tokens of `text`, however they were spaced.
+fn words(text: &str) -> String {
+    let normalized = NormalizedText::of(text, 1, false);
+    let tokens = normalized.tokens.iter().map(|it| &text[it.range.clone()]);
+    tokens.collect::<Vec<_>>().join(" ")
 }
 
 pub(super) fn identify(request: &Request, unit: &Unit, texts: &[NormalizedText]) -> Identity {
@@ -31,6 +38,9 @@ pub(super) fn identify(request: &Request, unit: &Unit, texts: &[NormalizedText])
         archs,
         closed,
         checked,
+        sets,
+        generics,
+        exports,
         // These count through the unit's files.
         files: _,
         inline: _,
@@ -42,6 +52,21 @@ pub(super) fn identify(request: &Request, unit: &Unit, texts: &[NormalizedText])
     // The order of the list makes no difference to the code.
     let listed: BTreeSet<&String> = checked.paths.iter().collect();
     flags.extend(listed.iter().map(|path| format!("\0checked={path}")));
+    for SetRequest { name, members } in sets {
+        flags.push(format!("\0types={name}"));
+        flags.extend(members.iter().map(|member| format!("\0member={}", words(member))));
+    }
+    for GenericRequest { path, arguments } in generics {
+        flags.push(format!("\0generic={path}"));
+        flags.extend(arguments.iter().map(|argument| match argument {
+            Argument::Fixed(text) => format!("\0fixed={}", words(text)),
+            Argument::Type { name, set } => format!("\0type={name}:{set}"),
+            Argument::Values { names, rows } => {
+                format!("\0values={}:{}", names.join(","), words(&rows.concat().join(",")))
+            }
+        }));
+    }
+    flags.extend(exports.iter().map(|name| format!("\0export={}", words(name))));
     let compiler = match compiler {
         None => 0,
         Some(CompilerKind::Nvrtc) => 1,

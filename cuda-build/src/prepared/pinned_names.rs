@@ -30,7 +30,7 @@ const FILES: [(&str, &[u8]); 13] = [
 ];
 
 /// Each call's tokens, where `@` is [`KERNEL`], and the name of its file.
-const CORPUS: [(&str, &str); 27] = [
+const CORPUS: [(&str, &str); 31] = [
     ("@", "276c37288cea7697abe1c298"),
     (
         "\n\n  /// Docs.\n__global__ void k(int* x)\n{\n    *x = 1; // One.\n}",
@@ -70,6 +70,16 @@ const CORPUS: [(&str, &str); 27] = [
     ("#![checked] @", "f6aac3fbc7ae3e5b497b20b2"),
     ("#![checked(k, ns::j)] @", "884c78843e956b85cd44f37e"),
     ("#![checked(ns::j)] #![checked(k, r#k)] @", "884c78843e956b85cd44f37e"),
+    (
+        "#![types(R: float, v<long long>)] #![generic(k<T: R, 1+1, (A, B): [(1, a::b)]>)] @",
+        "f7ae678402e6dc9d9fa2ed3b",
+    ),
+    (
+        "#![generic(k < T:R,1 + 1,(A,B):[(1,a :: b,),]>)] #![types(R:float,v< long  long >)] @",
+        "f7ae678402e6dc9d9fa2ed3b",
+    ),
+    ("#![export(A, ns::B, v<int, 2>)] @", "685d859b64d6cce4474f6517"),
+    ("#![use(A = B)] #![derive(C: Eq)] @", "276c37288cea7697abe1c298"),
 ];
 
 /// The name of the prepared file of each call, without its extension.

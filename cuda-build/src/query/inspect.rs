@@ -13,7 +13,7 @@ use crate::diagnostic::Setting;
 use crate::module::{CheckSummary, Checks, Image, Module};
 use crate::parallel::in_parallel;
 use crate::plan::checked::{self, Outcome};
-use crate::request::Request;
+use crate::request::{Demands, Request};
 use crate::source::Unit;
 use crate::toolkit::gpus;
 
@@ -96,7 +96,7 @@ pub(super) fn measure(
     // The module does not say whether it needed `device_by_default`, so that is the second try.
     let mut lenient = compiler.clone();
     lenient.device_by_default = true;
-    let (flags, repairs, instances) = (&flags, &Repairs::default(), &request.instances[..]);
+    let (flags, repairs, demands) = (&flags, &Repairs::default(), &Demands::of(request));
     let is_checked = request.checked.is_given();
     let goal = if is_checked { Goal::Ptx } else { Goal::MachineCode };
     let codes = in_parallel(&archs, context.jobs.count, |&arch| {
@@ -104,7 +104,7 @@ pub(super) fn measure(
             compiler,
             unit,
             flags,
-            instances,
+            demands,
             arch,
             goal,
             line_info: is_checked,

@@ -76,7 +76,7 @@ pub struct Record {
 /// A kernel as Rust code sees it.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Launcher {
-    /// The kernel's name, with its namespaces.
+    /// The kernel's name, with its namespaces. An instance of a generic has its arguments too.
     pub name: String,
     /// The kernel's symbol in the PTX and the machine code.
     pub symbol: String,
@@ -155,7 +155,7 @@ impl Query {
         let source = unit.files[..unit.sources].last();
         let kernels = module.interface.kernels.iter().zip(signatures);
         let launcher = |(kernel, signature): (&Kernel, &String)| Launcher {
-            name: kernel.item.path(),
+            name: kernel.label(),
             symbol: kernel.symbol.clone(),
             signature: signature.clone(),
         };

@@ -7,11 +7,13 @@ use gimli::constants as dw;
 
 use super::declaration::item_of;
 use super::dwarf::{Dwarf, Id};
+use super::found::FoundKernel;
 use super::probe::TypeInfo;
+use super::questions::Answers;
 use super::statics::ElementSizes;
 use crate::compiler::Job;
-use crate::diagnostic::{Place, Setting};
-use crate::module::Item;
+use crate::diagnostic::Place;
+use crate::module::{Item, Naming};
 
 /// The prefix of the generated variables that each point to one instance of a template kernel.
 pub(super) const INSTANCE_PREFIX: &str = "__ck_instance_";
@@ -22,22 +24,26 @@ pub(crate) struct DebugInfo {
     pub(super) dwarf: Dwarf,
     /// The results of the probes, by the type's DWARF entry.
     pub(super) type_infos: HashMap<Id, TypeInfo>,
-    pub(super) kernels: Vec<(Id, Item)>,
+    /// The plain kernels, and the instances that the options ask for.
+    pub(super) kernels: Vec<FoundKernel>,
+    /// The other instances, which the source makes itself.
+    pub(super) source_instances: Vec<FoundKernel>,
+    /// The template of each such instance whose arguments have no names, such as a lambda.
+    pub(super) nameless_instances: Vec<Item>,
     pub(super) variables: Vec<(Id, Item)>,
-    /// The paths that several kernels share, because they are overloads.
-    pub(super) overloaded_paths: HashSet<String>,
-    /// The instances of template kernels that `instantiate` does not name.
-    pub(super) unnamed_instances: Vec<Item>,
-    /// The indices of the `instantiate` entries that are not kernels.
-    pub(super) non_kernel_instances: Vec<usize>,
+    /// The labels that several kernels share, because they are overloads.
+    pub(super) overloaded_labels: HashSet<String>,
+    /// For each instance that the options ask for, its symbol if it is a kernel.
+    pub(super) instance_symbols: Vec<Option<String>>,
+    pub(super) answers: Answers,
     /// For the variables inside functions. Only a call with checked kernels asks for them.
     element_sizes: ElementSizes,
 }
 
 impl DebugInfo {
-    /// The kernels, without the template instances that `instantiate` does not name.
+    /// The kernels, without the instances that the source makes itself.
     pub(crate) fn kernel_items(&self) -> impl Iterator<Item = &Item> {
-        self.kernels.iter().map(|(_, item)| item)
+        self.kernels.iter().map(|it| &it.item)
     }
 
     /// The size of the innermost element of the variable `symbol`, in any memory space and any scope.
@@ -51,8 +57,8 @@ impl DebugInfo {
     }
 
     /// Finds the kernels and variables in `dwarf`, the debug information of `ptx`.
-    pub(super) fn new(job: Job<'_>, dwarf: Dwarf, ptx: &str) -> DebugInfo {
-        let mut debug_info = DebugInfo::default();
+    pub(super) fn new(job: Job<'_>, dwarf: Dwarf, answers: Answers, ptx: &str) -> DebugInfo {
+        let mut debug_info = DebugInfo { answers, ..DebugInfo::default() };
         debug_info.find_items(job, &dwarf, ptx);
         if !job.repairs.edits.is_empty() {
             debug_info.element_sizes = ElementSizes::read(ptx);
@@ -62,49 +68,73 @@ impl DebugInfo {
 
     fn find_items(&mut self, job: Job<'_>, dwarf: &Dwarf, ptx: &str) {
         let entries: HashSet<&str> = text::kernel_symbols(ptx).collect();
-        let mut instances: HashMap<&str, Vec<usize>> = HashMap::new();
+        let demanded = &job.demands.instances;
+        self.instance_symbols = vec![None; demanded.len()];
         let pointers =
-            (!job.instances.is_empty()).then(|| text::pointer_initializers(ptx, INSTANCE_PREFIX));
-        for (index, symbol) in pointers.into_iter().flatten() {
-            if let (Ok(index), true) = (index.parse(), entries.contains(symbol)) {
-                instances.entry(symbol).or_default().push(index);
+            (!demanded.is_empty()).then(|| text::pointer_initializers(ptx, INSTANCE_PREFIX));
+        for (index, symbol) in pointers.into_iter().flatten().filter(|it| entries.contains(it.1)) {
+            if let Some(slot) =
+                index.parse().ok().and_then(|it: usize| self.instance_symbols.get_mut(it))
+            {
+                *slot = Some(symbol.to_owned());
             }
         }
-        let named: HashSet<&usize> = instances.values().flatten().collect();
-        self.non_kernel_instances =
-            (0..job.instances.len()).filter(|it| !named.contains(it)).collect();
+        let named: HashSet<&String> = self.instance_symbols.iter().flatten().collect();
 
+        let (mut functions, mut made) = (HashMap::new(), Vec::new());
         for &id in &dwarf.top_level {
             let entry = &dwarf[id];
-            if entry.tag() == dw::DW_TAG_subprogram && entries.contains(&*entry.symbol) {
-                match (instances.get(&*entry.symbol), item_of(job.unit, dwarf, entry)) {
-                    (Some(indices), item) => self.kernels.extend(indices.iter().map(|&index| {
-                        let place = item
-                            .as_ref()
-                            .map_or(Setting::Instance(index).into(), |it| it.place.clone());
-                        let name = job.instances[index].0.clone();
-                        (id, Item::new(Vec::new(), name, place))
-                    })),
-                    (None, Some(item)) if entry.name.contains('<') => {
-                        self.unnamed_instances.push(Item { name: entry.name.clone(), ..item });
-                    }
-                    (None, item) => self.kernels.extend(item.map(|item| (id, item))),
-                }
-            } else if entry.tag() == dw::DW_TAG_variable
-                && !["_ZZ", "__ck_"].iter().any(|it| entry.symbol.starts_with(it))
-                && let Some(item) = item_of(job.unit, dwarf, entry)
-            {
-                self.variables.push((id, item));
+            if entry.symbol.starts_with("__ck_") {
+                continue;
+            }
+            let item = || item_of(job.unit, dwarf, entry);
+            if entry.tag() == dw::DW_TAG_variable && !entry.symbol.starts_with("_ZZ") {
+                self.variables.extend(item().map(|item| (id, item)));
+            }
+            if entry.tag() != dw::DW_TAG_subprogram || !entries.contains(&*entry.symbol) {
+                continue;
+            }
+            if named.contains(&entry.symbol) {
+                functions.insert(&entry.symbol, (id, item()));
+            } else if entry.name.contains('<') {
+                made.extend(item().map(|item| (id, item)));
+            } else if let Some(item) = item() {
+                let expression = format!("::{}", item.path());
+                self.kernels.push(FoundKernel { id, item, naming: Naming::Own, expression });
+            }
+        }
+        let mut listed = Vec::new();
+        for (instance, symbol) in demanded.iter().zip(&self.instance_symbols) {
+            let Some((id, item)) = symbol.as_ref().and_then(|it| functions.get(it)) else {
+                continue;
+            };
+            // Two entries of a list may have the same value.
+            if !listed.contains(&(instance.setting, id)) {
+                listed.push((instance.setting, id));
+                self.kernels.push(FoundKernel::demanded(*id, item.as_ref(), instance));
             }
         }
         let mut seen = HashSet::new();
-        let paths = self.kernels.iter().map(|(_, item)| item.path());
-        self.overloaded_paths = paths.filter(|path| !seen.insert(path.clone())).collect();
-        for list in [&mut self.kernels, &mut self.variables] {
-            list.sort_by_cached_key(|(_, item)| match &item.place {
-                Place::Text { file, range } => (*file, range.start, item.name.clone()),
-                _ => (usize::MAX, 0, item.name.clone()),
-            });
+        let labels = self.kernels.iter().map(FoundKernel::label);
+        self.overloaded_labels = labels.filter(|label| !seen.insert(label.clone())).collect();
+        self.kernels.sort_by_cached_key(|it| source_order(&it.item));
+        self.variables.sort_by_cached_key(|(_, item)| source_order(item));
+
+        made.sort_by_key(|(id, _)| &dwarf[*id].symbol);
+        let mut taken = self.kernels.iter().map(|it| it.item.path()).collect();
+        for (id, item) in made {
+            match FoundKernel::of_source(id, &item, &dwarf[id].symbol, &mut taken) {
+                Some(kernel) => self.source_instances.push(kernel),
+                None => self.nameless_instances.push(item),
+            }
         }
+        self.source_instances.sort_by_cached_key(|it| source_order(&it.item));
+    }
+}
+
+fn source_order(item: &Item) -> (usize, usize, String) {
+    match &item.place {
+        Place::Text { file, range } => (*file, range.start, item.name.clone()),
+        _ => (usize::MAX, 0, item.name.clone()),
     }
 }

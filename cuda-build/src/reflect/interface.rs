@@ -8,10 +8,14 @@ use gimli::constants as dw;
 
 use super::debug_info::DebugInfo;
 use super::dwarf::{Dwarf, Entry, Id};
+use super::found::FoundKernel;
+use super::no_kernel::no_kernel;
 use super::types::{Converter, Definitions};
+use super::{exports, generics};
 use crate::arch::Arch;
-use crate::diagnostic::{Diagnostic, Place, Setting, deduplicate};
-use crate::module::{Global, Interface, Item, Kernel, Param};
+use crate::diagnostic::{Diagnostic, Setting, deduplicate};
+use crate::module::{Global, Interface, Item, Kernel, Naming, Param};
+use crate::request::{Demands, Request};
 use crate::source::Unit;
 
 /// DWARF's number for the `__constant__` space.
@@ -28,10 +32,13 @@ pub(crate) struct ReflectedImage<'a> {
     pub(crate) outline: Outline,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct InterfaceBuilder {
     interface: Interface,
-    /// The index in `interface.kernels` of each kernel, by its path.
+    definitions: Definitions,
+    /// Whether an image has given the interface its exports, sets and generics.
+    has_options: bool,
+    /// The index in `interface.kernels` of each kernel, by its label.
     kernels: HashMap<String, usize>,
     errors: Vec<Diagnostic>,
     warnings: Vec<Diagnostic>,
@@ -45,28 +52,38 @@ struct InterfaceBuilder {
 /// for each item that Rust cannot use.
 pub(crate) fn bind(
     unit: &Unit,
+    request: &Request,
+    demands: &Demands,
     reflected_images: &[ReflectedImage<'_>],
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Interface, Vec<Diagnostic>> {
     let mut builder = InterfaceBuilder::default();
-    let mut definitions = Definitions::default();
     for image in reflected_images {
-        let mut converter = Converter::new(unit, image.debug_info, &mut definitions);
-        builder.add_kernels(image, &mut converter);
-        builder.add_globals(image, &mut converter);
-        for item in converter.finish() {
-            builder.errors.push(differs("layout", &item, image.arch));
-        }
+        builder.with_converter(unit, image, |builder, converter| {
+            builder.add_kernels(image, &image.debug_info.kernels, converter);
+            builder.add_globals(image, converter);
+            builder.add_options(unit, request, demands, image, converter);
+        });
     }
-    let InterfaceBuilder { mut interface, mut errors, warnings: left_out, first_left_out, .. } =
-        builder;
+    if builder.errors.is_empty() {
+        builder.add_source_instances(unit, reflected_images);
+    }
+    let InterfaceBuilder {
+        mut interface,
+        definitions,
+        mut errors,
+        warnings: left_out,
+        first_left_out,
+        ..
+    } = builder;
     interface.definitions = definitions.list.into_iter().flatten().collect();
-    for image in reflected_images.iter().filter(|it| it.is_named) {
+    let named = || reflected_images.iter().filter(|it| it.is_named);
+    for image in named() {
         interface.add_facts(image.arch, &image.outline);
     }
-    if errors.is_empty() && interface.kernels.is_empty() {
+    if errors.is_empty() && interface.kernels.is_empty() && interface.exports.is_empty() {
         let reason = first_left_out.or_else(|| warnings.first().cloned());
-        errors.push(reason.unwrap_or_else(|| no_kernel(unit, reflected_images)));
+        errors.push(reason.unwrap_or_else(|| no_kernel(unit, named().map(|it| it.arch))));
     }
     warnings.extend(left_out);
     deduplicate(&mut errors);
@@ -81,30 +98,6 @@ pub(crate) fn differs(what: &str, item: &Item, arch: Arch) -> Diagnostic {
         .help("keep `__CUDA_ARCH__` out of parameters and types, or name a single architecture")
 }
 
-fn no_kernel(unit: &Unit, reflected_images: &[ReflectedImage<'_>]) -> Diagnostic {
-    let is_template = |&(file, at): &(usize, usize)| {
-        unit.files[file].statement(at).any(|it| unit.files[file].spelling(it) == "template")
-    };
-    if let Some((file, at)) = unit.occurrences("__global__").find(is_template) {
-        return Diagnostic::new(
-            unit.place(file, at),
-            "a template kernel gets launchers only for its named instances",
-        )
-        .help("name one, as in `#![instantiate(scale_f32 = scale<float>)]`");
-    }
-    let archs: Vec<String> =
-        reflected_images.iter().filter(|it| it.is_named).map(|it| it.arch.to_string()).collect();
-    match unit.occurrences("__global__").next() {
-        Some((file, at)) => Diagnostic::new(
-            unit.place(file, at),
-            format!("this source defines no kernel for {}", archs.join(" or ")),
-        )
-        .help("give a kernel a body, or check the `#if` conditions and the `arch` option"),
-        None => Diagnostic::new(Place::Call, "this source has no kernel")
-            .help("a kernel is a function that starts with `__global__ void`"),
-    }
-}
-
 impl InterfaceBuilder {
     fn leave_out(&mut self, item: &Item, why: &str, help: &str) {
         let message = format!("`{}` gets no launcher, because {why}", item.path());
@@ -113,29 +106,117 @@ impl InterfaceBuilder {
         self.warnings.push(warning);
     }
 
-    fn add_kernels(&mut self, image: &ReflectedImage<'_>, converter: &mut Converter<'_>) {
+    /// Runs `add` with a converter for the types of `image`, and then defines the types that it has met.
+    fn with_converter(
+        &mut self,
+        unit: &Unit,
+        image: &ReflectedImage<'_>,
+        add: impl FnOnce(&mut Self, &mut Converter<'_>),
+    ) {
+        let mut definitions = std::mem::take(&mut self.definitions);
+        let mut converter = Converter::new(unit, image.debug_info, &mut definitions);
+        add(self, &mut converter);
+        self.errors.extend(converter.finish().iter().map(|it| differs("layout", it, image.arch)));
+        self.definitions = definitions;
+    }
+
+    /// Adds the instances that the source makes itself. No option asks for them, so they come after all
+    /// else, and their types never make a call fail.
+    fn add_source_instances(&mut self, unit: &Unit, images: &[ReflectedImage<'_>]) {
+        for image in images.iter().filter(|it| it.is_named) {
+            for item in &image.debug_info.nameless_instances {
+                let why = "an argument of this instance has no name outside its function";
+                self.leave_out(
+                    item,
+                    why,
+                    "use a struct at namespace scope in place of a lambda or a local type",
+                );
+            }
+        }
+        if images.iter().all(|it| it.debug_info.source_instances.is_empty()) {
+            return;
+        }
+        let mut with = self.clone();
+        for image in images.iter().filter(|it| !it.debug_info.source_instances.is_empty()) {
+            with.with_converter(unit, image, |builder, converter| {
+                builder.add_kernels(image, &image.debug_info.source_instances, converter);
+            });
+        }
+        with.interface.instance_definitions =
+            with.definitions.list.len() - self.definitions.list.len();
+        match with.errors.first() {
+            None => *self = with,
+            Some(error) => {
+                let warning =
+                    error.clone().note("so the instances that the source makes get no launchers");
+                self.first_left_out.get_or_insert_with(|| warning.clone());
+                self.warnings.push(warning);
+            }
+        }
+    }
+
+    /// Adds the exports, sets and generics of the first image, and compares those of any other.
+    fn add_options(
+        &mut self,
+        unit: &Unit,
+        request: &Request,
+        demands: &Demands,
+        image: &ReflectedImage<'_>,
+        converter: &mut Converter<'_>,
+    ) {
+        let debug_info = image.debug_info;
+        let instances = demands.instances.iter().zip(&debug_info.instance_symbols);
+        for (instance, _) in instances.filter(|(_, symbol)| image.is_named && symbol.is_none()) {
+            let option = if matches!(instance.setting, Setting::Generic(_)) {
+                "generic"
+            } else {
+                "instantiate"
+            };
+            let help =
+                format!("`{option}` takes a `__global__` function with its template arguments");
+            self.errors.push(Diagnostic::new(instance.setting, "this is not a kernel").help(help));
+        }
+        if !self.errors.is_empty() {
+            return;
+        }
+        let mut read = || {
+            let exports = exports::read(unit, &request.exports, debug_info, converter)?;
+            let sets = generics::sets(request, debug_info, converter)?;
+            let generics =
+                generics::read(unit, request, debug_info, &self.interface.kernels, converter)?;
+            Ok((exports, sets, generics))
+        };
+        let (exports, sets, generics) = match read() {
+            Ok(found) => found,
+            Err(error) => return self.errors.push(error),
+        };
+        let interface = &mut self.interface;
+        if !std::mem::replace(&mut self.has_options, true) {
+            (interface.exports, interface.sets, interface.generics) = (exports, sets, generics);
+            return self.errors.extend(generics::mismatches(interface));
+        }
+        for (known, _) in interface.exports.iter().zip(&exports).filter(|(a, b)| a != b) {
+            let what = if known.value.is_some() { "value" } else { "meaning" };
+            self.errors.push(differs(what, &known.item, image.arch));
+        }
+    }
+
+    fn add_kernels(
+        &mut self,
+        image: &ReflectedImage<'_>,
+        found: &[FoundKernel],
+        converter: &mut Converter<'_>,
+    ) {
         let ReflectedImage { arch, is_named, debug_info, ref outline } = *image;
-        for &index in debug_info.non_kernel_instances.iter().filter(|_| is_named) {
-            let error = Diagnostic::new(Setting::Instance(index), "this is not a kernel");
-            self.errors.push(
-                error.help(
-                    "`instantiate` takes a `__global__` function with its template arguments",
-                ),
-            );
-        }
-        for item in debug_info.unnamed_instances.iter().filter(|_| is_named) {
-            let help = format!("add `#![instantiate(name = {})]`", item.path());
-            self.leave_out(item, "it is a template's instance with no Rust name", &help);
-        }
         let entries: HashMap<&str, &KernelOutline> =
             outline.kernels.iter().map(|it| (&*it.name, it)).collect();
-        for (id, item) in &debug_info.kernels {
-            let (path, symbol) = (item.path(), &debug_info.dwarf[*id].symbol);
-            let known = self.kernels.get(&path).copied();
+        for kernel @ FoundKernel { id, item, naming, .. } in found {
+            let (label, symbol) = (kernel.label(), &debug_info.dwarf[*id].symbol);
+            let known = self.kernels.get(&label).copied();
             let Some(entry) = entries.get(&**symbol).filter(|_| is_named || known.is_some()) else {
                 continue;
             };
-            if debug_info.overloaded_paths.contains(&path) {
+            if debug_info.overloaded_labels.contains(&label) {
                 let help = "give each kernel a name of its own";
                 self.leave_out(item, "several kernels have that name", help);
                 continue;
@@ -143,18 +224,27 @@ impl InterfaceBuilder {
             let params = match parameters(&debug_info.dwarf, *id, entry, converter) {
                 Ok(params) => params,
                 Err(why) if known.is_none() => {
-                    self.leave_out(item, &why, "pass scalars, structs, and pointers to them");
+                    let help = "pass scalars, structs, and pointers to them";
+                    if !matches!(naming, Naming::Generic { .. }) {
+                        self.leave_out(item, &why, help);
+                    } else if self.errors.iter().all(|it| it.place != item.place) {
+                        let message = format!("`{label}` cannot have a launcher, because {why}");
+                        self.errors.push(Diagnostic::new(item.place.clone(), message).help(help));
+                    }
                     continue;
                 }
                 Err(_) => Vec::new(),
             };
             let index = known.unwrap_or_else(|| {
                 let list: Vec<&str> = params.iter().map(|it| &*it.declaration).collect();
-                let declaration =
-                    format!("__global__ void {}({})", debug_info.dwarf[*id].name, list.join(", "));
+                let name = match naming {
+                    Naming::Own => &debug_info.dwarf[*id].name,
+                    Naming::Generic { .. } | Naming::Source { .. } => &kernel.expression,
+                };
+                let declaration = format!("__global__ void {name}({})", list.join(", "));
                 let kernel = Kernel::new(item.clone(), symbol.clone(), declaration, params.clone());
-                self.interface.kernels.push(kernel);
-                self.kernels.insert(path, self.interface.kernels.len() - 1);
+                self.interface.kernels.push(Kernel { naming: naming.clone(), ..kernel });
+                self.kernels.insert(label, self.interface.kernels.len() - 1);
                 self.interface.kernels.len() - 1
             });
             let kernel = &mut self.interface.kernels[index];

@@ -14,10 +14,15 @@ mod compile;
 mod debug_info;
 mod declaration;
 mod dwarf;
+mod exports;
+mod found;
+mod generics;
 mod interface;
 mod layout;
 mod nesting;
+mod no_kernel;
 mod probe;
+mod questions;
 mod statics;
 mod types;
 

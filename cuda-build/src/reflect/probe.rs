@@ -98,12 +98,8 @@ impl<'a> Probes<'a> {
         self.add(ty, format!("__ck_nth<{index}, decltype(__ck_params({kernel}))>::__ck_is"));
     }
 
-    /// Adds probes for the type of a variable, and for all types within it.
-    pub(super) fn variable(&mut self, ty: Id, name: &str) {
-        self.add(ty, format!("decltype({name})"));
-    }
-
-    fn add(&mut self, ty: Id, cpp_type: String) {
+    /// Adds probes for `ty`, which C++ spells `cpp_type`, and for all types within it.
+    pub(super) fn add(&mut self, ty: Id, cpp_type: String) {
         let dwarf = self.dwarf;
         let mut pending = vec![(ty, cpp_type)];
         while let Some((mut id, mut cpp_type)) = pending.pop() {

@@ -16,7 +16,7 @@ use crate::module::{Alias, Definition, Field, Item, Role, Shape, Type, TypeId};
 use crate::source::Unit;
 
 /// The definitions of all images together.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Definitions {
     pub(super) list: Vec<Option<Definition>>,
     by_id: HashMap<TypeId, usize>,
@@ -39,6 +39,12 @@ pub(super) struct Converter<'a> {
     /// of times.
     alignments: HashMap<Id, (u64, bool)>,
     addresses: HashMap<Id, bool>,
+}
+
+/// Whether the source gives this struct or enum no name. The compiler may have made one up.
+pub(super) fn is_unnamed(entry: &Entry) -> bool {
+    let own = demangle::name(entry.name.split('<').next().unwrap_or_default());
+    own.is_empty() || own.starts_with("_Z") || own.starts_with("__C")
 }
 
 impl<'a> Converter<'a> {
@@ -184,10 +190,9 @@ impl<'a> Converter<'a> {
         scope.pop();
         let own = demangle::name(entry.name.split('<').next().unwrap_or_default());
         let place = place_of(self.unit, self.dwarf, entry, &own);
-        let unnamed = own.is_empty() || own.starts_with("_Z") || own.starts_with("__C");
         let words = [vec![own], demangle::template_arguments(&info.id.0)].concat();
         let name = aliases::prefix_with_classes(self.unit, &mut scope, words.join("_"));
-        let name = if unnamed { fallback } else { name };
+        let name = if is_unnamed(entry) { fallback } else { name };
         Item::new(scope, name, place.unwrap_or(Place::Call))
     }
 
@@ -206,7 +211,7 @@ impl<'a> Converter<'a> {
         names.filter(|name| name != own).map(Alias::Sibling).collect()
     }
 
-    fn holds_address(&mut self, id: Id) -> bool {
+    pub(super) fn holds_address(&mut self, id: Id) -> bool {
         if let Some(&known) = self.addresses.get(&id) {
             return known;
         }

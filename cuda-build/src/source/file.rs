@@ -70,6 +70,11 @@ impl File {
         self.tokens().get(index).map_or("", |token| &self.text[token.range.clone()])
     }
 
+    /// The spelling of each token.
+    pub(crate) fn spellings(&self) -> impl Iterator<Item = &str> {
+        (0..self.tokens().len()).map(|at| self.spelling(at))
+    }
+
     pub(crate) fn is_word(&self, index: usize) -> bool {
         self.tokens().get(index).is_some_and(|token| token.kind == Kind::Word)
     }

@@ -17,6 +17,8 @@ pub(crate) mod lexer;
 mod load;
 mod scope;
 mod search;
+mod template_head;
+mod type_names;
 mod unit;
 
 pub use file::{File, Origin};

@@ -81,7 +81,7 @@ impl File {
 impl Unit {
     /// The namespaces around `place`, including those around the `#include` of its file. This is
     /// for `extern "C"` items, whose symbols do not record their namespaces.
-    pub(crate) fn namespaces_around(&self, place: &Place) -> Vec<String> {
+    pub fn namespaces_around(&self, place: &Place) -> Vec<String> {
         let Place::Text { file, range } = place else { return Vec::new() };
         let file = &self.files[*file];
         let mut names = match &file.origin {

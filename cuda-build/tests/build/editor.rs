@@ -107,3 +107,27 @@ fn kernels_are_checked_as_the_list_is_typed() {
     // A declaration that does not compile keeps the saved kernels, under the option as it is now.
     assert_eq!(checked("checked(find)", &source.replace("*x) {}", "*x, floa) {}")), "find");
 }
+
+#[test]
+fn generics_and_exports_show_as_they_are_typed() {
+    let source = "namespace ns { enum Op { Add }; } __device__ constexpr int twice(int x) { return 2 * x; } \
+                  __device__ constexpr int N = 2 * 2; __global__ void plain() {} \
+                  template <class T, int STEP, ns::Op OP> __global__ void k(T *x) { *x = STEP; }";
+    let saved = "#![types(Real: float)] #![generic(k<T: Real, STEP: [-1], ns::Add>)]";
+    let project = Project::new();
+    project.write("src/main.rs", format!("cuda_kernel! {{ {saved} {source} }}"));
+    let items = |options: &str| {
+        let tokens = format!("#![checked(k)] {options} {source}").parse().unwrap();
+        let call = Call::parse(without_positions(tokens), None);
+        let (_, module) = module_for_editor(&mut project.context(), &call).expect(options);
+        let interface = module.interface;
+        let instances = interface.generics.iter().flat_map(|it| interface.instances(it));
+        (instances.filter(|it| it.is_checked).count(), interface.exports.len())
+    };
+    assert_eq!(items(saved), (1, 0));
+    let more = saved.replace("float", "float, half").replace("-1", "-1, twice(N)");
+    assert_eq!(items(&format!("{more} #![export(N)]")), (4, 1));
+    for (from, to) in [("Real,", "Re,"), ("[-1]", "[]"), ("Add>", "Add"), ("float", "float, dou")] {
+        assert_eq!(items(&saved.replace(from, to)), (1, 0), "{to}");
+    }
+}

@@ -172,7 +172,7 @@ fn mistakes_in_the_code() {
         ),
         ("#error not ready\n__global__ void k() {}", &["1 `|not ready"]),
         ("__device__ int f() { return 1; }", &["Call|no kernel"]),
-        ("template <class T> __global__ void k(T *x) {}", &["1 `__global__`|instantiate"]),
+        ("template <class T> __global__ void k(T *x) {}", &["1 `__global__`|generic(k<T: Real>)"]),
     ]);
 }
 

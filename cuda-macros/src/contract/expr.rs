@@ -1,5 +1,7 @@
 //! A checked condition, as plain data. `cuda-runtime` has the same tree, and evaluates it.
 
+use cuda_build::__private::Scalar;
+
 /// An exact integer expression, in which a comparison is 0 or 1.
 #[derive(Debug, PartialEq)]
 pub(crate) enum Expr {
@@ -16,6 +18,17 @@ pub(crate) enum Expr {
     Block(usize),
     /// The bytes of dynamic shared memory in each block.
     SharedBytes,
+    /// An exported constant or a variant's value, with its name.
+    Named(String, i128),
+    /// An integer inside a parameter.
+    Member {
+        /// As the user wrote it.
+        text: String,
+        param: usize,
+        /// In bytes, from the parameter's start.
+        offset: Box<Expr>,
+        scalar: Scalar,
+    },
     Not(Box<Expr>),
     Binary(Op, Box<Expr>, Box<Expr>),
 }
@@ -39,14 +52,20 @@ pub(crate) enum Op {
     Min,
     Max,
     DivCeil,
+    /// The left operand, which must be an index into an array whose length is the right one.
+    Index,
 }
 
 impl Expr {
+    pub(super) fn binary(op: Op, left: Expr, right: Expr) -> Expr {
+        Expr::Binary(op, Box::new(left), Box::new(right))
+    }
+
     /// Whether the expression uses the `.len()` of the parameter with the index `param`.
     pub(crate) fn uses_length(&self, param: usize) -> bool {
         match self {
             Expr::Len(index) => *index == param,
-            Expr::Not(operand) => operand.uses_length(param),
+            Expr::Not(operand) | Expr::Member { offset: operand, .. } => operand.uses_length(param),
             Expr::Binary(_, left, right) => left.uses_length(param) || right.uses_length(param),
             _ => false,
         }

@@ -3,12 +3,16 @@
 
 mod condition;
 mod expr;
+mod scope;
 
-use cuda_build::__private::{Call, Interface, Kernel, Param, Report, Type, flatten, is_punct};
-use proc_macro2::{Spacing, Span, TokenStream, TokenTree};
+use cuda_build::__private::{
+    Call, Interface, Kernel, Param, Report, Type, Unit, flatten, is_punct, split_label,
+};
+use proc_macro2::{Span, TokenStream, TokenTree};
 
 pub(crate) use condition::Condition;
 pub(crate) use expr::Expr;
+use scope::Scope;
 
 /// The conditions that a kernel's launcher checks, and whether `trust` makes the launcher safe.
 #[derive(Default)]
@@ -24,13 +28,31 @@ impl Contract {
     }
 }
 
-/// One contract for each kernel, in order.
-pub(crate) fn read(call: &Call, interface: &Interface) -> Result<Vec<Contract>, Vec<Report>> {
+/// One contract for each kernel, in order. `advice` explains a constant that is not exported.
+pub(crate) fn read(
+    call: &Call,
+    unit: &Unit,
+    interface: &Interface,
+    advice: &dyn Fn(&str) -> Option<String>,
+) -> Result<Vec<Contract>, Vec<Report>> {
+    let mut variants = vec![(&[][..], &[][..]); interface.kernels.len()];
+    for generic in &interface.generics {
+        for (&index, values) in generic.instances.iter().zip(generic.variants.iter().cycle()) {
+            variants[index] = (&generic.fields, values);
+        }
+    }
+    let scope = |&index: &usize| Scope {
+        unit,
+        interface,
+        kernel: &interface.kernels[index],
+        variant: variants[index],
+        advice,
+    };
     let mut contracts: Vec<Contract> =
         interface.kernels.iter().map(|_| Contract::default()).collect();
     let mut errors = Vec::new();
     for list in &call.requires {
-        // The kernel that the conditions belong to. It is `None` before the first kernel's name,
+        // The kernels that the conditions belong to. It is `None` before the first kernel's name,
         // and `Some(None)` after an unknown name, whose conditions cannot be checked.
         let mut current = None;
         for entry in entries(list) {
@@ -38,10 +60,13 @@ pub(crate) fn read(call: &Call, interface: &Interface) -> Result<Vec<Contract>, 
             if !name.is_empty() {
                 current = Some(find(interface, name).map_err(|error| errors.push(error)).ok());
             }
-            match current {
-                Some(Some(index)) => {
-                    match condition::read(condition, entry[0].span(), &interface.kernels[index]) {
-                        Ok(condition) => contracts[index].conditions.push(condition),
+            match &current {
+                Some(Some(indices)) => {
+                    match condition::read(condition, entry[0].span(), indices.iter().map(scope)) {
+                        Ok(each) => indices
+                            .iter()
+                            .zip(each)
+                            .for_each(|(&index, it)| contracts[index].conditions.push(it)),
                         Err(error) => errors.push(error),
                     }
                 }
@@ -57,12 +82,13 @@ pub(crate) fn read(call: &Call, interface: &Interface) -> Result<Vec<Contract>, 
     }
     for (_, list) in &call.trusts {
         for name in entries(list) {
-            match find(interface, &name)
-                .and_then(|index| check_trust(interface, index, name[0].span()))
-            {
-                Ok(index) => contracts[index].trusted = true,
-                Err(error) => errors.push(error),
-            }
+            let trust = |index: usize| {
+                contracts[index].trusted = true;
+                check_trust(interface, index, name[0].span())
+            };
+            errors.extend(
+                find(interface, &name).and_then(|all| all.into_iter().try_for_each(trust)).err(),
+            );
         }
     }
     if errors.is_empty() { Ok(contracts) } else { Err(errors) }
@@ -73,27 +99,16 @@ fn entries(list: &TokenStream) -> Vec<Vec<TokenTree>> {
     tokens.split(|it| is_punct(it, ',')).filter(|it| !it.is_empty()).map(<[_]>::to_vec).collect()
 }
 
-/// Splits `ns::kernel: condition` at its lone colon.
-fn split_label(entry: &[TokenTree]) -> (&[TokenTree], &[TokenTree]) {
-    let joins = |at: usize| {
-        matches!(entry.get(at), Some(TokenTree::Punct(it)) if it.as_char() == ':' && it.spacing() == Spacing::Joint)
-            && entry.get(at + 1).is_some_and(|next| is_punct(next, ':'))
-    };
-    let colon = (0..entry.len())
-        .find(|&at| is_punct(&entry[at], ':') && !joins(at) && !joins(at.wrapping_sub(1)));
-    colon.map_or((&[], entry), |at| (&entry[..at], &entry[at + 1..]))
-}
-
-fn find(interface: &Interface, name: &[TokenTree]) -> Result<usize, Report> {
+fn find(interface: &Interface, name: &[TokenTree]) -> Result<Vec<usize>, Report> {
     let parts: Vec<String> = flatten(name.to_vec()).iter().map(ToString::to_string).collect();
     let path = parts.concat().replace("r#", "");
-    interface.find_kernel(&path).map_err(|error| Report::new(name[0].span(), error.text()))
+    interface.find_kernels(&path).map_err(|error| Report::new(name[0].span(), error.text()))
 }
 
 /// Checks that `trust` can give the kernel `index` a safe launcher. It must not write through a `const`
 /// pointer. Safe code can make any address or handle, so none may reach it inside a value, a buffer
 /// or a variable.
-fn check_trust(interface: &Interface, index: usize, span: Span) -> Result<usize, Report> {
+fn check_trust(interface: &Interface, index: usize, span: Span) -> Result<(), Report> {
     let kernel @ Kernel { item, params, .. } = &interface.kernels[index];
     if kernel.is_checked {
         let text = format!(
@@ -115,7 +130,7 @@ fn check_trust(interface: &Interface, index: usize, span: Span) -> Result<usize,
         return Err(Report::new(span, text));
     }
     match interface.address_routes(kernel, &interface.globals).next() {
-        None => Ok(index),
+        None => Ok(()),
         Some(way) => Err(Report::new(
             span,
             format!(

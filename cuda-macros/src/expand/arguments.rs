@@ -5,7 +5,6 @@
 
 use std::collections::BTreeMap;
 
-use cuda_build::__private::Param;
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{format_ident, quote};
 
@@ -36,14 +35,26 @@ impl Direction {
 
 /// All that the trait for one parameter depends on.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Bound {
-    declaration: String,
-    name: String,
-    direction: Direction,
+pub(super) struct Bound {
+    pub(super) declaration: String,
+    pub(super) name: String,
+    pub(super) direction: Direction,
     /// Whether the argument must know its length.
-    needs_length: bool,
-    /// The element type as messages spell it, or `None` for `void`.
-    element: Option<String>,
+    pub(super) needs_length: bool,
+    pub(super) element: ElementType,
+    /// The note about another type of the element's name.
+    pub(super) twin: Option<String>,
+}
+
+/// What a parameter points to.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum ElementType {
+    Void,
+    /// As messages spell it.
+    Fixed(String),
+    /// A launcher's type parameter, which rustc is to infer from the argument.
+    Parameter,
+    Associated,
 }
 
 /// The traits of one call. Parameters that are alike share one.
@@ -51,23 +62,8 @@ struct Bound {
 pub(super) struct Traits(BTreeMap<Bound, usize>);
 
 impl Traits {
-    /// The path, from the call's private module, of the trait for `param`.
-    pub(super) fn path(
-        &mut self,
-        param: &Param,
-        name: &Ident,
-        direction: Direction,
-        needs_length: bool,
-        element: Option<String>,
-    ) -> TokenStream {
-        let name = name.to_string().replace("r#", "");
-        let bound = Bound {
-            declaration: param.declaration.clone(),
-            name,
-            direction,
-            needs_length,
-            element,
-        };
+    /// The path, from the call's private module, of the trait for `bound`.
+    pub(super) fn path(&mut self, bound: Bound) -> TokenStream {
         let (next, kind) = (self.0.len(), bound.kind());
         let module = format_ident!("p{}", *self.0.entry(bound).or_insert(next));
         quote!(__parameters::#module::#kind)
@@ -96,7 +92,12 @@ impl Bound {
         };
         // Braces in these attributes are placeholders.
         let (name, declaration) = (&self.name, self.declaration.replace(['{', '}'], ""));
-        let of = self.element.as_ref().map_or(String::new(), |element| format!(" of `{element}`"));
+        let element = match &self.element {
+            ElementType::Void => None,
+            ElementType::Fixed(text) => Some(text.replace(['{', '}'], "")),
+            ElementType::Parameter | ElementType::Associated => Some("{T}".to_owned()),
+        };
+        let of = element.as_ref().map_or(String::new(), |element| format!(" of `{element}`"));
         let outputs = "`Out(&mut data)`, `InOut(&mut data)` or `&mut buffer`";
         let (what, label, forms) = match self.direction {
             Direction::Read => (
@@ -117,10 +118,8 @@ impl Bound {
             }
         };
         let message = format!("`{name}` takes {what}{of}, not `{{Self}}`");
-        let elements = self
-            .element
-            .as_ref()
-            .map_or(String::new(), |element| format!(", with `{element}` elements"));
+        let elements =
+            element.map_or(String::new(), |element| format!(", with `{element}` elements"));
         let mut notes = vec![format!("pass {forms}{elements}")];
         if self.direction == Direction::MaybeWritten {
             notes.push("if the kernel only reads it, declare it `const`".to_owned());
@@ -128,16 +127,20 @@ impl Bound {
         if self.needs_length {
             notes.push("its length must be known, which rules out a `DevicePtr`".to_owned());
         }
+        notes.extend(self.twin.clone());
         let wording = quote!(#[diagnostic::on_unimplemented(message = #message, label = #label, #(note = #notes),*)]);
         let (wording, quiet) =
             has_prelude.then(|| (wording, quote!(#[diagnostic::do_not_recommend]))).unzip();
         let (module, kind) = (format_ident!("p{index}"), self.kind());
+        let inference = (self.element == ElementType::Parameter).then(|| {
+            quote!(where <A as #runtime::__private::Holds>::__Elements: #runtime::__private::Suggests<T, Unit = ()>)
+        });
         quote! {
             pub mod #module {
                 #wording
                 pub trait #kind<T>: #runtime::#bound<T> {}
                 #quiet
-                impl<T, A: #runtime::#bound<T>> #kind<T> for A {}
+                impl<T, A: #runtime::#bound<T>> #kind<T> for A #inference {}
             }
         }
     }

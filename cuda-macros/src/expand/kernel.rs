@@ -1,103 +1,206 @@
 //! Generates each kernel's launcher function and `KERNEL` static, and each variable's `GLOBAL`
 //! static.
 
-use cuda_build::__private::{Global, Kernel, Type};
+use cuda_build::__private::{Global, Kernel, Param, Type};
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
+use syn::ext::IdentExt;
 
-use super::arguments::Traits;
+use super::arguments::{Bound, ElementType};
 use super::docs::{Docs, inline};
 use super::expander::{Expander, LongSpelling};
-use super::facts::FactTable;
+use super::launcher::Launcher;
 use super::scope::path_to_root;
-use super::signature::{ParamKind, Signature};
+use super::shared::Shared;
+use super::signature::{RustParam, RustType, Signature};
 use crate::contract::{Contract, Expr};
 
-impl Expander<'_> {
-    /// The launcher `name`, and the module of the same name that holds its `KERNEL`.
-    pub(super) fn kernel<'k>(
+impl<'a> Expander<'a> {
+    /// The function `name`, and the module of the same name that holds its kernels.
+    pub(super) fn launcher(
         &self,
-        kernel: &'k Kernel,
+        launcher: &Launcher<'a>,
         name: &Ident,
-        contract: &Contract,
-        traits: &mut Traits,
-        facts: &mut FactTable<'k>,
+        signature: &Signature<'_>,
+        contracts: &[Contract],
+        shared: &mut Shared<'a>,
     ) -> TokenStream {
-        let runtime = &self.caller.runtime;
-        let depth = kernel.item.scope.len();
-        let root = path_to_root(depth);
-        let Signature { is_safe, launch, params } = self.signature(kernel, contract);
-        let (mut parameters, mut arguments, mut descriptions) =
-            (Vec::new(), Vec::new(), Vec::new());
-        for (index, (ident, param, kind)) in params.into_iter().enumerate() {
-            let text = ident.to_string().replace("r#", "");
-            match kind {
-                ParamKind::Buffer { element, is_const, direction } => {
-                    let shown = (*element != Type::Void)
-                        .then(|| self.type_text(element, LongSpelling::Integer));
-                    let needs_length = kernel.is_checked || contract.needs_length(index);
-                    let bound = traits.path(param, &ident, direction, needs_length, shown);
-                    let size = Literal::u64_unsuffixed(self.interface.size_of(element));
-                    let element = self.ty(element, depth);
-                    parameters.push(quote!(#ident: impl #root #bound<#element>));
-                    arguments.push(quote!(#runtime::__private::pointer::<#element, _>(#ident)));
-                    descriptions.push(
-                        quote!(Pointer { name: #text, element_size: #size, is_const: #is_const }),
-                    );
+        let (runtime, first) = (&self.caller.runtime, launcher.first);
+        let (depth, contract) = (first.item.scope.len(), &contracts[launcher.indices[0]]);
+        let Signature { is_safe, types, launch, variant, params } = signature;
+        let (mut parameters, mut arguments) = (Vec::new(), Vec::new());
+        for (index, param @ RustParam { name, .. }) in params.iter().enumerate() {
+            let ty = self.rust_type(&param.ty, depth);
+            match self.bound(param, first.is_checked || contract.needs_length(index)) {
+                Some(bound) => {
+                    let (root, bound) = (path_to_root(depth), shared.traits.path(bound));
+                    parameters.push(quote!(#name: impl #root #bound<#ty>));
+                    arguments.push(self.pointer_argument(launcher, signature, index, &ty));
                 }
-                ParamKind::Value => {
-                    let ty = self.ty(&param.ty, depth);
-                    parameters.push(quote!(#ident: #ty));
-                    arguments.push(quote!(#runtime::__private::Arg::value(&#ident)));
-                    descriptions.push(match param.ty.signedness() {
-                        Some(true) => quote!(Signed { name: #text }),
-                        Some(false) => quote!(Unsigned { name: #text }),
-                        None => quote!(Value { name: #text }),
-                    });
+                None => {
+                    parameters.push(quote!(#name: #ty));
+                    arguments.push(quote!(#runtime::__private::Arg::value(&#name)));
                 }
             }
         }
 
-        let (path, symbol, trusted) = (kernel.item.path(), &kernel.symbol, contract.trusted);
-        let facts = facts.path(kernel);
-        let conditions = contract.conditions.iter().map(|condition| {
-            let (text, expr) = (&condition.text, expression(&condition.expr));
-            quote!({
-                use #runtime::__private::{Condition, Expr, Op};
-                Condition { text: #text, expr: #expr }
-            })
+        let mut kernels = launcher.indices.iter().map(|&index| {
+            let is_shared = launcher.indices.len() > 1;
+            self.kernel(
+                &self.interface.kernels[index],
+                &contracts[index],
+                params,
+                is_shared,
+                shared,
+            )
         });
-        let docs = launcher_docs(kernel, contract).attribute();
-        let about = Docs::new(
-            "",
-            &format!("The kernel {}: its name, its PTX and its attributes.", inline(&path)),
-        )
-        .attribute();
-        let safety = (!is_safe).then(|| quote!(unsafe));
-        let entry = if kernel.is_checked { quote!(launch_checked) } else { quote!(launch) };
+        let about = format!(
+            "The kernel {}: its name, its PTX and its attributes.",
+            inline(&first.item.path())
+        );
+        let about = Docs::new("", &about).attribute();
+        let (kernel, items) = match launcher.generic {
+            None => {
+                let kernel = kernels.next();
+                (
+                    quote!(&self::#name::KERNEL),
+                    quote!(#about pub static KERNEL: #runtime::Kernel = #kernel;),
+                )
+            }
+            Some(generic) => {
+                let (names, checked) =
+                    (types.iter().map(|it| &it.0), variant.as_ref().map(|_| quote!(?)));
+                let items = self.generic_items(generic, signature, &kernels.collect::<Vec<_>>());
+                (quote!(self::#name::kernel::<#(#names),*>(#variant) #checked), items)
+            }
+        };
+        let docs = launcher_docs(first, contract, &self.generic_docs(name, signature)).attribute();
+        let (safety, generics) =
+            ((!is_safe).then(|| quote!(unsafe)), self.generics(signature, depth));
+        let variant = variant.as_ref().map(|it| quote!(#it: self::#name::Variant,));
+        let entry = if first.is_checked { quote!(launch_checked) } else { quote!(launch) };
         quote! {
             #docs
             #[track_caller]
-            pub #safety fn #name(#launch: #runtime::Launch<'_>, #(#parameters),*) -> #runtime::Result<()> {
-                unsafe { #runtime::__private::#entry(#launch, &self::#name::KERNEL, &mut [#(#arguments),*]) }
+            pub #safety fn #name #generics(#launch: #runtime::Launch<'_>, #variant #(#parameters),*) -> #runtime::Result<()> {
+                unsafe { #runtime::__private::#entry(#launch, #kernel, &mut [#(#arguments),*]) }
             }
 
             #about
-            pub mod #name {
-                #about
-                pub static KERNEL: #runtime::Kernel = #runtime::__private::kernel(
-                    &super::#root __MODULE,
-                    #runtime::__private::Signature {
-                        name: #path,
-                        symbol: #symbol,
-                        facts: &super::#root #facts,
-                        params: &[#(#runtime::__private::Param::#descriptions),*],
-                        conditions: &[#(#conditions),*],
-                        trusted: #trusted,
-                    },
-                );
-            }
+            pub mod #name { #items }
         }
+    }
+
+    /// What the trait for a pointer parameter depends on. `None` for a value.
+    fn bound(&self, param: &RustParam<'_>, needs_length: bool) -> Option<Bound> {
+        let (direction, text) =
+            (param.direction?, self.rust_type_text(&param.ty, LongSpelling::Integer));
+        let name = param.name.unraw().to_string();
+        let generic = |element| {
+            let is_const = matches!(param.param.ty, Type::Pointer { is_const: true, .. });
+            (format!("{}{text} *{name}", if is_const { "const " } else { "" }), element, None)
+        };
+        let declaration = param.param.declaration.clone();
+        let (declaration, element, twin) = match &param.ty {
+            RustType::Fixed(Type::Void) => (declaration, ElementType::Void, None),
+            RustType::Fixed(ty) => {
+                (declaration, ElementType::Fixed(text.clone()), self.twin_note(ty))
+            }
+            RustType::Parameter(_) => generic(ElementType::Parameter),
+            RustType::Associated(..) => generic(ElementType::Associated),
+        };
+        Some(Bound { declaration, name, direction, needs_length, element, twin })
+    }
+
+    /// The argument for the pointer parameter `index`, whose elements are `ty`. Its address is checked if
+    /// that type may be less aligned than CUDA's.
+    fn pointer_argument(
+        &self,
+        launcher: &Launcher<'_>,
+        signature: &Signature<'_>,
+        index: usize,
+        ty: &TokenStream,
+    ) -> TokenStream {
+        let (runtime, name) = (&self.caller.runtime, &signature.params[index].name);
+        let argument = quote!(#runtime::__private::pointer::<#ty, _>(#name));
+        let one_of_each_type =
+            launcher.indices.iter().step_by(launcher.generic.map_or(1, |it| it.variants.len()));
+        let element = |&at: &usize| self.interface.kernels[at].params[index].ty.chosen();
+        let alignments: Vec<u64> =
+            one_of_each_type.map(|at| self.doubtful_alignment(element(at))).collect();
+        if alignments.iter().all(|&it| it == 1) {
+            return argument;
+        }
+        let item = &launcher.first.item;
+        let (choice, kernel, name) = (
+            self.choice_of_types(signature, item.scope.len()),
+            item.path(),
+            name.unraw().to_string(),
+        );
+        quote!(#runtime::__private::binding::aligned::<#ty>(#argument, const { [#(#alignments),*][#choice] }, #kernel, #name)?)
+    }
+
+    /// The runtime's `Kernel` for `kernel`, as it is written in the launcher's module. `is_shared` says
+    /// that other instances may have the same parameters and conditions.
+    fn kernel(
+        &self,
+        kernel: &'a Kernel,
+        contract: &Contract,
+        names: &[RustParam<'_>],
+        is_shared: bool,
+        shared: &mut Shared<'a>,
+    ) -> TokenStream {
+        let (runtime, root) = (&self.caller.runtime, path_to_root(kernel.item.scope.len() + 1));
+        let params =
+            kernel.params.iter().zip(names).map(|(param, it)| self.description(param, &it.name));
+        let conditions = contract.conditions.iter().map(|condition| {
+            let (text, expr) = (&condition.text, expression(&condition.expr));
+            quote!({
+                use #runtime::__private::{Condition, Expr, Member, Op};
+                Condition { text: #text, expr: #expr }
+            })
+        });
+        let mut slice = |ty: TokenStream, items: Vec<TokenStream>| {
+            if !is_shared || items.is_empty() {
+                return quote!(&[#(#items),*]);
+            }
+            let path = shared.array(&quote!(#runtime::__private::#ty), &items);
+            quote!(&#root #path)
+        };
+        let (params, conditions) = (
+            slice(quote!(Param), params.collect()),
+            slice(quote!(Condition), conditions.collect()),
+        );
+        let (label, symbol, trusted) = (kernel.label(), &kernel.symbol, contract.trusted);
+        let facts = shared.facts.path(kernel);
+        quote! {
+            #runtime::__private::kernel(
+                &#root __MODULE,
+                #runtime::__private::Signature {
+                    name: #label,
+                    symbol: #symbol,
+                    facts: &#root #facts,
+                    params: #params,
+                    conditions: #conditions,
+                    trusted: #trusted,
+                },
+            )
+        }
+    }
+
+    /// The runtime's `Param` for `param`.
+    fn description(&self, param: &Param, name: &Ident) -> TokenStream {
+        let (runtime, name) = (&self.caller.runtime, name.unraw().to_string());
+        let description = match (&param.ty, param.ty.signedness()) {
+            (Type::Pointer { to, is_const }, _) => {
+                let size = Literal::u64_unsuffixed(self.interface.size_of(to));
+                quote!(Pointer { name: #name, element_size: #size, is_const: #is_const })
+            }
+            (_, Some(true)) => quote!(Signed { name: #name }),
+            (_, Some(false)) => quote!(Unsigned { name: #name }),
+            (_, None) => quote!(Value { name: #name }),
+        };
+        quote!(#runtime::__private::Param::#description)
     }
 
     pub(super) fn global(&self, index: usize, global: &Global, name: &Ident) -> TokenStream {
@@ -118,7 +221,7 @@ impl Expander<'_> {
     }
 }
 
-/// The tokens that build `expr` at run time. The runtime's `Expr` and `Op` must be in scope.
+/// The tokens that build `expr` at run time. The runtime's `Expr`, `Member` and `Op` must be in scope.
 fn expression(expr: &Expr) -> TokenStream {
     match expr {
         Expr::Int(value) => quote!(Expr::Int(#value)),
@@ -128,6 +231,12 @@ fn expression(expr: &Expr) -> TokenStream {
         Expr::Grid(axis) => quote!(Expr::Grid(#axis)),
         Expr::Block(axis) => quote!(Expr::Block(#axis)),
         Expr::SharedBytes => quote!(Expr::SharedBytes),
+        Expr::Named(name, value) => quote!(Expr::Named(#name, #value)),
+        Expr::Member { text, param, offset, scalar } => {
+            let (offset, size) = (expression(offset), Literal::u64_unsuffixed(scalar.size()));
+            let signed = scalar.signedness() == Some(true);
+            quote!(Expr::Member(&Member { text: #text, param: #param, offset: #offset, size: #size, signed: #signed }))
+        }
         Expr::Not(operand) => {
             let operand = expression(operand);
             quote!(Expr::Not(&#operand))
@@ -140,9 +249,14 @@ fn expression(expr: &Expr) -> TokenStream {
     }
 }
 
-fn launcher_docs(kernel: &Kernel, contract: &Contract) -> Docs {
+/// `generic` is Markdown about the type parameters and the variant, or empty.
+fn launcher_docs(kernel: &Kernel, contract: &Contract, generic: &str) -> Docs {
     let summary = format!("Launches the kernel {}.", inline(&kernel.item.path()));
-    let mut docs = Docs::new(&kernel.item.comment, &summary).code(&kernel.declaration);
+    let mut docs = Docs::new(&kernel.item.comment, &summary);
+    if !generic.is_empty() {
+        docs = docs.markdown(generic);
+    }
+    docs = docs.code(&kernel.declaration);
     if kernel.is_checked {
         docs = docs.markdown(
             "The kernel is *checked*: it accesses no memory out of bounds, whatever the arguments.\n\n\
@@ -183,7 +297,7 @@ mod tests {
         let item = Item::new(Vec::new(), "k".into(), Place::Call);
         let kernel = Kernel::new(item, String::new(), String::new(), Vec::new());
         let docs = |trusted| {
-            launcher_docs(&kernel, &Contract { trusted, ..Contract::default() })
+            launcher_docs(&kernel, &Contract { trusted, ..Contract::default() }, "")
                 .attribute()
                 .to_string()
         };
@@ -196,7 +310,7 @@ mod tests {
     fn a_checked_launcher_names_its_error_and_has_no_obligations() {
         let item = Item::new(Vec::new(), "k".into(), Place::Call);
         let kernel = Kernel::new(item, String::new(), String::new(), Vec::new());
-        let docs = launcher_docs(&Kernel { is_checked: true, ..kernel }, &Contract::default());
+        let docs = launcher_docs(&Kernel { is_checked: true, ..kernel }, &Contract::default(), "");
         let docs = docs.attribute().to_string();
         assert!(docs.contains("CheckFailed") && !docs.contains("# Safety"), "{docs}");
     }

@@ -4,44 +4,66 @@
 //! Everything goes into one private module, from which the user's names are re-exported. That also
 //! works for a call in a function body, where `super::` could not reach the items around the call.
 
+mod alignment;
 mod arguments;
+mod associated;
 mod checks;
+mod derives;
 mod docs;
 mod expander;
+mod exports;
 mod facts;
+mod generic;
 mod kernel;
+mod launcher;
+pub(crate) mod offsets;
+mod pod;
 mod scope;
+mod sets;
+mod shared;
 mod signature;
 mod types;
+mod used;
+
+use std::ops::Range;
 
 use cuda_build::__private::{
-    ARCH, Alias, Call, CompilerKind, Interface, Module, NVCC_VARIABLES, Report, SURVEY, Shape,
-    TOOLKIT, Type, Unit,
+    ARCH, Alias, Call, CompilerKind, Environment, Interface, Module, NVCC_VARIABLES, Report,
+    SURVEY, Shape, TOOLKIT, Type, Unit, taken_from_program,
 };
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{quote, quote_spanned};
 
+use crate::bindings::Bindings;
 use crate::caller::Caller;
 use crate::contract::Contract;
 use crate::names;
-use arguments::Traits;
 use checks::CheckTables;
 use expander::Expander;
-use facts::FactTable;
 use scope::Scope;
+use shared::Shared;
 
-/// The signature of each kernel's launcher, as text.
+/// The signature of each kernel's launcher, as text. That of a generic says which instance it is.
 pub(crate) fn signatures(
     caller: &Caller,
     interface: &Interface,
     contracts: &[Contract],
+    bindings: &Bindings,
 ) -> Vec<String> {
-    let expander = Expander::new(caller, interface, &mut Scope::root());
-    let kernels = interface.kernels.iter().zip(&expander.kernel_names).zip(contracts);
-    let text = |((kernel, name), contract)| {
-        expander.signature_text(name, &expander.signature(kernel, contract))
-    };
-    kernels.map(text).collect()
+    let mut root = Scope::root();
+    let mut expander = Expander::new(caller, interface, bindings, &mut root);
+    expander.name_incidental(&mut root);
+    let mut texts = vec![String::new(); interface.kernels.len()];
+    for (launcher, name) in expander.launchers.iter().zip(&expander.launcher_names) {
+        let signature = expander.signature(launcher, contracts, &mut root);
+        let text = expander.signature_text(name, &signature);
+        for &index in &launcher.indices {
+            let instance =
+                launcher.generic.map(|_| format!("  // {}", interface.kernels[index].label()));
+            texts[index] = format!("{text}{}", instance.unwrap_or_default());
+        }
+    }
+    texts
 }
 
 /// The whole expansion of a call. `contracts` has one entry for each kernel.
@@ -51,42 +73,58 @@ pub(crate) fn module(
     unit: &Unit,
     module: &Module,
     contracts: &[Contract],
+    bindings: &Bindings,
 ) -> TokenStream {
     let (interface, mut root) = (&module.interface, Scope::root());
-    let (mut traits, mut facts) = (Traits::default(), FactTable::default());
-    let expander = Expander::new(caller, interface, &mut root);
-    let kernels = interface.kernels.iter().zip(&expander.kernel_names);
-    for ((kernel, name), contract) in kernels.zip(contracts) {
-        root.add(&kernel.item, expander.kernel(kernel, name, contract, &mut traits, &mut facts));
-    }
+    let mut expander = Expander::new(caller, interface, bindings, &mut root);
+    let [wanted, incidental] = expander.definition_ranges();
     for (index, (global, name)) in interface.globals.iter().zip(&expander.global_names).enumerate()
     {
         root.add(&global.item, expander.global(index, global, name));
     }
-    for (definition, path) in interface.definitions.iter().zip(&expander.definition_paths) {
-        let Some(name) = path.last() else { continue };
-        let (scope, _) = root.enter(&definition.item.scope);
-        scope.items.push(expander.definition(definition, name));
-        for alias in &definition.aliases {
-            if let Alias::Sibling(alias) = alias {
-                scope.alias(alias, definition, &quote!(#name));
-            }
-        }
-    }
+    add_definitions(&expander, wanted.clone(), &mut root);
+    expander.add_exports(&mut root);
+    root.items.push(expander.sets(call.has_prelude()));
 
+    // The names from here on are exported through a glob, so that the program's own items shadow them.
+    let spare = expander.withdraw_used(&mut root);
     let named = root.claimed.len();
-    add_shadowable_names(&expander, &mut root);
+    root.claimed.extend(spare);
+    add_shadowable_names(&expander, wanted, &mut root);
+    let earlier = root.claimed.len();
+    expander.name_incidental(&mut root);
+    add_definitions(&expander, incidental.clone(), &mut root);
+    for index in incidental.clone().filter(|&it| bindings.use_of(&Type::Defined(it)).is_some()) {
+        root.withdraw(&expander.definition_paths[index]);
+    }
+    add_shadowable_names(&expander, incidental, &mut root);
+
+    let mut shared = Shared::default();
+    for (launcher, name) in expander.launchers.iter().zip(&expander.launcher_names) {
+        let signature = expander.signature(launcher, contracts, &mut root);
+        root.add(
+            &launcher.first.item,
+            expander.launcher(launcher, name, &signature, contracts, &mut shared),
+        );
+    }
+    leave_to_the_program(call, &mut root.claimed, earlier);
     let yielding = root.spare_name("__yielding");
     let (exported, shadowable) = root.claimed.split_at(named);
-    let private = names::private_module(exported.iter().map(Ident::to_string).collect::<Vec<_>>());
+    let private = match exported {
+        // Two calls in one module may both have only shadowable names, and even the same ones.
+        [] => names::private_module((module.fingerprint(), call.span().start().line)),
+        _ => names::private_module(exported.iter().map(Ident::to_string).collect::<Vec<_>>()),
+    };
     let mut tables = CheckTables::default();
-    let (images, tables, items, facts, traits) = (
+    let (images, tables, items, shared, seals) = (
         images(caller, module, &mut tables),
         tables.definitions(&caller.runtime),
         root.tokens(),
-        facts.definitions(&caller.runtime),
-        traits.definitions(&caller.runtime, call.has_prelude()),
+        shared.definitions(&caller.runtime, call.has_prelude()),
+        expander.seals(),
     );
+    let (uses, use_impls, derived) =
+        (expander.use_modules(), expander.use_impls(&private), expander.derived_impls(&private));
     let (inputs, lints) = (inputs(unit, module), lints(call, unit, module));
     let (inner, outer) = (!shadowable.is_empty())
         .then(|| {
@@ -100,26 +138,51 @@ pub(crate) fn module(
     // Allowing one of rustc's would be an error in a crate that forbids it.
     quote! {
         #[allow(clippy::all, clippy::pedantic, clippy::nursery)]
-        mod #private { #images #items pub mod __parameters { #traits #facts #tables } #inputs #inner }
+        mod #private { #images #items pub mod __parameters { #shared #tables #uses #seals } #inputs #inner }
         pub use #private::{#(#exported),*};
         #outer
+        #use_impls
+        #derived
         #lints
     }
 }
 
-/// Adds the typedefs that signatures use, and the enums without enumerators.
-///
-/// These names are exported through a glob, so that the user's own item of the same name shadows
-/// them. A glob import would itself shadow the prelude, so the prelude's names are left out.
-fn add_shadowable_names(expander: &Expander<'_>, root: &mut Scope) {
+/// Removes those of `exports`, from the index `first` on, that a glob would take from the program. It may
+/// have been written when the source's own instances had no launchers.
+fn leave_to_the_program(call: &Call, exports: &mut Vec<Ident>, first: usize) {
+    let names: Vec<String> = exports[first..].iter().map(Ident::to_string).collect();
+    if !names.is_empty() {
+        let taken = taken_from_program(call, &Environment::current().manifest_dir(), &names);
+        let is_taken = |name: &str| taken.contains(name) || names::is_in_prelude(name);
+        exports.extract_if(first.., |it| is_taken(&it.to_string())).for_each(drop);
+    }
+}
+
+/// Adds the structs and enums among the definitions `indices`, and the typedefs beside them.
+fn add_definitions(expander: &Expander<'_>, indices: Range<usize>, root: &mut Scope) {
+    for (index, definition) in expander.generated_definitions(indices) {
+        let Some(name) = expander.definition_paths[index].last() else { continue };
+        let (scope, _) = root.enter(&definition.item.scope);
+        scope.items.push(expander.definition(definition, name));
+        for alias in &definition.aliases {
+            if let Alias::Sibling(alias) = alias {
+                scope.alias(alias, &definition.item.name, &quote!(#name));
+            }
+        }
+    }
+}
+
+/// For the definitions `indices`, adds the typedefs that signatures use, and the enums without
+/// enumerators. A glob import would shadow the prelude, so the prelude's names are left out.
+fn add_shadowable_names(expander: &Expander<'_>, indices: Range<usize>, root: &mut Scope) {
     let hides_prelude = |scope: &[String], name| scope.is_empty() && names::is_in_prelude(name);
-    for (index, definition) in expander.interface.definitions.iter().enumerate() {
+    for (index, definition) in expander.generated_definitions(indices) {
         for alias in &definition.aliases {
             if let Alias::Scoped { scope, name } = alias
                 && !hides_prelude(scope, name)
             {
                 let ty = expander.ty(&Type::Defined(index), scope.len());
-                root.enter(scope).0.alias(name, definition, &ty);
+                root.enter(scope).0.alias(name, &definition.item.name, &ty);
             }
         }
         let item = &definition.item;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use cuda_build::__private::{Definition, Item};
+use cuda_build::__private::Item;
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
@@ -27,7 +27,7 @@ impl Scope {
         Scope { names, ..Scope::default() }
     }
 
-    fn claim(&mut self, name: &str) -> Ident {
+    pub(super) fn claim(&mut self, name: &str) -> Ident {
         let ident = self.names.claim(name);
         self.claimed.push(ident.clone());
         ident
@@ -43,9 +43,18 @@ impl Scope {
         namespaces.iter().fold((self, Vec::new()), |(scope, mut path), name| {
             let known = scope.inner.get(name).map(|(ident, _)| ident.clone());
             let ident = known.unwrap_or_else(|| scope.claim(name));
+            // It was withdrawn, and is wanted after all.
+            if !scope.claimed.contains(&ident) {
+                scope.claimed.push(ident.clone());
+            }
             path.push(ident.clone());
             (&mut scope.inner.entry(name.clone()).or_insert((ident, Scope::default())).1, path)
         })
+    }
+
+    /// The names that are taken in the module of `item`.
+    pub(super) fn names_beside(&mut self, item: &Item) -> Names {
+        self.enter(&item.scope).0.names.clone()
     }
 
     /// Gives `item` its Rust name. Returns the path of its module, and that name.
@@ -54,15 +63,28 @@ impl Scope {
         (path, scope.claim(&item.name))
     }
 
+    /// Stops exporting the item at `path`, and each module on that path that is left with nothing. The
+    /// names stay taken.
+    pub(super) fn withdraw(&mut self, path: &[Ident]) {
+        let [name, rest @ ..] = path else { return };
+        if let Some((_, inner)) = self.inner.values_mut().find(|(ident, _)| ident == name) {
+            inner.withdraw(rest);
+            if !inner.claimed.is_empty() {
+                return;
+            }
+        }
+        self.claimed.retain(|it| it != name);
+    }
+
     /// Puts the Rust code for `item` into its module.
     pub(super) fn add(&mut self, item: &Item, code: TokenStream) {
         self.enter(&item.scope).0.items.push(code);
     }
 
-    /// Adds `type name = ty;` for `definition`, unless `name` is taken.
-    pub(super) fn alias(&mut self, name: &str, definition: &Definition, ty: &TokenStream) {
+    /// Adds `type name = ty;` for the type that CUDA calls `original`, unless `name` is taken.
+    pub(super) fn alias(&mut self, name: &str, original: &str, ty: &TokenStream) {
         if self.names.is_free(name) {
-            let summary = format!("Another name for {}.", inline(&definition.item.name));
+            let summary = format!("Another name for {}.", inline(original));
             let (docs, alias) = (Docs::new("", &summary).attribute(), self.claim(name));
             self.items.push(quote!(#docs pub type #alias = #ty;));
         }

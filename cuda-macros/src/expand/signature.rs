@@ -1,70 +1,151 @@
 //! A launcher's signature. The generated function and the text of `cargo cuda inspect` both come from it.
 
-use cuda_build::__private::{Kernel, Param, Type};
-use proc_macro2::{Ident, Span};
+use cuda_build::__private::{GenericType, Param, Type};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::quote;
 
 use super::arguments::Direction;
+use super::associated::Associated;
 use super::expander::{Expander, LongSpelling};
+use super::launcher::Launcher;
+use super::scope::{Scope, path_to_root};
 use crate::contract::Contract;
 
 pub(super) struct Signature<'a> {
     pub(super) is_safe: bool,
+    /// The name of each type parameter, and the index of its set.
+    pub(super) types: Vec<(Ident, usize)>,
     /// The name of the first parameter, which is the launch.
     pub(super) launch: Ident,
-    /// The Rust name of each of the kernel's parameters, and what it takes.
-    pub(super) params: Vec<(Ident, &'a Param, ParamKind<'a>)>,
+    /// The name of the second, for a generic with lists of values.
+    pub(super) variant: Option<Ident>,
+    pub(super) params: Vec<RustParam<'a>>,
 }
 
-/// What a caller passes for one parameter.
-pub(super) enum ParamKind<'a> {
-    /// A value of the parameter's type.
-    Value,
-    /// A host slice, a buffer or a view.
-    Buffer { element: &'a Type, is_const: bool, direction: Direction },
+/// One of the kernel's parameters.
+pub(super) struct RustParam<'a> {
+    pub(super) name: Ident,
+    /// As the first instance has it.
+    pub(super) param: &'a Param,
+    /// The type of a value, or of a buffer's elements.
+    pub(super) ty: RustType<'a>,
+    /// `None` for a value. Otherwise a caller passes a host slice, a buffer or a view.
+    pub(super) direction: Option<Direction>,
+}
+
+pub(super) enum RustType<'a> {
+    Fixed(Type),
+    Parameter(Ident),
+    /// And the type parameters that it follows from.
+    Associated(&'a Associated, Vec<Ident>),
 }
 
 impl Expander<'_> {
-    pub(super) fn signature<'k>(&self, kernel: &'k Kernel, contract: &Contract) -> Signature<'k> {
+    pub(super) fn signature<'k>(
+        &'k self,
+        launcher: &Launcher<'k>,
+        contracts: &[Contract],
+        root: &mut Scope,
+    ) -> Signature<'k> {
+        let (kernel, trusted) = (launcher.first, contracts[launcher.indices[0]].trusted);
+        let mut types = Vec::new();
+        if let Some(generic) = launcher.generic {
+            // A type parameter would hide an item of its name.
+            let mut taken = root.names_beside(&kernel.item);
+            taken.claim("Variant");
+            types.extend(generic.types.iter().map(|(name, set)| (taken.claim(name), *set)));
+        }
+        let generic_type = |index: usize| {
+            let generic = launcher.generic?;
+            Some(match self.interface.generic_type(generic, index).ok()? {
+                GenericType::Fixed(ty) => RustType::Fixed(ty),
+                GenericType::Parameter(at) => RustType::Parameter(types[at].0.clone()),
+                GenericType::Associated { name, parameters, types: all } => RustType::Associated(
+                    self.associated.find(generic, &name, &parameters, &all)?,
+                    parameters.iter().map(|&at| types[at].0.clone()).collect(),
+                ),
+            })
+        };
         let mut names = self.pattern_names.clone();
         let params = kernel.params.iter().enumerate().map(|(index, param)| {
             let name = match &*param.name {
                 "" => names.claim(&format!("arg{index}")),
                 name => names.claim(name),
             };
-            let Type::Pointer { ref to, is_const } = param.ty else {
-                return (name, param, ParamKind::Value);
+            let written =
+                launcher.indices.iter().any(|&it| self.interface.kernels[it].params[index].written);
+            let direction = match (&param.ty, written, trusted) {
+                (Type::Pointer { is_const: true, .. }, ..) => Some(Direction::Read),
+                (Type::Pointer { .. }, true, _) => Some(Direction::Written),
+                (Type::Pointer { .. }, false, true) => Some(Direction::MaybeWritten),
+                (Type::Pointer { .. }, false, false) => Some(Direction::Either),
+                _ => None,
             };
-            let direction = match (is_const, param.written, contract.trusted) {
-                (true, ..) => Direction::Read,
-                (false, true, _) => Direction::Written,
-                (false, false, true) => Direction::MaybeWritten,
-                (false, false, false) => Direction::Either,
-            };
-            (name, param, ParamKind::Buffer { element: to, is_const, direction })
+            let ty =
+                generic_type(index).unwrap_or_else(|| RustType::Fixed(param.ty.chosen().clone()));
+            RustParam { name, param, ty, direction }
         });
-        // Hygiene keeps this apart from a parameter of the same name.
-        let mut launch = self.pattern_names.clone().claim("launch");
-        launch.set_span(Span::mixed_site());
+        let params = params.collect();
+        // Hygiene keeps these apart from a parameter of the same name.
+        let hygienic = |name| {
+            let mut ident = self.pattern_names.clone().claim(name);
+            ident.set_span(Span::mixed_site());
+            ident
+        };
+        let variant =
+            launcher.generic.filter(|it| !it.fields.is_empty()).map(|_| hygienic("variant"));
         Signature {
-            is_safe: contract.trusted || kernel.is_checked,
-            launch,
-            params: params.collect(),
+            is_safe: trusted || kernel.is_checked,
+            types,
+            launch: hygienic("launch"),
+            variant,
+            params,
+        }
+    }
+
+    /// `ty` as it is written in a module that lies `depth` below the private one.
+    pub(super) fn rust_type(&self, ty: &RustType<'_>, depth: usize) -> TokenStream {
+        match ty {
+            RustType::Fixed(ty) => self.ty(ty, depth),
+            RustType::Parameter(name) => quote!(#name),
+            RustType::Associated(associated, parameters) => {
+                self.projection(associated, parameters, &path_to_root(depth))
+            }
+        }
+    }
+
+    pub(super) fn rust_type_text(&self, ty: &RustType<'_>, long: LongSpelling) -> String {
+        match ty {
+            RustType::Fixed(ty) => self.type_text(ty, long),
+            RustType::Parameter(name) => name.to_string(),
+            RustType::Associated(associated, parameters) => {
+                let rest = angled(parameters[1..].iter().map(Ident::to_string));
+                format!("{}::{}{rest}", parameters[0], associated.name)
+            }
         }
     }
 
     /// The signature of the launcher `name` as text, with each path cut to its last segment.
     pub(super) fn signature_text(&self, name: &Ident, signature: &Signature<'_>) -> String {
-        let params = signature.params.iter().map(|(name, param, kind)| match kind {
-            ParamKind::Value => {
-                format!(", {name}: {}", self.type_text(&param.ty, LongSpelling::Alias))
-            }
-            ParamKind::Buffer { element, direction, .. } => {
-                let element = self.type_text(element, LongSpelling::Alias);
-                format!(", {name}: impl {}<{element}>", direction.trait_name())
+        let params = signature.params.iter().map(|RustParam { name, ty, direction, .. }| {
+            let ty = self.rust_type_text(ty, LongSpelling::Alias);
+            match direction {
+                None => format!(", {name}: {ty}"),
+                Some(direction) => format!(", {name}: impl {}<{ty}>", direction.trait_name()),
             }
         });
-        let (launch, params) = (&signature.launch, params.collect::<String>());
+        let variant = signature.variant.iter().map(|it| format!(", {it}: Variant"));
+        let (launch, params) = (&signature.launch, variant.chain(params).collect::<String>());
+        let types = angled(
+            signature.types.iter().map(|(name, set)| format!("{name}: {}", self.set_names[*set])),
+        );
         let safety = if signature.is_safe { "" } else { "unsafe " };
-        format!("{safety}fn {name}({launch}: Launch<'_>{params}) -> Result<()>")
+        format!("{safety}fn {name}{types}({launch}: Launch<'_>{params}) -> Result<()>")
     }
+}
+
+/// `<a, b>`, or nothing for no `items`.
+fn angled(items: impl Iterator<Item = String>) -> String {
+    let list = items.collect::<Vec<_>>().join(", ");
+    if list.is_empty() { list } else { format!("<{list}>") }
 }

@@ -11,8 +11,24 @@ use super::docs::{Docs, inline};
 use super::expander::{Expander, primitive};
 use crate::names::{self, Names};
 
-fn number(value: u64) -> Literal {
+pub(super) fn number(value: u64) -> Literal {
     Literal::u64_unsuffixed(value)
+}
+
+/// The Rust name of each of `fields`.
+pub(super) fn field_names(fields: &[Field]) -> Vec<Ident> {
+    let mut names = Names::default();
+    fields.iter().map(|field| names.claim(&field.name)).collect()
+}
+
+/// The `#[repr]` of a struct.
+pub(super) fn repr(definition: &Definition, packing: Packing) -> TokenStream {
+    let align = number(definition.align);
+    match packing {
+        Packing::Natural => quote!(#[repr(C)]),
+        Packing::Aligned => quote!(#[repr(C, align(#align))]),
+        Packing::Packed => quote!(#[repr(C, packed(#align))]),
+    }
 }
 
 /// An enum without enumerators is bound as its integer type. This generates a type alias, and a
@@ -31,7 +47,7 @@ fn empty_enum(definition: &Definition, name: &Ident, repr: Scalar) -> TokenStrea
 
 impl Expander<'_> {
     /// The bytes of a struct of `size` that belong to no member.
-    fn padding(&self, fields: &[Field], size: u64) -> Vec<Range<u64>> {
+    pub(super) fn padding(&self, fields: &[Field], size: u64) -> Vec<Range<u64>> {
         let members = || fields.iter().filter(|field| field.role != Role::Gap);
         let ends = members().map(|field| field.offset + self.interface.size_of(&field.ty));
         let starts = members().map(|field| field.offset).chain([size]);
@@ -45,33 +61,32 @@ impl Expander<'_> {
             Docs::new(&definition.item.comment, &format!("The CUDA type {}.", inline(&path)))
                 .attribute();
         let (size, align) = (number(definition.size), number(definition.align));
-        let body = match &definition.shape {
-            Shape::Enum { repr, values } => self.enumeration(name, *repr, values),
+        let (body, excused) = match &definition.shape {
+            Shape::Enum { repr, values } => (self.enumeration(name, *repr, values), quote!()),
             Shape::EmptyEnum(repr) => return empty_enum(definition, name, *repr),
-            Shape::Struct { fields, packing } => self.structure(definition, name, fields, *packing),
+            Shape::Struct { fields, packing } => {
+                let excused = self.has_mismatch(fields, definition.item.scope.len());
+                let (fields, packing) = self.arranged(definition, fields, *packing);
+                (self.structure(definition, name, &fields, packing, &excused), excused)
+            }
         };
+        let pod = self.bytemuck_impls(definition, name);
         quote! {
             #docs
             #body
+            #pod
             const _: () = {
-                ::core::assert!(::core::mem::size_of::<#name>() == #size, "the size differs from CUDA's");
-                ::core::assert!(::core::mem::align_of::<#name>() == #align, "the alignment differs from CUDA's");
+                ::core::assert!(#excused ::core::mem::size_of::<#name>() == #size, "the size differs from CUDA's");
+                ::core::assert!(#excused ::core::mem::align_of::<#name>() == #align, "the alignment differs from CUDA's");
             };
         }
     }
 
     fn enumeration(&self, name: &Ident, repr: Scalar, values: &[(String, i64)]) -> TokenStream {
         let runtime = &self.caller.runtime;
-        // Each value is truncated to the width of `repr`, and then sign-extended or zero-extended.
-        let unused = 64u64.saturating_sub(repr.size() * 8);
         let mut names = Names::default();
         let constants = values.iter().map(|(cuda, bits)| {
-            let bits = bits << unused;
-            let value = if repr.signedness() == Some(true) {
-                i128::from(bits >> unused)
-            } else {
-                i128::from(bits.cast_unsigned() >> unused)
-            };
+            let value = repr.value_of(*bits);
             let docs = Docs::new("", &format!("{}, which is {value}.", inline(cuda))).attribute();
             let (constant, value) = (names.claim(cuda), Literal::i128_unsuffixed(value));
             quote!(#docs pub const #constant: Self = Self(#value);)
@@ -88,23 +103,18 @@ impl Expander<'_> {
         }
     }
 
+    /// `excused` goes in front of each assertion.
     fn structure(
         &self,
         definition: &Definition,
         name: &Ident,
         fields: &[Field],
         packing: Packing,
+        excused: &TokenStream,
     ) -> TokenStream {
         let runtime = &self.caller.runtime;
         let depth = definition.item.scope.len();
-        let align = number(definition.align);
-        let repr = match packing {
-            Packing::Natural => quote!(C),
-            Packing::Aligned => quote!(C, align(#align)),
-            Packing::Packed => quote!(C, packed(#align)),
-        };
-        let mut names = Names::default();
-        let idents: Vec<Ident> = fields.iter().map(|field| names.claim(&field.name)).collect();
+        let (repr, idents) = (repr(definition, packing), field_names(fields));
         let types: Vec<TokenStream> =
             fields.iter().map(|field| self.ty(&field.ty, depth)).collect();
         let offsets = fields.iter().map(|field| number(field.offset));
@@ -139,13 +149,17 @@ impl Expander<'_> {
         let has_padding = !padding.is_empty();
         let gap_starts = padding.iter().map(|gap| number(gap.start));
         let gap_sizes = padding.iter().map(|gap| number(gap.end - gap.start));
+        // A type from `use` need not have these traits. `for<'a>` keeps such a bound from being an error.
+        let open = fields.iter().zip(&types);
+        let open = open.filter(|(it, _)| !self.uses_within(std::slice::from_ref(it)).is_empty());
+        let open: Vec<&TokenStream> = open.map(|(_, ty)| ty).collect();
         quote! {
-            #[repr(#repr)]
+            #repr
             #derives
             pub struct #name { #(#docs pub #idents: #types),* }
 
             const _: () = {
-                #(::core::assert!(::core::mem::offset_of!(#name, #idents) == #offsets, "an offset differs from CUDA's");)*
+                #(::core::assert!(#excused ::core::mem::offset_of!(#name, #idents) == #offsets, "an offset differs from CUDA's");)*
             };
             impl ::core::default::Default for #name {
                 // This avoids `mem::zeroed`, which rustc checks by visiting every field at every
@@ -155,10 +169,10 @@ impl Expander<'_> {
                     unsafe { __value.as_ptr().read() }
                 }
             }
-            impl ::core::cmp::PartialEq for #name {
+            impl ::core::cmp::PartialEq for #name where #(for<'a> #open: ::core::cmp::PartialEq),* {
                 fn eq(&self, __other: &Self) -> ::core::primitive::bool { true #(&& #own == #others)* }
             }
-            impl ::core::fmt::Debug for #name {
+            impl ::core::fmt::Debug for #name where #(for<'a> #open: ::core::fmt::Debug),* {
                 fn fmt(&self, __f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
                     __f.debug_struct(#title) #(.field(#labels, #own))* .finish()
                 }

@@ -32,7 +32,7 @@ pub const fn kernel(module: &'static Module, signature: Signature) -> Kernel {
 }
 
 impl Kernel {
-    /// The launcher's name.
+    /// The launcher's name. An instance of a generic has its arguments too, as in `gemm<float, 16>`.
     pub fn name(&self) -> &'static str {
         self.signature.name
     }

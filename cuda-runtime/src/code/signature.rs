@@ -101,8 +101,25 @@ pub enum Expr {
     Grid(usize),
     Block(usize),
     SharedBytes,
+    /// An exported constant or a variant's value, with its name.
+    Named(&'static str, i128),
+    Member(&'static Member),
     Not(&'static Expr),
     Binary(Op, &'static Expr, &'static Expr),
+}
+
+/// An integer inside a parameter that is a struct or a vector.
+pub struct Member {
+    /// As the user wrote it.
+    pub text: &'static str,
+    /// The index of the parameter.
+    pub param: usize,
+    /// Its distance from the parameter's start, in bytes.
+    pub offset: Expr,
+    /// In bytes.
+    pub size: usize,
+    /// Whether it has a sign.
+    pub signed: bool,
 }
 
 /// The operators of [`Expr::Binary`].
@@ -125,4 +142,6 @@ pub enum Op {
     Min,
     Max,
     DivCeil,
+    /// The left operand, which must be an index into an array whose length is the right one.
+    Index,
 }

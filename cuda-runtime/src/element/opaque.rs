@@ -1,6 +1,7 @@
 //! CUDA types that the host only carries: 8-bit floats and handles.
 
 use super::definition::Element;
+use super::pod::pod;
 
 macro_rules! newtypes {
     ($($(#[$doc:meta])+ $name:ident($bits:ty) = $cuda:literal;)*) => {$(
@@ -13,6 +14,8 @@ macro_rules! newtypes {
 
         // SAFETY: it is an integer.
         unsafe impl Element for $name {}
+
+        pod!($bits: $name);
     )*};
 }
 

@@ -36,6 +36,21 @@ impl Padding {
     }
 }
 
+/// Copies bytes that may include a struct's padding, which Rust does not allow to be read. The copy
+/// is frozen, in LLVM's sense: each of its bytes has some fixed value.
+///
+/// # Safety
+///
+/// As for `ptr::copy_nonoverlapping`.
+pub(crate) unsafe fn freeze(to: *mut u8, from: *const u8, bytes: usize) {
+    // SAFETY: the caller vouches for the bytes. For all that the compiler knows, the empty assembly
+    // writes every byte of the copy.
+    unsafe {
+        to.copy_from_nonoverlapping(from, bytes);
+        std::arch::asm!("/* {0} */", in(reg) to, options(nostack, preserves_flags));
+    }
+}
+
 /// # Safety
 ///
 /// As for `Padding::copy`.

@@ -62,6 +62,14 @@ impl<T> DevicePtr<T> {
 // SAFETY: it is a `u64` that the host never dereferences.
 unsafe impl<T: 'static> Element for DevicePtr<T> {}
 
+// SAFETY: it is a `u64`, and zero is the null pointer.
+#[cfg(feature = "bytemuck")]
+unsafe impl<T> bytemuck::Zeroable for DevicePtr<T> {}
+
+// SAFETY: it is a `u64`, of which `from_address` takes any.
+#[cfg(feature = "bytemuck")]
+unsafe impl<T: 'static> bytemuck::Pod for DevicePtr<T> {}
+
 // Deriving these would demand each trait of `T`.
 impl<T> Clone for DevicePtr<T> {
     fn clone(&self) -> Self {

@@ -5,16 +5,17 @@ use std::ffi::{c_long, c_ulong};
 use half::{bf16, f16};
 
 use super::definition::Element;
+use super::pod::pod;
 
 macro_rules! vector {
-    ($(#[$layout:meta])* $name:ident = $cuda:expr, [$scalar:ty; $len:literal], $($field:ident)+) => {
+    ($(#[$attribute:meta])* $name:ident = $cuda:expr, [$scalar:ty; $len:literal], $($field:ident)+) => {
         #[doc = concat!("CUDA's `", $cuda, "`, with the same size and alignment.")]
         #[doc = ""]
         #[doc = concat!("It converts to and from `[", stringify!($scalar), "; ", $len, "]`.")]
-        #[doc = "All vector types work like [this example](crate::Element#vector-types)."]
+        #[doc = "All vector types work like [this example](trait@crate::Element#vector-types)."]
         #[repr(C)]
-        $(#[$layout])*
         #[derive(Clone, Copy, Debug, Default, PartialEq)]
+        $(#[$attribute])*
         pub struct $name {$(
             #[doc = concat!("The `", stringify!($field), "` component.")]
             pub $field: $scalar,
@@ -48,41 +49,59 @@ macro_rules! vector {
 
 /// The vectors of one scalar. Those of two and of four components have an alignment of their own.
 macro_rules! family {
-    ($cuda:literal, $scalar:ty: $one:ident, $(#[$a2:meta])+ $two:ident, $three:ident, #[$a4:meta] $four:ident) => {
-        vector!($one = concat!($cuda, "1"), [$scalar; 1], x);
-        vector!($(#[$a2])+ $two = concat!($cuda, "2"), [$scalar; 2], x y);
-        vector!($three = concat!($cuda, "3"), [$scalar; 3], x y z);
-        vector!(#[$a4] $four = concat!($cuda, "4"), [$scalar; 4], x y z w);
+    (
+        $(#[$all:meta])* $cuda:literal, $scalar:ty:
+        $one:ident, $(#[$a2:meta])+ $two:ident, $three:ident, #[$a4:meta] $four:ident
+    ) => {
+        vector!($(#[$all])* $one = concat!($cuda, "1"), [$scalar; 1], x);
+        vector!($(#[$all])* $(#[$a2])+ $two = concat!($cuda, "2"), [$scalar; 2], x y);
+        vector!($(#[$all])* $three = concat!($cuda, "3"), [$scalar; 3], x y z);
+        vector!($(#[$all])* #[$a4] $four = concat!($cuda, "4"), [$scalar; 4], x y z w);
+        pod!([$scalar; 1]: $one);
+        pod!([$scalar; 2]: $two);
+        pod!([$scalar; 3]: $three);
+        pod!([$scalar; 4]: $four);
     };
 }
 
-family!("char", i8: Char1, #[repr(align(2))] Char2, Char3, #[repr(align(4))] Char4);
-family!("uchar", u8: Uchar1, #[repr(align(2))] Uchar2, Uchar3, #[repr(align(4))] Uchar4);
-family!("short", i16: Short1, #[repr(align(4))] Short2, Short3, #[repr(align(8))] Short4);
-family!("ushort", u16: Ushort1, #[repr(align(4))] Ushort2, Ushort3, #[repr(align(8))] Ushort4);
-family!("int", i32: Int1, #[repr(align(8))] Int2, Int3, #[repr(align(16))] Int4);
-family!("uint", u32: Uint1, #[repr(align(8))] Uint2, Uint3, #[repr(align(16))] Uint4);
+macro_rules! integers {
+    ($($family:tt)*) => { family!(#[derive(Eq, Hash)] $($family)*); };
+}
+
+integers!("char", i8: Char1, #[repr(align(2))] Char2, Char3, #[repr(align(4))] Char4);
+integers!("uchar", u8: Uchar1, #[repr(align(2))] Uchar2, Uchar3, #[repr(align(4))] Uchar4);
+integers!("short", i16: Short1, #[repr(align(4))] Short2, Short3, #[repr(align(8))] Short4);
+integers!("ushort", u16: Ushort1, #[repr(align(4))] Ushort2, Ushort3, #[repr(align(8))] Ushort4);
+integers!("int", i32: Int1, #[repr(align(8))] Int2, Int3, #[repr(align(16))] Int4);
+integers!("uint", u32: Uint1, #[repr(align(8))] Uint2, Uint3, #[repr(align(16))] Uint4);
 family!("float", f32: Float1, #[repr(align(8))] Float2, Float3, #[repr(align(16))] Float4);
 family!("double", f64: Double1, #[repr(align(16))] Double2, Double3, #[repr(align(16))] Double4);
-family!("longlong", i64:
+integers!("longlong", i64:
     Longlong1, #[repr(align(16))] Longlong2, Longlong3, #[repr(align(16))] Longlong4);
-family!("ulonglong", u64:
+integers!("ulonglong", u64:
     Ulonglong1, #[repr(align(16))] Ulonglong2, Ulonglong3, #[repr(align(16))] Ulonglong4);
-family!("long", c_long:
+integers!("long", c_long:
     Long1, #[cfg_attr(windows, repr(align(8)))] #[cfg_attr(not(windows), repr(align(16)))] Long2,
     Long3, #[repr(align(16))] Long4);
-family!("ulong", c_ulong:
+integers!("ulong", c_ulong:
     Ulong1, #[cfg_attr(windows, repr(align(8)))] #[cfg_attr(not(windows), repr(align(16)))] Ulong2,
     Ulong3, #[repr(align(16))] Ulong4);
 
-vector!(#[repr(align(32))] Long4A32 = "long4_32a", [c_long; 4], x y z w);
-vector!(#[repr(align(32))] Ulong4A32 = "ulong4_32a", [c_ulong; 4], x y z w);
-vector!(#[repr(align(32))] Longlong4A32 = "longlong4_32a", [i64; 4], x y z w);
-vector!(#[repr(align(32))] Ulonglong4A32 = "ulonglong4_32a", [u64; 4], x y z w);
+vector!(#[repr(align(32))] #[derive(Eq, Hash)] Long4A32 = "long4_32a", [c_long; 4], x y z w);
+vector!(#[repr(align(32))] #[derive(Eq, Hash)] Ulong4A32 = "ulong4_32a", [c_ulong; 4], x y z w);
+vector!(#[repr(align(32))] #[derive(Eq, Hash)] Longlong4A32 = "longlong4_32a", [i64; 4], x y z w);
+vector!(#[repr(align(32))] #[derive(Eq, Hash)] Ulonglong4A32 = "ulonglong4_32a", [u64; 4], x y z w);
 vector!(#[repr(align(32))] Double4A32 = "double4_32a", [f64; 4], x y z w);
 vector!(#[repr(align(4))] Half2 = "__half2", [f16; 2], x y);
 vector!(#[repr(align(4))] Bfloat162 = "__nv_bfloat162", [bf16; 2], x y);
-vector!(Dim3 = "dim3", [u32; 3], x y z);
+vector!(#[derive(Eq, Hash)] Dim3 = "dim3", [u32; 3], x y z);
+
+// Where `long` has 32 bits, these two have padding.
+#[cfg(not(windows))]
+pod!([c_long; 4]: Long4A32, Ulong4A32);
+pod!([u64; 4]: Longlong4A32, Ulonglong4A32, Double4A32);
+pod!([u16; 2]: Half2, Bfloat162);
+pod!([u32; 3]: Dim3);
 
 #[cfg(test)]
 mod tests {

@@ -139,8 +139,8 @@ pub enum Error {
         /// The most that fit.
         limit: u64,
     },
-    /// A launch's shape is wrong in another way: a negative size, a cluster that does not divide
-    /// the grid, or a shape that a trusted kernel does not take.
+    /// A launch is wrong in another way: a negative size, a cluster that does not divide the grid,
+    /// a shape that a trusted kernel does not take, or a `Variant` that was not built.
     #[non_exhaustive]
     InvalidLaunch {
         /// The kernel's name.

@@ -1,9 +1,11 @@
 //! Checks a kernel's `requires`, and the shapes that a trusted kernel takes.
 
-use super::arg::Arg;
+use super::arg::{Arg, Source};
+use super::padding::{self, StackSpace};
 use super::shape::AXES;
-use crate::code::{Condition, Expr, Op, Param, Signature};
+use crate::code::{Condition, Expr, Member, Op, Param, Signature};
 use crate::descriptor::Shape;
+use crate::element::freeze;
 use crate::error::{Error, Result};
 
 struct Scope<'a> {
@@ -23,11 +25,22 @@ pub(super) fn check(signature: &Signature, shape: &Shape, args: &[Arg<'_>]) -> R
     signature.conditions.iter().try_for_each(|condition| {
         // A negative parameter fails the condition, even in a branch that is not evaluated.
         let negative = any_leaf(&condition.expr, &mut |leaf| {
-            matches!(leaf, Expr::Param(_)) && scope.leaf(leaf).is_none_or(|value| value < 0)
+            match leaf {
+                Expr::Param(_) => scope.leaf(leaf).is_none_or(|value| value < 0),
+                // An index that is out of range counts only where it is evaluated.
+                Expr::Member(_) => scope.leaf(leaf).is_some_and(|value| value < 0),
+                _ => false,
+            }
         });
         match scope.evaluate(&condition.expr) {
             _ if negative => {
                 Err(scope.failure(condition, "; no parameter in a condition may be negative"))
+            }
+            None if any_leaf(&condition.expr, &mut |leaf| {
+                matches!(leaf, Expr::Member(_)) && scope.leaf(leaf).is_none()
+            }) =>
+            {
+                Err(scope.failure(condition, ""))
             }
             None => Err(scope.failure(condition, ", with which it overflows or divides by zero")),
             Some(0) => Err(scope.failure(condition, "")),
@@ -66,6 +79,7 @@ fn any_leaf(expr: &Expr, test: &mut impl FnMut(&Expr) -> bool) -> bool {
     match expr {
         Expr::Not(inner) => any_leaf(inner, test),
         Expr::Binary(_, left, right) => any_leaf(left, test) || any_leaf(right, test),
+        Expr::Member(member) => test(expr) || any_leaf(&member.offset, test),
         leaf => test(leaf),
     }
 }
@@ -93,6 +107,7 @@ impl Scope<'_> {
                 left.checked_div(right)?
                     + i128::from(left % right != 0 && (left < 0) == (right < 0))
             }
+            Op::Index => (0..right).contains(&left).then_some(left)?,
             Op::Min => left.min(right),
             Op::Max => left.max(right),
             Op::Eq => (left == right).into(),
@@ -108,12 +123,13 @@ impl Scope<'_> {
     fn leaf(&self, leaf: &Expr) -> Option<i128> {
         let argument = |index: usize| self.signature.params.get(index).zip(self.args.get(index));
         match *leaf {
-            Expr::Int(value) => Some(value),
+            Expr::Int(value) | Expr::Named(_, value) => Some(value),
+            Expr::Member(&Member { param, ref offset, size, signed, .. }) => {
+                member(self.args.get(param)?, self.evaluate(offset)?.try_into().ok()?, size, signed)
+            }
             Expr::Param(index) => match argument(index)? {
-                // SAFETY: by the contract of `launch`, such a parameter's argument is an integer.
-                (Param::Signed { .. }, arg) => unsafe { integer(arg, true) },
-                // SAFETY: as above.
-                (Param::Unsigned { .. }, arg) => unsafe { integer(arg, false) },
+                (Param::Signed { .. }, arg) => integer(arg, 0, arg.bytes().1, true),
+                (Param::Unsigned { .. }, arg) => integer(arg, 0, arg.bytes().1, false),
                 _ => None,
             },
             Expr::Len(index) => match argument(index)? {
@@ -135,6 +151,7 @@ impl Scope<'_> {
         Some(match *leaf {
             Expr::Param(index) => param(index)?.into(),
             Expr::Len(index) => format!("{}.len()", param(index)?),
+            Expr::Named(text, _) | Expr::Member(&Member { text, .. }) => text.into(),
             Expr::Threads => "threads".into(),
             Expr::Grid(axis) => format!("grid.{}", AXES.get(axis)?),
             Expr::Block(axis) => format!("block.{}", AXES.get(axis)?),
@@ -161,16 +178,28 @@ impl Scope<'_> {
     }
 }
 
-/// # Safety
-///
-/// The argument is an integer or a `bool`, so that all its bytes are initialised.
-unsafe fn integer(arg: &Arg<'_>, signed: bool) -> Option<i128> {
-    let (start, len) = arg.bytes();
-    // SAFETY: the argument borrows those bytes.
-    let bytes = unsafe { std::slice::from_raw_parts(start, len) };
+/// An integer inside a struct, as the kernel will see it. A type from the option `use` may have padding
+/// where CUDA's has the integer.
+fn member(arg: &Arg<'_>, offset: usize, size: usize, signed: bool) -> Option<i128> {
+    let Source::Padded { start, padding, .. } = arg.source else {
+        return integer(arg, offset, size, signed);
+    };
+    let mut staged = [Arg::new(Source::Padded { start, padding, copy: start }, 0)];
+    let (mut stack, mut heap) = (StackSpace::uninit(), Vec::new());
+    padding::stage(&mut staged, &mut stack, &mut heap);
+    integer(&staged[0], offset, size, signed)
+}
+
+/// The integer of `size` bytes at `offset` in an argument.
+fn integer(arg: &Arg<'_>, offset: usize, size: usize, signed: bool) -> Option<i128> {
+    let ((start, len), mut wide) = (arg.bytes(), [0; 16]);
+    if offset.checked_add(size)? > len || !(1..=wide.len()).contains(&size) {
+        return None;
+    }
+    // SAFETY: the argument borrows those bytes, and they fit into `wide`.
+    unsafe { freeze(wide.as_mut_ptr(), start.add(offset), size) };
     // Hosts of CUDA are little-endian.
-    let negative = signed && bytes.last().is_some_and(|top| top & 0x80 != 0);
-    let mut wide = [if negative { 0xff } else { 0 }; 16];
-    wide.get_mut(..len)?.copy_from_slice(bytes);
+    let negative = signed && wide[size - 1] & 0x80 != 0;
+    wide[size..].fill(if negative { 0xff } else { 0 });
     Some(i128::from_le_bytes(wide)).filter(|value| value.is_negative() == negative)
 }

@@ -1,7 +1,9 @@
 //! Sizes along one to three axes.
 
-/// The size of a grid, a block or a cluster, like CUDA's `dim3`: an `i32`, a `u32` or a `usize`, or
-/// a pair or a triple of them. Other crates cannot implement this trait.
+use crate::element::vector::Dim3;
+
+/// The size of a grid, a block or a cluster: an `i32`, a `u32`, a `u64` or a `usize`, a pair or a
+/// triple of them, an array of one to three, or a [`Dim3`]. Other crates cannot implement this trait.
 ///
 /// An axis that is left out has size 1. A size that is negative or over the device's limit makes
 /// the launch return an error, and is never truncated.
@@ -26,7 +28,7 @@
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is no size for a launch",
-    note = "use an `i32`, a `u32` or a `usize`, or a pair or a triple of them"
+    note = "use an `i32`, a `u32`, a `u64` or a `usize`, a pair or a triple of them, an array of one to three, or a `Dim3`"
 )]
 pub trait Dims: sealed::Axes {}
 
@@ -79,7 +81,7 @@ macro_rules! integers {
         impl Dims for $integer {}
     )*};
 }
-integers!(i32, u32, usize);
+integers!(i32, u32, u64, usize);
 
 impl<X: Axis, Y: Axis> Axes for (X, Y) {
     fn axes(self) -> [i128; 3] {
@@ -96,3 +98,28 @@ impl<X: Axis, Y: Axis, Z: Axis> Axes for (X, Y, Z) {
 }
 
 impl<X: Axis, Y: Axis, Z: Axis> Dims for (X, Y, Z) {}
+
+macro_rules! arrays {
+    ($($len:literal),*) => {$(
+        impl<A: Axis> Axes for [A; $len] {
+            #[inline]
+            fn axes(self) -> [i128; 3] {
+                let mut axes = [1; 3];
+                axes[..$len].copy_from_slice(&self.map(A::size));
+                axes
+            }
+        }
+
+        impl<A: Axis> Dims for [A; $len] {}
+    )*};
+}
+arrays!(1, 2, 3);
+
+impl Axes for Dim3 {
+    #[inline]
+    fn axes(self) -> [i128; 3] {
+        (self.x, self.y, self.z).axes()
+    }
+}
+
+impl Dims for Dim3 {}

@@ -17,6 +17,7 @@ mod config;
 #[cfg(feature = "cudarc-0_19")]
 mod cudarc;
 mod dims;
+mod generic;
 mod host_slices;
 mod packed;
 mod padding;
@@ -34,6 +35,7 @@ pub use arg::Arg;
 pub(crate) use arg::{CudarcSlice, Source};
 pub use config::Launch;
 pub use dims::Dims;
+pub use generic::{Holds, Suggests, unknown_variant};
 pub use pointer::{
     Argument, In, InOut, Input, Null, Out, Output, RawInput, RawOutput, Tracked, pointer,
 };

@@ -5,6 +5,7 @@
 use std::ffi::c_void;
 
 use super::arg::{Arg, Source};
+use super::generic::Holds;
 use crate::element::{DevicePtr, Element};
 use crate::memory::{Buffer, View, ViewMut};
 use crate::staging::HostSlice;
@@ -107,7 +108,7 @@ pub struct Null;
 /// crate, if `T` is that crate's own. So each public trait has a private supertrait of its own,
 /// which takes `T` too.
 mod sealed {
-    pub trait IntoArg<T> {
+    pub trait IntoArg<T>: super::Holds {
         fn into_arg<'a>(self) -> super::Arg<'a>
         where
             Self: 'a;
@@ -194,6 +195,9 @@ macro_rules! argument {
         argument!($type: HasLength, Tracked, Readable, RawInput, Input, Writable, RawOutput, Output; $($rest)+);
     };
     ($type:ty: $($marker:ident),+; |$this:ident| $arg:expr) => {
+        impl<E: Element> $crate::launch::Holds for $type {
+            type __Elements = dyn $crate::launch::Suggests<E, Unit = ()>;
+        }
         argument!(@for E, $type: $($marker),+; |$this| $arg);
         argument!(@for std::ffi::c_void, $type: $($marker),+; |$this| $arg);
     };
@@ -228,6 +232,9 @@ argument!(ViewMut<'_, E>: either; |view| view.region().into_arg(true));
 argument!(&mut ViewMut<'_, E>: either; |view| view.region().into_arg(true));
 argument!(DevicePtr<E>: Readable, RawInput, Writable, RawOutput; |pointer| Arg::new(Source::Raw, pointer.address()));
 
+impl Holds for DevicePtr<c_void> {
+    type __Elements = ();
+}
 impl IntoArg<c_void> for DevicePtr<c_void> {
     fn into_arg<'a>(self) -> Arg<'a> {
         Arg::new(Source::Raw, self.address())
@@ -238,6 +245,14 @@ impl Readable<c_void> for DevicePtr<c_void> {}
 impl RawInput<c_void> for DevicePtr<c_void> {}
 impl Writable<c_void> for DevicePtr<c_void> {}
 impl RawOutput<c_void> for DevicePtr<c_void> {}
+
+impl Holds for Null {
+    type __Elements = ();
+}
+
+impl<A: Holds> Holds for Option<A> {
+    type __Elements = A::__Elements;
+}
 
 impl<T> IntoArg<T> for Null {
     fn into_arg<'a>(self) -> Arg<'a> {

@@ -153,13 +153,13 @@ impl Stream {
         let end =
             len.checked_mul(size_of::<T>()).and_then(|bytes| address.checked_add(bytes as u64));
         if end.is_none()
-            || !address.is_multiple_of(align_of::<T>() as u64)
+            || !address.is_multiple_of(T::__DEVICE_ALIGN as u64)
             || (address == 0 && len > 0)
         {
             let reason = format!(
                 "{pointer:?} cannot hold {len} elements of `{}`\nhelp: it must not be null, and must be a multiple of {}",
                 std::any::type_name::<T>(),
-                align_of::<T>()
+                T::__DEVICE_ALIGN
             );
             return Err(Error::InvalidValue { reason });
         }

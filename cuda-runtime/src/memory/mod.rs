@@ -1,6 +1,7 @@
 //! Typed memory that outlives a call: buffers and their views, pinned host memory, and textures.
 
 mod buffer;
+mod cast;
 mod copy;
 mod pinned;
 mod region;

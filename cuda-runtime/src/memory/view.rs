@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds};
 
 use super::buffer::Buffer;
+use super::cast::cast_len;
 use super::region::{Region, same_length};
 use crate::element::{DevicePtr, Element};
 use crate::error::{Error, Result};
@@ -144,6 +145,30 @@ macro_rules! reading {
                 View { region: self.region(), len: self.len, element: PhantomData }.part(range)
             }
 
+            /// Borrows the same bytes as elements of type `U`. Nothing is copied or converted.
+            ///
+            /// # Errors
+            ///
+            /// [`Error::InvalidValue`] if the bytes are no whole number of `U`s, if their address is
+            /// misaligned for `U`, if `U` has no bytes, or if `T` or `U` contains a `bool`.
+            ///
+            /// # Examples
+            ///
+            /// ```
+            /// use cuda_runtime::Float2;
+            ///
+            /// # let device = cuda_runtime::Device::auto()?;
+            /// let numbers = device.upload(&[1f32, 2.0, 3.0, 4.0])?;
+            /// assert_eq!(numbers.cast::<Float2>()?.to_vec()?[1], Float2 { x: 3.0, y: 4.0 });
+            /// // A `Float2` is aligned to 8 bytes, and this view starts after 4.
+            /// assert!(numbers.slice(1..3).cast::<Float2>().is_err());
+            /// # Ok::<(), cuda_runtime::Error>(())
+            /// ```
+            pub fn cast<U: Element>(&self) -> Result<View<$life, U>> {
+                let region = self.region();
+                Ok(View { region, len: cast_len::<T, U>(region)?, element: PhantomData })
+            }
+
             /// Waits for pending writes to the elements, and copies them into a new `Vec`.
             ///
             /// # Errors
@@ -243,6 +268,25 @@ macro_rules! writing {
             #[track_caller]
             pub fn split_at_mut(&mut self, middle: usize) -> (ViewMut<'_, T>, ViewMut<'_, T>) {
                 (self.slice(..middle).exclusive(), self.slice(middle..).exclusive())
+            }
+
+            /// Borrows the same bytes for writing, as elements of type `U`.
+            ///
+            /// # Errors
+            ///
+            /// The same as for [`Self::cast`].
+            ///
+            /// # Examples
+            ///
+            /// ```
+            /// # let device = cuda_runtime::Device::auto()?;
+            /// let mut bytes = device.zeros::<u8>(4)?;
+            /// bytes.cast_mut::<u16>()?.copy_from_slice(&[0x0201, 0x0403])?;
+            /// assert_eq!(bytes.to_vec()?, [1, 2, 3, 4]);
+            /// # Ok::<(), cuda_runtime::Error>(())
+            /// ```
+            pub fn cast_mut<U: Element>(&mut self) -> Result<ViewMut<'_, U>> {
+                self.cast().map(View::exclusive)
             }
 
             /// Overwrites the elements with `source`. Blocks until the copy is done.

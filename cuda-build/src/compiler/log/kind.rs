@@ -146,6 +146,15 @@ impl Message {
         self.text.rsplit('"').nth(1).filter(|_| self.is(Kind::NoSuchMember))
     }
 
+    /// The outermost template whose instantiation led to the message, and its arguments: `ns::k` and
+    /// `T=float, N=1`. A function is instantiated after the source, so no line leads to the instance.
+    pub(crate) fn instantiation(&self) -> Option<(&str, &str)> {
+        let (_, note) = self.notes.last()?.split_once("instantiation of \"void ")?;
+        let (declaration, arguments) = note.split_once(" [with ")?;
+        let path = declaration.trim_start_matches("<unnamed>::").split(['<', '(']).next()?;
+        Some((path, arguments.trim_end().strip_suffix("]\"")?))
+    }
+
     /// The header that cannot be found, in the words of NVIDIA's front end, of MSVC or of GCC.
     pub(crate) fn missing_header(&self) -> Option<&str> {
         let by_front_end = ["cannot open source file \"", "could not open source file \""];

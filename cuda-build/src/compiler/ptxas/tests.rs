@@ -54,7 +54,7 @@ fn with_job_in<T>(context: &Context, tokens: &str, test: impl FnOnce(Job<'_>) ->
         compiler: &Compiler::usual(context).unwrap().unwrap(),
         unit: &unit,
         flags: &flags,
-        instances: &[],
+        demands: &Default::default(),
         arch: request.archs.first().copied().unwrap_or(Arch::plain(80)),
         goal: Goal::MachineCode,
         line_info: false,

@@ -12,6 +12,7 @@ use super::finding::Finding;
 use super::statement::FailedStatement;
 pub(super) use code::unbalanced;
 pub(super) use headers::explain_header;
+pub(super) use names::{cuda_type, unknown_in_option};
 
 /// In order of precedence.
 const RULES: [fn(&FailedStatement<'_>) -> Option<Finding>; 11] = [

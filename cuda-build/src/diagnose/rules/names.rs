@@ -4,7 +4,9 @@ use crate::compiler::log::Kind;
 use crate::compiler::program::Edit;
 use crate::diagnose::finding::Finding;
 use crate::diagnose::statement::FailedStatement;
+use crate::diagnostic::{Diagnostic, Place, Setting};
 use crate::request::CompilerKind;
+use crate::source::{File, Unit};
 use crate::spelling::closest;
 
 /// What a misspelt value or function is compared with, besides the words of the source.
@@ -87,6 +89,74 @@ pub(super) fn not_ascii(failed: &FailedStatement<'_>) -> Option<Finding> {
     Some(Finding { edits: edits.collect(), ..Finding::new(error) })
 }
 
+fn undefined(place: Place, name: &str, is_type: bool) -> Diagnostic {
+    let what = if is_type { "is not a known type" } else { "is not defined" };
+    Diagnostic {
+        undefined: Some(name.to_owned()),
+        ..Diagnostic::new(place, format!("`{name}` {what}"))
+    }
+}
+
+/// The toolkit's header that declares `name`, unless the source includes it.
+fn missing_header(unit: &Unit, name: &str) -> Option<&'static str> {
+    let whole = format!("{name}$");
+    let declares =
+        |(_, starts): &&(&str, &str)| starts.split(' ').any(|start| whole.starts_with(start));
+    DECLARED_IN.iter().find(declares).map(|it| it.0).filter(|header| !unit.mentions(header))
+}
+
+/// C++'s name for the type that another language calls `name`.
+pub(in crate::diagnose) fn cuda_type(name: &str) -> Option<&'static str> {
+    FOREIGN_TYPES.iter().find(|(foreign, _)| *foreign == name).map(|(_, own)| *own)
+}
+
+/// What `name` was meant to be: a word of CUDA's, or one of the user's `words`.
+fn meant<'a>(name: &str, is_type: bool, words: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let known = if is_type { TYPES } else { BUILT_IN }.split_whitespace();
+    let decorated =
+        [format!("{name}_t"), format!("__{}", name.trim_matches('_')), format!("{name}_sync")];
+    cuda_type(name)
+        .or_else(|| known.clone().find(|it| decorated.iter().any(|name| name == it)))
+        .or_else(|| closest(name, known.chain(words)))
+}
+
+/// The error for an unknown `name` in the entry `setting` of an option.
+pub(in crate::diagnose) fn unknown_in_option(
+    unit: &Unit,
+    setting: Setting,
+    name: &str,
+    is_type: bool,
+) -> Diagnostic {
+    let error = undefined(setting.into(), name, is_type);
+    if let Some(header) = missing_header(unit, name) {
+        return error.help(format!("add `#include <{header}>`"));
+    }
+    let words = unit.files.iter().flat_map(|file| {
+        (0..file.tokens().len()).filter(|&at| file.is_word(at)).map(|at| file.spelling(at))
+    });
+    let is_visible = |file: &File, at: usize| {
+        file.at_namespace_scope()[at] || file.spelling(file.declaration(at).start) == "enum"
+    };
+    let scope = |(file, at): (usize, usize)| {
+        let namespaces = unit.namespaces_around(&unit.place(file, at));
+        (!namespaces.is_empty() && is_visible(&unit.files[file], at))
+            .then(|| format!("{}::{name}", namespaces.join("::")))
+    };
+    let qualified = unit.occurrences(name).next().and_then(scope);
+    // A set gets the headers of these by itself.
+    let narrow =
+        [("f16", "half"), ("bf16", "nv_bfloat16")].into_iter().find(|it| is_type && it.0 == name);
+    match qualified
+        .as_deref()
+        .or(narrow.map(|it| it.1))
+        .or_else(|| meant(name, is_type, words))
+        .or_else(|| meant(name, true, [].into_iter()))
+    {
+        Some(meant) => error.help(format!("did you mean `{meant}`?")),
+        None => error,
+    }
+}
+
 /// An unknown word, as a type or as a value.
 pub(super) fn unknown(failed: &FailedStatement<'_>) -> Option<Finding> {
     let file = failed.file();
@@ -104,18 +174,12 @@ pub(super) fn unknown(failed: &FailedStatement<'_>) -> Option<Finding> {
             && failed.declaration.start == failed.tokens.start;
     let is_type =
         is_own_token && (file.is_word(at + 1) || (starts_declaration && file.is_word(after)));
-    let what = if is_type { "is not a known type" } else { "is not defined" };
     let mut finding = Finding {
         poisons: vec![name.to_owned()],
-        ..Finding::new(failed.error(at, format!("`{name}` {what}")))
+        ..Finding::new(undefined(failed.unit().place(failed.position.file, at), name, is_type))
     };
 
-    let whole = format!("{name}$");
-    let declares =
-        |(_, starts): &&(&str, &str)| starts.split(' ').any(|start| whole.starts_with(start));
-    if let Some((header, _)) =
-        DECLARED_IN.iter().find(declares).filter(|(header, _)| !failed.unit().mentions(header))
-    {
+    if let Some(header) = missing_header(failed.unit(), name) {
         finding.error = finding.error.help(format!("add `#include <{header}>`"));
         finding.prelude = failed
             .job
@@ -125,15 +189,10 @@ pub(super) fn unknown(failed: &FailedStatement<'_>) -> Option<Finding> {
             .map_or_else(String::new, |_| format!("#include <{header}>\n"));
         return Some(finding);
     }
-    let known = if is_type { TYPES } else { BUILT_IN }.split_whitespace();
-    let decorated =
-        [format!("{name}_t"), format!("__{}", name.trim_matches('_')), format!("{name}_sync")];
     // Of the user's words, only those that stand earlier can be what was meant.
     let earlier =
         (0..at).rev().take(20_000).filter(|&it| file.is_word(it)).map(|it| file.spelling(it));
-    let meant = (FOREIGN_TYPES.iter().find(|(foreign, _)| *foreign == name).map(|(_, own)| *own))
-        .or_else(|| known.clone().find(|it| decorated.iter().any(|name| name == it)))
-        .or_else(|| closest(name, known.chain(earlier)));
+    let meant = meant(name, is_type, earlier);
     let defined_later = (at + 1..file.tokens().len()).any(|it| {
         file.spelling(it) == name
             && file.is_word(it - 1)

@@ -16,6 +16,7 @@ pub(in crate::prepared) fn read(mut body: &[u8]) -> Option<Entry> {
         globals: all(body.globals, global)?,
         definitions: all(body.definitions, definition)?,
         device_variables: body.device_variables,
+        ..Interface::default()
     };
     // Format 1 has no facts about the PTX, so they are worked out now.
     for image in images.iter_mut().filter(|it| !it.ptx.is_empty()) {

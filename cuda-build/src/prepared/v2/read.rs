@@ -23,7 +23,11 @@ pub(in crate::prepared) fn read(body: &[u8]) -> Option<Entry> {
     let interface = Interface {
         kernels: all(head.kernels, kernel)?,
         globals: all(head.globals, global)?,
+        exports: all(head.exports, export)?,
+        sets: all(head.sets, set)?,
+        generics: all(head.generics, generic)?,
         definitions: all(head.definitions, definition)?,
+        instance_definitions: head.instance_definitions,
         device_variables: head.device_variables,
     };
     let compiler = CompilerId::parse(&head.compiler)?;
@@ -61,6 +65,11 @@ fn kernel(stored: stored::Kernel) -> Option<Kernel> {
     };
     Some(Kernel {
         item: item(stored.item),
+        naming: match stored.naming {
+            stored::Naming::Own => Naming::Own,
+            stored::Naming::Generic(arguments) => Naming::Generic { arguments },
+            stored::Naming::Source(template) => Naming::Source { template },
+        },
         symbol: stored.symbol,
         declaration: stored.declaration,
         params: all(stored.params, param)?,
@@ -74,6 +83,23 @@ fn kernel(stored: stored::Kernel) -> Option<Kernel> {
 fn global(stored: stored::Global) -> Option<Global> {
     let stored::Global { symbol, declaration, is_const, .. } = stored;
     Some(Global { item: item(stored.item), symbol, declaration, ty: ty(stored.ty)?, is_const })
+}
+
+fn export(stored::Export { item: it, spelling, ty: of, value }: stored::Export) -> Option<Export> {
+    Some(Export { item: item(it), spelling, ty: ty(of)?, value })
+}
+
+fn named_types(list: Vec<(String, stored::Type)>) -> Option<Vec<(String, Type)>> {
+    all(list, |(name, it)| Some((name, ty(it)?)))
+}
+
+fn set(stored::TypeSet { name, members }: stored::TypeSet) -> Option<TypeSet> {
+    Some(TypeSet { name, members: named_types(members)? })
+}
+
+fn generic(stored: stored::Generic) -> Option<Generic> {
+    let stored::Generic { types, fields, variants, instances } = stored;
+    Some(Generic { types, fields: named_types(fields)?, variants, instances })
 }
 
 fn definition(stored: stored::Definition) -> Option<Definition> {

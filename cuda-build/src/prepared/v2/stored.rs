@@ -19,6 +19,14 @@ pub(super) struct Head {
     pub globals: Vec<Global>,
     pub definitions: Vec<Definition>,
     pub device_variables: bool,
+    #[serde(default)]
+    pub exports: Vec<Export>,
+    #[serde(default)]
+    pub sets: Vec<TypeSet>,
+    #[serde(default)]
+    pub generics: Vec<Generic>,
+    #[serde(default)]
+    pub instance_definitions: usize,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -69,6 +77,40 @@ pub(super) struct Kernel {
     pub may_write: Vec<usize>,
     #[serde(default)]
     pub is_checked: bool,
+    #[serde(default)]
+    pub naming: Naming,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) enum Naming {
+    #[default]
+    Own,
+    /// The instance's arguments.
+    Generic(String),
+    /// The template's path.
+    Source(String),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Export {
+    pub item: Item,
+    pub spelling: String,
+    pub ty: Type,
+    pub value: Option<Vec<u8>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct TypeSet {
+    pub name: String,
+    pub members: Vec<(String, Type)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Generic {
+    pub types: Vec<(String, usize)>,
+    pub fields: Vec<(String, Type)>,
+    pub variants: Vec<Vec<i128>>,
+    pub instances: Vec<usize>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -10,7 +10,16 @@ use crate::prepared::entry::Entry;
 pub(in crate::prepared) fn write(entry: &Entry) -> Vec<u8> {
     let Entry { computed, digest, files, module } = entry;
     let Module { compiler, images, interface, warnings: _ } = module;
-    let Interface { kernels, globals, definitions, device_variables } = interface;
+    let Interface {
+        kernels,
+        globals,
+        exports,
+        sets,
+        generics,
+        definitions,
+        instance_definitions,
+        device_variables,
+    } = interface;
     let head = stored::Head {
         computed: computed.clone(),
         digest: blake3::Hash::from(*digest).to_string(),
@@ -21,6 +30,10 @@ pub(in crate::prepared) fn write(entry: &Entry) -> Vec<u8> {
         globals: globals.iter().cloned().map(global).collect(),
         definitions: definitions.iter().cloned().map(definition).collect(),
         device_variables: *device_variables,
+        instance_definitions: *instance_definitions,
+        exports: exports.iter().cloned().map(export).collect(),
+        sets: sets.iter().cloned().map(set).collect(),
+        generics: generics.iter().cloned().map(generic).collect(),
     };
     // Only a map with keys that are not strings could fail to serialise, and there is none.
     let mut body = serde_json::to_vec(&head).unwrap_or_default();
@@ -64,8 +77,17 @@ fn item(Item { scope, name, place, comment: _ }: Item) -> stored::Item {
 }
 
 fn kernel(kernel: Kernel) -> stored::Kernel {
-    let Kernel { item: it, symbol, declaration, params, code, may_use, may_write, is_checked } =
-        kernel;
+    let Kernel {
+        item: it,
+        naming,
+        symbol,
+        declaration,
+        params,
+        code,
+        may_use,
+        may_write,
+        is_checked,
+    } = kernel;
     let param = |Param { name, declaration, ty: it, written }| stored::Param {
         name,
         declaration,
@@ -86,7 +108,28 @@ fn kernel(kernel: Kernel) -> stored::Kernel {
         may_use: Vec::from_iter(may_use),
         may_write: Vec::from_iter(may_write),
         is_checked,
+        naming: match naming {
+            Naming::Own => stored::Naming::Own,
+            Naming::Generic { arguments } => stored::Naming::Generic(arguments),
+            Naming::Source { template } => stored::Naming::Source(template),
+        },
     }
+}
+
+fn export(Export { item: it, spelling, ty: of, value }: Export) -> stored::Export {
+    stored::Export { item: item(it), spelling, ty: ty(of), value }
+}
+
+fn named_types(list: Vec<(String, Type)>) -> Vec<(String, stored::Type)> {
+    list.into_iter().map(|(name, it)| (name, ty(it))).collect()
+}
+
+fn set(TypeSet { name, members }: TypeSet) -> stored::TypeSet {
+    stored::TypeSet { name, members: named_types(members) }
+}
+
+fn generic(Generic { types, fields, variants, instances }: Generic) -> stored::Generic {
+    stored::Generic { types, fields: named_types(fields), variants, instances }
 }
 
 fn global(Global { item: it, symbol, declaration, ty: of, is_const }: Global) -> stored::Global {

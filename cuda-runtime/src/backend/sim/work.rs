@@ -6,6 +6,7 @@ use crate::backend::{Failure, Outcome};
 use crate::code::{Param, Signature};
 use crate::descriptor::{RawArgs, Shape};
 use crate::element::Rows;
+use crate::element::freeze;
 use crate::error::FaultKind;
 
 /// An upload passes through `copy_frozen` in pieces of at most this size.
@@ -145,19 +146,16 @@ impl Work {
     }
 }
 
-/// Copies bytes that may include a struct's padding, which Rust does not allow to be read. The copy
-/// is frozen, in LLVM's sense: each of its bytes has some fixed value.
+/// Copies bytes that may include a struct's padding, as a real device's copy would.
 ///
 /// # Safety
 ///
 /// `start` is readable for `bytes` bytes.
 unsafe fn copy_frozen(start: *const u8, bytes: usize) -> Vec<u8> {
     let mut copy = Vec::<u8>::with_capacity(bytes);
-    // SAFETY: the copy has room. For all that the compiler knows, the empty assembly writes every
-    // byte of it, so each has some fixed value afterwards, as after a real device's copy.
+    // SAFETY: the copy has room, and then each of its bytes has a value.
     unsafe {
-        copy.as_mut_ptr().copy_from_nonoverlapping(start, bytes);
-        std::arch::asm!("/* {0} */", in(reg) copy.as_mut_ptr(), options(nostack, preserves_flags));
+        freeze(copy.as_mut_ptr(), start, bytes);
         copy.set_len(bytes);
     }
     copy

@@ -1,9 +1,10 @@
-//! What a macro call asks for, as plain data with no spans.
+//! The source and the options of a call, and the profile that it is built in.
 
 use std::path::PathBuf;
 
 use serde::Serialize;
 
+use super::generic::{GenericRequest, SetRequest};
 use crate::arch::Arch;
 
 /// The source and the options of one call.
@@ -27,10 +28,31 @@ pub struct Request {
     pub closed: bool,
     /// Each instance's Rust name and its C++ expression.
     pub instances: Vec<(String, String)>,
+    /// The sets of the `types` options.
+    pub(crate) sets: Vec<SetRequest>,
+    /// The templates of the `generic` options.
+    pub(crate) generics: Vec<GenericRequest>,
+    /// The entries of the `export` options, as C++.
+    pub(crate) exports: Vec<String>,
     /// The `checked` options.
     pub checked: Checked,
     #[serde(skip)]
     pub(crate) ungrouped: Ungrouped,
+}
+
+impl Request {
+    /// The source inside the call, without the `#line` directives that say where its tokens stood.
+    pub(crate) fn inline_text(&self) -> String {
+        let lines = self.inline.iter().flat_map(|inline| inline.text.lines());
+        lines.filter(|line| !line.starts_with("#line ")).collect::<Vec<_>>().join("\n")
+    }
+
+    /// The options and that source with no white space, which is the same whether or not the call's tokens
+    /// have positions.
+    pub(crate) fn squeezed(&self) -> String {
+        let options = Request { inline: None, ..self.clone() };
+        format!("{options:?}{}", self.inline_text()).split_whitespace().collect()
+    }
 }
 
 /// The kernels that get bounds checks.
@@ -46,11 +68,6 @@ impl Checked {
     /// Whether the call has the option at all.
     pub(crate) fn is_given(&self) -> bool {
         self.all || !self.paths.is_empty()
-    }
-
-    /// Whether the kernel with this `path` is checked.
-    pub(crate) fn covers(&self, path: &str) -> bool {
-        self.all || self.paths.iter().any(|it| it == path)
     }
 }
 

@@ -1,0 +1,10 @@
+//! What a macro call asks for, as plain data with no spans.
+
+mod demands;
+mod generic;
+mod options;
+
+pub(crate) use demands::{Demands, Instance, InstanceName};
+pub(crate) use generic::{Argument, GenericRequest, MAX_INSTANCES, SetRequest};
+pub(crate) use options::Ungrouped;
+pub use options::{Checked, CompilerKind, Inline, Profile, Request};
