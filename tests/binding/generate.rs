@@ -1,34 +1,15 @@
 //! The root package's build script. It writes the seeded struct layouts that `layouts.rs` checks:
 //! they have to exist as source before the test is compiled.
 
+mod twins;
+
 use std::fmt::Write;
 
 use fastrand::Rng;
+use twins::{Member, Mutants, SCALARS, Twin, VECTORS};
 
 const SEED: u64 = 0x001a_7007;
 const STRUCTS: usize = 100;
-
-const SCALARS: [&str; 10] = [
-    "char",
-    "uint8_t",
-    "short",
-    "uint16_t",
-    "int",
-    "unsigned",
-    "float",
-    "long long",
-    "size_t",
-    "double",
-];
-const VECTORS: [(&str, &str); 7] = [
-    ("char3", ".z"),
-    ("short2", ".y"),
-    ("uchar4", ".w"),
-    ("float2", ".y"),
-    ("float3", ".z"),
-    ("int4", ".w"),
-    ("double2", ".y"),
-];
 
 /// A struct, as far as those that contain it need to know.
 struct Made {
@@ -52,20 +33,25 @@ fn member(rng: &mut Rng, earlier: &[Made], packed: bool) -> (String, Vec<String>
         (7..=9, Some(index)) => {
             (format!("S{index}"), earlier[index].leaves.clone(), earlier[index].bytes)
         }
-        _ => (SCALARS[rng.usize(..SCALARS.len())].to_owned(), vec![String::new()], 16),
+        _ => (SCALARS[rng.usize(..SCALARS.len())].0.to_owned(), vec![String::new()], 16),
     }
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut rng = Rng::with_seed(SEED);
-    let mut cuda = String::from("enum class Small : unsigned char { A, B };\n");
-    let mut checks = String::new();
+    let mut twin_rng = Rng::with_seed(SEED + 1);
+    let mut types = String::from("enum class Small : unsigned char { A, B };\n");
+    let [mut kernels, mut checks, mut twins] = [const { String::new() }; 3];
+    // Three vector types that are less aligned than CUDA's.
+    let mut uses = String::from("float2 = Loose<f32>, short2 = Loose<i16>, double2 = Loose<f64>, ");
+    let mut mutants = Mutants::default();
     let mut made: Vec<Made> = Vec::new();
     for index in 0..STRUCTS {
         let pack = (rng.u8(..6) == 0).then(|| 1 << rng.u8(..3));
         let align = (pack.is_none() && rng.u8(..6) == 0).then(|| 64 << rng.u8(..2));
         let (mut body, mut leaves, mut bytes, mut fields) =
             (String::new(), Vec::new(), 128, Vec::new());
+        let mut members = Vec::new();
         for field in 0..rng.usize(0..7) {
             let (ty, inner, size) = member(&mut rng, &made, pack.is_some());
             let lengths: Vec<usize> =
@@ -86,21 +72,38 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             leaves.extend(inner.iter().map(|leaf| format!(".f{field}{}{leaf}", brackets(1))));
             bytes += size * lengths.iter().product::<usize>();
             fields.push(format!("f{field}"));
+            let (name, lengths) = (format!("f{field}"), lengths.to_vec());
+            members.push(Member { name, ty, lengths, is_raised: raised });
         }
         leaves.truncate(12);
-        let align = align.map_or_else(String::new, |bytes| format!("alignas({bytes}) "));
-        let definition = format!("struct {align}S{index} {{ {body}}};");
-        match pack {
-            Some(bytes) => {
-                writeln!(cuda, "#pragma pack(push, {bytes})\n{definition}\n#pragma pack(pop)")?
+        let declare = |name: &str| {
+            let align = align.map_or_else(String::new, |bytes| format!("alignas({bytes}) "));
+            let definition = format!("struct {align}{name} {{ {body}}};\n");
+            match pack {
+                Some(bytes) => {
+                    format!("#pragma pack(push, {bytes})\n{definition}#pragma pack(pop)\n")
+                }
+                None => definition,
             }
-            None => writeln!(cuda, "{definition}")?,
+        };
+        let name = format!("S{index}");
+        types += &declare(&name);
+        if !body.contains(" : ") {
+            let packed = pack.map(|bytes| format!(", packed({bytes})"));
+            let repr = packed.or(align.map(|bytes| format!(", align({bytes})")));
+            let twin = Twin { members, repr: repr.unwrap_or_default() };
+            mutants.add(&mut twin_rng, &name, &twin, declare);
+            // The others stay generated, and have twins as fields.
+            if twin_rng.u8(..3) > 0 {
+                twins += &twin.definition(&name);
+                write!(uses, "{name} = {name}, ")?;
+            }
         }
         let offsets =
             fields.iter().map(|field| format!("*facts++ = (char *)&all->{field} - (char *)all; "));
         let steps = leaves.iter().map(|leaf| format!("all[1]{leaf} = one{leaf} + all[1]{leaf}; "));
         writeln!(
-            cuda,
+            kernels,
             "__global__ void step{index}(S{index} one, S{index} *all, size_t *facts) {{ \
              *facts++ = sizeof(one); *facts++ = alignof(S{index}); {}{}}}",
             offsets.collect::<String>(),
@@ -115,10 +118,18 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         )?;
         made.push(Made { leaves, bytes });
     }
-    let rust = format!(
-        "cuda_kernel! {{ #![allow(warnings)] r#\"{cuda}\"# }}\nfn check_all(device: &Device) {{\n{checks}}}\n"
-    );
-    std::fs::write(std::path::Path::new(&std::env::var("OUT_DIR")?).join("layouts.rs"), rust)?;
+    let call = |options: &str| {
+        format!(
+            "cuda_kernel! {{ {options} #![allow(warnings)] r#\"{types}{kernels}\"# }}\n\
+             pub fn check_all(device: &Device) {{\n{checks}}}\n"
+        )
+    };
+    let folder = std::path::PathBuf::from(std::env::var("OUT_DIR")?);
+    std::fs::write(folder.join("layouts.rs"), call(""))?;
+    std::fs::write(folder.join("twins.rs"), call(&format!("#![use({uses})]")) + &twins)?;
+    std::fs::write(folder.join("mutants.rs"), mutants.source(&types))?;
+    println!("cargo::rustc-env=SUITE_RUSTC={}", std::env::var("RUSTC")?);
+    println!("cargo::rerun-if-changed=tests/binding/twins.rs");
     println!("cargo::rerun-if-changed=tests/binding/generate.rs");
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! For each of the seeded structs of `generate.rs`, Rust and the CUDA compiler agree on the layout,
-//! and values pass through a kernel both by value and in a buffer.
+//! and values pass through a kernel both by value and in a buffer. The same holds where `use` replaces
+//! most of them with structs of the program's own.
 
 use cuda_runtime::{Device, InOut, Out, cuda_kernel};
 
@@ -30,4 +31,22 @@ include!(concat!(env!("OUT_DIR"), "/layouts.rs"));
 #[test]
 fn seeded_layouts_agree_and_round_trip() {
     check_all(&Device::auto().unwrap());
+}
+
+mod own {
+    use cuda_runtime::{Device, Element, InOut, Out, cuda_kernel};
+
+    #[derive(Clone, Copy, Debug, PartialEq, Element)]
+    #[repr(C)]
+    struct Loose<T> {
+        x: T,
+        y: T,
+    }
+
+    include!(concat!(env!("OUT_DIR"), "/twins.rs"));
+
+    #[test]
+    fn seeded_layouts_agree_and_round_trip() {
+        check_all(&Device::auto().unwrap());
+    }
 }

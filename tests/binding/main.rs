@@ -1,7 +1,12 @@
 //! What the macro generates, used as a program would use it. It runs on the simulator and on a GPU.
 
+mod derives;
+mod exports;
 mod forms;
+mod generics;
+mod instances;
 mod layouts;
 mod names;
+mod own;
 mod strict;
 mod types;

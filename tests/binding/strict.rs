@@ -55,6 +55,93 @@ fn a_generic_wrapper_calls_a_trusted_kernel() {
     assert!(error.contains("threads <= x.len()"), "{error}");
 }
 
+mod own_types {
+    #![forbid(
+        unsafe_code,
+        private_interfaces,
+        private_bounds,
+        non_local_definitions,
+        unused_imports
+    )]
+    #![no_implicit_prelude]
+
+    use ::cuda_runtime as gpu;
+    use ::serde::Serialize;
+
+    #[derive(::core::clone::Clone, ::core::marker::Copy, gpu::Element)]
+    #[element(crate = gpu)]
+    #[repr(C)]
+    struct Mass {
+        value: f32,
+    }
+
+    gpu::cuda_kernel! {
+        #![checked]
+        #![use(Mass = Mass, float2 = [f32; 2], Spare = Mass)]
+        #![derive(ns::Grid: ::core::cmp::Eq, ::core::hash::Hash, Serialize)]
+        struct Mass { float value; };
+        struct Spare { float value; };
+        namespace ns {
+            struct Grid { char rows; alignas(8) int columns; };
+            struct Load { Mass mass; float2 at; };
+            __global__ void weigh(float2 *out, Load load, Grid grid) { out->y = load.mass.value * grid.rows; }
+        }
+    }
+
+    #[::core::prelude::v1::test]
+    fn the_options_for_types_need_no_prelude_and_no_unsafe() {
+        gpu::cuda_kernel! {
+            #![checked]
+            #![use(Mass = Mass)]
+            #![derive(Id: ::core::cmp::PartialOrd)]
+            struct Mass { float value; };
+            enum Id { First, Second };
+            __global__ void halve(Mass *mass, Id id) { mass->value /= 1 + id; }
+        }
+        let (device, mut masses) = (gpu::Device::auto().unwrap(), [Mass { value: 4.0 }]);
+        halve(device.launch(1, 1), gpu::InOut(&mut masses), Id::Second).unwrap();
+        let load = ns::Load { mass: masses[0], ..::core::default::Default::default() };
+        let grid = ns::Grid { rows: 3, ..::core::default::Default::default() };
+        let mut out = [[0.0; 2]];
+        ns::weigh(device.launch(1, 1), gpu::Out(&mut out), load, grid).unwrap();
+        ::core::assert_eq!(out[0][1].to_bits(), 6.0f32.to_bits());
+    }
+}
+
+mod generics {
+    #![forbid(unsafe_code)]
+    #![no_implicit_prelude]
+
+    ::cuda_runtime::cuda_kernel! {
+        #![checked]
+        #![types(real: float, double)]
+        #![generic(ns::fill<t: real, Step: [1, 2]>)]
+        #![export(first, point)]
+        #![requires(ns::fill: block.x * Step <= p.size[first])]
+        constexpr int first = 0;
+        struct point { int size[2]; };
+        template <class T> struct wide { T all[2]; };
+        namespace ns { template <class T, int N> __global__ void fill(T *x, wide<T> with, point p) { x[threadIdx.x * N] = with.all[1]; } }
+        template <int N> __global__ void Idle() {}
+        template __global__ void Idle<1>();
+    }
+
+    #[::core::prelude::v1::test]
+    fn generics_and_exports_need_no_prelude_and_no_unsafe() {
+        let (device, mut x) = (::cuda_runtime::Device::auto().unwrap(), [0.0f32; 3]);
+        let (variant, with) = (ns::fill::VARIANTS[1], wide_float { all: [1.0, 2.0] });
+        ns::fill(
+            device.launch(1, 2),
+            variant,
+            ::cuda_runtime::Out(&mut x),
+            with,
+            point { size: [4, 0] },
+        )
+        .unwrap();
+        ::core::assert_eq!(x.map(f32::to_bits), [2.0, 0.0, 2.0].map(f32::to_bits));
+    }
+}
+
 mod checked {
     #![forbid(unsafe_code)]
 

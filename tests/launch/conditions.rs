@@ -91,3 +91,112 @@ fn a_trusted_launch_is_a_line_unless_a_condition_says_more() -> Result<()> {
     assert_eq!(rows, [0, 0, 1, 1]);
     Ok(())
 }
+
+cuda_kernel! {
+    #![export(MAX_RANK, MARGIN)]
+    #![requires(shaped: shape.rank <= MAX_RANK, out.len() >= shape.dims[0] * shape.tiles[1].size.y + MARGIN)]
+    #![requires(shaped: shape.rank == 0 || shape.dims[shape.rank - 1] < shape.dims.len(), grid.rows <= size.z)]
+    #![requires(indexed: shape.dims[at] == 7)]
+    #![types(Count: signed char, unsigned long long)]
+    #![generic(counted<T: Count>)]
+    #![requires(counted: out.len() >= range.end, out.len() >= extra)]
+    #![unsafe(trust(shaped, indexed, counted))]
+
+    constexpr int MAX_RANK = 3, MARGIN = -1;
+    struct Tile { char unused; ushort2 size; };
+    struct Shape { unsigned char rank; long long dims[MAX_RANK]; Tile tiles[2]; };
+    struct Grid { short rows; };
+    template <class T> struct Range { T start, end; };
+    __global__ void shaped(int *out, Shape shape, Grid grid, dim3 size) {}
+    __global__ void indexed(Shape shape, unsigned at) {}
+    template <class T> __global__ void counted(T *out, Range<T> range, T extra) {}
+}
+
+#[test]
+fn a_condition_reads_fields_elements_and_constants() -> Result<()> {
+    let device = device();
+    let tiles = [Tile::default(), Tile { unused: -1, size: [9, 2].into() }];
+    let good = Shape { rank: 2, dims: [3, 2, 7], tiles };
+    let launch = |length: usize, shape, rows| {
+        shaped(
+            device.launch(1, 1),
+            Out(&mut vec![0; length]),
+            shape,
+            Grid { rows },
+            [0, 0, 4].into(),
+        )
+    };
+    launch(5, good, 4)?;
+    launch(5, Shape { rank: 0, ..good }, 0)?;
+    refusal(
+        launch(4, good, 4),
+        &["out.len() = 4, shape.dims[0] = 3, shape.tiles[1].size.y = 2, MARGIN = -1"],
+    );
+    refusal(launch(5, Shape { rank: 4, ..good }, 4), &["shape.rank = 4, MAX_RANK = 3"]);
+    refusal(launch(5, Shape { rank: 3, ..good }, 4), &["shape.dims[shape.rank - 1] = 7"]);
+    refusal(launch(5, good, 5), &["grid.rows = 5, size.z = 4"]);
+    refusal(launch(5, good, -1), &["grid.rows = -1", "negative"]);
+    indexed(device.launch(1, 1), good, 2)?;
+    refusal(indexed(device.launch(1, 1), good, 3), &["shape.dims[at] = out of range, at = 3"]);
+    Ok(())
+}
+
+#[test]
+fn each_instance_of_a_generic_reads_its_own_layout() -> Result<()> {
+    let (device, mut bytes, mut words) = (device(), [0i8; 2], [0u64; 2]);
+    let one = || device.launch(1, 1);
+    counted(one(), Out(&mut bytes), Range_schar { start: 99, end: 2 }, 2)?;
+    counted(one(), Out(&mut words), Range_ulonglong { start: 99, end: 2 }, 2)?;
+    refusal(
+        counted(one(), Out(&mut bytes), Range_schar { start: 0, end: -1 }, 0),
+        &["range.end = -1"],
+    );
+    let huge = Range_ulonglong { start: 0, end: 1 << 32 };
+    refusal(counted(one(), Out(&mut words), huge, 0), &["range.end = 4294967296"]);
+    refusal(
+        counted(one(), Out(&mut words), Default::default(), u64::MAX),
+        &["extra = 18446744073709551615"],
+    );
+    Ok(())
+}
+
+#[test]
+fn a_condition_sees_the_zeros_that_the_kernel_sees_in_a_rust_types_padding() {
+    #[derive(Clone, Copy, cuda_runtime::Element)]
+    #[repr(C)]
+    struct Padded(u8, u32);
+    cuda_kernel! {
+        #![checked]
+        #![use(int2 = Padded)]
+        #![requires(padded: size.x == 5)]
+        __global__ void padded(int *out, int2 size) { *out = size.x; }
+    }
+    let mut value = std::mem::MaybeUninit::<Padded>::uninit();
+    // SAFETY: the bytes lie in the value, and any bytes make a `Padded`.
+    let value = unsafe {
+        value.as_mut_ptr().write_bytes(0xff, 1);
+        value.assume_init_mut()
+    };
+    value.0 = 5;
+    let mut out = [0];
+    padded(device().launch(1, 1), Out(&mut out), *value).unwrap();
+    assert_eq!(out, [5]);
+}
+
+#[test]
+fn a_constant_in_a_condition_is_the_one_that_the_kernel_sees() {
+    cuda_kernel! {
+        #![checked]
+        #![export(N, big::N)]
+        #![instantiate(instance = big::generic<int>)]
+        #![requires(big::plain: x.len() >= N, instance: x.len() >= N)]
+        constexpr int N = 4;
+        namespace big {
+            constexpr int N = 64;
+            __global__ void plain(int *x) { x[N - 1] = 1; }
+            template <class T> __global__ void generic(T *x) { x[N - 1] = 1; }
+        }
+    }
+    refusal(big::plain(device().launch(1, 1), Out(&mut [0; N as usize])), &["N = 64"]);
+    refusal(instance(device().launch(1, 1), Out(&mut [0; N as usize])), &["N = 64"]);
+}

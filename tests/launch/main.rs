@@ -2,6 +2,7 @@
 
 mod arguments;
 mod captures;
+mod casts;
 mod checked;
 mod checked_accesses;
 mod checked_faults;
@@ -11,7 +12,9 @@ mod checked_waits;
 mod child;
 mod conditions;
 mod copies;
+mod derived;
 mod devices;
+mod dims;
 mod faults;
 mod globals;
 mod graphs;
@@ -25,6 +28,7 @@ mod padding;
 mod shapes;
 mod staging;
 mod textures;
+mod vectors;
 
 use cuda_runtime::{Device, Result, cuda_kernel};
 
