@@ -1,0 +1,14 @@
+use cuda_runtime::{Device, Element};
+
+#[derive(Clone, Copy, Element)]
+#[repr(C)]
+union Item {
+    float: f32,
+    byte: u8,
+}
+
+fn main() -> cuda_runtime::Result<()> {
+    let device = Device::auto()?;
+    device.zeros::<[Item; 2]>(1)?.to_vec()?;
+    Ok(())
+}

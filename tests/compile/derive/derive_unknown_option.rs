@@ -1,0 +1,12 @@
+use cuda_runtime::{Device, Element};
+
+#[derive(Clone, Copy, Element)]
+#[repr(C)]
+#[element(path = cuda_runtime)]
+struct Item(f32);
+
+fn main() -> cuda_runtime::Result<()> {
+    let device = Device::auto()?;
+    device.zeros::<[Item; 2]>(1)?.to_vec()?;
+    Ok(())
+}

@@ -1,0 +1,18 @@
+use cuda_runtime::{Device, cuda_kernel};
+
+cuda_kernel! {
+    #![checked]
+    #![types(Real: f32, double)]
+    #![generic(fill<T: Real, STEP: [1, 2]>)]
+    template <typename T, int STEP> __global__ void fill(T *x) { x[threadIdx.x * STEP] = T(1); }
+}
+
+fn main() -> cuda_runtime::Result<()> {
+    let device = Device::auto()?;
+    fn run<T: Real>(device: &Device) -> cuda_runtime::Result<()> {
+        let variant = fill::Variant { STEP: 2 };
+        println!("{:?} of {}", fill::kernel::<T>(variant)?, fill::VARIANTS.len());
+        fill::<T>(device.launch(1, 1), variant, &mut device.zeros::<T>(2)?)
+    }
+    run::<f32>(&device)
+}

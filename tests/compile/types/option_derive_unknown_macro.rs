@@ -1,0 +1,9 @@
+cuda_runtime::cuda_kernel! {
+    #![derive(Grid: Serialize)]
+    struct Grid { int rows, columns; };
+    struct Scale { Grid grid; float x; double y; };
+    struct Spare { int id; };
+    __global__ void step(Scale scale, int2 at) {}
+}
+
+fn main() {}

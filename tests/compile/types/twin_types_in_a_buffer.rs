@@ -1,0 +1,21 @@
+mod first {
+    cuda_runtime::cuda_kernel! {
+        #![checked]
+        struct Particle { float mass; };
+        __global__ void make(Particle *all) {}
+    }
+}
+
+mod second {
+    cuda_runtime::cuda_kernel! {
+        #![checked]
+        struct Particle { float mass; };
+        __global__ void weigh(const Particle *all) {}
+    }
+}
+
+pub fn run(device: &cuda_runtime::Device, particle: first::Particle) {
+    second::weigh(device.launch(1, 1), cuda_runtime::In(&[particle])).unwrap();
+}
+
+fn main() {}
