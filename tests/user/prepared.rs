@@ -150,6 +150,27 @@ fn inspect_counts_the_checks_that_remain() {
 }
 
 #[test]
+fn generics_and_exports_work_in_a_build_script_in_inspect_and_when_prepared() {
+    let build = "cuda-build = \"0.1\"";
+    let user = Crate::new(
+        "generic",
+        &format!("cuda-runtime = {{ {RUNTIME} }}\n[build-dependencies]\n{build}"),
+    );
+    user.copy("cuda-build/tests/fixtures/format-2-generic");
+    let results = ["[2.0, 5.0] and [1, 4], then out-of-bounds read of `x[4]`", "src/main.rs:17"];
+    user.cargo(&["run"]).without_toolkit().prints(&results);
+
+    fs::remove_dir_all(user.path(".cuda-kernels")).unwrap();
+    user.write("build.rs", "fn main() { cuda_build::compile_kernels(); }");
+    user.cargo(&["run"]).prints(&results);
+    user.tool(&["inspect", "--arch=sm_90", "ns::scale<double, 2>"]).prints(&[
+        "fn scale<T: Real>(launch: Launch<'_>, variant: Variant, x: impl Output<T>, by: T::Acc, shape: Shape) \
+         -> Result<()>  // ns::scale<double, 2>\n",
+        "checked: ",
+    ]);
+}
+
+#[test]
 fn computed_headers_are_prepared_with_the_file_that_names_them() {
     let user = Crate::new("computed", &format!("cuda-runtime = {{ {RUNTIME} }}"));
     let source = "#define UP \"../v.h\"\n#define BESIDE \"v.h\"\n#include UP\n#include BESIDE

@@ -30,6 +30,27 @@ cuda_kernel! {
     __global__ void clear(int *out) { out[threadIdx.x] = 0; }
 }
 
+#[derive(Clone, Copy, cuda_runtime::Element)]
+#[repr(C)]
+pub struct Step {
+    pub size: i32,
+}
+
+cuda_kernel! {
+    #![checked]
+    #![use(Step = Step)]
+    #![types(Real: float, half)]
+    #![generic(spread<T: Real, COPIES: [1, 2]>)]
+    #![export(BLOCK)]
+    constexpr int BLOCK = 32;
+    struct Step { int size; };
+    template <class T, int COPIES> __global__ void spread(T *x, Step step) { x[COPIES * step.size] = *x; }
+}
+
+pub fn generic<T: Real>(device: &Device, x: &mut [T]) -> Result<()> {
+    spread(device.launch(1, BLOCK), spread::Variant { COPIES: 2 }, Out(x), Step { size: 1 })
+}
+
 pub fn right(device: &Device) -> Result<()> {
     cuda_kernel! {
         #![unsafe(trust(nothing))]
