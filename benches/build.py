@@ -132,6 +132,18 @@ def scaling(crate: Crate) -> None:
     print(f"their memory: {costs[1].megabytes:.0f} MB and {costs[0].megabytes:.0f} MB")
 
 
+def generics(crate: Crate) -> None:
+    def check(count: int) -> float:
+        options = f"#![checked] #![types(Real: float, double)] #![generic(k<T: Real, N: {list(range(count // 2))}>)]"
+        template = kernel(SMALL, "k", next(values)).replace("float", "T").replace("; }", " + N; }")
+        source = f"{options} #![requires(k: y.len() > N)]\ntemplate <typename T, int N> {template}"
+        return crate.check([source], "pub use m0::k::VARIANTS;").seconds
+
+    ten, hundred, thousand = medians(lambda: check(10), lambda: check(100), lambda: check(1000))
+    report("100 checked instances", hundred, ten, "10", 11)
+    report("1000 checked instances", thousand, hundred, "100", 11)
+
+
 def candle(crate: Crate) -> None:
     fetch = subprocess.run([ROOT / "tests/candle/run", "--fetch"], stdout=subprocess.PIPE, text=True, check=True)
     shutil.copytree(fetch.stdout.strip(), crate.folder / "kernels")
@@ -152,7 +164,7 @@ def candle(crate: Crate) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (edits, unchanged, scaling, candle)}
+    parts = {part.__name__: part for part in (edits, unchanged, scaling, generics, candle)}
     if "CUDA_KERNEL_TOOLKIT" not in os.environ or not set(sys.argv[1:]) <= set(parts):
         sys.exit(f"{__doc__}\nThe parts are: {', '.join(parts)}.")
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])

@@ -1,6 +1,7 @@
 //! Times launches with device buffers, compared with bare driver calls, cudarc and nvcc's code.
 
 use std::ffi::{CString, c_void};
+use std::hint::black_box;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -9,7 +10,7 @@ use cudarc::driver::{CudaContext, CudaStream, result, sys};
 
 use crate::measure::{check, median, medians, table};
 use crate::workload::{BLOCK, Kind, Workload};
-use crate::{Bench, Outcome, checked};
+use crate::{Bench, Outcome, checked, generic};
 
 /// A workload's zeroed output and its inputs on the device.
 struct Resident<'a> {
@@ -161,6 +162,46 @@ pub fn overhead(bench: &Bench) -> Outcome {
     Ok(())
 }
 
+/// The time that each of two contenders takes to enqueue one launch on `stream`.
+fn enqueue_times(
+    stream: &Stream,
+    mut contenders: [&mut dyn FnMut() -> Outcome; 2],
+) -> Outcome<[f64; 2]> {
+    let mut times = [const { Vec::new() }; 2];
+    for _ in 0..300 {
+        for (launch, times) in contenders.iter_mut().zip(&mut times) {
+            let start = Instant::now();
+            (0..BATCH).try_for_each(|_| launch())?;
+            times.push(start.elapsed());
+            stream.synchronize()?;
+        }
+    }
+    Ok(times.map(|times| median(times) / BATCH as f64))
+}
+
+/// Compares a generic launcher with a plain one for the same instance.
+pub fn generic_overhead(Bench { device, .. }: &Bench) -> Outcome {
+    table(&["Generic launcher", "Plain launcher", "Ratio"]);
+    let work = Workload::new(Kind::Multiply, 400);
+    let (mut first, mut second) = (Resident::new(device, &work)?, Resident::new(device, &work)?);
+    let launch = || device.launch(work.blocks(), BLOCK);
+    let mut of_generic = || {
+        let (variant, [dest, a, b]) =
+            (black_box(generic::multiply::VARIANTS[15]), &mut first.buffers);
+        // SAFETY: the buffers are the workload's own.
+        Ok(unsafe { generic::multiply(launch(), variant, dest, &*a, &*b, work.size) }?)
+    };
+    let mut of_plain = || {
+        let [dest, a, b] = &mut second.buffers;
+        // SAFETY: as above.
+        Ok(unsafe { generic::plain(launch(), dest, &*a, &*b, work.size) }?)
+    };
+    let [generic, plain] = enqueue_times(device, [&mut of_generic, &mut of_plain])?;
+    println!("| {generic:.2} | {plain:.2} | {:.3} |", generic / plain);
+    first.check("the generic launcher")?;
+    second.check("the plain launcher")
+}
+
 /// The most that enqueueing a checked launch may cost, as a multiple of a raw launch.
 const CHECKED_LIMIT: f64 = 1.10;
 
@@ -175,18 +216,8 @@ pub fn checked_overhead(bench: &Bench) -> Outcome {
         ..Raw::new(bench, &work, work.kernel().ptx().as_bytes())?
     };
     bench.device.synchronize()?;
-    let mut times = [const { Vec::new() }; 2];
-    for _ in 0..300 {
-        let contenders: [&mut dyn FnMut() -> Outcome; 2] =
-            [&mut || resident.launch_checked(stream), &mut || raw.launch()];
-        for (launch, times) in contenders.into_iter().zip(&mut times) {
-            let start = Instant::now();
-            (0..BATCH).try_for_each(|_| launch())?;
-            times.push(start.elapsed());
-            stream.synchronize()?;
-        }
-    }
-    let [ours, bare] = times.map(|times| median(times) / BATCH as f64);
+    let [ours, bare] =
+        enqueue_times(stream, [&mut || resident.launch_checked(stream), &mut || raw.launch()])?;
     let verdict = if ours / bare <= CHECKED_LIMIT { "met" } else { "missed" };
     println!("| {ours:.2} | {bare:.2} | {:.3} | {CHECKED_LIMIT:.2}, {verdict} |", ours / bare);
     resident.check("the checked launcher")?;

@@ -30,14 +30,29 @@ mod checked {
     }
 }
 
+/// A template of `multiply`, with a plain launcher for one instance, and a generic one for 48.
+mod generic {
+    cuda_runtime::cuda_kernel! {
+        #![instantiate(plain = multiply<float, 1, 4>)]
+        #![types(Real: double, int, float)]
+        #![generic(multiply<T: Real, STEP: [4, 3, 2, 1], UNUSED: [1, 2, 3, 4]>)]
+        template <typename T, int STEP, int UNUSED>
+        __global__ void multiply(T *dest, const T *a, const T *b, unsigned n) {
+            unsigned i = (blockIdx.x * blockDim.x + threadIdx.x) * STEP;
+            if (i < n) dest[i] = a[i] * b[i];
+        }
+    }
+}
+
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 type Section = fn(&Bench) -> Outcome;
 
 /// `first-launch` must come first, because it times the loading of the kernels.
-const SECTIONS: [(&str, Section); 13] = [
+const SECTIONS: [(&str, Section); 14] = [
     ("first-launch", launches::first),
     ("launches", launches::overhead),
     ("checked-launches", launches::checked_overhead),
+    ("generic-launches", launches::generic_overhead),
     ("multiply", calls::headline),
     ("sizes", calls::sizes_between),
     ("patterns", calls::hostile_patterns),
