@@ -14,6 +14,7 @@ macro_rules! pages {
 pages! {
     readme "README.md"
     ecosystem "docs/ecosystem.md"
+    generics "docs/generics.md"
     r#macro "docs/macro.md"
     migrating "docs/migrating.md"
     runtime "docs/runtime.md"
