@@ -63,6 +63,8 @@ fn from_a_git_url_the_build_installs_the_compiler_as_soon_as_it_can() {
         assert!(user.path("cache/cuda-kernel/toolkits/ptxas-13.0").is_dir());
     }
     run().prints(&["Running"]);
+    // Another toolkit needs no `cargo clean`. No other test shares this copy of the runtime.
+    run().env("CUDA_KERNEL_TOOLKIT", "none").fails(&["no CUDA compiler was found"]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The product as a new user gets it: crates outside the checkout, built with Cargo.
 //!
-//! They share one target folder and one set of features, so that dependencies are built once.
+//! They share their target folders and one set of features, so that dependencies are built once.
 #![cfg(unix)]
 
 mod editor;

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use crate::release::{archive, unpack};
-use crate::scratch::{Crate, Expect, RUNTIME};
+use crate::scratch::{Crate, Expect, RUNTIME, TARGET_WITHOUT_TOOLKIT};
 
 fn library() -> Crate {
     let library =
@@ -68,8 +68,7 @@ fn a_prepared_library_is_packaged_and_used_with_no_toolkit() {
         .without_toolkit()
         .fails(&["[103, 105, 107]", "out[3]", "src/lib.rs:118"]);
     user.cargo(&["doc", "--no-deps", "--package=library"]).without_toolkit().prints(&[]);
-    let page =
-        fs::read_to_string(format!("{}/target/doc/library/fn.overrun.html", crate::release::WORK));
+    let page = fs::read_to_string(format!("{TARGET_WITHOUT_TOOLKIT}/doc/library/fn.overrun.html"));
     assert!(page.unwrap().contains("Writes one element too many"));
 }
 

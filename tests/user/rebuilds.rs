@@ -33,7 +33,7 @@ fn with_script(name: &str) -> Crate {
     user
 }
 
-/// Other tests rebuild the dependencies at any time, so only this crate's own files count.
+/// Other tests may rebuild the dependencies, so only this crate's own files count.
 #[track_caller]
 fn assert_at_rest(user: &Crate, name: &str) {
     let output = user.cargo(&["build", "--verbose"]).prints(&[name]);

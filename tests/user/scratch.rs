@@ -9,6 +9,9 @@ use crate::release::{ARCHIVES, CHECKOUT, TOOL_FOLDER, WORK};
 /// How most crates here depend on the runtime.
 pub const RUNTIME: &str = r#"version = "0.1", features = ["sim", "fetch-toolkit"]"#;
 
+/// A change of toolkit rebuilds the macro and the runtime, so builds with none keep to this folder.
+pub const TARGET_WITHOUT_TOOLKIT: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/user/no-toolkit");
+
 /// The Rust that builds a crate.
 #[derive(Clone, Copy)]
 pub enum Rust {
@@ -133,6 +136,6 @@ impl Expect for Command {
     }
 
     fn without_toolkit(&mut self) -> &mut Command {
-        self.env("CUDA_KERNEL_TOOLKIT", "none")
+        self.env("CUDA_KERNEL_TOOLKIT", "none").env("CARGO_TARGET_DIR", TARGET_WITHOUT_TOOLKIT)
     }
 }
