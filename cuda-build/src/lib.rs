@@ -40,7 +40,7 @@ pub use script::compile_kernels;
 #[doc(hidden)]
 pub mod __private {
     pub use crate::arch::Arch;
-    pub use crate::call::{Call, Report, entries, flatten, is_punct, one_line, split_label};
+    pub use crate::call::{Call, Report, entries, flatten, is_punct, one_line, path, split_label};
     pub use crate::compiler::{Assembler, Compiler, Usage, serve_nvrtc};
     pub use crate::context::Context;
     pub use crate::diagnose::{explain_rust_constant, unexported_constant};

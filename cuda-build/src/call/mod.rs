@@ -18,4 +18,4 @@ mod tokens;
 pub use layout::one_line;
 pub use model::Call;
 pub use report::Report;
-pub use tokens::{entries, flatten, is_punct, split_label};
+pub use tokens::{entries, flatten, is_punct, path, split_label};

@@ -45,7 +45,7 @@ pub(super) fn without_doc_comments(tokens: impl IntoIterator<Item = TokenTree>) 
 }
 
 /// The text of `a::b::c`, if `tokens` are such a path.
-pub(super) fn path(tokens: &[TokenTree]) -> Option<String> {
+pub fn path(tokens: &[TokenTree]) -> Option<String> {
     let part = |tokens: &[TokenTree]| match tokens {
         [TokenTree::Ident(name), rest @ ..] if rest.iter().all(|it| is_punct(it, ':')) => {
             Some(name.to_string().trim_start_matches("r#").to_owned())

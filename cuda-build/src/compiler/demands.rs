@@ -5,6 +5,7 @@
 
 use std::fmt::Write;
 
+use super::log::Message;
 use crate::diagnostic::Setting;
 use crate::request::Demands;
 use crate::source::Unit;
@@ -49,8 +50,18 @@ impl ExportKind {
 
 /// The file name under which the compiler reports on the text of an option. For an instance, the
 /// index is that among all of [`Demands::instances`].
-pub(crate) fn label(setting: Setting) -> String {
+fn label(setting: Setting) -> String {
     format!("option {setting:?}").replace(['(', ')'], " ").trim_end().to_owned()
+}
+
+/// Appends to `code` a `line` that belongs to the entry `setting`.
+pub(crate) fn add_line(code: &mut String, setting: Setting, line: &str) {
+    let _ = writeln!(code, "#line 1 \"{}\"\n{line}", label(setting));
+}
+
+/// Whether `message` is about a line of the entry `setting`, or such a line led to it.
+pub(crate) fn is_about(message: &Message, setting: Setting) -> bool {
+    message.lines_in(&label(setting)).next().is_some()
 }
 
 /// The toolkit's headers for the number types in a set, which a template's own text never names. A
@@ -73,9 +84,6 @@ pub(super) fn headers(demands: &Demands, unit: &Unit) -> impl Iterator<Item = &'
 /// Code that compiles only if each entry fits the source, and that makes the instances.
 pub(super) fn code(demands: &Demands) -> String {
     let mut code = String::new();
-    let mut add = |setting, line: &str| {
-        let _ = writeln!(code, "#line 1 \"{}\"\n{line}", label(setting));
-    };
     for (setting, text) in demands.fragments() {
         let line = match setting {
             Setting::Member(index) => format!(
@@ -89,11 +97,12 @@ pub(super) fn code(demands: &Demands) -> String {
             ),
             _ => format!("static_assert(sizeof({text}) > 0, \"\");"),
         };
-        add(setting, &line);
+        add_line(&mut code, setting, &line);
     }
     for (index, instance) in demands.instances.iter().enumerate() {
         let instance = &instance.expression;
-        add(
+        add_line(
+            &mut code,
             Setting::Instance(index),
             &format!(
                 "__device__ void __ck_use_{index}() {{ auto __ck = {instance}; (void)__ck; }}"

@@ -5,7 +5,7 @@ use cuda_ptx::__private::demangle;
 use super::locate::{self, Position};
 use super::rules;
 use crate::compiler::Job;
-use crate::compiler::demands::label;
+use crate::compiler::demands::is_about;
 use crate::compiler::log::Message;
 use crate::diagnostic::{Diagnostic, Setting};
 use crate::request::{Demands, Instance, InstanceName};
@@ -13,13 +13,9 @@ use crate::request::{Demands, Instance, InstanceName};
 /// The most instances that a note lists.
 const MAX_LISTED: usize = 4;
 
-fn names(message: &Message, setting: Setting) -> bool {
-    message.lines_in(&label(setting)).next().is_some()
-}
-
 fn instance<'a>(demands: &'a Demands, message: &Message) -> Option<&'a Instance> {
     let mut all = demands.instances.iter().enumerate();
-    all.find(|(index, _)| names(message, Setting::Instance(*index))).map(|it| it.1)
+    all.find(|(index, _)| is_about(message, Setting::Instance(*index))).map(|it| it.1)
 }
 
 /// The generic's instance in whose body `message` arose, as `k<T=float, N=1>`.
@@ -37,7 +33,7 @@ fn in_body(demands: &Demands, message: &Message) -> Option<String> {
 
 /// The entry of an option that `message` is about or that led to it, and that entry's C++.
 pub(super) fn entry<'a>(demands: &'a Demands, message: &Message) -> Option<(Setting, &'a str)> {
-    let fragment = demands.fragments().find(|(setting, _)| names(message, *setting));
+    let fragment = demands.fragments().find(|(setting, _)| is_about(message, *setting));
     fragment.or_else(|| instance(demands, message).map(|it| (it.setting, &*it.expression)))
 }
 

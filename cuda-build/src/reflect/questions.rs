@@ -5,14 +5,13 @@
 //! may be a type or a value, and the type of a template's value shows only in an instance.
 
 use std::collections::HashMap;
-use std::fmt::Write;
 
 use cuda_ptx::__private::{demangle, text};
 use gimli::constants as dw;
 
 use super::dwarf::{Dwarf, Id};
 use crate::compiler::Output;
-use crate::compiler::demands::{ExportKind, label};
+use crate::compiler::demands::{ExportKind, add_line, is_about};
 use crate::diagnostic::Setting;
 use crate::module::{Scalar, Type};
 use crate::request::{Demands, InstanceName};
@@ -86,14 +85,12 @@ impl Questions {
     pub(super) fn code(&self, demands: &Demands) -> String {
         let mut code =
             if self.kinds.is_empty() { String::new() } else { HELPER_TEMPLATES.to_owned() };
-        let mut add = |setting, line: String| {
-            let _ = writeln!(code, "#line 1 \"{}\"\n{line}", label(setting));
-        };
         for (index, (ty, setting)) in self.types.iter().enumerate() {
             let name = format!("__ck_asked_{index}");
-            add(
+            add_line(
+                &mut code,
                 *setting,
-                format!(
+                &format!(
                     "using {name} = {ty}; extern \"C\" __global__ void __ck_ask_{index}({name} &) {{}}"
                 ),
             );
@@ -115,7 +112,7 @@ impl Questions {
                     )
                 }
             };
-            add(Setting::Export(index), line);
+            add_line(&mut code, Setting::Export(index), &line);
         }
         code
     }
@@ -123,9 +120,8 @@ impl Questions {
     /// The export that has made the compile of these questions fail.
     pub(super) fn failed_export(&self, output: &Output) -> Option<usize> {
         let errors = output.errors();
-        (0..self.kinds.len()).find(|&index| {
-            errors.iter().any(|it| it.lines_in(&label(Setting::Export(index))).next().is_some())
-        })
+        (0..self.kinds.len())
+            .find(|&index| errors.iter().any(|it| is_about(it, Setting::Export(index))))
     }
 
     /// Reads the answers from `ptx` and its debug information.

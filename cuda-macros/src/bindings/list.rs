@@ -1,6 +1,6 @@
 //! Splits an option's tokens into entries, and reads the names in them.
 
-use cuda_build::__private::{flatten, is_punct, one_line};
+use cuda_build::__private::{flatten, is_punct, one_line, path};
 use proc_macro2::{Span, TokenStream, TokenTree};
 
 /// The comma-separated entries of an option.
@@ -37,13 +37,8 @@ impl Name {
     /// `None` unless `tokens` are a path, perhaps with template arguments.
     pub(super) fn parse(tokens: &[TokenTree]) -> Option<Name> {
         let tokens = &tokens[tokens.iter().take_while(|it| is_punct(it, ':')).count()..];
-        let path: Vec<&TokenTree> = tokens.iter().take_while(|it| !is_punct(it, '<')).collect();
-        let is_path = path.len() % 3 == 1
-            && path.iter().enumerate().all(|(at, token)| match at % 3 {
-                0 => matches!(token, TokenTree::Ident(_)),
-                _ => is_punct(token, ':'),
-            });
-        is_path.then(|| Name { text: text(tokens).replace("r#", ""), span: span_of_name(tokens) })
+        path(tokens.split(|it| is_punct(it, '<')).next()?)?;
+        Some(Name { text: text(tokens).replace("r#", ""), span: span_of_name(tokens) })
     }
 
     /// Its last word, without namespaces and template arguments.
