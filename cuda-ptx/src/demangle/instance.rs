@@ -192,7 +192,8 @@ impl<'a> Parser<'a> {
         }
         loop {
             let has_arguments = arguments.is_none() && self.rest.starts_with('I');
-            if if is_nested { self.eat("E") } else { is_whole && !has_arguments } {
+            let has_ended = if is_nested { self.eat("E") } else { is_whole && !has_arguments };
+            if has_ended {
                 return Some((node, arguments));
             }
             if is_new {

@@ -6,6 +6,8 @@
 
 use std::marker::PhantomData;
 
+use half::{bf16, f16};
+
 use super::text::Text;
 
 /// As much of a Rust type as a constant can know.
@@ -46,7 +48,6 @@ macro_rules! scalars {
     )*};
 }
 
-use half::{bf16, f16};
 scalars!(bool i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize f16 bf16 f32 f64);
 
 impl<T: Scalars, const N: usize> Scalars for [T; N] {

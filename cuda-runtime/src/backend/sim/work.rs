@@ -5,8 +5,7 @@ use cuda_sim::__private::{Access, Settings};
 use crate::backend::{Failure, Outcome};
 use crate::code::{Param, Signature};
 use crate::descriptor::{RawArgs, Shape};
-use crate::element::Rows;
-use crate::element::freeze;
+use crate::element::{Rows, freeze};
 use crate::error::FaultKind;
 
 /// An upload passes through `copy_frozen` in pieces of at most this size.
