@@ -52,6 +52,10 @@ pub enum Setting {
     Member(usize),
     /// An entry of a value list in `generic`.
     Value(usize),
+    /// An entry of `map`, `reduce`, `scan` or `filter`.
+    Operation(usize),
+    /// A function in such an entry.
+    Function(usize),
 }
 
 impl Diagnostic {

@@ -55,7 +55,7 @@ pub mod __private {
     pub use crate::prepared::{FOLDER, files as prepared_files};
     pub use crate::program_names::taken_from_program;
     pub use crate::query::{CheckCount, Code, Launcher, Purpose, Query, Record};
-    pub use crate::request::{CompilerKind, Profile, Request};
+    pub use crate::request::{CompilerKind, OperationKind, Profile, Request};
     pub use crate::source::Unit;
     pub use crate::spelling::closest;
     pub use crate::toolkit::{Edition, Part, Search, Toolkit, how_to_get};

@@ -37,6 +37,8 @@ pub struct Guess {
     pub is_bound: bool,
     /// How many arguments Rust code calls it with.
     pub arguments: usize,
+    /// How many arguments Rust code calls `name::to` with.
+    pub to_arguments: usize,
     /// How many types Rust code gives it in `name::<...>`.
     pub type_arguments: usize,
     /// Rust code gives `name::kernel` an argument.
@@ -56,6 +58,8 @@ impl LikelyItems {
         let mut likely = LikelyItems { names: BTreeMap::new(), complete };
         unit.files.iter().for_each(|file| likely.declared_in(file));
         let instances = call.request.instances.iter().map(|(name, _)| name.as_str());
+        let operations = call.request.operations.iter().flat_map(|it| it.path.rsplit("::").next());
+        let instances = instances.chain(operations);
         let launched = rust.iter().filter(|_| !complete).flat_map(launched_in);
         let values = call.request.defines.iter().map(|(_, value)| value.as_str());
         let named = values.filter(|it| {
@@ -127,13 +131,16 @@ impl LikelyItems {
             let count = |inside: &[usize]| {
                 inside.iter().rev().skip(1).filter(|&&it| rust.spelling(it) == ",").count() + 1
             };
-            let is_kernel = rust.spelling(at + 1) == ":" && rust.spelling(at + 3) == "kernel";
-            let (types, open) = turbofish(rust, if is_kernel { at + 3 } else { at });
+            let member = if rust.spelling(at + 1) == ":" { rust.spelling(at + 3) } else { "" };
+            let (is_kernel, is_to) = (member == "kernel", member == "to");
+            let (types, open) = turbofish(rust, if is_kernel || is_to { at + 3 } else { at });
             if !types.is_empty() {
                 guess.type_arguments = count(&types);
             }
             if is_kernel {
                 guess.has_variant = rust.spelling(open + 1) != ")";
+            } else if is_to {
+                guess.to_arguments = count(&directly_inside(rust, open));
             } else if rust.spelling(open) == "(" && !matches!(before, "void" | "." | "fn") {
                 guess.arguments = count(&directly_inside(rust, open));
             }
@@ -147,7 +154,10 @@ impl LikelyItems {
 /// Whether the token `at` is followed by an item of a launcher's or a variable's module.
 fn names_a_static(rust: &File, at: usize) -> bool {
     rust.spelling(at + 1) == ":"
-        && matches!(rust.spelling(at + 3), "KERNEL" | "GLOBAL" | "Variant" | "VARIANTS" | "kernel")
+        && matches!(
+            rust.spelling(at + 3),
+            "KERNEL" | "GLOBAL" | "Variant" | "VARIANTS" | "kernel" | "to"
+        )
 }
 
 /// The tokens in a `::<...>` after the token `at`, and the token that follows them.

@@ -60,7 +60,7 @@ pub fn compile_kernels() {
         files.iter().flat_map(|file| scan::calls(file)).filter(|call| call.errors.is_empty());
     let mut requests: Vec<Request> = calls.map(|call| call.request).collect();
     // The same goes for ptxas, which checked kernels need and which is part of every cache key.
-    if (is_first_build || requests.iter().any(|it| it.checked.is_given()))
+    if (is_first_build || requests.iter().any(Request::has_checks))
         && cfg!(feature = "fetch-toolkit")
         && [TOOLKIT, "DOCS_RS"].iter().all(|name| context.environment.get(name).is_none())
         && let Some(Ok(compiler)) = Compiler::usual(&context)

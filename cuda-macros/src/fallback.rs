@@ -87,6 +87,7 @@ fn erroneous_items(
             }
         };
         let variant = guess.has_variant.then(|| quote!(_: Variant));
+        let to = (0..guess.to_arguments).map(|it| format_ident!("__{it}"));
         let ty = match guess {
             Guess { members: Some(members), .. } => {
                 placeholder_struct(name, members, guess.is_enum, runtime)
@@ -99,6 +100,7 @@ fn erroneous_items(
                     pub const VARIANTS: super::__Failed = VARIANTS;
                     pub type Variant = super::__Failed;
                     pub fn kernel<#(#types),*>(#variant) -> super::__Failed { loop {} }
+                    pub fn to<#(#types),*>(#(#to: super::__Failed),*) -> super::__Failed { loop {} }
                 }
             },
             Guess { is_trait: true, .. } => {

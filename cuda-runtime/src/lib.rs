@@ -29,6 +29,7 @@
 //! | Open a GPU, or the CPU simulator | [`Device`] |
 //! | Choose a kernel's grid and block | [`Launch`] |
 //! | Pass a host slice to a kernel | [`In`], [`Out`], [`InOut`] |
+//! | Map, reduce, scan or filter with no index and no launch shape | [`cuda_kernel!`], [`Indices`] |
 //! | Keep data on the device | [`Buffer`], [`View`], [`ViewMut`] |
 //! | Read or set a `__constant__` or `__device__` variable | [`Global`] |
 //! | Overlap, time or replay work | [`Stream`], [`Pinned`], [`Event`], [`Graph`] |
@@ -72,6 +73,7 @@ mod launch;
 mod lock;
 mod macros;
 mod memory;
+mod operation;
 mod order;
 mod staging;
 mod stream;
@@ -86,7 +88,7 @@ pub use error::{CheckKind, Error, FaultKind, LaunchSite, Result};
 #[cfg(feature = "cudarc-0_19")]
 pub use interop::{Lent, LentMut};
 pub use kernel::{Global, KernelAttributes};
-pub use launch::{Dims, In, InOut, Input, Launch, Null, Out, Output};
+pub use launch::{Dims, In, InOut, Indices, Input, Launch, Null, Out, Output};
 #[doc(hidden)]
 pub use macros::__expand;
 pub use memory::{Buffer, CopySource, CopyTarget, Pinned, Texel, Texture, View, ViewMut};
@@ -101,7 +103,7 @@ pub mod __private {
     pub use crate::binding::exports as binding;
     pub use crate::code::{
         CheckTable, Condition, Expr, Facts, Image, KernelCode, Member, Module, Op, Param,
-        Signature, kernel,
+        Signature, Tiling, kernel,
     };
     pub use crate::device::has_peer_access;
     #[cfg(feature = "sim")]
@@ -110,8 +112,9 @@ pub mod __private {
     pub use crate::element::{Assumed, Field, field};
     pub use crate::kernel::{callable_by_trusted, global};
     pub use crate::launch::{
-        Arg, Argument, Holds, RawInput, RawOutput, Suggests, Tracked, launch, launch_checked,
-        pointer, unknown_variant,
+        Arg, Argument, Holds, Operand, OperandArg, OperandElements, RawInput, RawOutput, Suggests,
+        Tracked, launch, launch_checked, pointer, unknown_variant,
     };
+    pub use crate::operation::Operation;
     pub use crate::stream::is_done;
 }

@@ -7,11 +7,11 @@ use super::model::Call;
 use super::report::Report;
 use super::tokens::{entries, flatten, is_punct, path, split_label};
 use crate::diagnostic::Setting;
-use crate::request::{Argument, GenericRequest, MAX_INSTANCES, SetRequest};
+use crate::request::{Argument, GenericRequest, MAX_INSTANCES, OperationRequest, SetRequest};
 use crate::spelling::closest;
 
 /// Makes the error that says what the option takes.
-type Expected<'a> = &'a dyn Fn(Span, &str) -> Report;
+pub(super) type Expected<'a> = &'a dyn Fn(Span, &str) -> Report;
 
 fn name(tokens: &[TokenTree]) -> Option<String> {
     path(tokens).filter(|_| tokens.len() == 1)
@@ -98,7 +98,7 @@ pub(super) fn read_template(
     Ok(())
 }
 
-fn read_argument(
+pub(super) fn read_argument(
     call: &mut Call,
     tokens: &[TokenTree],
     expected: Expected<'_>,
@@ -169,10 +169,12 @@ pub(super) fn resolve(call: &mut Call) {
         Report::new(*span, format!("this call has no set of types `{set}`\nhelp: {help}"))
     });
     let mut count = call.request.instances.len();
-    for (index, generic) in call.request.generics.iter().enumerate() {
+    let generics = (0..).map(Setting::Generic).zip(call.request.generics.iter().cloned());
+    let operations = call.request.operations.iter().map(OperationRequest::as_template);
+    for (setting, generic) in generics.chain((0..).map(Setting::Operation).zip(operations)) {
         count = count.saturating_add(generic.instance_count(sets));
         if count > MAX_INSTANCES {
-            let setting = call.settings.iter().find(|it| it.0 == Setting::Generic(index));
+            let setting = call.settings.iter().find(|it| it.0 == setting);
             error.get_or_insert(too_many(setting.map_or(call.span(), |it| it.1), count));
             break;
         }

@@ -9,6 +9,7 @@ mod generic;
 mod layout;
 mod model;
 mod nested;
+mod operation;
 mod options;
 mod parse;
 mod report;

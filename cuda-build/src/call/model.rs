@@ -29,7 +29,7 @@ pub struct Call {
     pub(super) first_token: Option<Span>,
     /// The span of each option's value.
     pub(super) settings: Vec<(Setting, Span)>,
-    /// Whether one of the errors is in `types` or `generic`.
+    /// Whether one of the errors is in `types`, `generic` or an operation.
     pub(crate) has_broken_generics: bool,
     /// Each set that a generic's argument names, and the span of that name.
     pub(super) set_uses: Vec<(String, Span)>,

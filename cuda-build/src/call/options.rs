@@ -9,14 +9,14 @@ use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use super::model::Call;
 use super::report::Report;
 use super::tokens::{entries, flatten, is_punct, path};
-use super::{generic, layout, text};
+use super::{generic, layout, operation, text};
 use crate::arch::Arch;
 use crate::diagnostic::Setting;
-use crate::request::{CompilerKind, Text};
+use crate::request::{CompilerKind, OperationKind, Text};
 use crate::spelling::closest;
 
 /// Each option with an example of its use.
-const OPTIONS: [(&str, &str); 16] = [
+const OPTIONS: [(&str, &str); 20] = [
     ("file", "file(\"kernels/gemm.cu\")"),
     ("include", "include(\"kernels/include\")"),
     ("define", "define(TILE = 16, FAST)"),
@@ -26,6 +26,10 @@ const OPTIONS: [(&str, &str); 16] = [
     ("instantiate", "instantiate(scale_f32 = scale<float>)"),
     ("types", "types(Real: float, double)"),
     ("generic", "generic(gemm<T: Real, TILE: [8, 16]>)"),
+    ("map", "map(lerp, relu<T: Real>)"),
+    ("reduce", "reduce(total = add, dot = add(multiply))"),
+    ("scan", "scan(running = add)"),
+    ("filter", "filter(positives = is_positive)"),
     ("export", "export(BLOCK, Grid)"),
     ("use", "use(Particle = physics::Particle)"),
     ("derive", "derive(Grid: Eq, Hash)"),
@@ -42,12 +46,25 @@ pub(super) fn lacks_bang(group: &Group) -> bool {
         && OPTIONS.iter().any(|(name, _)| first.as_deref() == Some(name))
 }
 
-/// Adds the option in `#![group]` to `call`.
-pub(super) fn read(call: &mut Call, group: &Group) {
-    if let Err(error) = try_read(call, group) {
-        let name = flatten(group.stream()).first().map(TokenTree::to_string);
-        call.has_broken_generics |= matches!(name.as_deref(), Some("types" | "generic"));
-        call.errors.push(error);
+fn name_of(group: &Group) -> String {
+    flatten(group.stream()).first().map(TokenTree::to_string).unwrap_or_default()
+}
+
+fn operation_kind(option: &str) -> Option<OperationKind> {
+    OperationKind::ALL.into_iter().find(|it| it.name() == option)
+}
+
+/// Adds the option in each `#![group]` to `call`.
+pub(super) fn read(call: &mut Call, mut groups: Vec<&Group>) {
+    // The value lists of operations are numbered after those of generics.
+    groups.sort_by_cached_key(|group| operation_kind(&name_of(group)).is_some());
+    for group in groups {
+        if let Err(error) = try_read(call, group) {
+            let name = name_of(group);
+            call.has_broken_generics |=
+                matches!(&*name, "types" | "generic") || operation_kind(&name).is_some();
+            call.errors.push(error);
+        }
     }
 }
 
@@ -80,6 +97,12 @@ fn try_read(call: &mut Call, group: &Group) -> Result<(), Report> {
         _ => return Err(expected(span, "its values in parentheses")),
     };
     let values = flatten(list.stream());
+    if let Some(kind) = operation_kind(&name) {
+        return match &entries(&values)[..] {
+            [] => Err(expected(list.span(), "names of `__device__` functions")),
+            all => all.iter().try_for_each(|it| operation::read(call, kind, it, &expected)),
+        };
+    }
     match name.as_str() {
         "requires" => call.requires.push(list.stream()),
         "use" => call.uses.push(list.stream()),
@@ -271,7 +294,7 @@ mod tests {
     #[test]
     fn each_options_example_is_accepted() {
         for (_, example) in OPTIONS {
-            let set = if example.starts_with("generic") { "#![types(Real: float)]" } else { "" };
+            let set = if example.contains("T: Real") { "#![types(Real: float)]" } else { "" };
             assert!(parse(&format!("#![{example}] {set}")).errors.is_empty(), "{example}");
         }
     }

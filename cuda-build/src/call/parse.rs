@@ -17,7 +17,7 @@ impl Call {
         let mut call = Call::default();
         let tokens: Vec<TokenTree> = tokens.into_iter().collect();
         call.first_token = tokens.first().map(TokenTree::span);
-        let mut rest = &tokens[..];
+        let (mut rest, mut groups) = (&tokens[..], Vec::new());
         loop {
             rest = match rest {
                 [hash, bang, TokenTree::Group(group), rest @ ..]
@@ -25,7 +25,7 @@ impl Call {
                         && is_punct(bang, '!')
                         && group.delimiter() == Delimiter::Bracket =>
                 {
-                    options::read(&mut call, group);
+                    groups.push(group);
                     rest
                 }
                 [hash, TokenTree::Group(group), rest @ ..]
@@ -38,6 +38,7 @@ impl Call {
                 _ => break,
             };
         }
+        options::read(&mut call, groups);
         generic::resolve(&mut call);
         call.read_source(rest, file);
         call

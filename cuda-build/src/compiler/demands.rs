@@ -6,6 +6,7 @@
 use std::fmt::Write;
 
 use super::log::Message;
+use super::operations;
 use crate::diagnostic::Setting;
 use crate::request::Demands;
 use crate::source::Unit;
@@ -100,6 +101,9 @@ pub(super) fn code(demands: &Demands) -> String {
         add_line(&mut code, setting, &line);
     }
     for (index, instance) in demands.instances.iter().enumerate() {
+        if let Some((kind, callees)) = &instance.operation {
+            operations::add_instance(&mut code, index, *kind, callees);
+        }
         let instance = &instance.expression;
         add_line(
             &mut code,

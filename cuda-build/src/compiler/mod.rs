@@ -13,6 +13,7 @@ pub(crate) mod flags;
 pub(crate) mod log;
 mod nvcc;
 mod nvrtc;
+pub(crate) mod operations;
 pub(crate) mod paths;
 pub(crate) mod program;
 mod ptxas;

@@ -1,14 +1,14 @@
 //! Puts together the text that a compiler sees.
 //!
-//! The main file is generated. It has the options' `#define`s, a prelude of standard headers, an
-//! `#include` of each of the user's sources as `stage.rs` rewrites them, the C++ of the other
+//! The main file is generated. It has the templates of operations, the options' `#define`s, a prelude of
+//! standard headers, an `#include` of each of the user's sources as `stage.rs` rewrites them, the C++ of the other
 //! options, and the job's probes.
 
 use std::fmt::Write;
 use std::ops::Range;
 
 use super::stage::{self, staged_name};
-use super::{Goal, Job, demands};
+use super::{Goal, Job, demands, operations};
 use crate::request::CompilerKind;
 use crate::source::{File, Unit, header_names};
 
@@ -50,7 +50,7 @@ pub(super) struct Program {
 impl Program {
     pub(super) fn new(job: &Job<'_>) -> Program {
         let unit = job.unit;
-        let mut head = String::new();
+        let mut head = operations::headers(job);
         for (directive, _) in &job.flags.directives {
             let _ = writeln!(head, "{directive}");
         }

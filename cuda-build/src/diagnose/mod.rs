@@ -16,6 +16,7 @@ mod errors;
 mod finding;
 mod host_code;
 mod locate;
+mod operations;
 mod options;
 mod refusals;
 mod rejection;

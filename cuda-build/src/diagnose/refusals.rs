@@ -7,6 +7,9 @@ use crate::diagnostic::{Diagnostic, Place};
 use crate::module::{AddressRoute, Interface, Kernel, Param};
 use crate::source::Unit;
 
+/// How a help starts the advice to go without checks.
+const LEAVE_OUT: &str = "leave this kernel out of `checked`";
+
 /// One cause. Several kernels or architectures may share it.
 struct Cause<'a> {
     /// `None` if it concerns the whole source.
@@ -36,7 +39,9 @@ pub(crate) fn refusals<'a>(
 pub(crate) fn address_routes(unit: &Unit, interface: &Interface) -> Vec<Diagnostic> {
     let causes = interface.kernels.iter().filter(|it| it.is_checked).flat_map(|kernel| {
         let globals = kernel.may_use.iter().map(|&index| &interface.globals[index]);
-        interface.address_routes(kernel, globals).map(|route| {
+        // Each element of an operation is also its kernel's parameter by value, and perhaps its result.
+        let most = if kernel.operation.is_some() { 1 } else { usize::MAX };
+        interface.address_routes(kernel, globals).take(most).map(|route| {
             let (what, note, help) = if interface.leads_to_function(route.ty()) {
                 (
                     "a function pointer",
@@ -74,10 +79,18 @@ fn errors<'a>(causes: impl Iterator<Item = Cause<'a>>) -> Vec<Diagnostic> {
         (position(&it.place), it.reason.clone(), it.kernel.map(|it| position(&it.item.place)))
     });
     causes.dedup_by(|a, b| (&a.place, &a.reason) == (&b.place, &b.reason));
-    let error = |Cause { kernel, place, reason, note, help }| {
+    let error = |Cause { kernel, place, reason, note, help }: Cause<'_>| {
         let subject = kernel.map_or("this source".into(), |it| format!("`{}`", it.label()));
         let error =
             Diagnostic::new(place, format!("{subject} cannot be checked, because {reason}"));
+        let help = match kernel.and_then(|it| it.operation.as_ref()) {
+            // An operation is always checked.
+            Some(_) if help.starts_with(LEAVE_OUT) => {
+                "write a `__global__` kernel, and launch it in `unsafe`"
+            }
+            Some(_) => help.split_once(&format!(", or {LEAVE_OUT}")).map_or(help, |it| it.0),
+            None => help,
+        };
         note.into_iter().fold(error, Diagnostic::note).help(help)
     };
     causes.into_iter().take(MAX_ERRORS).map(error).collect()

@@ -10,7 +10,7 @@ use super::finding::Finding;
 use super::host_code::{self, HOST_COMPILER, WithoutNvcc};
 use super::locate::{self, Position};
 use super::statement::FailedStatement;
-use super::{architecture, options, rules};
+use super::{architecture, operations, options, rules};
 use crate::arch::Arch;
 use crate::compiler::Job;
 use crate::compiler::log::{Kind, Message};
@@ -180,13 +180,16 @@ impl Triage {
         } else if let Some((file, (token, text))) = unbalanced().filter(|_| first) {
             error = Diagnostic::new(unit.place(file, token), text);
             self.skipped.push((file, 0..usize::MAX));
-        } else if let Some(explained) = options::explain(job, message) {
+        } else if let Some(explained) =
+            operations::explain(job, message).or_else(|| options::explain(job, message))
+        {
             error = explained;
         } else if error.place == Place::Call {
             // A toolkit header may be one that only nvcc can compile.
             error = self.advise(job, error);
         }
-        let is_new = !self.errors.iter().any(|it| it.place == error.place);
+        let is_new = !self.errors.iter().any(|it| it.place == error.place)
+            && !operations::is_follow_on(job.demands, &self.errors, &error);
         if first
             || (is_new
                 && error.place != Place::Call

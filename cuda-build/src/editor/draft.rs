@@ -19,12 +19,12 @@ fn lex(text: &str) -> File {
 
 /// The request of `call`, with each directive on a line of its own. Its Rust file, beside which
 /// headers are looked for, is taken from a saved directive or from `nearest`, the most similar
-/// call. So are its generics, while they are half typed.
+/// call. So are its generics and operations, while they are half typed.
 pub(super) fn restore(call: &Call, saved: &SavedFiles, nearest: Option<&Request>) -> Request {
     let mut request = call.request.clone();
     if call.has_broken_generics {
-        (request.sets, request.generics) =
-            nearest.map(|it| (it.sets.clone(), it.generics.clone())).unwrap_or_default();
+        let Request { sets, generics, operations, .. } = nearest.cloned().unwrap_or_default();
+        request = Request { sets, generics, operations, ..request };
     }
     let Some(inline) = &mut request.inline else { return request };
     let mut home = None;

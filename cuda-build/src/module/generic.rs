@@ -116,9 +116,12 @@ impl Interface {
         };
         let parameters: Vec<usize> = (0..count).filter(matters).collect();
         let first = &self.kernels[generic.instances[0]];
-        let declared =
-            demangle::instance(&first.symbol).map(|it| it.parameters).unwrap_or_default();
-        let dependence = declared.get(index).cloned().unwrap_or_default();
+        let declared = || demangle::instance(&first.symbol)?.parameters.get(index).cloned();
+        // The symbol of an operation's kernel says nothing about the user's template.
+        let dependence = match first.operation {
+            Some(_) => Dependence::Direct,
+            None => declared().unwrap_or_default(),
+        };
         // In a set of one type, only the declaration tells a `T` from that type.
         let may_be_parameter = !parameters.is_empty() || dependence == Dependence::Direct;
         if let Some(parameter) = (0..count).find(is_parameter).filter(|_| may_be_parameter) {

@@ -8,6 +8,7 @@ use super::builtin::Handle;
 use super::export::Export;
 use super::generic::{Generic, TypeSet};
 use super::item::Item;
+use super::operation::Operation;
 use super::types::{Definition, Type};
 use crate::arch::Arch;
 use crate::diagnostic::{Diagnostic, Place};
@@ -56,12 +57,14 @@ pub struct Kernel {
     pub may_write: BTreeSet<usize>,
     /// Whether its code has bounds checks in every image, and so takes one hidden parameter more.
     pub is_checked: bool,
+    /// `Some` if the build has made it from `__device__` functions. Its declaration is then theirs.
+    pub operation: Option<Operation>,
 }
 
 /// Where a kernel's name comes from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Naming {
-    /// From its declaration, or from `instantiate`.
+    /// From its declaration, or from an option.
     #[default]
     Own,
     /// It is an instance of a generic, and has the template's name.
@@ -94,8 +97,19 @@ impl Kernel {
 
     /// A kernel about whose code nothing is known yet.
     pub fn new(item: Item, symbol: String, declaration: String, params: Vec<Param>) -> Kernel {
-        let (naming, code, may_use, may_write, is_checked) = Default::default();
-        Kernel { item, naming, symbol, declaration, params, code, may_use, may_write, is_checked }
+        let (naming, code, may_use, may_write, is_checked, operation) = Default::default();
+        Kernel {
+            item,
+            naming,
+            symbol,
+            declaration,
+            params,
+            code,
+            may_use,
+            may_write,
+            is_checked,
+            operation,
+        }
     }
 }
 
@@ -175,9 +189,10 @@ impl Interface {
         Err(Diagnostic::new(Place::Call, format!("this source has no kernel `{path}`")).help(help))
     }
 
-    /// For each kernel, whether `checked` covers it.
+    /// For each kernel, whether `checked` covers it. It covers every operation.
     pub(crate) fn covered_by(&self, checked: &Checked) -> Vec<bool> {
-        let mut covered = vec![checked.all; self.kernels.len()];
+        let mut covered: Vec<bool> =
+            self.kernels.iter().map(|it| checked.all || it.operation.is_some()).collect();
         checked
             .paths
             .iter()

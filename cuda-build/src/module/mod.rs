@@ -13,6 +13,7 @@ mod facts;
 mod generic;
 mod interface;
 mod item;
+mod operation;
 mod scalar;
 mod types;
 
@@ -28,6 +29,7 @@ pub use export::Export;
 pub use generic::{Generic, GenericType, Mismatch, TypeSet};
 pub use interface::{Global, Interface, Kernel, KernelCode, Naming, Param};
 pub use item::Item;
+pub use operation::{Operand, Operation, Tiling};
 pub use scalar::Scalar;
 pub use types::{Alias, Definition, Field, Packing, Role, Shape, Type, TypeId};
 
@@ -51,7 +53,7 @@ pub struct Image {
     pub arch: Arch,
     /// Whether the code can call `printf`.
     pub prints: bool,
-    /// `None` unless the call has the `checked` option.
+    /// `None` unless the call has a checked kernel.
     pub checks: Option<Checks>,
     /// Machine code.
     #[serde(skip)]

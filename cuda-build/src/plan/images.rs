@@ -4,7 +4,7 @@
 //! compile, and its image has PTX as well as machine code. An *added* one comes from a trailing
 //! `..`. It gets machine code only, and is left out with a warning if it does not compile.
 //!
-//! With the `checked` option, the compiles stop at PTX, and `checked.rs` makes the images from that.
+//! With any checked kernel, the compiles stop at PTX, and `checked.rs` makes the images from that.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
@@ -105,7 +105,7 @@ pub(super) fn job<'a>(
     arch: Arch,
 ) -> Job<'a> {
     static NO_REPAIRS: Repairs = Repairs { edits: Vec::new(), prelude: String::new() };
-    let goal = match (plan.context.mode, plan.request.checked.is_given()) {
+    let goal = match (plan.context.mode, plan.request.has_checks()) {
         (Mode::InterfaceOnly, _) => Goal::DebugInfo,
         (_, true) => Goal::Ptx,
         (_, false) => Goal::MachineCode,
@@ -134,7 +134,7 @@ pub(super) fn compile(
     let Plan { unit, flags, request, .. } = plan;
     let profile = plan.context.profile;
     let interface_only = plan.context.mode == Mode::InterfaceOnly;
-    let is_checked = request.checked.is_given() && !interface_only;
+    let is_checked = request.has_checks() && !interface_only;
     let wanted = plan.newer.after(named, &compiler.archs).into_iter();
     let (added, unknown): (Vec<Arch>, Vec<Arch>) = wanted.partition(|&arch| compiler.knows(arch));
     let reason = format!("{} does not know it", compiler.id());

@@ -96,7 +96,7 @@ pub(crate) fn find(
 fn is_checked_as_requested(module: &Module, request: &Request) -> bool {
     let (kernels, checked) = (&module.interface.kernels, &request.checked);
     kernels.iter().map(|it| it.is_checked).eq(module.interface.covered_by(checked))
-        && module.images.iter().all(|it| it.checks.is_some() == checked.is_given())
+        && module.images.iter().all(|it| it.checks.is_some() == request.has_checks())
 }
 
 fn name_of(identity: &Identity) -> String {

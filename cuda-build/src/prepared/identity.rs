@@ -7,7 +7,9 @@ use std::collections::BTreeSet;
 use super::v1::{Identity, NormalizedText, Options, SourceFile};
 use crate::compiler::flags::without_folders;
 use crate::diagnostic::Place;
-use crate::request::{Argument, CompilerKind, GenericRequest, Request, SetRequest};
+use crate::request::{
+    Argument, CompilerKind, GenericRequest, OperationRequest, Request, SetRequest,
+};
 use crate::source::{File, Origin, Unit};
 
 /// The normalised text of each file of `unit`, from the file `first` on.
@@ -27,6 +29,18 @@ fn words(text: &str) -> String {
     tokens.collect::<Vec<_>>().join(" ")
 }
 
+/// The words for a template with its arguments, of which the first starts with `key`.
+fn template(key: &str, GenericRequest { path, arguments }: &GenericRequest) -> Vec<String> {
+    let arguments = arguments.iter().map(|argument| match argument {
+        Argument::Fixed(text) => format!("\0fixed={}", words(text)),
+        Argument::Type { name, set } => format!("\0type={name}:{set}"),
+        Argument::Values { names, rows } => {
+            format!("\0values={}:{}", names.join(","), words(&rows.concat().join(",")))
+        }
+    });
+    [format!("\0{key}={path}")].into_iter().chain(arguments).collect()
+}
+
 pub(super) fn identify(request: &Request, unit: &Unit, texts: &[NormalizedText]) -> Identity {
     // This names every field, so that a new option cannot be forgotten. `v1::Options` is frozen, so a
     // call that uses a new option appends a word to a copy of `flags`, such as "\0max_registers=32".
@@ -41,6 +55,7 @@ pub(super) fn identify(request: &Request, unit: &Unit, texts: &[NormalizedText])
         checked,
         sets,
         generics,
+        operations,
         exports,
         // These count through the unit's files.
         files: _,
@@ -63,15 +78,10 @@ pub(super) fn identify(request: &Request, unit: &Unit, texts: &[NormalizedText])
         flags.push(format!("\0types={name}"));
         flags.extend(members.iter().map(|member| format!("\0member={}", words(member))));
     }
-    for GenericRequest { path, arguments } in generics {
-        flags.push(format!("\0generic={path}"));
-        flags.extend(arguments.iter().map(|argument| match argument {
-            Argument::Fixed(text) => format!("\0fixed={}", words(text)),
-            Argument::Type { name, set } => format!("\0type={name}:{set}"),
-            Argument::Values { names, rows } => {
-                format!("\0values={}:{}", names.join(","), words(&rows.concat().join(",")))
-            }
-        }));
+    flags.extend(generics.iter().flat_map(|it| template("generic", it)));
+    for OperationRequest { kind, path, functions } in operations {
+        flags.push(format!("\0{}={path}", kind.name()));
+        flags.extend(functions.iter().flat_map(|(_, it)| template("function", it)));
     }
     flags.extend(exports.iter().map(|name| format!("\0export={}", words(name))));
     let compiler = match compiler {

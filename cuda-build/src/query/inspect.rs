@@ -98,7 +98,7 @@ pub(super) fn measure(
     let ways: Vec<_> =
         dialects.flat_map(|it| Allowances::all().map(|allows| it.allowing(allows))).collect();
     let (flags, repairs, demands) = (&flags, &Repairs::default(), &Demands::of(request));
-    let is_checked = request.checked.is_given();
+    let is_checked = request.has_checks();
     let goal = if is_checked { Goal::Ptx } else { Goal::MachineCode };
     let codes = in_parallel(&archs, context.jobs.count, |&arch| {
         let job = |compiler| Job {

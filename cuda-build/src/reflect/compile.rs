@@ -15,7 +15,7 @@ use super::dwarf::{Dwarf, Id};
 use super::found::FoundKernel;
 use super::probe::{self, Probes};
 use super::questions::{Answers, Questions};
-use super::{aliases, nesting, statics};
+use super::{aliases, callees, nesting, operations, statics};
 use crate::compiler::{Goal, Job};
 use crate::diagnostic::{Diagnostic, Place, Setting};
 use crate::request::Instance;
@@ -48,7 +48,7 @@ pub(crate) fn read(job: Job<'_>) -> Result<Option<DebugInfo>, Diagnostic> {
         let known = incomplete.len();
         probes.incomplete.retain(|it| !incomplete.contains(it));
         incomplete.append(&mut probes.incomplete);
-        let next = Questions::new(job.demands, &debug_info.answers, &debug_info.instance_symbols);
+        let next = Questions::new(job.demands, &debug_info.answers, &debug_info.instance_arguments);
         let found_more = (incomplete.len() > known || next != questions) && rounds < MAX_ROUNDS;
         let completed = if found_more { compile(job, &next, &incomplete)? } else { None };
         // A struct that cannot be completed must not cost the answers.
@@ -76,8 +76,10 @@ fn compile(
     let mut probes =
         if incomplete.is_empty() { String::new() } else { probe::completion_code(incomplete) };
     // The initial value of each of these variables is the mangled name of an instance.
-    for (index, Instance { expression, .. }) in job.demands.instances.iter().enumerate() {
+    for (index, instance @ Instance { expression, .. }) in job.demands.instances.iter().enumerate()
+    {
         let _ = writeln!(probes, "__device__ auto {INSTANCE_PREFIX}{index} = {expression};");
+        callees::add_variables(&mut probes, index, instance);
     }
     probes.push_str(&questions.code(job.demands));
     let output = Job { goal: Goal::DebugInfo, probes: &probes, ..job }.run()?;
@@ -104,10 +106,19 @@ fn compile(
 fn collect_probes<'a>(debug_info: &'a DebugInfo, unit: &Unit) -> Result<Probes<'a>, Diagnostic> {
     let dwarf = &debug_info.dwarf;
     let mut probes = Probes::new(dwarf, aliases::has_empty_enum(unit));
-    let add = |probes: &mut Probes<'_>, kernel: &FoundKernel| {
-        for (index, parameter) in dwarf.children(kernel.id, dw::DW_TAG_formal_parameter).enumerate()
-        {
-            probes.parameter(parameter.ty, &kernel.expression, index);
+    let add_parameters = |probes: &mut Probes<'_>, function: Id, expression: &str| {
+        for (index, it) in dwarf.children(function, dw::DW_TAG_formal_parameter).enumerate() {
+            probes.parameter(it.ty, expression, index);
+        }
+    };
+    let add = |probes: &mut Probes<'_>, kernel: &FoundKernel| match &kernel.operation {
+        None => add_parameters(probes, kernel.id, &kernel.expression),
+        Some(operation) => {
+            for function in &operation.functions {
+                let Some(id) = function.id else { continue };
+                add_parameters(probes, id, &function.expression);
+                probes.result(operations::result_of(dwarf, id), &function.expression);
+            }
         }
     };
     for kernel in &debug_info.kernels {

@@ -2,18 +2,21 @@
 
 use std::collections::{HashMap, HashSet};
 
-use cuda_ptx::__private::text;
+use cuda_ptx::__private::{demangle, text};
 use gimli::constants as dw;
 
+use super::callees::Callees;
 use super::declaration::item_of;
 use super::dwarf::{Dwarf, Id};
 use super::found::FoundKernel;
+use super::operations::FoundFunction;
 use super::probe::TypeInfo;
 use super::questions::Answers;
 use super::statics::ElementSizes;
 use crate::compiler::Job;
 use crate::diagnostic::Place;
 use crate::module::{Item, Naming};
+use crate::request::Stage;
 
 /// The prefix of the generated variables that each point to one instance of a template kernel.
 pub(super) const INSTANCE_PREFIX: &str = "__ck_instance_";
@@ -35,6 +38,8 @@ pub(crate) struct DebugInfo {
     pub(super) overloaded_labels: HashSet<String>,
     /// For each instance that the options ask for, its symbol if it is a kernel.
     pub(super) instance_symbols: Vec<Option<String>>,
+    /// For each of those that has lists of values, the arguments of its template or of its functions.
+    pub(super) instance_arguments: Vec<Vec<demangle::Argument>>,
     pub(super) answers: Answers,
     /// For the variables inside functions. Only a call with checked kernels asks for them.
     element_sizes: ElementSizes,
@@ -100,18 +105,30 @@ impl DebugInfo {
                 made.extend(item().map(|item| (id, item)));
             } else if let Some(item) = item() {
                 let expression = format!("::{}", item.path());
-                self.kernels.push(FoundKernel { id, item, naming: Naming::Own, expression });
+                let (naming, operation) = (Naming::Own, None);
+                self.kernels.push(FoundKernel { id, item, naming, expression, operation });
             }
         }
+        let callees = Callees::new(job, dwarf, ptx);
         let mut listed = Vec::new();
-        for (instance, symbol) in demanded.iter().zip(&self.instance_symbols) {
+        for (index, (instance, symbol)) in demanded.iter().zip(&self.instance_symbols).enumerate() {
+            self.instance_arguments.push(callees.arguments(index, instance, symbol.as_deref()));
             let Some((id, item)) = symbol.as_ref().and_then(|it| functions.get(it)) else {
                 continue;
             };
             // Two entries of a list may have the same value.
             if !listed.contains(&(instance.setting, id)) {
                 listed.push((instance.setting, id));
-                self.kernels.push(FoundKernel::demanded(*id, item.as_ref(), instance));
+                let operation = callees.operation(index, instance);
+                // The launcher of one function that gets the elements has that function's place and comment.
+                let own = match operation.as_ref().map(|it| &it.functions[..]) {
+                    Some([FoundFunction { stage: Stage::Each, id: Some(id), .. }]) => {
+                        item_of(job.unit, dwarf, &dwarf[*id])
+                    }
+                    _ => None,
+                };
+                let kernel = FoundKernel::demanded(*id, own.as_ref().or(item.as_ref()), instance);
+                self.kernels.push(FoundKernel { operation, ..kernel });
             }
         }
         let mut seen = HashSet::new();

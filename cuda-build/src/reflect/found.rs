@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use cuda_ptx::__private::demangle;
 
 use super::dwarf::Id;
+use super::operations::FoundOperation;
 use crate::module::{Item, Naming};
 use crate::request::{Instance, InstanceName};
 
@@ -14,21 +15,23 @@ pub(super) struct FoundKernel {
     pub(super) naming: Naming,
     /// C++ that names it.
     pub(super) expression: String,
+    pub(super) operation: Option<FoundOperation>,
 }
 
 impl FoundKernel {
     /// An `instance` that an option asks for. `template` is `None` if it is the toolkit's.
     pub(super) fn demanded(id: Id, template: Option<&Item>, instance: &Instance) -> FoundKernel {
         let place = template.map_or(instance.setting.into(), |it| it.place.clone());
-        let (item, naming) = match &instance.name {
-            InstanceName::Own(name) => (Item::new(Vec::new(), name.clone(), place), Naming::Own),
+        let (path, naming) = match &instance.name {
+            InstanceName::Own(path) => (path, Naming::Own),
             InstanceName::Generic { path, arguments, .. } => {
-                let mut scope: Vec<String> = path.split("::").map(str::to_owned).collect();
-                let name = scope.pop().unwrap_or_default();
-                (Item::new(scope, name, place), Naming::Generic { arguments: arguments.clone() })
+                (path, Naming::Generic { arguments: arguments.clone() })
             }
         };
-        FoundKernel { id, item, naming, expression: instance.expression.clone() }
+        let mut scope: Vec<String> = path.split("::").map(str::to_owned).collect();
+        let name = scope.pop().unwrap_or_default();
+        let (item, expression) = (Item::new(scope, name, place), instance.expression.clone());
+        FoundKernel { id, item, naming, expression, operation: None }
     }
 
     /// The instance `symbol` that the source makes of `template`. It gets a path that is not yet `taken`.
@@ -52,6 +55,7 @@ impl FoundKernel {
             item,
             naming: Naming::Source { template: template.path() },
             expression,
+            operation: None,
         })
     }
 

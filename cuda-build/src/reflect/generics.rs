@@ -1,6 +1,7 @@
 //! Makes the [`TypeSet`]s and the [`Generic`]s of a call from its instances.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use cuda_ptx::__private::demangle;
 
@@ -9,7 +10,7 @@ use super::questions::common_type;
 use super::types::Converter;
 use crate::diagnostic::{Diagnostic, Setting};
 use crate::module::{Generic, Interface, Kernel, Mismatch, Naming, Type, TypeSet};
-use crate::request::{Argument, GenericRequest, Request};
+use crate::request::{Argument, GenericRequest, OperationRequest, Request};
 use crate::source::Unit;
 
 fn convert(
@@ -74,8 +75,17 @@ pub(super) fn read(
     kernels: &[Kernel],
     converter: &mut Converter<'_>,
 ) -> Result<Vec<Generic>, Diagnostic> {
-    let mut symbols = debug_info.instance_symbols[request.instances.len()..].iter().flatten();
-    let generic = |(index, generic): (usize, &GenericRequest)| {
+    let generics = (0..).map(Setting::Generic).zip(request.generics.iter().cloned());
+    let operations = request.operations.iter().map(OperationRequest::as_template);
+    let mut end = request.instances.len();
+    let with_instances = |(place, generic): (Setting, GenericRequest)| {
+        let start = end;
+        end += generic.instance_count(&request.sets);
+        let is_generic = matches!(place, Setting::Generic(_)) || generic.names().next().is_some();
+        is_generic.then_some((place, generic, start..end))
+    };
+    let generic = |(place, generic, range): (Setting, GenericRequest, Range<usize>)| {
+        let generic = &generic;
         let is_instance = |it: &Kernel| {
             matches!(it.naming, Naming::Generic { .. }) && it.item.path() == generic.path
         };
@@ -85,10 +95,9 @@ pub(super) fn read(
             .filter(|it| is_instance(it.1))
             .map(|(at, it)| (&it.symbol, at))
             .collect();
-        let symbols: Vec<&String> =
-            symbols.by_ref().take(generic.instance_count(&request.sets)).collect();
-        let place = Setting::Generic(index);
-        let instances = symbols.iter().map(|it| own.get(it).copied()).collect::<Option<Vec<_>>>();
+        let symbols = debug_info.instance_symbols[range.clone()].iter();
+        let instances =
+            symbols.map(|it| own.get(it.as_ref()?).copied()).collect::<Option<Vec<_>>>();
         let instances = instances.ok_or_else(|| {
             let message = format!(
                 "the instances of `{}` are not the same on every architecture",
@@ -97,8 +106,9 @@ pub(super) fn read(
             Diagnostic::new(place, message).help("keep `__CUDA_ARCH__` out of their arguments")
         })?;
         check_order(unit, generic, &kernels[instances[0]], place)?;
+        let arguments = debug_info.instance_arguments[range].iter();
         let values =
-            symbols.iter().map(|it| values(generic, it, place)).collect::<Result<Vec<_>, _>>()?;
+            arguments.map(|it| values(generic, it, place)).collect::<Result<Vec<_>, _>>()?;
 
         let mut fields = Vec::new();
         for (column, (_, name)) in generic.fields().enumerate() {
@@ -138,7 +148,8 @@ pub(super) fn read(
             instances.chunks(per_type).flat_map(|all| kept.iter().map(|&at| all[at])).collect();
         Ok(Generic { types, fields, variants, instances })
     };
-    request.generics.iter().enumerate().map(generic).collect()
+    let all = generics.chain((0..).map(Setting::Operation).zip(operations));
+    all.filter_map(with_instances).map(generic).collect()
 }
 
 /// Arguments go by position, so a name that the template has elsewhere is a slip. A condition would
@@ -197,13 +208,12 @@ fn check_literals(
     ))
 }
 
-/// The type and the value that the instance `symbol` has for each field of the generic's `Variant`.
+/// The type and the value that an instance with these `arguments` has for each field of the generic's `Variant`.
 fn values(
     generic: &GenericRequest,
-    symbol: &str,
+    arguments: &[demangle::Argument],
     place: Setting,
 ) -> Result<Vec<(String, i128)>, Diagnostic> {
-    let arguments = demangle::instance(symbol).map(|it| it.arguments).unwrap_or_default();
     let value = |(at, name): (usize, &String)| {
         arguments.get(at).and_then(|it| it.value.clone()).filter(|(ty, _)| !ty.ends_with(['*', ')'])).ok_or_else(|| {
             Diagnostic::new(place, format!("the list for `{name}` must hold integers, `bool`s or enumerators"))
@@ -218,8 +228,11 @@ pub(super) fn mismatches(interface: &Interface) -> impl Iterator<Item = Diagnost
     interface.generics.iter().enumerate().filter_map(|(index, generic)| {
         let first = &interface.kernels[generic.instances[0]];
         let path = first.item.path();
+        let form = |it: &Kernel| it.operation.as_ref().map(|it| (it.operands.clone(), it.has_result));
         let message = if interface.instances(generic).any(|it| it.params.len() != first.params.len()) {
             format!("the instances of `{path}` do not all have the same number of parameters")
+        } else if interface.instances(generic).any(|it| form(it) != form(first)) {
+            format!("the instances of `{path}` do not all take and return their elements in the same way")
         } else {
             let mismatch = |at| Some((at, interface.generic_type(generic, at).err()?));
             let (at, mismatch) = (0..first.params.len()).find_map(mismatch)?;
@@ -231,7 +244,11 @@ pub(super) fn mismatches(interface: &Interface) -> impl Iterator<Item = Diagnost
                 Mismatch::ByKind => format!("`{name}` is not the same kind of pointer in all instances of `{path}`"),
             }
         };
-        let error = Diagnostic::new(Setting::Generic(index), message);
-        Some(error.help("give each instance a launcher of its own with `instantiate`"))
+        Some(match first.operation {
+            Some(_) => Diagnostic::new(first.item.place.clone(), message)
+                .help("give each instance an entry of its own, as in `name = function<float>`"),
+            None => Diagnostic::new(Setting::Generic(index), message)
+                .help("give each instance a launcher of its own with `instantiate`"),
+        })
     })
 }

@@ -106,6 +106,14 @@ impl InterfaceBuilder {
         self.warnings.push(warning);
     }
 
+    /// Records the error for a `kernel` that an option needs a launcher for.
+    fn refuse(&mut self, kernel: &FoundKernel, why: &str, help: &str) {
+        if self.errors.iter().all(|it| it.place != kernel.item.place) {
+            let message = format!("`{}` cannot have a launcher, because {why}", kernel.label());
+            self.errors.push(Diagnostic::new(kernel.item.place.clone(), message).help(help));
+        }
+    }
+
     /// Runs `add` with a converter for the types of `image`, and then defines the types that it has met.
     fn with_converter(
         &mut self,
@@ -217,23 +225,34 @@ impl InterfaceBuilder {
                 continue;
             };
             if debug_info.overloaded_labels.contains(&label) {
-                let help = "give each kernel a name of its own";
-                self.leave_out(item, "several kernels have that name", help);
+                let why = "several kernels have that name";
+                match kernel.operation {
+                    Some(_) => self.refuse(kernel, why, "give it another, as in `name = ...`"),
+                    None => self.leave_out(item, why, "give each kernel a name of its own"),
+                }
                 continue;
             }
-            let params = match parameters(&debug_info.dwarf, *id, entry, converter) {
-                Ok(params) => params,
+            let dwarf = &debug_info.dwarf;
+            let bound = match &kernel.operation {
+                Some(found) => found.bind(dwarf, entry, converter).map(|it| (Some(it.0), it.1)),
+                None => parameters(dwarf, *id, entry, converter).map(|it| (None, it)),
+            };
+            let (operation, params) = match bound {
+                Ok(bound) => bound,
                 Err(why) if known.is_none() => {
                     let help = "pass scalars, structs, and pointers to them";
-                    if !matches!(naming, Naming::Generic { .. }) {
-                        self.leave_out(item, &why, help);
-                    } else if self.errors.iter().all(|it| it.place != item.place) {
-                        let message = format!("`{label}` cannot have a launcher, because {why}");
-                        self.errors.push(Diagnostic::new(item.place.clone(), message).help(help));
+                    match (&kernel.operation, naming) {
+                        (Some(_), _) => {
+                            let help =
+                                "name a `__device__` function of your own, on numbers and structs";
+                            self.refuse(kernel, &why, help);
+                        }
+                        (None, Naming::Generic { .. }) => self.refuse(kernel, &why, help),
+                        (None, _) => self.leave_out(item, &why, help),
                     }
                     continue;
                 }
-                Err(_) => Vec::new(),
+                Err(_) => (None, Vec::new()),
             };
             let index = known.unwrap_or_else(|| {
                 let list: Vec<&str> = params.iter().map(|it| &*it.declaration).collect();
@@ -241,9 +260,12 @@ impl InterfaceBuilder {
                     Naming::Own => &debug_info.dwarf[*id].name,
                     Naming::Generic { .. } | Naming::Source { .. } => &kernel.expression,
                 };
-                let declaration = format!("__global__ void {name}({})", list.join(", "));
+                let declaration = match &kernel.operation {
+                    Some(found) => found.declaration(dwarf),
+                    None => format!("__global__ void {name}({})", list.join(", ")),
+                };
                 let kernel = Kernel::new(item.clone(), symbol.clone(), declaration, params.clone());
-                self.interface.kernels.push(Kernel { naming: naming.clone(), ..kernel });
+                self.interface.kernels.push(Kernel { naming: naming.clone(), operation, ..kernel });
                 self.kernels.insert(label, self.interface.kernels.len() - 1);
                 self.interface.kernels.len() - 1
             });

@@ -10,6 +10,7 @@
 
 mod aliases;
 mod builtin;
+mod callees;
 mod compile;
 mod debug_info;
 mod declaration;
@@ -21,6 +22,7 @@ mod interface;
 mod layout;
 mod nesting;
 mod no_kernel;
+mod operations;
 mod probe;
 mod questions;
 mod statics;

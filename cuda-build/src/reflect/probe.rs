@@ -28,7 +28,8 @@ template <class __ck_T> struct __ck_box { typedef __ck_T __ck_is; };
 template <class __ck_T> __device__ __ck_T &__ck_value();
 template <class __ck_T> __device__ __ck_box<__ck_T> __ck_bare(const volatile __ck_T &);
 template <class...> struct __ck_list;
-template <class... __ck_A> __device__ __ck_list<__ck_A...> *__ck_params(void (*)(__ck_A...));
+template <class __ck_R, class... __ck_A> __device__ __ck_list<__ck_A...> *__ck_params(__ck_R (*)(__ck_A...));
+template <class __ck_R, class... __ck_A> __device__ __ck_R __ck_result(__ck_R (*)(__ck_A...));
 template <int, class> struct __ck_nth;
 template <class __ck_T, class... __ck_A>
 struct __ck_nth<0, __ck_list<__ck_T, __ck_A...> *> : __ck_box<__ck_T> {};
@@ -98,6 +99,11 @@ impl<'a> Probes<'a> {
     pub(super) fn parameter(&mut self, ty: Id, kernel: &str, index: usize) {
         let ty = self.dwarf.referent(ty).unwrap_or(ty);
         self.add(ty, format!("__ck_nth<{index}, decltype(__ck_params({kernel}))>::__ck_is"));
+    }
+
+    /// The same for what `function` returns.
+    pub(super) fn result(&mut self, ty: Id, function: &str) {
+        self.add(ty, format!("decltype(__ck_result({function}))"));
     }
 
     /// Adds probes for `ty`, which C++ spells `cpp_type`, and for all types within it.

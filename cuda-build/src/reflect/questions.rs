@@ -58,21 +58,20 @@ fn export_type(spelling: &str, kind: ExportKind) -> String {
 }
 
 impl Questions {
-    /// All that can be asked, given the `answers` so far and the `symbols` of the demanded instances.
+    /// All that can be asked, given the `answers` so far and the `arguments` of the demanded instances.
     pub(super) fn new(
         demands: &Demands,
         answers: &Answers,
-        symbols: &[Option<String>],
+        arguments: &[Vec<demangle::Argument>],
     ) -> Questions {
         let members = demands.members.iter().cloned().zip((0..).map(Setting::Member));
         let exports = demands.exports.iter().zip(&answers.kinds);
         let exports =
             exports.map(|(it, kind)| export_type(it, *kind)).zip((0..).map(Setting::Export));
         let mut types: Vec<(String, Setting)> = members.chain(exports).collect();
-        for (instance, symbol) in demands.instances.iter().zip(symbols) {
+        for (instance, arguments) in demands.instances.iter().zip(arguments) {
             let InstanceName::Generic { values, .. } = &instance.name else { continue };
-            let Some(found) = symbol.as_deref().and_then(demangle::instance) else { continue };
-            for (ty, _) in values.iter().filter_map(|&at| found.arguments.get(at)?.value.clone()) {
+            for (ty, _) in values.iter().filter_map(|&at| arguments.get(at)?.value.clone()) {
                 if common_type(&ty).is_none() && types.iter().all(|it| it.0 != ty) {
                     types.push((ty, instance.setting));
                 }

@@ -34,13 +34,14 @@ pub(crate) enum Argument {
 
 impl Argument {
     /// The ways to fill it in, each with one or more of the template's arguments.
-    fn choices(&self, sets: &[SetRequest]) -> Vec<String> {
+    fn choices<'a>(&'a self, sets: &'a [SetRequest]) -> Vec<&'a [String]> {
         match self {
-            Argument::Fixed(text) => vec![text.clone()],
+            Argument::Fixed(text) => vec![std::slice::from_ref(text)],
             Argument::Type { set, .. } => {
-                sets.iter().find(|it| it.name == *set).map_or(Vec::new(), |it| it.members.clone())
+                let set = sets.iter().find(|it| it.name == *set);
+                set.map_or(Vec::new(), |it| it.members.chunks(1).collect())
             }
-            Argument::Values { rows, .. } => rows.iter().map(|row| row.join(", ")).collect(),
+            Argument::Values { rows, .. } => rows.iter().map(Vec::as_slice).collect(),
         }
     }
 
@@ -79,19 +80,20 @@ impl GenericRequest {
         self.arguments.iter().map(|it| it.choices(sets).len()).fold(1, usize::saturating_mul)
     }
 
-    /// The arguments of each instance, such as `<float, 8, true>`. The values change faster than the
-    /// types, and among each of those a later argument changes faster than an earlier one.
-    pub(crate) fn instances(&self, sets: &[SetRequest]) -> Vec<String> {
-        let choices: Vec<Vec<String>> = self.arguments.iter().map(|it| it.choices(sets)).collect();
+    /// The arguments of each instance. The values change faster than the types, and among each of those a
+    /// later argument changes faster than an earlier one.
+    pub(crate) fn choices(&self, sets: &[SetRequest]) -> Vec<Vec<String>> {
+        let choices: Vec<Vec<&[String]>> =
+            self.arguments.iter().map(|it| it.choices(sets)).collect();
         let mut fastest_first: Vec<usize> = (0..choices.len()).rev().collect();
         fastest_first.sort_by_key(|&at| matches!(self.arguments[at], Argument::Type { .. }));
         let instance = |mut number: usize| {
-            let mut chosen = vec![""; choices.len()];
+            let mut chosen = vec![&[][..]; choices.len()];
             for &at in &fastest_first {
-                chosen[at] = &choices[at][number % choices[at].len()];
+                chosen[at] = choices[at][number % choices[at].len()];
                 number /= choices[at].len();
             }
-            format!("<{}>", chosen.join(", "))
+            chosen.concat()
         };
         (0..self.instance_count(sets)).map(instance).collect()
     }

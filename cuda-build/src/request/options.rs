@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::generic::{GenericRequest, SetRequest};
+use super::operation::OperationRequest;
 use super::text::{Text, Values};
 use crate::arch::Arch;
 
@@ -33,6 +34,8 @@ pub struct Request {
     pub(crate) sets: Vec<SetRequest>,
     /// The templates of the `generic` options.
     pub(crate) generics: Vec<GenericRequest>,
+    /// The entries of the options `map`, `reduce`, `scan` and `filter`.
+    pub(crate) operations: Vec<OperationRequest>,
     /// The entries of the `export` options, as C++.
     pub(crate) exports: Vec<String>,
     /// The `checked` options.
@@ -45,6 +48,11 @@ pub struct Request {
 }
 
 impl Request {
+    /// Whether any kernel gets bounds checks.
+    pub(crate) fn has_checks(&self) -> bool {
+        self.checked.is_given() || !self.operations.is_empty()
+    }
+
     /// The source inside the call, without the `#line` directives that say where its tokens stood.
     pub(crate) fn inline_text(&self) -> String {
         let lines = self.inline.iter().flat_map(|inline| inline.text.lines());

@@ -102,7 +102,17 @@ fn entries(list: &TokenStream) -> Vec<Vec<TokenTree>> {
 fn find(interface: &Interface, name: &[TokenTree]) -> Result<Vec<usize>, Report> {
     let parts: Vec<String> = flatten(name.to_vec()).iter().map(ToString::to_string).collect();
     let path = parts.concat().replace("r#", "");
-    interface.find_kernels(&path).map_err(|error| Report::new(name[0].span(), error.text()))
+    let error = |text: String| Report::new(name[0].span(), text);
+    let found = interface.find_kernels(&path).map_err(|it| error(it.text()))?;
+    match &interface.kernels[found[0]].operation {
+        None => Ok(found),
+        Some(operation) => Err(error(format!(
+            "`{path}` comes from `{}`, and this option is for `__global__` kernels\n\
+             note: its launcher is safe already, and compares the lengths of its arguments\n\
+             help: remove it here, and `assert` any other condition in the function",
+            operation.kind.name()
+        ))),
+    }
 }
 
 /// Checks that `trust` can give the kernel `index` a safe launcher. It must not write through a `const`

@@ -20,6 +20,8 @@ pub(super) enum Direction {
     Written,
     /// As `Either`, but the kernel is trusted, so it must assume a write.
     MaybeWritten,
+    /// A value that the function of an operation reads, for each element.
+    Operand,
 }
 
 impl Direction {
@@ -29,6 +31,7 @@ impl Direction {
             Direction::Read => "Input",
             Direction::Either => "InputOrOutput",
             Direction::Written | Direction::MaybeWritten => "Output",
+            Direction::Operand => "Operand",
         }
     }
 }
@@ -83,6 +86,7 @@ impl Bound {
 
     fn definition(&self, index: usize, runtime: &TokenTree, has_prelude: bool) -> TokenStream {
         let bound = match (self.direction, self.needs_length) {
+            (Direction::Operand, _) => quote!(__private::Operand),
             (Direction::Read, true) => quote!(Input),
             (Direction::Read, false) => quote!(__private::RawInput),
             (Direction::Either, true) => quote!(__private::Tracked),
@@ -116,6 +120,11 @@ impl Bound {
             Direction::MaybeWritten => {
                 ("an output", format!("a trusted kernel may write to `{declaration}`"), outputs)
             }
+            Direction::Operand => (
+                "an input or one value",
+                format!("the function reads `{declaration}`"),
+                "`In(&data)` or `&buffer`",
+            ),
         };
         let message = format!("`{name}` takes {what}{of}, not `{{Self}}`");
         let elements =
@@ -124,7 +133,9 @@ impl Bound {
         if self.direction == Direction::MaybeWritten {
             notes.push("if the kernel only reads it, declare it `const`".to_owned());
         }
-        if self.needs_length {
+        if self.direction == Direction::Operand {
+            notes.push("or pass one value for all elements, or `Indices` for a number".to_owned());
+        } else if self.needs_length {
             notes.push("its length must be known, which rules out a `DevicePtr`".to_owned());
         }
         notes.extend(self.twin.clone());
@@ -133,7 +144,11 @@ impl Bound {
             has_prelude.then(|| (wording, quote!(#[diagnostic::do_not_recommend]))).unzip();
         let (module, kind) = (format_ident!("p{index}"), self.kind());
         let inference = (self.element == ElementType::Parameter).then(|| {
-            quote!(where <A as #runtime::__private::Holds>::__Elements: #runtime::__private::Suggests<T, Unit = ()>)
+            let elements = match self.direction {
+                Direction::Operand => quote!(#runtime::__private::OperandElements<A>),
+                _ => quote!(<A as #runtime::__private::Holds>::__Elements),
+            };
+            quote!(where #elements: #runtime::__private::Suggests<T, Unit = ()>)
         });
         quote! {
             pub mod #module {

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use cuda_build::__private::{Kernel, KernelCode};
+use cuda_build::__private::{Kernel, KernelCode, Tiling};
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{format_ident, quote};
 
@@ -15,6 +15,7 @@ struct Facts<'a> {
     code: &'a [KernelCode],
     may_use: &'a BTreeSet<usize>,
     may_write: &'a BTreeSet<usize>,
+    tiling: Option<Tiling>,
 }
 
 /// The distinct facts of one call's kernels, each with the name of its static.
@@ -24,22 +25,26 @@ pub(super) struct FactTable<'a>(BTreeMap<Facts<'a>, Ident>);
 impl<'a> FactTable<'a> {
     /// The path, from the call's private module, of the static with the facts of `kernel`.
     pub(super) fn path(&mut self, kernel: &'a Kernel) -> TokenStream {
-        let Kernel { code, may_use, may_write, .. } = kernel;
-        let next = self.0.len();
-        let entry = self.0.entry(Facts { code, may_use, may_write });
+        let Kernel { code, may_use, may_write, operation, .. } = kernel;
+        let (next, tiling) = (self.0.len(), operation.as_ref().map(|it| it.tiling));
+        let entry = self.0.entry(Facts { code, may_use, may_write, tiling });
         let name = entry.or_insert_with(|| format_ident!("F{next}"));
         quote!(__parameters::#name)
     }
 
     /// The statics, for the module `__parameters`.
     pub(super) fn definitions(&self, runtime: &TokenTree) -> TokenStream {
-        let statics = self.0.iter().map(|(&Facts { code, may_use, may_write }, name)| {
+        let statics = self.0.iter().map(|(&Facts { code, may_use, may_write, tiling }, name)| {
+            let tiling = tiling.map_or(quote!(None), |Tiling { threads, tile, partial_bytes }| {
+                quote!(Some(#runtime::__private::Tiling { threads: #threads, tile: #tile, partial_bytes: #partial_bytes }))
+            });
             let code = code.iter().map(kernel_code);
             quote! {
                 pub static #name: #runtime::__private::Facts = #runtime::__private::Facts {
                     code: &[#(#runtime::__private::#code),*],
                     may_use: &[#(#may_use),*],
                     may_write: &[#(#may_write),*],
+                    tiling: ::core::option::Option::#tiling,
                 };
             }
         });

@@ -6,7 +6,7 @@ use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 
-use super::arguments::{Bound, ElementType};
+use super::arguments::{Bound, Direction, ElementType};
 use super::docs::{Docs, inline};
 use super::expander::{Expander, LongSpelling};
 use super::launcher::Launcher;
@@ -27,23 +27,7 @@ impl<'a> Expander<'a> {
     ) -> TokenStream {
         let (runtime, first) = (&self.caller.runtime, launcher.first);
         let (depth, contract) = (first.item.scope.len(), &contracts[launcher.indices[0]]);
-        let Signature { is_safe, types, launch, variant, params } = signature;
-        let (mut parameters, mut arguments) = (Vec::new(), Vec::new());
-        for (index, param @ RustParam { name, .. }) in params.iter().enumerate() {
-            let ty = self.rust_type(&param.ty, depth);
-            match self.bound(param, first.is_checked || contract.needs_length(index)) {
-                Some(bound) => {
-                    let (root, bound) = (path_to_root(depth), shared.traits.path(bound));
-                    parameters.push(quote!(#name: impl #root #bound<#ty>));
-                    arguments.push(self.pointer_argument(launcher, signature, index, &ty));
-                }
-                None => {
-                    parameters.push(quote!(#name: #ty));
-                    arguments.push(quote!(#runtime::__private::Arg::value(&#name)));
-                }
-            }
-        }
-
+        let Signature { is_safe, launch, variant, params, .. } = signature;
         let mut kernels = launcher.indices.iter().map(|&index| {
             let is_shared = launcher.indices.len() > 1;
             self.kernel(
@@ -59,21 +43,25 @@ impl<'a> Expander<'a> {
             inline(&first.item.path())
         );
         let about = Docs::new("", &about).attribute();
-        let (kernel, items) = match launcher.generic {
+        let items = match launcher.generic {
             None => {
                 let kernel = kernels.next();
-                (
-                    quote!(&self::#name::KERNEL),
-                    quote!(#about pub static KERNEL: #runtime::Kernel = #kernel;),
-                )
+                quote!(#about pub static KERNEL: #runtime::Kernel = #kernel;)
             }
-            Some(generic) => {
-                let (names, checked) =
-                    (types.iter().map(|it| &it.0), variant.as_ref().map(|_| quote!(?)));
-                let items = self.generic_items(generic, signature, &kernels.collect::<Vec<_>>());
-                (quote!(self::#name::kernel::<#(#names),*>(#variant) #checked), items)
-            }
+            Some(generic) => self.generic_items(generic, signature, &kernels.collect::<Vec<_>>()),
         };
+        if let Some(operation) = &first.operation {
+            let (main, to) = self.operation_functions(launcher, operation, name, signature, shared);
+            return quote!(#main #about pub mod #name { #items #to });
+        }
+
+        let (mut parameters, mut arguments) = (Vec::new(), Vec::new());
+        for (index, param) in params.iter().enumerate() {
+            let needs_length = first.is_checked || contract.needs_length(index);
+            parameters.push(self.parameter(param, needs_length, depth, shared));
+            arguments.push(self.argument(launcher, signature, index, depth));
+        }
+        let kernel = chosen_kernel(launcher, signature, &quote!(self::#name));
         let docs = launcher_docs(first, contract, &self.generic_docs(name, signature)).attribute();
         let (safety, generics) =
             ((!is_safe).then(|| quote!(unsafe)), self.generics(signature, depth));
@@ -91,6 +79,24 @@ impl<'a> Expander<'a> {
         }
     }
 
+    /// `name: Type` for `param`, in a module at `depth`.
+    pub(super) fn parameter(
+        &self,
+        param: &RustParam<'_>,
+        needs_length: bool,
+        depth: usize,
+        shared: &mut Shared<'a>,
+    ) -> TokenStream {
+        let (name, ty) = (&param.name, self.rust_type(&param.ty, depth));
+        match self.bound(param, needs_length) {
+            Some(bound) => {
+                let (root, bound) = (path_to_root(depth), shared.traits.path(bound));
+                quote!(#name: impl #root #bound<#ty>)
+            }
+            None => quote!(#name: #ty),
+        }
+    }
+
     /// What the trait for a pointer parameter depends on. `None` for a value.
     fn bound(&self, param: &RustParam<'_>, needs_length: bool) -> Option<Bound> {
         let (direction, text) =
@@ -98,7 +104,11 @@ impl<'a> Expander<'a> {
         let name = param.name.unraw().to_string();
         let generic = |element| {
             let is_const = matches!(param.param.ty, Type::Pointer { is_const: true, .. });
-            (format!("{}{text} *{name}", if is_const { "const " } else { "" }), element, None)
+            let declaration = match direction {
+                Direction::Operand => format!("{text} {name}"),
+                _ => format!("{}{text} *{name}", if is_const { "const " } else { "" }),
+            };
+            (declaration, element, None)
         };
         let declaration = param.param.declaration.clone();
         let (declaration, element, twin) = match &param.ty {
@@ -112,32 +122,50 @@ impl<'a> Expander<'a> {
         Some(Bound { declaration, name, direction, needs_length, element, twin })
     }
 
-    /// The argument for the pointer parameter `index`, whose elements are `ty`. Its address is checked if
-    /// that type may be less aligned than CUDA's.
-    fn pointer_argument(
+    /// The runtime's `Arg` for the parameter `index`, in a module at `depth`.
+    pub(super) fn argument(
         &self,
         launcher: &Launcher<'_>,
         signature: &Signature<'_>,
         index: usize,
-        ty: &TokenStream,
+        depth: usize,
     ) -> TokenStream {
-        let (runtime, name) = (&self.caller.runtime, &signature.params[index].name);
+        let (runtime, RustParam { name, ty, direction, .. }) =
+            (&self.caller.runtime, &signature.params[index]);
+        if direction.is_none() {
+            return quote!(#runtime::__private::Arg::value(&#name));
+        }
+        let ty = self.rust_type(ty, depth);
         let argument = quote!(#runtime::__private::pointer::<#ty, _>(#name));
+        let checked = self.alignment_check(launcher, signature, index, depth, &argument);
+        checked.map_or(argument, |it| quote!(#it?))
+    }
+
+    /// A `Result` with `argument`, the pointer for the parameter `index`, if its address is aligned. `None`
+    /// unless the Rust type of its elements may be less aligned than CUDA's.
+    pub(super) fn alignment_check(
+        &self,
+        launcher: &Launcher<'_>,
+        signature: &Signature<'_>,
+        index: usize,
+        depth: usize,
+        argument: &TokenStream,
+    ) -> Option<TokenStream> {
+        let (runtime, RustParam { name, ty, .. }) =
+            (&self.caller.runtime, &signature.params[index]);
         let one_of_each_type =
             launcher.indices.iter().step_by(launcher.generic.map_or(1, |it| it.variants.len()));
         let element = |&at: &usize| self.interface.kernels[at].params[index].ty.chosen();
         let alignments: Vec<u64> =
             one_of_each_type.map(|at| self.doubtful_alignment(element(at))).collect();
         if alignments.iter().all(|&it| it == 1) {
-            return argument;
+            return None;
         }
-        let item = &launcher.first.item;
-        let (choice, kernel, name) = (
-            self.choice_of_types(signature, item.scope.len()),
-            item.path(),
-            name.unraw().to_string(),
-        );
-        quote!(#runtime::__private::binding::aligned::<#ty>(#argument, const { [#(#alignments),*][#choice] }, #kernel, #name)?)
+        let (ty, choice) = (self.rust_type(ty, depth), self.choice_of_types(signature, depth));
+        let (kernel, name) = (launcher.first.item.path(), name.unraw().to_string());
+        Some(
+            quote!(#runtime::__private::binding::aligned::<#ty>(#argument, const { [#(#alignments),*][#choice] }, #kernel, #name)),
+        )
     }
 
     /// The runtime's `Kernel` for `kernel`, as it is written in the launcher's module. `is_shared` says
@@ -233,6 +261,20 @@ impl<'a> Expander<'a> {
             }
         }
     }
+}
+
+/// The `&Kernel` that a launcher's types and variant choose. `module` is the path of the launcher's module.
+pub(super) fn chosen_kernel(
+    launcher: &Launcher<'_>,
+    signature: &Signature<'_>,
+    module: &TokenStream,
+) -> TokenStream {
+    if launcher.generic.is_none() {
+        return quote!(&#module::KERNEL);
+    }
+    let Signature { types, variant, .. } = signature;
+    let (names, checked) = (types.iter().map(|it| &it.0), variant.as_ref().map(|_| quote!(?)));
+    quote!(#module::kernel::<#(#names),*>(#variant) #checked)
 }
 
 /// The tokens that build `expr` at run time. The runtime's `Expr`, `Member` and `Op` must be in scope.

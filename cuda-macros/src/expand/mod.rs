@@ -19,6 +19,7 @@ mod generic;
 mod kernel;
 mod launcher;
 pub(crate) mod offsets;
+mod operation;
 mod pod;
 mod scope;
 mod sets;
@@ -60,7 +61,7 @@ pub(crate) fn signatures(
     let mut texts = vec![String::new(); interface.kernels.len()];
     for (launcher, name) in expander.launchers.iter().zip(&expander.launcher_names) {
         let signature = expander.signature(launcher, contracts, &mut root);
-        let text = expander.signature_text(name, &signature);
+        let text = expander.signature_text(name, &signature, launcher.first);
         for &index in &launcher.indices {
             let instance =
                 launcher.generic.map(|_| format!("  // {}", interface.kernels[index].label()));

@@ -1,13 +1,13 @@
 //! A launcher's signature. The generated function and the text of `cargo cuda inspect` both come from it.
 
-use cuda_build::__private::{GenericType, Param, Type};
+use cuda_build::__private::{GenericType, Kernel, Operand, Param, Type};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 
 use super::arguments::Direction;
 use super::associated::Associated;
 use super::expander::{Expander, LongSpelling};
-use super::launcher::Launcher;
+use super::launcher::{Form, Launcher};
 use super::scope::{Scope, path_to_root};
 use crate::contract::Contract;
 
@@ -15,7 +15,7 @@ pub(super) struct Signature<'a> {
     pub(super) is_safe: bool,
     /// The name of each type parameter, and the index of its set.
     pub(super) types: Vec<(Ident, usize)>,
-    /// The name of the first parameter, which is the launch.
+    /// The name of the first parameter, which is the launch or, for an operation, the stream.
     pub(super) launch: Ident,
     /// The name of the second, for a generic with lists of values.
     pub(super) variant: Option<Ident>,
@@ -74,7 +74,9 @@ impl Expander<'_> {
             };
             let written =
                 launcher.indices.iter().any(|&it| self.interface.kernels[it].params[index].written);
+            let operand = kernel.operation.as_ref().and_then(|it| it.operands.get(index));
             let direction = match (&param.ty, written, trusted) {
+                _ if operand == Some(&Operand::Read) => Some(Direction::Operand),
                 (Type::Pointer { is_const: true, .. }, ..) => Some(Direction::Read),
                 (Type::Pointer { .. }, true, _) => Some(Direction::Written),
                 (Type::Pointer { .. }, false, true) => Some(Direction::MaybeWritten),
@@ -97,7 +99,7 @@ impl Expander<'_> {
         Signature {
             is_safe: trusted || kernel.is_checked,
             types,
-            launch: hygienic("launch"),
+            launch: hygienic(if kernel.operation.is_some() { "stream" } else { "launch" }),
             variant,
             params,
         }
@@ -126,12 +128,24 @@ impl Expander<'_> {
     }
 
     /// The signature of the launcher `name` as text, with each path cut to its last segment.
-    pub(super) fn signature_text(&self, name: &Ident, signature: &Signature<'_>) -> String {
-        let params = signature.params.iter().map(|RustParam { name, ty, direction, .. }| {
-            let ty = self.rust_type_text(ty, LongSpelling::Alias);
+    pub(super) fn signature_text(
+        &self,
+        name: &Ident,
+        signature: &Signature<'_>,
+        kernel: &Kernel,
+    ) -> String {
+        let form = kernel.operation.as_ref().map(Form::main);
+        let taken = form
+            .as_ref()
+            .map_or_else(|| Vec::from_iter(0..signature.params.len()), |it| it.params.clone());
+        let text = |ty| self.rust_type_text(ty, LongSpelling::Alias);
+        let params = taken.into_iter().map(|index| {
+            let RustParam { name, ty, direction, .. } = &signature.params[index];
             match direction {
-                None => format!(", {name}: {ty}"),
-                Some(direction) => format!(", {name}: impl {}<{ty}>", direction.trait_name()),
+                None => format!(", {name}: {}", text(ty)),
+                Some(direction) => {
+                    format!(", {name}: impl {}<{}>", direction.trait_name(), text(ty))
+                }
             }
         });
         let variant = signature.variant.iter().map(|it| format!(", {it}: Variant"));
@@ -140,7 +154,10 @@ impl Expander<'_> {
             signature.types.iter().map(|(name, set)| format!("{name}: {}", self.set_names[*set])),
         );
         let safety = if signature.is_safe { "" } else { "unsafe " };
-        format!("{safety}fn {name}{types}({launch}: Launch<'_>{params}) -> Result<()>")
+        let first = if form.is_some() { "&Stream" } else { "Launch<'_>" };
+        let returned = form.and_then(|it| it.returned);
+        let returned = returned.map_or("()".into(), |it| text(&signature.params[it].ty));
+        format!("{safety}fn {name}{types}({launch}: {first}{params}) -> Result<{returned}>")
     }
 }
 

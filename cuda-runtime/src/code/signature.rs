@@ -33,11 +33,24 @@ pub struct Facts {
     pub may_use: &'static [usize],
     /// The part of `may_use` that it may write.
     pub may_write: &'static [usize],
+    /// For the kernel of `map`, `reduce`, `scan` or `filter`.
+    pub tiling: Option<Tiling>,
+}
+
+/// How the kernel of an operation divides the elements.
+#[derive(Clone, Copy)]
+pub struct Tiling {
+    /// The threads of a block.
+    pub threads: usize,
+    /// The elements that a block takes.
+    pub tile: usize,
+    /// The size of what a block tells later ones, or 0 if it tells them nothing.
+    pub partial_bytes: usize,
 }
 
 impl Facts {
     /// Those of a kernel whose PTX the build never saw.
-    pub const NONE: Facts = Facts { code: &[], may_use: &[], may_write: &[] };
+    pub const NONE: Facts = Facts { code: &[], may_use: &[], may_write: &[], tiling: None };
 }
 
 /// What the build found in a kernel's PTX for one architecture. It words an error or picks a faster

@@ -44,6 +44,7 @@ extern "C" fn finish_at_exit() {
             // The system takes this memory back anyway, but compute-sanitizer would report a leak.
             if is_sanitized {
                 context.staging.release();
+                gpu.release_slots();
                 gpu.release_logs();
             }
         }

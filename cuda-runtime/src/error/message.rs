@@ -103,7 +103,8 @@ impl Display for Error {
                 "out of host memory: cannot allocate {}\nhelp: work in pieces",
                 Bytes(*requested)
             ),
-            Self::LengthMismatch { source, target } => write!(
+            Self::LengthMismatch { reason: Some(reason), .. } => f.write_str(reason),
+            Self::LengthMismatch { source, target, reason: None } => write!(
                 f,
                 "cannot copy {source} elements into {target}\nhelp: slice the longer side"
             ),

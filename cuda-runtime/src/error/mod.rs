@@ -174,13 +174,16 @@ pub enum Error {
         /// The bytes that were asked for.
         requested: u128,
     },
-    /// The two sides of a copy differ in length.
+    /// The two sides of a copy differ in length, or two arguments of a map, a reduction, a scan or a filter do.
     #[non_exhaustive]
     LengthMismatch {
-        /// The elements in the source.
+        /// The elements in the source, or in the first argument that has a length.
         source: usize,
-        /// The elements in the target.
+        /// The elements in the target, or in the argument that differs.
         target: usize,
+        /// The message, unless the mismatch is in a copy.
+        #[doc(hidden)]
+        reason: Option<Box<str>>,
     },
     /// A buffer, an event or a graph was used on a device that it does not belong to.
     #[non_exhaustive]

@@ -30,6 +30,10 @@ pub(crate) enum Source<'a> {
     Null,
     /// A `DevicePtr`, which has no length and is not ordered.
     Raw,
+    /// Memory of the launch's stream, which no other stream uses and so needs no ordering.
+    Slots {
+        bytes: usize,
+    },
     Host(HostSlice),
     #[cfg(feature = "cudarc-0_19")]
     Cudarc(CudarcSlice<'a>),
@@ -52,7 +56,7 @@ pub(crate) struct CudarcSlice<'a> {
 
 impl<'a> Region<'a> {
     #[inline]
-    pub(super) fn into_arg(self, writes: bool) -> Arg<'a> {
+    pub(crate) fn into_arg(self, writes: bool) -> Arg<'a> {
         Arg::new(
             Source::Device { region: self, writes },
             if self.bytes == 0 { 0 } else { self.address() },
@@ -99,7 +103,7 @@ impl<'a> Arg<'a> {
     /// Whether the argument reaches no memory but what `memory_use` gives.
     pub(super) fn is_tracked(&self) -> bool {
         use Source::*;
-        matches!(self.source, Value { .. } | Padded { .. } | Null | Device { .. })
+        matches!(self.source, Value { .. } | Padded { .. } | Null | Slots { .. } | Device { .. })
     }
 
     /// The bytes that a pointer reaches, where that is known.
@@ -108,6 +112,7 @@ impl<'a> Arg<'a> {
         match &self.source {
             Source::Value { .. } | Source::Padded { .. } | Source::Raw => None,
             Source::Null => Some(0),
+            Source::Slots { bytes } => Some(*bytes),
             Source::Host(slice) => Some(slice.bytes),
             #[cfg(feature = "cudarc-0_19")]
             Source::Cudarc(slice) => Some(slice.bytes),

@@ -19,6 +19,7 @@ mod cudarc;
 mod dims;
 mod generic;
 mod host_slices;
+mod operand;
 mod packed;
 mod padding;
 #[cfg(test)]
@@ -32,10 +33,13 @@ mod usage;
 
 pub use arg::Arg;
 #[cfg(feature = "cudarc-0_19")]
-pub(crate) use arg::{CudarcSlice, Source};
+pub(crate) use arg::CudarcSlice;
+pub(crate) use arg::Source;
 pub use config::Launch;
 pub use dims::Dims;
 pub use generic::{Holds, Suggests, unknown_variant};
+pub(crate) use operand::{HoldsOperand, IntoOperand, Supply, input_operand};
+pub use operand::{Indices, Operand, OperandArg, OperandElements};
 pub use pointer::{
     Argument, In, InOut, Input, Null, Out, Output, RawInput, RawOutput, Tracked, pointer,
 };

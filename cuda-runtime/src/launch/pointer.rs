@@ -6,6 +6,7 @@ use std::ffi::c_void;
 
 use super::arg::{Arg, Source};
 use super::generic::Holds;
+use super::operand::{HoldsOperand, Operand, input_operand};
 use crate::element::{DevicePtr, Element};
 use crate::memory::{Buffer, View, ViewMut};
 use crate::staging::HostSlice;
@@ -166,7 +167,7 @@ pub trait Tracked<T>: Argument<T> + HasLength<T> {}
 /// assert_eq!((buffer.to_vec()?, host), (vec![-1, -2], [1, 2]));
 /// # Ok::<(), cuda_runtime::Error>(())
 /// ```
-pub trait Input<T>: RawInput<T> + Tracked<T> {}
+pub trait Input<T>: RawInput<T> + Tracked<T> + Operand<T> {}
 
 /// An argument for a `T*` parameter that the kernel writes: [`Out`], [`InOut`], a `&mut`
 /// [`Buffer`], a [`ViewMut`], [`Null`], or an `Option` of one of those, where `None` is a null
@@ -185,14 +186,23 @@ pub fn pointer<'a, T, A: Argument<T> + 'a>(argument: A) -> Arg<'a> {
 /// Makes a type with elements `E` an argument for `E*` and for `void*`, with the given traits.
 /// `input`, `output` and `either` stand for all those of an argument that has a length.
 macro_rules! argument {
+    (@operand $type:ty) => {
+        impl<E: Element> $crate::launch::HoldsOperand for $type {
+            type __Operands = dyn $crate::launch::Suggests<E, Unit = ()>;
+        }
+        $crate::launch::input_operand!([E: Element] E, $type);
+        $crate::launch::input_operand!([E: Element] std::ffi::c_void, $type);
+    };
     ($type:ty: input; $($rest:tt)+) => {
         argument!($type: HasLength, Tracked, Readable, RawInput, Input; $($rest)+);
+        argument!(@operand $type);
     };
     ($type:ty: output; $($rest:tt)+) => {
         argument!($type: HasLength, Tracked, Writable, RawOutput, Output; $($rest)+);
     };
     ($type:ty: either; $($rest:tt)+) => {
         argument!($type: HasLength, Tracked, Readable, RawInput, Input, Writable, RawOutput, Output; $($rest)+);
+        argument!(@operand $type);
     };
     ($type:ty: $($marker:ident),+; |$this:ident| $arg:expr) => {
         impl<E: Element> $crate::launch::Holds for $type {
@@ -253,6 +263,17 @@ impl Holds for Null {
 impl<A: Holds> Holds for Option<A> {
     type __Elements = A::__Elements;
 }
+
+impl HoldsOperand for Null {
+    type __Operands = ();
+}
+
+impl<A: HoldsOperand> HoldsOperand for Option<A> {
+    type __Operands = A::__Operands;
+}
+
+input_operand!([T] T, Null);
+input_operand!([T, A: Input<T>] T, Option<A>);
 
 impl<T> IntoArg<T> for Null {
     fn into_arg<'a>(self) -> Arg<'a> {

@@ -9,7 +9,7 @@
 //! - `has_no_conditions` stands in for `condition::check`, where that has nothing to check.
 //! - `enqueue` stands in for the long path, from its checks of the arguments on. It applies where
 //!   `gather` finds nothing to check or to stage: no capture is under way, and each argument is a
-//!   value without padding, a null or raw pointer, or a buffer of this device.
+//!   value without padding, a null or raw pointer, the stream's slots, or a buffer of this device.
 //!
 //! A shortcut never refuses a launch. It either does what the long path would do, or leaves the
 //! launch to it. The property test in `paths_agree` holds the two paths to the same results,
@@ -40,7 +40,7 @@ pub(super) fn gather<'a, const N: usize>(
     let mut applies = !(stream.is_capturing() | is_in_capture());
     for (index, arg) in args.iter().enumerate() {
         applies &= match arg.source {
-            Source::Value { .. } | Source::Null | Source::Raw => true,
+            Source::Value { .. } | Source::Null | Source::Raw | Source::Slots { .. } => true,
             Source::Device { region, .. } => std::ptr::eq(region.context(), context),
             _ => false,
         };

@@ -81,5 +81,9 @@ impl<'a> Region<'a> {
 }
 
 pub(super) fn same_length(source: usize, target: usize) -> Result<()> {
-    if source == target { Ok(()) } else { Err(Error::LengthMismatch { source, target }) }
+    if source == target {
+        Ok(())
+    } else {
+        Err(Error::LengthMismatch { source, target, reason: None })
+    }
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use super::recording::{Hazard, Recording};
+use super::slots::Slots;
 use crate::backend::{Object, StreamId};
 use crate::check::Log;
 use crate::context::Context;
@@ -43,6 +44,7 @@ pub(super) struct StreamState {
     pub id: StreamId,
     pub timeline: Arc<Timeline>,
     pub submit_state: Mutex<SubmitState>,
+    pub slots: Mutex<Option<Slots>>,
     /// For the private stream of a capture, the stream that it was started on.
     pub parent: Option<Stream>,
     /// Whether this crate created the backend's stream, and so destroys it.
@@ -106,6 +108,7 @@ impl Stream {
             id,
             timeline,
             submit_state,
+            slots: Mutex::new(None),
             parent,
             owned,
             #[cfg(feature = "cudarc-0_19")]
@@ -191,6 +194,10 @@ impl Stream {
 
 impl Drop for StreamState {
     fn drop(&mut self) {
+        if let Some(slots) = lock(&self.slots).take() {
+            // SAFETY: only this stream's work uses them, and it gets no more.
+            unsafe { slots.block.free(&*self.context.backend, self.id) };
+        }
         self.timeline.close();
         if self.owned {
             #[cfg(feature = "cudarc-0_19")]

@@ -18,6 +18,7 @@ mod open_ended;
 mod pinned_block;
 mod recording;
 mod replay;
+mod slots;
 
 #[cfg(feature = "cudarc-0_19")]
 pub(crate) use self::cudarc::{require_context, stream_id};

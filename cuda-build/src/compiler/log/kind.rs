@@ -36,6 +36,8 @@ pub(crate) enum Kind {
     AmbiguousCall,
     /// Device code launches a kernel.
     DeviceLaunch,
+    /// Code calls a kernel as it would a function.
+    KernelCall,
     /// nvcc cannot run its host compiler.
     NoHostCompiler,
     /// The compiler has understood an attribute or a qualifier, and objects to how it is used.
@@ -117,6 +119,7 @@ impl Kind {
             Kind::DeviceLaunch => {
                 &[Starts("device-side kernel launch"), Starts("kernel launch from __device__")]
             }
+            Kind::KernelCall => &[Contains("function call must be configured")],
             Kind::NoHostCompiler => &[
                 Starts("Failed to preprocess host compiler"),
                 Starts("Cannot find compiler"),

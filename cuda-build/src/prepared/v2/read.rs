@@ -5,6 +5,7 @@ use crate::arch::Arch;
 use crate::diagnostic::Place;
 use crate::module::*;
 use crate::prepared::entry::{Entry, LineTable, all};
+use crate::request::OperationKind;
 
 /// The entry in `body`, unless that is damaged.
 pub(in crate::prepared) fn read(body: &[u8]) -> Option<Entry> {
@@ -77,6 +78,22 @@ fn kernel(stored: stored::Kernel) -> Option<Kernel> {
         may_use: stored.may_use.into_iter().collect(),
         may_write: stored.may_write.into_iter().collect(),
         is_checked: stored.is_checked,
+        operation: stored.operation.map_or(Some(None), |it| operation(it).map(Some))?,
+    })
+}
+
+fn operation(stored: stored::Operation) -> Option<Operation> {
+    let stored::Operation { kind, operands, has_result, threads, tile, partial_bytes } = stored;
+    let operand = |operand| match operand {
+        stored::Operand::Read => Operand::Read,
+        stored::Operand::Written => Operand::Written,
+        stored::Operand::Lookup => Operand::Lookup,
+    };
+    Some(Operation {
+        kind: OperationKind::ALL.into_iter().find(|it| it.name() == kind)?,
+        operands: operands.into_iter().map(operand).collect(),
+        has_result,
+        tiling: Tiling { threads, tile, partial_bytes },
     })
 }
 

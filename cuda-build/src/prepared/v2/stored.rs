@@ -79,6 +79,26 @@ pub(super) struct Kernel {
     pub is_checked: bool,
     #[serde(default)]
     pub naming: Naming,
+    #[serde(default)]
+    pub operation: Option<Operation>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Operation {
+    /// The option's name.
+    pub kind: String,
+    pub operands: Vec<Operand>,
+    pub has_result: bool,
+    pub threads: usize,
+    pub tile: usize,
+    pub partial_bytes: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Operand {
+    Read,
+    Written,
+    Lookup,
 }
 
 #[derive(Default, Serialize, Deserialize)]

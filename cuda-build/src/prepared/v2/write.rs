@@ -87,6 +87,7 @@ fn kernel(kernel: Kernel) -> stored::Kernel {
         may_use,
         may_write,
         is_checked,
+        operation: made_from,
     } = kernel;
     let param = |Param { name, declaration, ty: it, written, is_reference }| stored::Param {
         name,
@@ -114,7 +115,19 @@ fn kernel(kernel: Kernel) -> stored::Kernel {
             Naming::Generic { arguments } => stored::Naming::Generic(arguments),
             Naming::Source { template } => stored::Naming::Source(template),
         },
+        operation: made_from.map(operation),
     }
+}
+
+fn operation(Operation { kind, operands, has_result, tiling }: Operation) -> stored::Operation {
+    let Tiling { threads, tile, partial_bytes } = tiling;
+    let operand = |operand| match operand {
+        Operand::Read => stored::Operand::Read,
+        Operand::Written => stored::Operand::Written,
+        Operand::Lookup => stored::Operand::Lookup,
+    };
+    let (kind, operands) = (kind.name().into(), operands.into_iter().map(operand).collect());
+    stored::Operation { kind, operands, has_result, threads, tile, partial_bytes }
 }
 
 fn export(Export { item: it, spelling, ty: of, value }: Export) -> stored::Export {

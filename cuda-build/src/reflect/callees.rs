@@ -1,0 +1,90 @@
+//! Finds the functions that operations call in the debug information.
+//!
+//! Each is the initial value of an added variable, so the PTX has its symbol.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+
+use cuda_ptx::__private::{demangle, text};
+use gimli::constants as dw;
+
+use super::dwarf::{Dwarf, Id};
+use super::operations::{FoundFunction, FoundOperation};
+use crate::compiler::Job;
+use crate::request::{Callee, Instance, InstanceName};
+
+const PREFIX: &str = "__ck_callee_";
+
+/// The end of the name of the variable for `callee` of the instance `index`.
+fn key(index: usize, callee: &Callee) -> String {
+    format!("{index}_{}", callee.index)
+}
+
+/// Appends the variables for the instance `index`.
+pub(super) fn add_variables(code: &mut String, index: usize, instance: &Instance) {
+    for callee in instance.callees() {
+        let (key, function) = (key(index, callee), &callee.expression);
+        let _ = writeln!(code, "__device__ auto {PREFIX}{key} = &{function};");
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Callees<'a> {
+    /// By [`key`].
+    symbols: HashMap<&'a str, &'a str>,
+    /// By symbol.
+    entries: HashMap<&'a str, Id>,
+}
+
+impl<'a> Callees<'a> {
+    pub(super) fn new(job: Job<'_>, dwarf: &'a Dwarf, ptx: &'a str) -> Self {
+        if job.demands.instances.iter().all(|it| it.operation.is_none()) {
+            return Self::default();
+        }
+        let functions =
+            dwarf.top_level.iter().filter(|&&id| dwarf[id].tag() == dw::DW_TAG_subprogram);
+        Callees {
+            symbols: text::pointer_initializers(ptx, PREFIX).into_iter().collect(),
+            entries: functions.map(|&id| (&*dwarf[id].symbol, id)).collect(),
+        }
+    }
+
+    fn symbol(&self, index: usize, callee: &Callee) -> Option<&'a str> {
+        self.symbols.get(&*key(index, callee)).copied()
+    }
+
+    /// The functions of the instance `index`, if it is an operation.
+    pub(super) fn operation(&self, index: usize, instance: &Instance) -> Option<FoundOperation> {
+        let (kind, callees) = instance.operation.as_ref()?;
+        let function = |callee: &Callee| FoundFunction {
+            stage: callee.stage,
+            id: self.symbol(index, callee).and_then(|it| self.entries.get(it)).copied(),
+            expression: callee.expression.clone(),
+        };
+        Some(FoundOperation { kind: *kind, functions: callees.iter().map(function).collect() })
+    }
+
+    /// The template arguments of the instance `index`, whose kernel is `symbol`, if it has lists of values.
+    /// Those of an operation are what its entry gives its functions.
+    pub(super) fn arguments(
+        &self,
+        index: usize,
+        instance: &Instance,
+        symbol: Option<&str>,
+    ) -> Vec<demangle::Argument> {
+        let of = |symbol: Option<&str>| {
+            symbol.and_then(demangle::instance).map(|it| it.arguments).unwrap_or_default()
+        };
+        let given = |callee: &Callee| {
+            let mut arguments = of(self.symbol(index, callee));
+            arguments.resize(callee.argument_count, Default::default());
+            arguments
+        };
+        match (&instance.name, &instance.operation) {
+            (InstanceName::Generic { values, .. }, _) if values.is_empty() => Vec::new(),
+            (InstanceName::Own(_), _) => Vec::new(),
+            (_, None) => of(symbol),
+            (_, Some((_, callees))) => callees.iter().flat_map(given).collect(),
+        }
+    }
+}
