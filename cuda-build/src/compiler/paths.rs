@@ -4,7 +4,7 @@ use std::path::{MAIN_SEPARATOR, Path};
 
 use cuda_ptx::__private::{TOOLKIT_PREFIX, text};
 
-use super::Job;
+use super::{Job, operations};
 
 /// Rewrites each `.file` directive to the file's label. The compiler ran in one of `folders`, and
 /// has put that folder in front of the labels. No line moves, since messages of ptxas name lines.
@@ -38,6 +38,10 @@ fn is_shown_as(real: &Path, shown: &str) -> bool {
 
 /// The label of the user's file at `path`, or else a name that starts with [`TOOLKIT_PREFIX`].
 fn name(path: &str, folders: &[&Path], job: &Job<'_>) -> String {
+    // The user may have a `kernel.h` or a `map.h` too.
+    if let Some(start) = path.rfind(operations::FOLDER) {
+        return format!("{TOOLKIT_PREFIX}{}", &path[start + operations::FOLDER.len()..]);
+    }
     let labels = || job.unit.files.iter().map(|file| file.label.as_str());
     let exact = |label: &&str| {
         path == *label || folders.iter().any(|folder| is_shown_as(&folder.join(label), path))

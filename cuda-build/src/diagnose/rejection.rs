@@ -106,9 +106,12 @@ impl<'a> Rejection<'a> {
             };
             let file = &unit.files[position.file];
             let is_constant = |at| matches!(file.spelling(at), "constexpr" | "consteval");
-            let is_template_lambda = file.spelling(position.token.wrapping_sub(1)) == "]"
-                && file.spelling(position.token) == "<";
-            is_template_lambda || file.statement(position.token).any(is_constant)
+            let [earlier, before, own] =
+                [2, 1, 0].map(|back| file.spelling(position.token.wrapping_sub(back)));
+            let is_subscript = file.spelling(position.token.wrapping_sub(3)) == "operator";
+            let is_generic_lambda = matches!(own, "<" | "(")
+                && (before == "]" && !is_subscript || (earlier, before) == ("]", "__device__"));
+            is_generic_lambda || file.statement(position.token).any(is_constant)
         };
         let mut declarations = self.errors.iter().filter(|it| it.is(Kind::HostDeclaration));
         let (had, declaration) = (self.compiler.allows, declarations.position(suits_nvcc));

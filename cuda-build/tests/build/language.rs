@@ -156,6 +156,13 @@ fn a_device_lambda_needs_no_flag() {
 }
 
 #[test]
+fn a_generic_lambda_needs_no_flag() {
+    let source =
+        "__global__ void k(int *x) { auto twice = [](auto a) { return a + a; }; *x = twice(21); }";
+    assert!(file("", source).stores(42));
+}
+
+#[test]
 fn the_sources_own_maths_overloads_keep_their_calls() {
     let source = "__device__ int log2(int v) { return 1000 + v; }
         enum { TILE = 24 };
