@@ -6,13 +6,14 @@ use std::path::Path;
 
 use walkdir::WalkDir;
 
-const CRATES: [&str; 7] = [
+const CRATES: [&str; 8] = [
     "cuda-ptx",
     "cuda-check",
     "cuda-build",
     "cuda-macros",
     "cuda-sim",
     "cuda-runtime",
+    "cuda-algorithms",
     "cargo-cuda",
 ];
 

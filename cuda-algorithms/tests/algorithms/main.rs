@@ -1,0 +1,6 @@
+//! Compares each algorithm with the standard library, on the simulator or, if there is one, on a GPU.
+
+mod fixture;
+mod huge;
+mod random;
+mod sort;
