@@ -1,0 +1,39 @@
+//! Times one call with events, as the peers' programs do.
+
+use cuda_runtime::{Result, Stream};
+
+use crate::Outcome;
+
+/// The peers' programs get these too.
+pub const WARM_UP_CALLS: usize = 20;
+pub const TIMED_CALLS: usize = 101;
+
+/// The median time of `work` in µs. Before each call, `reset` runs to its end, and is not timed.
+pub fn median_after<S>(
+    stream: &Stream,
+    state: &mut S,
+    reset: impl Fn(&mut S) -> Result<()>,
+    mut work: impl FnMut(&mut S) -> Result<()>,
+) -> Result<f64> {
+    let mut times = Vec::new();
+    for _ in 0..WARM_UP_CALLS + TIMED_CALLS {
+        reset(state)?;
+        stream.synchronize()?;
+        let start = stream.record()?;
+        work(state)?;
+        times.push(stream.record()?.elapsed_since(&start)?);
+    }
+    let timed = &mut times[WARM_UP_CALLS..];
+    timed.sort();
+    Ok(timed[TIMED_CALLS / 2].as_secs_f64() * 1e6)
+}
+
+/// The median time of `work` in µs.
+pub fn median(stream: &Stream, mut work: impl FnMut() -> Result<()>) -> Result<f64> {
+    median_after(stream, &mut (), |()| Ok(()), |()| work())
+}
+
+/// Gives `time` if the result of `row` is right.
+pub fn checked(row: &str, is_right: bool, time: f64) -> Outcome<f64> {
+    if is_right { Ok(time) } else { Err(format!("`{row}` gave a wrong result").into()) }
+}
