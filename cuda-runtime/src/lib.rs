@@ -117,4 +117,16 @@ pub mod __private {
     };
     pub use crate::operation::Operation;
     pub use crate::stream::is_done;
+
+    /// [`Error::LengthMismatch`](crate::Error::LengthMismatch) with the message `reason`.
+    pub fn length_mismatch(source: usize, target: usize, reason: String) -> crate::Error {
+        crate::Error::LengthMismatch { source, target, reason: Some(reason.into()) }
+    }
+
+    /// # Errors
+    ///
+    /// [`Error::Capture`](crate::Error::Capture), which names `call`, on the stream of a capture.
+    pub fn refuse_in_capture(stream: &crate::Stream, call: &'static str) -> crate::Result<()> {
+        stream.refuse_in_capture(call)
+    }
 }
