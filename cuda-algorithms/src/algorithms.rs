@@ -4,9 +4,9 @@
 use cuda_runtime::{Device, Error};
 use cuda_runtime::{Element, Result, Stream};
 
-use crate::argument::AsViewMut;
+use crate::argument::{AsView, AsViewMut};
 use crate::number::{Float, Number};
-use crate::{random, sort};
+use crate::{random, sort, sums};
 
 mod sealed {
     #[diagnostic::on_unimplemented(message = "only `Stream` can implement `Algorithms`")]
@@ -46,6 +46,123 @@ mod sealed {
 /// # Ok::<(), cuda_runtime::Error>(())
 /// ```
 pub trait Algorithms: sealed::Sealed {
+    /// The sum of `x`, or 0 if it is empty. Blocks until the sum is known.
+    ///
+    /// Integers wrap. Halves are added as `f32`, and the sum is rounded once. Floats are added in a
+    /// fixed tree, so the sum has the same bits on every run.
+    ///
+    /// # Errors
+    ///
+    /// - [`Error::Capture`] on the stream of a [capture](Stream::capture).
+    /// - [`Error::OutOfMemory`] if there is no room for the partial results.
+    /// - [`Error::CheckFailed`] if a checked launch that wrote `x`, or an earlier one of this thread
+    ///   on this stream, has failed.
+    /// - [The errors of every method](Algorithms#errors).
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use cuda_algorithms::Algorithms;
+    /// # let device = cuda_runtime::Device::auto()?;
+    /// assert_eq!(device.sum(&device.upload(&[1.5, 2.0, 4.0])?)?, 7.5);
+    /// assert_eq!(device.sum(&device.upload(&[200u8, 100])?)?, 44);
+    /// # Ok::<(), cuda_runtime::Error>(())
+    /// ```
+    fn sum<T: Number>(&self, x: impl AsView<T>) -> Result<T>;
+
+    /// The element of `x` that [`sort`](Self::sort) would put first, or `None` if `x` is empty.
+    /// Blocks until it is known.
+    ///
+    /// Unlike [`f32::min`], this gives a NaN if `x` has one whose sign bit is set.
+    ///
+    /// # Errors
+    ///
+    /// - [`Error::Capture`] on the stream of a [capture](Stream::capture).
+    /// - [`Error::OutOfMemory`] if there is no room for the partial results.
+    /// - [`Error::CheckFailed`] if a checked launch that wrote `x`, or an earlier one of this thread
+    ///   on this stream, has failed.
+    /// - [The errors of every method](Algorithms#errors).
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use cuda_algorithms::Algorithms;
+    /// # let device = cuda_runtime::Device::auto()?;
+    /// let x = device.upload(&[3, -1, 4])?;
+    /// assert_eq!(device.min(&x)?, Some(-1));
+    /// assert_eq!(device.min(x.slice(..0))?, None);
+    /// # Ok::<(), cuda_runtime::Error>(())
+    /// ```
+    fn min<T: Number>(&self, x: impl AsView<T>) -> Result<Option<T>>;
+
+    /// The element of `x` that [`sort`](Self::sort) would put last, or `None` if `x` is empty.
+    /// Blocks until it is known.
+    ///
+    /// Unlike [`f32::max`], this gives a NaN if `x` has one whose sign bit is clear.
+    ///
+    /// # Errors
+    ///
+    /// - [`Error::Capture`] on the stream of a [capture](Stream::capture).
+    /// - [`Error::OutOfMemory`] if there is no room for the partial results.
+    /// - [`Error::CheckFailed`] if a checked launch that wrote `x`, or an earlier one of this thread
+    ///   on this stream, has failed.
+    /// - [The errors of every method](Algorithms#errors).
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use cuda_algorithms::Algorithms;
+    /// # let device = cuda_runtime::Device::auto()?;
+    /// assert_eq!(device.max(&device.upload(&[-0.5, -2.0])?)?, Some(-0.5));
+    /// # Ok::<(), cuda_runtime::Error>(())
+    /// ```
+    fn max<T: Number>(&self, x: impl AsView<T>) -> Result<Option<T>>;
+
+    /// Enqueues setting each `out[i]` to the sum of `x[..=i]`.
+    ///
+    /// Integers wrap. Halves are added as `f32`, and each sum is rounded once. Floats are added in a
+    /// fixed tree, so the sums have the same bits on every run.
+    ///
+    /// # Errors
+    ///
+    /// - [`Error::LengthMismatch`] if `out` and `x` differ in length.
+    /// - [`Error::OutOfMemory`] if there is no room for the partial results. `out` is then unchanged.
+    /// - [The errors of every method](Algorithms#errors).
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use cuda_algorithms::Algorithms;
+    /// # let device = cuda_runtime::Device::auto()?;
+    /// let (counts, mut sums) = (device.upload(&[3, 1, 4])?, device.zeros(3)?);
+    /// device.inclusive_sum(&mut sums, &counts)?;
+    /// assert_eq!(sums.to_vec()?, [3, 4, 8]);
+    /// # Ok::<(), cuda_runtime::Error>(())
+    /// ```
+    fn inclusive_sum<T: Number>(&self, out: impl AsViewMut<T>, x: impl AsView<T>) -> Result<()>;
+
+    /// Enqueues setting each `out[i]` to the sum of `x[..i]`, so `out[0]` is 0.
+    ///
+    /// The sums are those of [`inclusive_sum`](Self::inclusive_sum), one place later.
+    ///
+    /// # Errors
+    ///
+    /// - [`Error::LengthMismatch`] if `out` and `x` differ in length.
+    /// - [`Error::OutOfMemory`] if there is no room for the partial results. `out` is then unchanged.
+    /// - [The errors of every method](Algorithms#errors).
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use cuda_algorithms::Algorithms;
+    /// # let device = cuda_runtime::Device::auto()?;
+    /// let (counts, mut sums) = (device.upload(&[3, 1, 4])?, device.zeros(3)?);
+    /// device.exclusive_sum(&mut sums, &counts)?;
+    /// assert_eq!(sums.to_vec()?, [0, 3, 4]);
+    /// # Ok::<(), cuda_runtime::Error>(())
+    /// ```
+    fn exclusive_sum<T: Number>(&self, out: impl AsViewMut<T>, x: impl AsView<T>) -> Result<()>;
+
     /// Enqueues sorting `keys` in ascending order.
     ///
     /// Floats are in the order of [`f32::total_cmp`], and keep their bits. So -0.0 goes before 0.0,
@@ -159,6 +276,34 @@ pub trait Algorithms: sealed::Sealed {
 }
 
 impl Algorithms for Stream {
+    fn sum<T: Number>(&self, x: impl AsView<T>) -> Result<T> {
+        sums::sum(self, x.view())
+    }
+
+    fn min<T: Number>(&self, x: impl AsView<T>) -> Result<Option<T>> {
+        sums::min(self, x.view())
+    }
+
+    fn max<T: Number>(&self, x: impl AsView<T>) -> Result<Option<T>> {
+        sums::max(self, x.view())
+    }
+
+    fn inclusive_sum<T: Number>(
+        &self,
+        mut out: impl AsViewMut<T>,
+        x: impl AsView<T>,
+    ) -> Result<()> {
+        sums::inclusive_sum(self, out.view_mut(), x.view())
+    }
+
+    fn exclusive_sum<T: Number>(
+        &self,
+        mut out: impl AsViewMut<T>,
+        x: impl AsView<T>,
+    ) -> Result<()> {
+        sums::exclusive_sum(self, out.view_mut(), x.view())
+    }
+
     fn sort<K: Number>(&self, mut keys: impl AsViewMut<K>) -> Result<()> {
         sort::sort(self, keys.view_mut(), sort::NO_VALUES)
     }

@@ -1,6 +1,7 @@
 //! The buffers and views that the algorithms take.
 
-use cuda_runtime::{Buffer, Element, View, ViewMut};
+use cuda_runtime::__private::length_mismatch;
+use cuda_runtime::{Buffer, Element, Result, View, ViewMut};
 
 /// The orphan rule lets another crate implement a public trait for `&Buffer<T>` if `T` is that
 /// crate's own. So each has a private supertrait that takes `T` too.
@@ -92,3 +93,19 @@ macro_rules! writable {
     )+};
 }
 writable!(&mut Buffer<T>, ViewMut<'_, T>, &mut ViewMut<'_, T>);
+
+/// Fails unless two arguments of `method`, each given by its name and its length, are equally long.
+pub(crate) fn require_same_length(
+    method: &str,
+    (first, source): (&str, usize),
+    (second, target): (&str, usize),
+) -> Result<()> {
+    if source == target {
+        return Ok(());
+    }
+    let reason = format!(
+        "the arguments of `{method}` differ in length: `{first}` has {source} elements, and `{second}` has {target}\n\
+         help: slice the longer one"
+    );
+    Err(length_mismatch(source, target, reason))
+}

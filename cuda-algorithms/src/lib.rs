@@ -24,6 +24,7 @@ mod argument;
 mod number;
 mod random;
 mod sort;
+mod sums;
 
 pub use algorithms::Algorithms;
 pub use argument::{AsView, AsViewMut};

@@ -19,6 +19,8 @@ mod sealed {
     #[diagnostic::on_unimplemented(message = "only cuda-algorithms can make a type a `Number`")]
     pub trait Sealed {
         const KIND: Kind;
+
+        fn from_low_bits(bits: u64) -> Self;
     }
 }
 
@@ -87,6 +89,10 @@ macro_rules! numbers {
     ($($kind:ident: $($type:ty),+;)+) => {$($(
         impl sealed::Sealed for $type {
             const KIND: Kind = Kind::$kind;
+
+            fn from_low_bits(bits: u64) -> Self {
+                Self::from_le_bytes(std::array::from_fn(|byte| (bits >> (8 * byte)) as u8))
+            }
         }
         impl Number for $type {}
     )+)+};

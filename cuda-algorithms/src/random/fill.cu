@@ -1,22 +1,11 @@
 // Fills memory with random numbers. Each 128 bits from Philox make a group of neighbouring elements.
+#include "../halves.cuh"
 #include "normal.cuh"
 #include "philox.cuh"
 
 constexpr unsigned THREADS = 256, GROUPS_PER_THREAD = 4;
 
 enum class Format { Integer, F16, Bf16, F32, F64 };
-
-__device__ unsigned f16_bits(float x) {
-    unsigned short bits;
-    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
-    return bits;
-}
-
-// Rounds a finite number to the nearest, with ties to even. sm_75 has no instruction for it.
-__device__ unsigned bf16_bits(float x) {
-    const unsigned bits = __float_as_uint(x);
-    return (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
-}
 
 __device__ u64 join(unsigned low, unsigned high) { return u64(high) << 32 | low; }
 
@@ -58,8 +47,8 @@ __global__ void __launch_bounds__(THREADS) uniform(void *out, u64 len, unsigned 
         if (format == Format::F32) return each_word(bits, [](unsigned word) { return __float_as_uint((word >> 8) * 0x1p-24f); });
         if (format == Format::Integer) return bits;
         if (format == Format::F64) return bits_of((join(bits.x, bits.y) >> 11) * 0x1p-53, (join(bits.z, bits.w) >> 11) * 0x1p-53);
-        auto convert = [=](unsigned half) {
-            return format == Format::F16 ? f16_bits((half >> 5) * 0x1p-11f) : bf16_bits((half >> 8) * 0x1p-8f);
+        auto convert = [=](unsigned half) -> unsigned {
+            return format == Format::F16 ? to_f16((half >> 5) * 0x1p-11f) : to_bf16((half >> 8) * 0x1p-8f);
         };
         return each_word(bits, [=](unsigned word) { return convert(word & 0xffff) | convert(word >> 16) << 16; });
     });
@@ -76,7 +65,7 @@ __global__ void __launch_bounds__(THREADS) normal(void *out, u64 len, unsigned b
         const Pair<float> low = box_muller<float>(bits.x, bits.y), high = box_muller<float>(bits.z, bits.w);
         if (format == Format::F32)
             return make_uint4(__float_as_uint(low.x), __float_as_uint(low.y), __float_as_uint(high.x), __float_as_uint(high.y));
-        auto convert = [=](float x) { return format == Format::F16 ? f16_bits(x) : bf16_bits(x); };
+        auto convert = [=](float x) -> unsigned { return format == Format::F16 ? to_f16(x) : to_bf16(x); };
         return make_uint4(convert(low.x) | convert(low.y) << 16, convert(high.x) | convert(high.y) << 16, 0, 0);
     });
 }

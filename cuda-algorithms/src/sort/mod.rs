@@ -2,9 +2,9 @@
 
 use std::ffi::c_void;
 
-use cuda_runtime::__private::same_length;
 use cuda_runtime::{Element, Input, Output, Result, Stream, ViewMut};
 
+use crate::argument::require_same_length;
 use crate::number::{KeyOrder, Number};
 
 mod kernels {
@@ -33,7 +33,7 @@ pub(crate) fn sort<K: Number, V: Element>(
 ) -> Result<()> {
     let len = keys.len();
     if let Some(values) = &values {
-        same_length(len, values.len())?;
+        require_same_length("sort_pairs", ("keys", len), ("values", values.len()))?;
     }
     if len > MERGE_CAPACITY as usize {
         return radix_sort(stream, keys, values);

@@ -9,34 +9,11 @@
 #include "../order.cuh"
 #include "values.cuh"
 
-#ifndef ITEMS4
-#define ITEMS4 32
-#endif
-#ifndef BLOCKS
-#define BLOCKS 2
-#endif
-#ifndef WINDOW
-#define WINDOW 2
-#endif
-#ifndef UNROLL
-#define UNROLL 8
-#endif
-#ifndef EARLY
-#define EARLY 1
-#endif
-#ifndef RANK
-#define RANK 0
-#endif
-#ifndef LOAD
-#define LOAD(p) *(p)
-#endif
-constexpr int UNROLLED = UNROLL;
-
 // A block has one thread for each digit.
 constexpr unsigned DIGITS = 256, WARPS = DIGITS / 32, ALL_LANES = ~0u;
 
 // The keys that a thread holds, and those in a tile, for keys of 1, 2, 4 and 8 bytes.
-template <int BYTES> constexpr unsigned ITEMS = BYTES == 4 ? ITEMS4 : 16;
+template <int BYTES> constexpr unsigned ITEMS = BYTES == 4 ? 32 : 16;
 constexpr unsigned TILE_LENS[4] = {DIGITS * ITEMS<1>, DIGITS * ITEMS<2>, DIGITS * ITEMS<4>, DIGITS * ITEMS<8>};
 
 template <int BYTES> struct Unsigned;
@@ -118,6 +95,8 @@ __global__ void __launch_bounds__(DIGITS) count_digits(u64 *starts, const void *
 // zeroed only once for all passes.
 struct LookBack {
     static constexpr u64 STATE = 1ull << 56;
+    // Reading several tiles at once hides the latency of all but one.
+    static constexpr int WINDOW = 4;
     u64 *statuses;
     unsigned pass;
 
@@ -142,7 +121,6 @@ struct LookBack {
     __device__ u64 start_of(unsigned tile) const {
         u64 sum = 0;
         while (true) {
-            // Reading several tiles at once hides the latency of all but one.
             u64 window[WINDOW];
 #pragma unroll
             for (int back = 0; back < WINDOW; back++) window[back] = read(max(int(tile) - 1 - back, 0));
@@ -183,47 +161,21 @@ template <typename Key> __device__ unsigned digit_again(Key key, unsigned byte) 
     return __byte_perm(key, u64(key) >> 32, byte) % DIGITS;
 }
 
-template <unsigned LEN> __device__ unsigned within(unsigned index) { return LEN & (LEN - 1) ? min(index, LEN - 1) : index % LEN; }
-
-#if RANK == 2
-__shared__ unsigned masks[WARPS][DIGITS];
-#endif
 // Takes the next free slot for each lane's digit, in the order of the lanes.
 __device__ unsigned take_slot(unsigned *next_slots, unsigned digit) {
-    const unsigned lane = threadIdx.x % 32;
-#if RANK == 2
-    unsigned *mask = &masks[threadIdx.x / 32][digit];
-    atomicOr(mask, 1 << lane);
-    __syncwarp();
-    const unsigned peers = *mask;
-    const unsigned slot = next_slots[digit] + __popc(peers & ~(ALL_LANES << lane));
-    __syncwarp();
-    if ((peers & (~1u << lane)) == 0) next_slots[digit] = slot + 1, *mask = 0;
-    __syncwarp();
-    return slot;
-#else
-    const unsigned peers = lanes_with(digit);
-#endif
-#if RANK == 0
+    const unsigned lane = threadIdx.x % 32, peers = lanes_with(digit);
     const unsigned slot = next_slots[digit] + __popc(peers & ~(ALL_LANES << lane));
     __syncwarp();
     if ((peers & (~1u << lane)) == 0) next_slots[digit] = slot + 1;
     __syncwarp();
     return slot;
-#elif RANK == 1
-    const unsigned ahead = __popc(peers & ~(ALL_LANES << lane)), leader = 31 - __clz(peers);
-    unsigned first = 0;
-    if (lane == leader) first = atomicAdd(&next_slots[digit], ahead + 1);
-    __syncwarp();
-    return __shfl_sync(ALL_LANES, first, leader) + ahead;
-#endif
 }
 
 // Loads every 32nd element from `first` on, out of a tile of `len`. All ones stand for those past the end.
 template <typename T, unsigned COUNT> __device__ void load_items(T (&items)[COUNT], const T *tile, unsigned first, unsigned len) {
     if (len == COUNT * DIGITS) {
 #pragma unroll
-        for (unsigned item = 0; item < COUNT; item++) items[item] = LOAD(tile + first + item * 32);
+        for (unsigned item = 0; item < COUNT; item++) items[item] = (tile + first)[item * 32];
     } else {
 #pragma unroll
         for (unsigned item = 0; item < COUNT; item++) items[item] = first + item * 32 < len ? (tile + first)[item * 32] : ~T(0);
@@ -231,8 +183,9 @@ template <typename T, unsigned COUNT> __device__ void load_items(T (&items)[COUN
 }
 
 // One pass: copies the keys and their values, in a stable order of the keys' byte `pass`.
+// Two blocks on a multiprocessor leave the registers for a tile of values, and move pairs faster than three.
 template <int BYTES>
-__global__ void __launch_bounds__(DIGITS, BLOCKS)
+__global__ void __launch_bounds__(DIGITS, 2)
     partition(void *keys_out, void *values_out, const void *keys_in, const void *values_in, u64 len, unsigned pass,
               const u64 *starts, u64 *tickets, u64 *statuses, u64 magnitude, ValueLayout layout) {
     typedef typename Unsigned<BYTES>::type Key;
@@ -250,9 +203,6 @@ __global__ void __launch_bounds__(DIGITS, BLOCKS)
     if (thread == 0) ticket = atomicAdd(tickets, 1ull) - u64(pass) * gridDim.x;
 #pragma unroll
     for (unsigned row = 0; row < WARPS; row++) slots.by_warp[row][thread] = 0;
-#if RANK == 2
-    for (unsigned row = 0; row < WARPS; row++) masks[row][thread] = 0;
-#endif
     __syncthreads();
     const unsigned tile = ticket;
     const u64 tile_start = u64(tile) * TILE;
@@ -284,50 +234,45 @@ __global__ void __launch_bounds__(DIGITS, BLOCKS)
     unsigned taken[COUNT];
 #pragma unroll
     for (unsigned item = 0; item < COUNT; item++) {
-        taken[item] = within<TILE>(take_slot(slots.by_warp[warp], digit_again(keys[item], pass)));
+        taken[item] = take_slot(slots.by_warp[warp], digit_again(keys[item], pass)) % TILE;
         sorted.keys[taken[item]] = keys[item];
     }
 
+    // The values load during the look-back. Those of any other size stay where they are until their place is known.
     const bool is_one_word = layout.words == 1 && layout.word_bytes == 4;
     unsigned values[COUNT];
-    if (EARLY && is_one_word) load_items(values, static_cast<const unsigned *>(values_in) + tile_start, first, tile_len);
+    if (is_one_word) load_items(values, static_cast<const unsigned *>(values_in) + tile_start, first, tile_len);
 
     const u64 start = tile > 0 ? look_back.start_of(tile) : starts[pass * DIGITS + thread];
     look_back.publish(tile, look_back.placed() + start + count);
     shifts[thread] = start - first_slot;
     __syncthreads();
 
-#pragma unroll UNROLLED
+#pragma unroll 8
     for (unsigned slot = thread; slot < tile_len; slot += DIGITS) {
-        const Key key = sorted.keys[within<TILE>(slot)];
+        const Key key = sorted.keys[slot % TILE];
         const unsigned digit = digit_of(key, pass);
         static_cast<Key *>(keys_out)[shifts[digit] + slot] = flip_negative<Key>(key, magnitude);
-        if (layout.words) slots.digits[within<TILE>(slot)] = digit;
+        if (layout.words) slots.digits[slot % TILE] = digit;
     }
     if (layout.words == 0) return;
 
-    if (is_one_word) {
-        if (!EARLY) load_items(values, static_cast<const unsigned *>(values_in) + tile_start, first, tile_len);
-    } else {
-#pragma unroll
-        for (unsigned item = 0; item < COUNT; item++) values[item] = first + item * 32;
-    }
     __syncthreads();
 #pragma unroll
-    for (unsigned item = 0; item < COUNT; item++) sorted.values[taken[item]] = values[item];
+    for (unsigned item = 0; item < COUNT; item++) sorted.values[taken[item]] = is_one_word ? values[item] : first + item * 32;
     __syncthreads();
 
-    auto index_out = [&](unsigned slot) { return shifts[slots.digits[within<TILE>(slot)]] + slot; };
+    auto index_out = [&](unsigned slot) { return shifts[slots.digits[slot % TILE]] + slot; };
     if (is_one_word) {
-#pragma unroll UNROLLED
+#pragma unroll 8
         for (unsigned slot = thread; slot < tile_len; slot += DIGITS)
-            static_cast<unsigned *>(values_out)[index_out(slot)] = sorted.values[within<TILE>(slot)];
+            static_cast<unsigned *>(values_out)[index_out(slot)] = sorted.values[slot % TILE];
         return;
     }
     const unsigned team = 1 << layout.log2_threads;
 #pragma unroll 1
     for (unsigned slot = thread >> layout.log2_threads; slot < tile_len; slot += DIGITS >> layout.log2_threads) {
-        const u64 to = index_out(slot) * layout.words, from = (tile_start + sorted.values[within<TILE>(slot)]) * layout.words;
+        const u64 to = index_out(slot) * layout.words, from = (tile_start + sorted.values[slot % TILE]) * layout.words;
 #pragma unroll 1
         for (u64 word = thread & (team - 1); word < layout.words; word += team)
             store_word(values_out, to + word, layout.word_bytes, load_word(values_in, from + word, layout.word_bytes));

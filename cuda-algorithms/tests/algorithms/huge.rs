@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use cuda_algorithms::Algorithms;
-use cuda_runtime::{Device, Out, Result, cuda_kernel, f16};
+use cuda_runtime::{Buffer, Device, Out, Result, cuda_kernel, f16};
 
 use crate::fixture::{Sample, assert_same};
 use crate::random::{normal, uniform};
@@ -75,4 +75,29 @@ fn sort_pairs() -> Result<()> {
     count_wrong_pairs(device.launch(4096, 256), Out(&mut wrong), &keys, &values, LEN as u64)?;
     assert_eq!(wrong, [0]);
     Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn sums() -> Result<()> {
+    let (_turn, device) = gpu()?;
+    // Zeros, but for a few elements. The least and the greatest are past 2^32.
+    let marks = [(7, 3), ((1 << 31) + 1, 5), ((1 << 32) - 1, 11), (1 << 32, -40), (LEN - 2, 100)];
+    let (mut x, mut out) = (device.zeros::<i16>(LEN)?, device.zeros(LEN)?);
+    for (at, value) in marks {
+        x.slice_mut(at..=at).copy_from_slice(&[value])?;
+    }
+    assert_eq!((device.sum(&x)?, device.min(&x)?, device.max(&x)?), (79, Some(-40), Some(100)));
+
+    let sum_before = |end| marks.iter().filter(|it| it.0 < end).map(|it| it.1).sum::<i16>();
+    let check = |out: &Buffer<i16>, shift: usize| {
+        windows().into_iter().try_for_each(|window| {
+            let expected = Vec::from_iter(window.clone().map(|at| sum_before(at + shift)));
+            out.slice(window).to_vec().map(|got| assert_same(&got, &expected, "prefix sums"))
+        })
+    };
+    device.inclusive_sum(&mut out, &x)?;
+    check(&out, 1)?;
+    device.exclusive_sum(&mut out, &x)?;
+    check(&out, 0)
 }

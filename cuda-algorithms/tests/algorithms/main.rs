@@ -4,3 +4,4 @@ mod fixture;
 mod huge;
 mod random;
 mod sort;
+mod sums;

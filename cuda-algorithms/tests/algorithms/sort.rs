@@ -168,6 +168,7 @@ fn a_refused_sort_changes_nothing() -> Result<()> {
         let error = device.sort_pairs(&mut keys, values.slice_mut(1..)).unwrap_err();
         assert!(matches!(error, Error::LengthMismatch { source, target, .. }
             if (source, target) == (len, len - 1)));
+        assert!(error.to_string().contains(&format!("`keys` has {len} elements")), "{error}");
 
         let mut foreign = other.upload(&host)?;
         let error = device.sort_pairs(&mut keys, &mut foreign).unwrap_err();
