@@ -4,11 +4,12 @@
 //! enqueues, so the host's time to launch is included. A figure is the median of many such calls,
 //! after a warm-up, and every side checks its result.
 
+mod library;
 mod measure;
+mod operations;
 mod peers;
-mod rows;
 
-use cuda_runtime::Device;
+use cuda_runtime::{Device, f16};
 
 use peers::Peers;
 
@@ -28,9 +29,16 @@ struct Row {
 }
 
 const ROWS: &[Row] = &[
-    Row { name: "sort", time: rows::sort, peers: Peers::Cub, bytes: 8 },
-    Row { name: "sort-pairs", time: rows::sort_pairs, peers: Peers::Cub, bytes: 16 },
-    Row { name: "uniform", time: rows::uniform, peers: Peers::Python, bytes: 4 },
+    Row { name: "sum", time: operations::sum, peers: Peers::Cub, bytes: 4 },
+    Row { name: "scan", time: operations::scan, peers: Peers::Cub, bytes: 8 },
+    Row { name: "filter", time: operations::filter, peers: Peers::Cub, bytes: 6 },
+    Row { name: "sort", time: library::sort, peers: Peers::Cub, bytes: 8 },
+    Row { name: "sort-pairs", time: library::sort_pairs, peers: Peers::Cub, bytes: 16 },
+    Row { name: "map-f32", time: operations::map::<f32>, peers: Peers::Python, bytes: 16 },
+    Row { name: "map-f16", time: operations::map::<f16>, peers: Peers::Python, bytes: 8 },
+    Row { name: "map-u8", time: operations::map::<u8>, peers: Peers::Python, bytes: 4 },
+    Row { name: "dot", time: operations::dot, peers: Peers::Python, bytes: 8 },
+    Row { name: "uniform", time: library::uniform, peers: Peers::Python, bytes: 4 },
 ];
 
 fn main() -> Outcome {

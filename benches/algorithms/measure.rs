@@ -1,6 +1,7 @@
 //! Times one call with events, as the peers' programs do.
 
-use cuda_runtime::{Result, Stream};
+use cuda_algorithms::{Algorithms, Number};
+use cuda_runtime::{Buffer, Result, Stream};
 
 use crate::Outcome;
 
@@ -31,6 +32,13 @@ pub fn median_after<S>(
 /// The median time of `work` in µs.
 pub fn median(stream: &Stream, mut work: impl FnMut() -> Result<()>) -> Result<f64> {
     median_after(stream, &mut (), |()| Ok(()), |()| work())
+}
+
+/// An input of uniform random numbers.
+pub fn random<T: Number>(stream: &Stream, len: usize, seed: u64) -> Result<Buffer<T>> {
+    let mut x = stream.zeros(len)?;
+    stream.fill_uniform(&mut x, seed)?;
+    Ok(x)
 }
 
 /// Gives `time` if the result of `row` is right.

@@ -1,16 +1,10 @@
-//! This project's side of each row.
+//! The rows that come from cuda-algorithms.
 
-use cuda_algorithms::{Algorithms, Number};
-use cuda_runtime::{Buffer, Device, Result};
+use cuda_algorithms::Algorithms;
+use cuda_runtime::Device;
 
 use crate::Outcome;
-use crate::measure::{checked, median, median_after};
-
-fn random<T: Number>(device: &Device, len: usize, seed: u64) -> Result<Buffer<T>> {
-    let mut x = device.zeros(len)?;
-    device.fill_uniform(&mut x, seed)?;
-    Ok(x)
-}
+use crate::measure::{checked, median, median_after, random};
 
 pub fn sort(device: &Device, len: usize) -> Outcome<f64> {
     let (unsorted, mut keys) = (random::<u32>(device, len, 1)?, device.zeros(len)?);
