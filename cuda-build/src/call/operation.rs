@@ -37,6 +37,7 @@ pub(super) fn read(
     let path = name.unwrap_or_else(|| functions[0].1.path.clone());
     let (request, taken) = (&mut call.request, |name: &String| *name == path);
     if request.operations.iter().any(|it| taken(&it.path))
+        || request.generics.iter().any(|it| taken(&it.path))
         || request.instances.iter().any(|it| taken(&it.0))
     {
         let text = format!(
@@ -160,6 +161,7 @@ mod tests {
             ("#![scan(a = b(c(d(e))))]", "`finish(operator(function))`"),
             ("#![reduce(add)] #![scan(add)]", "two launchers"),
             ("#![map(a)] #![instantiate(a = k<1>)]", "two launchers"),
+            ("#![map(a)] #![generic(a<N: [1]>)]", "two launchers"),
             ("#![map(a<T: Real>)]", "no set of types"),
             ("#![reduce(a<N: [1]>(b<N: [2]>))]", "two meanings"),
             (&format!("#![map(a<M: {list}, N: {list}>)]"), "1089 template instances"),

@@ -6,10 +6,12 @@ use cuda_ptx::__private::{KernelOutline, Outline, demangle, text};
 use super::architecture::needs_arch;
 use super::locate::restyle;
 use super::options::note_symbol;
+use super::refusals::{WRITE_A_KERNEL, has_only_operations};
 use crate::arch::Arch;
-use crate::compiler::Output;
 use crate::compiler::log::{Kind, Message};
+use crate::compiler::{Output, operations};
 use crate::diagnostic::{Diagnostic, Place};
+use crate::module::Interface;
 use crate::source::Unit;
 
 /// No GPU runs a larger block.
@@ -80,7 +82,12 @@ pub(super) fn explain(unit: &Unit, arch: Arch, ptx: &str, message: &Message) -> 
 }
 
 /// The errors in `output`, where ptxas has rejected checked code that it accepts without the checks.
-pub(crate) fn in_checked_code(unit: &Unit, arch: Arch, output: &Output) -> Vec<Diagnostic> {
+pub(crate) fn in_checked_code(
+    unit: &Unit,
+    interface: &Interface,
+    arch: Arch,
+    output: &Output,
+) -> Vec<Diagnostic> {
     let mut errors: Vec<_> =
         output.errors().iter().take(1).map(|it| explain(unit, arch, &output.ptx, it)).collect();
     if errors.is_empty() {
@@ -88,10 +95,13 @@ pub(crate) fn in_checked_code(unit: &Unit, arch: Arch, output: &Output) -> Vec<D
         let log = output.log.lines().filter(|it| !it.is_empty());
         errors.push(log.take(10).fold(error, Diagnostic::note));
     }
+    let help = if has_only_operations(interface) {
+        WRITE_A_KERNEL
+    } else {
+        "leave the kernel out of `checked`, and launch it in `unsafe`"
+    };
     let why = |error: Diagnostic| {
-        error
-            .note("this happens only once the checks are in the code")
-            .help("leave the kernel out of `checked`, and launch it in `unsafe`")
+        error.note("this happens only once the checks are in the code").help(help)
     };
     errors.into_iter().map(why).collect()
 }
@@ -144,6 +154,17 @@ fn shared_memory(
     let largest = text::shared_arrays(ptx, entry)?.into_iter().max();
     let (size, symbol) = largest.map_or((0, entry), |array| (array.bytes, array.symbol));
     let (name, kernel) = (demangle::variable_name(symbol), demangle::name(entry));
+    if operations::is_mentioned_in(entry) {
+        let own = text::shared_arrays(ptx, entry)?
+            .into_iter()
+            .filter(|it| !operations::is_mentioned_in(it.symbol));
+        let name = own.max().map(|it| demangle::variable_name(it.symbol)).unwrap_or_default();
+        let message =
+            format!("with `{name}`, an operation takes more than {limit} bytes of shared memory");
+        let error =
+            Diagnostic::new(word_beside(unit, &name, "__shared__").unwrap_or(Place::Call), message);
+        return Some(error.help("write a `__global__` kernel for work that threads share"));
+    }
     let message = if size > limit {
         format!("`{name}` takes {size} bytes of shared memory, over the static limit of {limit}")
     } else {

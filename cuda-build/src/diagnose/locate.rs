@@ -4,9 +4,9 @@
 //! So the text under the caret is looked up among the tokens of the line.
 
 use super::options;
-use crate::compiler::Job;
 use crate::compiler::log::{self, Message};
 use crate::compiler::program::Repairs;
+use crate::compiler::{Job, operations};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::source::lexer::{Kind, lex};
 use crate::source::{File, Unit};
@@ -128,7 +128,8 @@ pub(super) fn as_diagnostic(
         diagnostic =
             diagnostic.note(format!("in <{}>, line {}", short(&message.file), message.line));
     }
-    message.notes.iter().take(4).fold(diagnostic, |diagnostic, note| diagnostic.note(restyle(note)))
+    let notes = message.notes.iter().filter(|it| !operations::is_mentioned_in(it));
+    notes.take(4).fold(diagnostic, |diagnostic, note| diagnostic.note(restyle(note)))
 }
 
 /// A compiler's text in rustc's style: backticks for quotes, a lower-case start, and no `[-Wflag]`.

@@ -31,6 +31,7 @@ pub use constants::{explain_rust_constant, unexported_constant};
 pub(crate) use diagnosis::Diagnosis;
 pub(crate) use errors::{errors, header_to_supply};
 pub(crate) use host_code::WithoutNvcc;
+pub(crate) use operations::uncallable;
 pub(crate) use refusals::{address_routes, refusals};
 pub(crate) use rejection::{Rejection, Retry};
 pub(crate) use user_names::restore_user_names;

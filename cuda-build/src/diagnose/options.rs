@@ -4,9 +4,9 @@ use cuda_ptx::__private::demangle;
 
 use super::locate::{self, Position};
 use super::rules;
-use crate::compiler::Job;
 use crate::compiler::demands::is_about;
 use crate::compiler::log::Message;
+use crate::compiler::{Job, operations};
 use crate::diagnostic::{Diagnostic, Setting};
 use crate::request::{Demands, Instance, InstanceName};
 
@@ -29,6 +29,12 @@ fn in_body(demands: &Demands, message: &Message) -> Option<String> {
         }
         _ => None,
     })
+}
+
+/// The same for a template that an operation calls.
+fn in_callee(demands: &Demands, message: &Message) -> Option<String> {
+    let mut templates = demands.callees().filter(|it| it.argument_count > 0);
+    templates.find_map(|it| Some(format!("{}<{}>", it.path, message.arguments_of(it.name())?)))
 }
 
 /// The entry of an option that `message` is about or that led to it, and that entry's C++.
@@ -83,7 +89,9 @@ pub(super) fn note_instances(
     let failing = |(_, message): &(Position, &Message)| {
         let in_declaration =
             instance(demands, message).filter(|it| matches!(it.setting, Setting::Generic(_)));
-        in_declaration.map(|it| it.expression.clone()).or_else(|| in_body(demands, message))
+        (in_declaration.map(|it| it.expression.clone()))
+            .or_else(|| in_callee(demands, message))
+            .or_else(|| in_body(demands, message))
     };
     let mut failed: Vec<String> = messages.iter().filter_map(failing).collect();
     failed.dedup();
@@ -92,7 +100,7 @@ pub(super) fn note_instances(
 
 /// Adds to `error` which instance the kernel `symbol` is, if it is one.
 pub(super) fn note_symbol(error: Diagnostic, symbol: &str) -> Diagnostic {
-    match demangle::instance(symbol) {
+    match demangle::instance(symbol).filter(|_| !operations::is_mentioned_in(symbol)) {
         Some(instance) => error.note(format!("this is in `{}`", instance.expression)),
         None => error,
     }

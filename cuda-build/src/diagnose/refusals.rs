@@ -10,6 +10,14 @@ use crate::source::Unit;
 /// How a help starts the advice to go without checks.
 const LEAVE_OUT: &str = "leave this kernel out of `checked`";
 
+/// That advice for an operation, which is always checked.
+pub(super) const WRITE_A_KERNEL: &str = "write a `__global__` kernel, and launch it in `unsafe`";
+
+/// Whether the option `checked` covers no kernel, so that all checks are for operations.
+pub(super) fn has_only_operations(interface: &Interface) -> bool {
+    interface.kernels.iter().all(|it| !it.is_checked || it.operation.is_some())
+}
+
 /// One cause. Several kernels or architectures may share it.
 struct Cause<'a> {
     /// `None` if it concerns the whole source.
@@ -27,12 +35,15 @@ pub(crate) fn refusals<'a>(
     interface: &'a Interface,
     refusals: impl IntoIterator<Item = &'a Refusal>,
 ) -> Vec<Diagnostic> {
-    errors(refusals.into_iter().map(|Refusal { kernel, line, reason, help }| {
-        let kernel = interface.kernels.iter().find(|it| Some(&it.symbol) == kernel.as_ref());
-        let on_line = line.as_ref().and_then(|line| culprit(unit, line, reason));
-        let place = on_line.or_else(|| Some(kernel?.item.place.clone())).unwrap_or(Place::Call);
-        Cause { kernel, place, reason: reason.clone(), note: None, help }
-    }))
+    errors(
+        interface,
+        refusals.into_iter().map(|Refusal { kernel, line, reason, help }| {
+            let kernel = interface.kernels.iter().find(|it| Some(&it.symbol) == kernel.as_ref());
+            let on_line = line.as_ref().and_then(|line| culprit(unit, line, reason));
+            let place = on_line.or_else(|| Some(kernel?.item.place.clone())).unwrap_or(Place::Call);
+            Cause { kernel, place, reason: reason.clone(), note: None, help }
+        }),
+    )
 }
 
 /// An error for each way in which an address can get into a checked kernel without a length.
@@ -65,11 +76,11 @@ pub(crate) fn address_routes(unit: &Unit, interface: &Interface) -> Vec<Diagnost
             Cause { kernel: Some(kernel), place, reason, note: Some(note), help }
         })
     });
-    errors(causes)
+    errors(interface, causes)
 }
 
 /// One error for each distinct cause, in the order of the source. It names the first kernel that has it.
-fn errors<'a>(causes: impl Iterator<Item = Cause<'a>>) -> Vec<Diagnostic> {
+fn errors<'a>(interface: &Interface, causes: impl Iterator<Item = Cause<'a>>) -> Vec<Diagnostic> {
     let position = |place: &Place| match place {
         Place::Text { file, range } => Some((*file, range.start)),
         Place::Call | Place::Setting(_) => None,
@@ -83,13 +94,12 @@ fn errors<'a>(causes: impl Iterator<Item = Cause<'a>>) -> Vec<Diagnostic> {
         let subject = kernel.map_or("this source".into(), |it| format!("`{}`", it.label()));
         let error =
             Diagnostic::new(place, format!("{subject} cannot be checked, because {reason}"));
-        let help = match kernel.and_then(|it| it.operation.as_ref()) {
-            // An operation is always checked.
-            Some(_) if help.starts_with(LEAVE_OUT) => {
-                "write a `__global__` kernel, and launch it in `unsafe`"
-            }
-            Some(_) => help.split_once(&format!(", or {LEAVE_OUT}")).map_or(help, |it| it.0),
-            None => help,
+        let is_operation =
+            kernel.map_or_else(|| has_only_operations(interface), |it| it.operation.is_some());
+        let help = match is_operation {
+            true if help.starts_with(LEAVE_OUT) => WRITE_A_KERNEL,
+            true => help.split_once(&format!(", or {LEAVE_OUT}")).map_or(help, |it| it.0),
+            false => help,
         };
         note.into_iter().fold(error, Diagnostic::note).help(help)
     };

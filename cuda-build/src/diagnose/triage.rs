@@ -34,6 +34,7 @@ pub(super) struct Triage {
     /// Names that a mistake has left undeclared or wrongly declared.
     poisoned: HashSet<String>,
     without_nvcc: Option<WithoutNvcc>,
+    blamed: operations::Blamed,
 }
 
 impl Triage {
@@ -180,16 +181,18 @@ impl Triage {
         } else if let Some((file, (token, text))) = unbalanced().filter(|_| first) {
             error = Diagnostic::new(unit.place(file, token), text);
             self.skipped.push((file, 0..usize::MAX));
-        } else if let Some(explained) =
-            operations::explain(job, message).or_else(|| options::explain(job, message))
-        {
+        } else if let Some(culprit) = operations::Culprit::of(job.demands, message) {
+            if self.skipped.is_empty() {
+                self.errors.extend(self.blamed.judge(job, &self.errors, culprit, message));
+            }
+            return;
+        } else if let Some(explained) = options::explain(job, message) {
             error = explained;
         } else if error.place == Place::Call {
             // A toolkit header may be one that only nvcc can compile.
             error = self.advise(job, error);
         }
-        let is_new = !self.errors.iter().any(|it| it.place == error.place)
-            && !operations::is_follow_on(job.demands, &self.errors, &error);
+        let is_new = !self.errors.iter().any(|it| it.place == error.place);
         if first
             || (is_new
                 && error.place != Place::Call

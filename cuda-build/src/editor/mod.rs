@@ -48,8 +48,8 @@ pub fn module_for_editor(context: &mut Context, call: &Call) -> Option<(Unit, Mo
         module.warnings.clear();
         if mode == Mode::InterfaceOnly && unit.prepared.is_none() {
             // Unoptimised code has stores that the real build may drop.
-            let params = module.interface.kernels.iter_mut().flat_map(|it| &mut it.params);
-            params.for_each(|param| param.written = false);
+            let kernels = module.interface.kernels.iter_mut().filter(|it| it.operation.is_none());
+            kernels.flat_map(|it| &mut it.params).for_each(|param| param.written = false);
         }
         Some((unit, module))
     };

@@ -118,7 +118,8 @@ impl Interface {
         let first = &self.kernels[generic.instances[0]];
         let declared = || demangle::instance(&first.symbol)?.parameters.get(index).cloned();
         // The symbol of an operation's kernel says nothing about the user's template.
-        let dependence = match first.operation {
+        let dependence = match &first.operation {
+            Some(operation) if index >= operation.kept() => Dependence::default(),
             Some(_) => Dependence::Direct,
             None => declared().unwrap_or_default(),
         };

@@ -6,6 +6,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::interface::Param;
+use super::types::Type;
 use crate::request::OperationKind;
 
 /// How an operation's launcher calls its kernel.
@@ -44,6 +46,31 @@ pub struct Tiling {
 }
 
 impl Operation {
+    /// The number of the kernel's parameters that are not for an operand.
+    pub(crate) const OWN_PARAMETERS: usize = 7;
+
+    /// Whether a kernel with these `params` can be this operation's.
+    pub(crate) fn fits(&self, params: &[Param]) -> bool {
+        let is_const = |index: usize| match params[index].ty {
+            Type::Pointer { is_const, .. } => Some(is_const),
+            _ => None,
+        };
+        let has_pointer = |(index, operand): (usize, &Operand)| {
+            is_const(index) == Some(*operand != Operand::Written)
+        };
+        let Tiling { threads, tile, partial_bytes } = self.tiling;
+        let is_map = self.kind == OperationKind::Map;
+        // The kernel has one bit for each operand.
+        self.operands.len() <= u32::BITS as usize
+            && params.len() == self.result() + Self::OWN_PARAMETERS
+            && self.operands.iter().enumerate().all(has_pointer)
+            && [self.result(), self.kept()].map(is_const) == [Some(false); 2]
+            && (self.has_result || is_map)
+            && threads > 0
+            && tile > 0
+            && (partial_bytes == 0) == is_map
+    }
+
     /// The index of the result among the kernel's parameters.
     pub fn result(&self) -> usize {
         2 * self.operands.len()

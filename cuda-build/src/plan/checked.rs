@@ -134,7 +134,9 @@ pub(super) fn images(
                 continue;
             }
             Outcome::Refused(refusals) => diagnose::refusals(job.unit, interface, &refusals),
-            Outcome::Rejected(output) => diagnose::in_checked_code(job.unit, arch, &output),
+            Outcome::Rejected(output) => {
+                diagnose::in_checked_code(job.unit, interface, arch, &output)
+            }
         };
         if is_named {
             require_valid(job)?;

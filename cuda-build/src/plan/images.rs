@@ -190,6 +190,10 @@ pub(super) fn compile(
                 .push(skipped(arch, errors.first().map_or("it does not compile", |it| &it.text)));
             continue;
         };
+        let uncallable = diagnose::uncallable(job, &debug_info.uncallable);
+        if !uncallable.is_empty() {
+            return Err(uncallable.into());
+        }
         let outline = outline.map_err(|error| {
             Diagnostic::new(
                 Place::Call,

@@ -2,7 +2,7 @@
 //!
 //! Each is the initial value of an added variable, so the PTX has its symbol.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
 use cuda_ptx::__private::{demangle, text};
@@ -11,6 +11,7 @@ use gimli::constants as dw;
 use super::dwarf::{Dwarf, Id};
 use super::operations::{FoundFunction, FoundOperation};
 use crate::compiler::Job;
+use crate::compiler::operations::Uncallable;
 use crate::request::{Callee, Instance, InstanceName};
 
 const PREFIX: &str = "__ck_callee_";
@@ -34,6 +35,7 @@ pub(super) struct Callees<'a> {
     symbols: HashMap<&'a str, &'a str>,
     /// By symbol.
     entries: HashMap<&'a str, Id>,
+    kernels: HashSet<&'a str>,
 }
 
 impl<'a> Callees<'a> {
@@ -46,6 +48,7 @@ impl<'a> Callees<'a> {
         Callees {
             symbols: text::pointer_initializers(ptx, PREFIX).into_iter().collect(),
             entries: functions.map(|&id| (&*dwarf[id].symbol, id)).collect(),
+            kernels: text::kernel_symbols(ptx).collect(),
         }
     }
 
@@ -53,15 +56,30 @@ impl<'a> Callees<'a> {
         self.symbols.get(&*key(index, callee)).copied()
     }
 
-    /// The functions of the instance `index`, if it is an operation.
-    pub(super) fn operation(&self, index: usize, instance: &Instance) -> Option<FoundOperation> {
+    /// The entry of `callee` in the instance `index`, if it is a `__device__` function with a definition.
+    pub(super) fn entry(&self, index: usize, callee: &Callee) -> Result<Id, Uncallable> {
+        match self.symbol(index, callee) {
+            Some(symbol) if self.kernels.contains(symbol) => Err(Uncallable::Kernel),
+            symbol => {
+                symbol.and_then(|it| self.entries.get(it)).copied().ok_or(Uncallable::Undefined)
+            }
+        }
+    }
+
+    /// The functions of the instance `index`, if it is an operation that can call them.
+    pub(super) fn operation(
+        &self,
+        dwarf: &Dwarf,
+        index: usize,
+        instance: &Instance,
+        kernel: Id,
+    ) -> Option<FoundOperation> {
         let (kind, callees) = instance.operation.as_ref()?;
-        let function = |callee: &Callee| FoundFunction {
-            stage: callee.stage,
-            id: self.symbol(index, callee).and_then(|it| self.entries.get(it)).copied(),
-            expression: callee.expression.clone(),
+        let function = |callee: &Callee| {
+            Some(FoundFunction::new(dwarf, self.entry(index, callee).ok()?, callee, kernel))
         };
-        Some(FoundOperation { kind: *kind, functions: callees.iter().map(function).collect() })
+        let functions = callees.iter().map(function).collect::<Option<_>>()?;
+        Some(FoundOperation { kind: *kind, setting: instance.setting, functions })
     }
 
     /// The template arguments of the instance `index`, whose kernel is `symbol`, if it has lists of values.

@@ -15,7 +15,7 @@ use super::dwarf::{Dwarf, Id};
 use super::found::FoundKernel;
 use super::probe::{self, Probes};
 use super::questions::{Answers, Questions};
-use super::{aliases, callees, nesting, operations, statics};
+use super::{aliases, callees, nesting, statics};
 use crate::compiler::{Goal, Job};
 use crate::diagnostic::{Diagnostic, Place, Setting};
 use crate::request::Instance;
@@ -106,18 +106,18 @@ fn compile(
 fn collect_probes<'a>(debug_info: &'a DebugInfo, unit: &Unit) -> Result<Probes<'a>, Diagnostic> {
     let dwarf = &debug_info.dwarf;
     let mut probes = Probes::new(dwarf, aliases::has_empty_enum(unit));
-    let add_parameters = |probes: &mut Probes<'_>, function: Id, expression: &str| {
-        for (index, it) in dwarf.children(function, dw::DW_TAG_formal_parameter).enumerate() {
-            probes.parameter(it.ty, expression, index);
-        }
-    };
     let add = |probes: &mut Probes<'_>, kernel: &FoundKernel| match &kernel.operation {
-        None => add_parameters(probes, kernel.id, &kernel.expression),
+        None => {
+            for (index, it) in dwarf.children(kernel.id, dw::DW_TAG_formal_parameter).enumerate() {
+                probes.parameter(it.ty, &kernel.expression, index);
+            }
+        }
         Some(operation) => {
             for function in &operation.functions {
-                let Some(id) = function.id else { continue };
-                add_parameters(probes, id, &function.expression);
-                probes.result(operations::result_of(dwarf, id), &function.expression);
+                for (index, (_, ty)) in function.parameters.iter().enumerate() {
+                    probes.parameter(*ty, &function.expression, index);
+                }
+                probes.result(function.result(dwarf), &function.expression);
             }
         }
     };

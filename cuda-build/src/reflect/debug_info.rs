@@ -1,6 +1,6 @@
 //! Picks the user's kernels and variables out of the DWARF of one compile.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use cuda_ptx::__private::{demangle, text};
 use gimli::constants as dw;
@@ -14,9 +14,10 @@ use super::probe::TypeInfo;
 use super::questions::Answers;
 use super::statics::ElementSizes;
 use crate::compiler::Job;
+use crate::compiler::operations::Uncallable;
 use crate::diagnostic::Place;
 use crate::module::{Item, Naming};
-use crate::request::Stage;
+use crate::request::{Callee, Stage};
 
 /// The prefix of the generated variables that each point to one instance of a template kernel.
 pub(super) const INSTANCE_PREFIX: &str = "__ck_instance_";
@@ -40,6 +41,8 @@ pub(crate) struct DebugInfo {
     pub(super) instance_symbols: Vec<Option<String>>,
     /// For each of those that has lists of values, the arguments of its template or of its functions.
     pub(super) instance_arguments: Vec<Vec<demangle::Argument>>,
+    /// The functions that operations name and cannot call, by [`Setting::Function`](crate::diagnostic::Setting).
+    pub(crate) uncallable: BTreeMap<usize, Uncallable>,
     pub(super) answers: Answers,
     /// For the variables inside functions. Only a call with checked kernels asks for them.
     element_sizes: ElementSizes,
@@ -113,16 +116,18 @@ impl DebugInfo {
         let mut listed = Vec::new();
         for (index, (instance, symbol)) in demanded.iter().zip(&self.instance_symbols).enumerate() {
             self.instance_arguments.push(callees.arguments(index, instance, symbol.as_deref()));
+            let uncallable = |it: &Callee| Some((it.index, callees.entry(index, it).err()?));
+            self.uncallable.extend(instance.callees().iter().filter_map(uncallable));
             let Some((id, item)) = symbol.as_ref().and_then(|it| functions.get(it)) else {
                 continue;
             };
             // Two entries of a list may have the same value.
             if !listed.contains(&(instance.setting, id)) {
                 listed.push((instance.setting, id));
-                let operation = callees.operation(index, instance);
+                let operation = callees.operation(dwarf, index, instance, *id);
                 // The launcher of one function that gets the elements has that function's place and comment.
                 let own = match operation.as_ref().map(|it| &it.functions[..]) {
-                    Some([FoundFunction { stage: Stage::Each, id: Some(id), .. }]) => {
+                    Some([FoundFunction { stage: Stage::Each, id, .. }]) => {
                         item_of(job.unit, dwarf, &dwarf[*id])
                     }
                     _ => None,

@@ -1,7 +1,7 @@
 //! Merges the debug information of all architectures into one [`Interface`], and checks that they
 //! agree on every signature and layout.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use cuda_ptx::__private::{KernelOutline, Outline};
 use gimli::constants as dw;
@@ -218,18 +218,24 @@ impl InterfaceBuilder {
         let ReflectedImage { arch, is_named, debug_info, ref outline } = *image;
         let entries: HashMap<&str, &KernelOutline> =
             outline.kernels.iter().map(|it| (&*it.name, it)).collect();
+        let plain = found.iter().filter(|it| it.operation.is_none());
+        let plain: HashSet<String> = plain.map(|it| it.item.path()).collect();
         for kernel @ FoundKernel { id, item, naming, .. } in found {
             let (label, symbol) = (kernel.label(), &debug_info.dwarf[*id].symbol);
             let known = self.kernels.get(&label).copied();
             let Some(entry) = entries.get(&**symbol).filter(|_| is_named || known.is_some()) else {
                 continue;
             };
+            if let Some(found) = kernel.operation.as_ref().filter(|_| plain.contains(&item.path()))
+            {
+                let message = format!("the source has a kernel `{}` already", item.path());
+                let error = Diagnostic::new(found.setting, message);
+                self.errors.push(error.help("give this launcher another name, as in `name = ...`"));
+                continue;
+            }
             if debug_info.overloaded_labels.contains(&label) {
                 let why = "several kernels have that name";
-                match kernel.operation {
-                    Some(_) => self.refuse(kernel, why, "give it another, as in `name = ...`"),
-                    None => self.leave_out(item, why, "give each kernel a name of its own"),
-                }
+                self.leave_out(item, why, "give each kernel a name of its own");
                 continue;
             }
             let dwarf = &debug_info.dwarf;
@@ -243,9 +249,7 @@ impl InterfaceBuilder {
                     let help = "pass scalars, structs, and pointers to them";
                     match (&kernel.operation, naming) {
                         (Some(_), _) => {
-                            let help =
-                                "name a `__device__` function of your own, on numbers and structs";
-                            self.refuse(kernel, &why, help);
+                            self.refuse(kernel, &why, "use numbers, vectors, enums and structs");
                         }
                         (None, Naming::Generic { .. }) => self.refuse(kernel, &why, help),
                         (None, _) => self.leave_out(item, &why, help),

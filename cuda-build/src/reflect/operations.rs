@@ -7,30 +7,64 @@ use gimli::constants as dw;
 
 use super::dwarf::{Dwarf, Entry, Id};
 use super::types::Converter;
+use crate::diagnostic::Setting;
 use crate::module::{Operand, Operation, Param, Scalar, Tiling, Type};
-use crate::request::{OperationKind, Stage};
+use crate::request::{Callee, OperationKind, Stage};
 
 /// An operation's functions in the debug information, outermost first.
 pub(super) struct FoundOperation {
     pub(super) kind: OperationKind,
+    /// Its entry.
+    pub(super) setting: Setting,
     pub(super) functions: Vec<FoundFunction>,
 }
 
 pub(super) struct FoundFunction {
     pub(super) stage: Stage,
-    /// `None` if the source does not define it.
-    pub(super) id: Option<Id>,
+    pub(super) id: Id,
     /// C++ that names it.
     pub(super) expression: String,
+    /// The name and the type of each, as the source declares them.
+    pub(super) parameters: Vec<(String, Id)>,
+    returned: Id,
 }
 
-fn parameters(dwarf: &Dwarf, function: Id) -> impl Iterator<Item = &Entry> {
-    dwarf.children(function, dw::DW_TAG_formal_parameter)
-}
+impl FoundFunction {
+    /// The function `id`, which `kernel` calls as `callee`.
+    ///
+    /// DWARF shows a function as it is called. A type with a copy constructor, such as `half2`, is then
+    /// passed as a pointer, and returned through a further pointer in front of the others.
+    pub(super) fn new(dwarf: &Dwarf, id: Id, callee: &Callee, kernel: Id) -> FoundFunction {
+        let parameters = |id| Vec::from_iter(dwarf.children(id, dw::DW_TAG_formal_parameter));
+        let (shown, of_kernel) = (parameters(id), parameters(kernel));
+        let arity = match callee.stage {
+            Stage::Each => of_kernel.len().saturating_sub(Operation::OWN_PARAMETERS) / 2,
+            Stage::Operator => 2,
+            Stage::Finish => 1,
+        };
+        let (hidden, own) = shown.split_at(shown.len().saturating_sub(arity));
+        let tag = |id| dwarf[dwarf.underlying(id)].tag();
+        let pointee = |id| dwarf[dwarf.underlying(id)].ty;
+        let declared = |(index, it): (usize, &&Entry)| {
+            // The value that stands in for a real pointer is a `char`.
+            let is_value = callee.stage != Stage::Each
+                || tag(of_kernel[arity + index].ty) != dw::DW_TAG_base_type;
+            let is_indirect = is_value && tag(it.ty) == dw::DW_TAG_pointer_type;
+            (it.name.clone(), if is_indirect { pointee(it.ty) } else { it.ty })
+        };
+        FoundFunction {
+            stage: callee.stage,
+            id,
+            expression: callee.expression.clone(),
+            parameters: own.iter().enumerate().map(declared).collect(),
+            returned: hidden.first().map_or(dwarf[id].ty, |it| pointee(it.ty)),
+        }
+    }
 
-/// What a function returns, without a reference.
-pub(super) fn result_of(dwarf: &Dwarf, function: Id) -> Id {
-    dwarf.referent(dwarf[function].ty).unwrap_or(dwarf[function].ty)
+    /// What it returns, without a reference.
+    pub(super) fn result(&self, dwarf: &Dwarf) -> Id {
+        dwarf.referent(self.returned).unwrap_or(self.returned)
+    }
 }
 
 /// The first three template arguments in `_ZN9__ck_each6kernelILi128ELi4096ELi4E...`.
@@ -53,13 +87,12 @@ impl FoundOperation {
     /// The CUDA declarations of the functions, one to a line.
     pub(super) fn declaration(&self, dwarf: &Dwarf) -> String {
         let declare = |function: &FoundFunction| {
-            let id = function.id?;
             let list: Vec<String> =
-                parameters(dwarf, id).map(|it| dwarf.declare(it.ty, &it.name)).collect();
+                function.parameters.iter().map(|(name, id)| dwarf.declare(*id, name)).collect();
             let head = format!("{}({})", function.expression, list.join(", "));
-            Some(format!("__device__ {}", dwarf.declare(dwarf[id].ty, &head)))
+            format!("__device__ {}", dwarf.declare(function.returned, &head))
         };
-        self.functions.iter().filter_map(declare).collect::<Vec<_>>().join("\n")
+        self.functions.iter().map(declare).collect::<Vec<_>>().join("\n")
     }
 
     /// The operation and the parameters of its kernel `entry`. An `Err` says why it cannot be bound.
@@ -69,15 +102,12 @@ impl FoundOperation {
         entry: &KernelOutline,
         converter: &mut Converter<'_>,
     ) -> Result<(Operation, Vec<Param>), String> {
-        if let Some(foreign) = self.functions.iter().find(|it| it.id.is_none()) {
-            return Err(format!("the source does not define `{}`", foreign.expression));
-        }
-        let function = |stage| self.functions.iter().find(|it| it.stage == stage)?.id;
-        let outermost = self.functions[0].id.unwrap_or_default();
+        let function = |stage| self.functions.iter().find(|it| it.stage == stage);
+        let outermost = &self.functions[0];
         // Each operand's name and its type as it is declared.
         let declared: Vec<(&str, Id)> = match function(Stage::Each) {
-            Some(each) => parameters(dwarf, each).map(|it| (&*it.name, it.ty)).collect(),
-            None => parameters(dwarf, outermost).take(1).map(|it| ("input", it.ty)).collect(),
+            Some(each) => each.parameters.iter().map(|(name, id)| (&**name, *id)).collect(),
+            None => outermost.parameters.iter().take(1).map(|it| ("input", it.1)).collect(),
         };
 
         let unused = || param("", "", Type::Scalar(Scalar::U8));
@@ -109,13 +139,13 @@ impl FoundOperation {
         };
         let result = match (self.kind, declared.first()) {
             (OperationKind::Filter, Some(&(_, id))) => dwarf.referent(id).unwrap_or(id),
-            _ => result_of(dwarf, outermost),
+            _ => outermost.result(dwarf),
         };
         let has_result = dwarf.size_of(result) > 0;
         let result = if has_result { typed(result, "result")? } else { unused() };
         let result = param(&result.name, &result.declaration, pointer(result.ty, false));
         let initial = function(Stage::Operator).filter(|_| self.kind == OperationKind::Reduce);
-        let initial = initial.map(|it| result_of(dwarf, it));
+        let initial = initial.map(|it| it.result(dwarf));
         let initial_size = initial.map_or(1, |it| dwarf.size_of(it));
         let initial = initial.map_or_else(|| Ok(unused()), |it| typed(it, "initial"))?;
 

@@ -46,9 +46,18 @@ pub(crate) struct Callee {
     pub(crate) stage: Stage,
     /// Its place among the functions of all entries, by [`Setting::Function`].
     pub(crate) index: usize,
+    /// Its name, with its namespaces.
+    pub(crate) path: String,
     pub(crate) expression: String,
     /// How many template arguments the entry gives it.
     pub(crate) argument_count: usize,
+}
+
+impl Callee {
+    /// Its name without namespaces, as its declaration has it.
+    pub(crate) fn name(&self) -> &str {
+        self.path.rsplit("::").next().unwrap_or_default()
+    }
 }
 
 impl Instance {
@@ -123,7 +132,13 @@ impl Demands {
             let callees = each.map(|(((stage, function), arguments), index)| {
                 let list = if arguments.is_empty() { String::new() } else { angled(&arguments) };
                 let (expression, argument_count) = (function.path.clone() + &list, arguments.len());
-                Callee { stage: *stage, index, expression, argument_count }
+                Callee {
+                    stage: *stage,
+                    index,
+                    path: function.path.clone(),
+                    expression,
+                    argument_count,
+                }
             });
             self.instances.push(Instance {
                 setting,
@@ -136,6 +151,11 @@ impl Demands {
             });
         }
         self.add_values(&template);
+    }
+
+    /// The functions of all instances of operations.
+    pub(crate) fn callees(&self) -> impl Iterator<Item = &Callee> {
+        self.instances.iter().flat_map(Instance::callees)
     }
 
     /// Each piece of C++ other than an instance, with its place among the options.

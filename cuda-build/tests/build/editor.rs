@@ -109,6 +109,24 @@ fn kernels_are_checked_as_the_list_is_typed() {
 }
 
 #[test]
+fn operations_keep_their_launchers_as_they_are_typed() {
+    let saved = "#![map(twice, step)] __device__ auto twice(int x) { return 2 * x; } \
+                 __device__ float step(float &y, float by) { return y += by; }";
+    let project = Project::new();
+    project.write("src/main.rs", format!("cuda_kernel! {{ {saved} }}"));
+    let launchers = |from: &str, to: &str| {
+        let kernels = typed(&project, &saved.replace(from, to));
+        Vec::from_iter(kernels.iter().map(|it| it.split("  ").next().unwrap().to_owned()))
+    };
+    assert_eq!(launchers("float by", "int n"), ["twice x", "step y! n"]);
+    for (from, to) in
+        [("+= by", "+= b."), ("2 * x", "2 *"), ("step)", "step, ste)"), ("step)", "step, a =)")]
+    {
+        assert_eq!(launchers(from, to), ["twice x", "step y! by"], "{to}");
+    }
+}
+
+#[test]
 fn generics_and_exports_show_as_they_are_typed() {
     let source = "namespace ns { enum Op { Add }; } __device__ constexpr int twice(int x) { return 2 * x; } \
                   __device__ constexpr int N = 2 * 2; __global__ void plain() {} \

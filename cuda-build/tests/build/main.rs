@@ -17,6 +17,7 @@ mod language;
 mod limits;
 mod linking;
 mod messages;
+mod operations;
 mod prepared;
 mod system_headers;
 

@@ -38,6 +38,8 @@ pub(crate) enum Kind {
     DeviceLaunch,
     /// Code calls a kernel as it would a function.
     KernelCall,
+    /// Code names a function that is private or deleted.
+    Unusable,
     /// nvcc cannot run its host compiler.
     NoHostCompiler,
     /// The compiler has understood an attribute or a qualifier, and objects to how it is used.
@@ -120,6 +122,7 @@ impl Kind {
                 &[Starts("device-side kernel launch"), Starts("kernel launch from __device__")]
             }
             Kind::KernelCall => &[Contains("function call must be configured")],
+            Kind::Unusable => &[Ends("is inaccessible"), Ends("it is a deleted function")],
             Kind::NoHostCompiler => &[
                 Starts("Failed to preprocess host compiler"),
                 Starts("Cannot find compiler"),
@@ -185,6 +188,21 @@ impl Message {
         let (declaration, arguments) = note.split_once(" [with ")?;
         let path = declaration.trim_start_matches("<unnamed>::").split(['<', '(']).next()?;
         Some((path, arguments.trim_end().strip_suffix("]\"")?))
+    }
+
+    /// The arguments of the outermost instance of the function template `name` that led to the message.
+    pub(crate) fn arguments_of(&self, name: &str) -> Option<&str> {
+        self.notes.iter().rev().find_map(|note| {
+            let (declaration, arguments) =
+                note.split_once("instantiation of \"")?.1.split_once(" [with ")?;
+            let is_declared = |(at, _): (usize, &str)| {
+                declaration[..at].ends_with([' ', ':', '&'])
+                    && declaration[at + name.len()..].starts_with(['(', '<'])
+            };
+            let is_own =
+                !declaration.contains("__ck_") && declaration.match_indices(name).any(is_declared);
+            arguments.trim_end().strip_suffix("]\"").filter(|_| is_own)
+        })
     }
 
     /// The header that cannot be found, in the words of NVIDIA's front end, of MSVC or of GCC.

@@ -18,6 +18,14 @@ pub(super) const FOLDER: &str = "__ck_operations/";
 /// The start of the name of each struct that wraps a function. The function's index follows.
 const WRAPPER: &str = "__ck_function_";
 
+/// Why a name that the compiler accepts in an entry is no function that an operation can call.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Uncallable {
+    Kernel,
+    /// The source has no definition of it.
+    Undefined,
+}
+
 macro_rules! header {
     ($name:literal) => {
         ($name, include_str!($name))
@@ -109,6 +117,11 @@ pub(crate) fn misfit(message: &Message) -> Option<&str> {
 /// Whether `message` points into these headers.
 pub(crate) fn is_inside(message: &Message) -> bool {
     message.file.contains(FOLDER)
+}
+
+/// Whether `text`, from a compiler, names something in these headers or in the code that uses them.
+pub(crate) fn is_mentioned_in(text: &str) -> bool {
+    text.contains("__ck_each") || text.contains(WRAPPER)
 }
 
 /// The indices of a function that the account of `message` names, and of its instance.

@@ -5,7 +5,7 @@ use crate::compiler::program::Edit;
 use crate::diagnose::finding::Finding;
 use crate::diagnose::host_code::{self, is_device_code, is_of_runtime};
 use crate::diagnose::statement::FailedStatement;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Place};
 use crate::source::{File, Unit};
 
 /// The finding for host code, which nvcc can compile and NVRTC cannot.
@@ -73,6 +73,7 @@ pub(super) fn missing_qualifier(failed: &FailedStatement<'_>) -> Option<Finding>
     let uses = unit
         .occurrences(name)
         .filter(|&(other, token)| other != file_index || !own.contains(&token));
+    used |= failed.job.demands.callees().any(|it| it.name() == name);
     used |= name != "main"
         && uses.take(50).any(|(other, token)| {
             is_device_code(&unit.files[other], unit.files[other].declaration(token))
@@ -99,10 +100,7 @@ pub(super) fn missing_qualifier(failed: &FailedStatement<'_>) -> Option<Finding>
     } else {
         "__global__"
     };
-    let what = if is_function { "function" } else { "variable" };
-    let error = Diagnostic::new(place, format!("`{name}` needs `{qualifier}`"))
-        .note(format!("a {what} without a qualifier exists only on the CPU"))
-        .help(format!("write `{qualifier}` in front of its declaration"));
+    let error = needs_qualifier(place, name, qualifier, is_function);
     // The qualifier goes right before the name, which is the one place that is right for templates
     // too.
     let before = (statement.start..at)
@@ -112,6 +110,18 @@ pub(super) fn missing_qualifier(failed: &FailedStatement<'_>) -> Option<Finding>
     let start = file.tokens()[before].range.start;
     let edit = Edit { file: file_index, range: start..start, text: format!(" {qualifier} ") };
     Some(Finding { edits: vec![edit], poisons: vec![name.to_owned()], ..Finding::new(error) })
+}
+
+pub(in crate::diagnose) fn needs_qualifier(
+    place: Place,
+    name: &str,
+    qualifier: &str,
+    is_function: bool,
+) -> Diagnostic {
+    let what = if is_function { "function" } else { "variable" };
+    Diagnostic::new(place, format!("`{name}` needs `{qualifier}`"))
+        .note(format!("a {what} without a qualifier exists only on the CPU"))
+        .help(format!("write `{qualifier}` in front of its declaration"))
 }
 
 /// An assignment through a pointer to const.

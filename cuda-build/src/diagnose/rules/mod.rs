@@ -10,7 +10,7 @@ mod pasted;
 
 use super::finding::Finding;
 use super::statement::FailedStatement;
-pub(super) use code::unbalanced;
+pub(super) use code::{needs_qualifier, unbalanced};
 pub(super) use headers::explain_header;
 pub(super) use names::{cuda_type, unknown_in_option};
 
