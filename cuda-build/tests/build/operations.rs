@@ -76,6 +76,12 @@ fn the_users_header_may_have_the_name_of_one_of_the_operations() {
 }
 
 #[test]
+fn an_operation_can_be_checked_without_optimisation() {
+    let built = file("#![map(f)] #![flags(\"-G\")]", "__device__ double f(double x) { return x; }");
+    assert!(built.module().images[0].checks.is_some());
+}
+
+#[test]
 fn a_filter_counts_in_usize_whatever_its_set() {
     let source = "template <class T> __device__ bool odd(T x) { return x & 1; }";
     let built = file("#![types(Wide: uint64_t)] #![filter(odd<T: Wide>)]", source);

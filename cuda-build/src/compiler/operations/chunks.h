@@ -34,7 +34,6 @@ template <class T, int N, int ACCESS = access_for(sizeof(T) * N)> union Chunk {
 
     __device__ __forceinline__ Chunk() : units{} {}
     __device__ __forceinline__ explicit Chunk(const T *from) { load(from); }
-    __device__ __forceinline__ ~Chunk() {}
 
     static __device__ __forceinline__ bool is_aligned(const void *address) { return (u64)address % ACCESS == 0; }
 
@@ -79,9 +78,13 @@ template <class A, int N, int BATCH, Layout LAYOUT> struct Loaded {
     static constexpr Role ROLE = Parameter<A>::ROLE;
 
     typename Parameter<A>::Pointer pointer;
-    typename Choose<LAYOUT == SINGLES, Single<T>, Chunk<T, N>>::Type chunks[BATCH];
+    using Round = typename Choose<LAYOUT == SINGLES, Single<T>, Chunk<T, N>>::Type;
+    // With `-G`, an array's elements are constructed through a function pointer, which the checks refuse.
+    union { Round chunks[BATCH]; };
 
     __device__ __forceinline__ Loaded(const Operand<A> &operand, u64 first, int count) : pointer(operand.pointer) {
+#pragma unroll
+        for (int round = 0; round < BATCH; round++) ::new (InPlace{}, chunks + round) Round();
         if constexpr (ROLE == READ) {
             if (!pointer) {
                 fill(operand, first);
