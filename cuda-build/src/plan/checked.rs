@@ -66,7 +66,7 @@ pub(crate) fn check_and_assemble(
         Ok(checked) => checked,
         Err(refusals) => return Ok(Outcome::Refused(refusals)),
     };
-    let output = registers::assemble(job, ptx, &checked)?;
+    let output = registers::assemble(job, interface, ptx, &checked)?;
     Ok(if output.success { Outcome::Assembled(checked, output) } else { Outcome::Rejected(output) })
 }
 

@@ -4,12 +4,15 @@
 //! cost a kernel half its speed, or make its block too large to launch. ptxas does not know that the code
 //! around a check is cold, so it may go up a step for that. Such a kernel is assembled again with a limit.
 
+use std::collections::HashSet;
+
 use cuda_check::__private::Checked;
 use cuda_ptx::__private::text::limit_registers;
 
 use crate::arch::Arch;
 use crate::compiler::{Job, Output};
 use crate::diagnostic::Diagnostic;
+use crate::module::Interface;
 
 /// For each number of threads that fit on a multiprocessor, the most registers that each can have.
 const STEPS: [u64; 11] = [32, 40, 48, 56, 64, 72, 80, 96, 128, 168, 255];
@@ -34,17 +37,22 @@ fn limit(arch: Arch, unchecked: u64, checked: u64) -> Option<u64> {
     (checked > limit).then_some(limit)
 }
 
-/// Assembles `checked`, which the pass has made of `unchecked`.
+/// Assembles `checked`, which the pass has made of `unchecked`. An operation gets no limit: its blocks are small
+/// and their loads are in flight together, so a spill costs it more than a step does.
 pub(super) fn assemble(
     job: Job<'_>,
+    interface: &Interface,
     unchecked: &str,
     checked: &Checked,
 ) -> Result<Output, Diagnostic> {
     let first = job.assemble(&checked.ptx)?;
+    let operations = interface.kernels.iter().filter(|it| it.operation.is_some());
+    let operations: HashSet<&String> = operations.map(|it| &it.symbol).collect();
     let mut with = first.usage();
     with.retain(|symbol, usage| {
         usage.registers > free_registers(job.arch)
             && checked.summaries.iter().any(|it| it.symbol == *symbol)
+            && !operations.contains(symbol)
     });
     if !first.success || with.is_empty() {
         return Ok(first);

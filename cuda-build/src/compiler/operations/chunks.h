@@ -2,6 +2,8 @@
 //
 // Elements move as plain words, and live in unions. So their type needs no default constructor and no
 // assignment. The user's function is called once for each element, and never on anything else.
+//
+// No lambda in these headers is generic, because NVRTC would take it for host code.
 namespace __ck_each {
 struct InPlace {};
 }
@@ -67,9 +69,9 @@ constexpr bool holds_positions = is_one_of<T, char, signed char, unsigned char, 
 
 // How the chunks of a visit lie in memory.
 enum Layout {
-    VECTORS,  // They are whole and aligned.
-    SINGLES,  // They have one element each.
-    RAGGED,   // They may be misaligned, and only the first `count` elements exist.
+    VECTORS,  // They are whole and aligned, and the first `count` rounds exist.
+    SINGLES,  // There is one round, and they have one element each.
+    RAGGED,   // There is one round. They may be misaligned, and a chunk's first `count` elements exist.
 };
 
 // One operand's chunks for `BATCH` rounds, of which the first starts at the element `first`.
@@ -94,7 +96,8 @@ template <class A, int N, int BATCH, Layout LAYOUT> struct Loaded {
         if constexpr (ROLE != LOOKUP) {
 #pragma unroll
             for (int round = 0; round < BATCH; round++) {
-                const T *from = pointer + first + round * 32 * N;
+                // For a round that does not exist, a repeated load is cheaper than a branch.
+                const T *from = pointer + first + (round == 0 || round < count ? round * 32 * N : 0);
                 if constexpr (LAYOUT == RAGGED) {
 #pragma unroll
                     for (int i = 0; i < N; i++)
@@ -143,10 +146,16 @@ template <int N, class... A> __device__ __forceinline__ bool are_aligned(const O
     return (true & ... & (Parameter<A>::ROLE == LOOKUP || Chunk<typename Parameter<A>::Element, N>::is_aligned(operands.pointer)));
 }
 
+__device__ __forceinline__ const void *first_chunk(int) { return nullptr; }
+template <class L, class... Others> __device__ __forceinline__ const void *first_chunk(int round, const L &first, const Others &...) {
+    return first.chunks[round].at;
+}
+
 template <class P, int N, int BATCH, Layout LAYOUT, class Use, class... L>
 __device__ __forceinline__ void call_on(u64 first, int count, const Use &use, L &&...loaded) {
 #pragma unroll
     for (int round = 0; round < BATCH; round++) {
+        if (round > 0 && round >= count) break;
         Chunk<typename P::Mapped, N> results;
 #pragma unroll
         for (int i = 0; i < N; i++) {
@@ -155,12 +164,12 @@ __device__ __forceinline__ void call_on(u64 first, int count, const Use &use, L 
             else results.set(i, P::Each::__ck_call(loaded.at(round, i)...));
         }
         (loaded.store(round, first, count), ...);
-        use(round, results, loaded.chunks[round]...);
+        use(round, results, first_chunk(round, loaded...));
     }
 }
 
-// Loads all operands before it uses any, and then calls `use` with each round, its results, and the chunks
-// that they came from.
+// Loads all operands before it uses any, and then calls `use` with each round, its results, and the first
+// operand's elements.
 template <class P, int N, int BATCH, Layout LAYOUT, class Use, class... A>
 __device__ __forceinline__ void visit(u64 first, int count, const Use &use, const Operand<A> &...operands) {
     call_on<P, N, BATCH, LAYOUT>(first, count, use, Loaded<A, N, BATCH, LAYOUT>(operands, first, count)...);
@@ -180,19 +189,22 @@ template <class P> struct Segment {
     template <class Use, class... A>
     __device__ __forceinline__ void for_each_chunk(const Use &use, const Operand<A> &...operands) const {
         constexpr int N = P::CHUNK;
-        const unsigned whole = are_aligned<N>(operands...) ? count / (32 * N * P::BATCH) * P::BATCH : 0;
+        using Results = Chunk<typename P::Mapped, N>;
+        const unsigned whole = are_aligned<N>(operands...) ? count / (32 * N) : 0;
         unsigned round = 0;
         const auto chunk = [&](int ahead) { return (round + ahead) % P::ROUNDS * 32 + lane(); };
 #pragma unroll 1
-        for (; round < whole; round += P::BATCH) {
-            const auto each = [&](int ahead, auto &...chunks) { use(chunk(ahead), N, chunks...); };
-            visit<P, N, P::BATCH, VECTORS>(start + (round * 32 + lane()) * N, N, each, operands...);
-            if (P::BATCH == P::ROUNDS) return;
+        while (round < whole) {
+            const unsigned rounds = smaller(whole - round, P::BATCH);
+            const auto each = [&](int ahead, const Results &results, const void *first) { use(chunk(ahead), N, results, first); };
+            visit<P, N, P::BATCH, VECTORS>(start + (round * 32 + lane()) * N, rounds, each, operands...);
+            round += rounds;
+            if (P::BATCH == P::ROUNDS) break;
         }
 #pragma unroll 1
         for (; round * 32 * N < count; round++) {
             const int left = int(count) - int(chunk(0) * N);
-            const auto each = [&](int, auto &...chunks) { use(chunk(0), left, chunks...); };
+            const auto each = [&](int, const Results &results, const void *first) { use(chunk(0), left, results, first); };
             visit<P, N, 1, RAGGED>(start + chunk(0) * N, left, each, operands...);
         }
     }

@@ -16,7 +16,7 @@ template <> struct Algorithm<__ck_filter> {
         auto &packed = all_packed[warp()];
 
         unsigned kept = 0;
-        const auto pack = [&](unsigned, int, const Chunk<bool, N> &keeps, const Chunk<T, N> &chunk, auto &...) {
+        const auto pack = [&](unsigned, int, const Chunk<bool, N> &keeps, const void *elements) {
             unsigned own = 0;
 #pragma unroll
             for (int i = 0; i < N; i++) own += keeps.at[i];
@@ -24,7 +24,7 @@ template <> struct Algorithm<__ck_filter> {
             unsigned place = kept + up_to.value - own;
 #pragma unroll
             for (int i = 0; i < N; i++) {
-                if (keeps.at[i]) store_single(packed.at(place % P::SEGMENT), chunk.at[i]);
+                if (keeps.at[i]) store_single(packed.at(place % P::SEGMENT), ((const T *)elements)[i]);
                 place += keeps.at[i];
             }
             kept += up_to.of_lane(31).value;

@@ -11,7 +11,7 @@ use super::demands::add_line;
 use super::log::Message;
 use super::{Goal, Job};
 use crate::diagnostic::Setting;
-use crate::request::{Callee, CompilerKind, OperationKind, Stage};
+use crate::request::{Callee, OperationKind, Stage};
 
 /// The start of the name of each header, as a compiler's messages have it.
 pub(super) const FOLDER: &str = "__ck_operations/";
@@ -58,14 +58,10 @@ pub(super) fn headers(job: &Job<'_>) -> String {
         Setting::Operation(0),
         "#ifndef __cpp_if_constexpr\n#error misfit: dialect\n#endif",
     );
-    // NVRTC takes a generic lambda for host code, except in a system header. The flag that marks one is
-    // GCC's, so on Windows such a call takes a second compile, with `Allowances::device_by_default`.
-    let is_marked = job.compiler.kind == CompilerKind::Nvrtc && !cfg!(windows);
-    let (directive, system) = if is_marked { ("#", " 3") } else { ("#line", "") };
     for (name, text) in headers {
-        let _ = writeln!(code, "{directive} 1 \"{FOLDER}{name}\"{system}\n{text}");
+        let _ = writeln!(code, "#line 1 \"{FOLDER}{name}\"\n{text}");
     }
-    let _ = writeln!(code, "{directive} 1 \"__ck/kernel.cu\"");
+    let _ = writeln!(code, "#line 1 \"__ck/kernel.cu\"");
     code
 }
 

@@ -12,7 +12,7 @@ template <> struct Algorithm<__ck_reduce> {
         auto &rows = all_rows[warp()];
 
         const Segment<P> segment(task.length);
-        const auto fold_chunk = [&](unsigned index, int count, const Chunk<T, N> &chunk, auto &...) {
+        const auto fold_chunk = [&](unsigned index, int count, const Chunk<T, N> &chunk, const void *) {
             Words<T> total(chunk.at[0]);
 #pragma unroll
             for (int i = 1; i < N; i++)

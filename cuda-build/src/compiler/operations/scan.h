@@ -14,7 +14,7 @@ template <> struct Algorithm<__ck_scan> {
         auto &rows = all_rows[warp()];
 
         const Segment<P> segment(task.length);
-        const auto stage = [&](unsigned index, int, const Chunk<T, N> &chunk, auto &...) { chunk.store(rows.chunk(index)); };
+        const auto stage = [&](unsigned index, int, const Chunk<T, N> &chunk, const void *) { chunk.store(rows.chunk(index)); };
         segment.for_each_chunk(stage, operands...);
         __syncwarp();
 
