@@ -13,6 +13,7 @@ macro_rules! pages {
 
 pages! {
     readme "README.md"
+    algorithms "docs/algorithms.md"
     ecosystem "docs/ecosystem.md"
     generics "docs/generics.md"
     r#macro "docs/macro.md"

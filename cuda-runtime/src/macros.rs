@@ -21,6 +21,10 @@ pub use cuda_macros::expand as __expand;
 /// | `#![instantiate(scale_f32 = scale<float, 4>)]` | Names an instance of a template kernel. |
 /// | `#![types(Real: float, double, half)]` | A set of types for `generic`, which becomes a trait. |
 /// | `#![generic(gemm<T: Real, TILE: [8, 16]>)]` | Gives a template one generic launcher for all these instances. |
+/// | `#![map(lerp)]` | Makes a launcher that calls this `__device__` function for each element. |
+/// | `#![reduce(total = add, dot = add(multiply))]` | The same for a reduction with this operator. |
+/// | `#![scan(running = add)]` | The same for an inclusive scan. |
+/// | `#![filter(positives = is_positive)]` | The same for copying the elements that pass this test. |
 /// | `#![export(BLOCK, Grid)]` | Gives Rust a constant, or a type that no kernel uses. |
 /// | `#![use(Particle = physics::Particle)]` | Takes this Rust type for a CUDA type. It must be an [`Element`](trait@crate::Element). |
 /// | `#![derive(Grid: Eq, Hash)]` | More derives on a generated type. |
@@ -44,10 +48,17 @@ pub use cuda_macros::expand as __expand;
 /// [`Output`](crate::Output) for each that it writes. [`Launch`](crate::Launch) lists the errors
 /// that a launcher returns.
 ///
+/// A launcher from `map`, `reduce`, `scan` or `filter` takes a [`Stream`](crate::Stream), then its
+/// result or a reduction's initial value, and then the function's arguments. For a parameter `T` or
+/// `const T &` that is an `Input`, one `T` for all elements, or [`Indices`](crate::Indices). For a
+/// `T &` it is an `Output`, and for a `const T *` an `Input` of any length. A reduction waits for its
+/// value, and a filter for its count. Their `name::to` takes a buffer for that, and only enqueues.
+///
 /// # Safety
 ///
-/// The launcher of a `checked` kernel is a safe function. An access out of bounds, a write to a
-/// read-only argument or a failed `assert` gives [`Error::CheckFailed`](crate::Error::CheckFailed),
+/// The launcher of a `checked` kernel is a safe function, and the functions of `map`, `reduce`, `scan`
+/// and `filter` are always checked. An access out of bounds, a write to a read-only argument or a
+/// failed `assert` gives [`Error::CheckFailed`](crate::Error::CheckFailed),
 /// and the device goes on working. Code that cannot be checked is a compile error.
 ///
 /// Any other launcher is an `unsafe fn`. Its caller promises that, with this grid, block and
@@ -76,6 +87,25 @@ pub use cuda_macros::expand as __expand;
 ///
 /// let one_too_many = negate(device.launch(1, 4), InOut(&mut x));
 /// assert!(matches!(one_too_many, Err(Error::CheckFailed { .. })));
+/// # Ok::<(), cuda_runtime::Error>(())
+/// ```
+///
+/// A map and a reduction:
+///
+/// ```
+/// use cuda_runtime::{Device, In, cuda_kernel};
+///
+/// cuda_kernel! {
+///     #![map(multiply)]
+///     #![reduce(dot = add(multiply))]
+///     __device__ int multiply(int a, int b) { return a * b; }
+///     __device__ int add(int a, int b) { return a + b; }
+/// }
+///
+/// let device = Device::auto()?;
+/// let mut tens = device.zeros(3)?;
+/// multiply(&device, &mut tens, In(&[1, 2, 3]), 10)?;
+/// assert_eq!(dot(&device, 0, &tens, In(&[1, 0, 1]))?, 40);
 /// # Ok::<(), cuda_runtime::Error>(())
 /// ```
 ///
