@@ -26,7 +26,7 @@ where
     let (device, rng) = (device(), &mut fastrand::Rng::with_seed(seed));
     let plus = |a: T, b: T| wrap(a.into() + b.into());
     let times = |a: T, b: T| wrap(a.into() * b.into());
-    for length in lengths(&device, 32768 / size_of::<T>()) {
+    for length in lengths(&device, 65536 / size_of::<T>()) {
         let mut numbers = || Vec::from_iter((0..length).map(|_| wrap(rng.i128(..))));
         let (a, b, scalar) = (numbers(), numbers(), wrap(rng.i128(..)));
         let mut framed = |elements: &[T]| Framed::new(&device, rng, elements, wrap(77));
@@ -123,7 +123,7 @@ fn a_nan_spoils_only_what_follows_it_and_is_filtered_bit_for_bit() -> Result<()>
 fn float_sums_have_the_same_bits_on_every_run_at_every_alignment_and_on_every_device() -> Result<()>
 {
     let (device, rng) = (device(), &mut fastrand::Rng::with_seed(5));
-    let values = Vec::from_iter((0..150_000).map(|it| ((it * 7919 % 1009) as f32 - 500.0) / 3.0));
+    let values = Vec::from_iter((0..210_000).map(|it| ((it * 7919 % 1009) as f32 - 500.0) / 3.0));
     for _ in 0..if device.is_simulator() { 2 } else { 50 } {
         let (x, mut out) = (Framed::new(&device, rng, &values, 0.0)?, device.zeros(values.len())?);
         floats::prefix_sums(&device, &mut out, x.view())?;
@@ -132,7 +132,8 @@ fn float_sums_have_the_same_bits_on_every_run_at_every_alignment_and_on_every_de
         assert!(
             (f64::from(total) - values.iter().map(|&it| f64::from(it)).sum::<f64>()).abs() < 1.0
         );
-        assert_eq!((total.to_bits(), digest), (1_212_377_962, 817_372_482));
+        // The simulator and an H100 both give these. They change only with the size of a tile.
+        assert_eq!((total.to_bits(), digest), (1_216_925_706, 3_779_837_761));
     }
     Ok(())
 }
