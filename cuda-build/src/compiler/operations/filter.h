@@ -3,7 +3,7 @@
 namespace __ck_each {
 
 struct Add {
-    template <class T> static __device__ __forceinline__ T __ck_call(T a, T b) { return a + b; }
+    static __device__ __forceinline__ u64 __ck_call(u64 a, u64 b) { return a + b; }
 };
 
 template <> struct Algorithm<__ck_filter> {
@@ -20,14 +20,19 @@ template <> struct Algorithm<__ck_filter> {
             unsigned own = 0;
 #pragma unroll
             for (int i = 0; i < N; i++) own += keeps.at[i];
-            const Words<unsigned> up_to = scan_lanes<Add>(Words<unsigned>(own), 32);
-            unsigned place = kept + up_to.value - own;
+            // One vote for each bit of the counts. Unlike the shuffles of a scan, they need not wait for each other.
+            unsigned place = kept;
+#pragma unroll
+            for (int bit = 1; bit <= N; bit *= 2) {
+                const unsigned lanes = __ballot_sync(ALL_LANES, own & bit);
+                place += __popc(lanes & ((1u << lane()) - 1)) * bit;
+                kept += __popc(lanes) * bit;
+            }
 #pragma unroll
             for (int i = 0; i < N; i++) {
                 if (keeps.at[i]) store_single(packed.at(place % P::SEGMENT), ((const T *)elements)[i]);
                 place += keeps.at[i];
             }
-            kept += up_to.of_lane(31).value;
         };
         Segment<P>(task.length).for_each_chunk(pack, operands...);
         if (lane() == 0) parts.set_own_warp(u64(kept));
