@@ -1,79 +1,110 @@
 // Sorts a few thousand keys in place, in one block: a merge sort in shared memory.
 //
-// Each round merges pairs of sorted runs. A key's place in the merged run is its place in its own run, plus
-// the number of keys of the other run that go before it, which a binary search finds. Keys of every width
-// are widened to 64 bits, so one kernel sorts them all.
+// Each round merges pairs of sorted runs, and a thread makes four neighbouring keys of the result. A binary search
+// tells it where in the two runs those start (Green, McColl and Bader, "GPU Merge Path", 2012). Keys of every
+// width are widened to 64 bits, so one kernel sorts them all.
+//
+// No loop's course depends on a key, so the checks add nothing to the loops.
 #include "values.cuh"
 
 constexpr unsigned MERGE_THREADS = 1024, MERGE_ITEMS = 4, MERGE_CAPACITY = MERGE_THREADS * MERGE_ITEMS;
 
-// The highest key. It pads the last run, and the padding never moves.
-constexpr u64 LAST = ~0ull;
+// The keys, and the index that each had in the input.
+struct Table {
+    u64 keys[MERGE_CAPACITY];
+    unsigned short sources[MERGE_CAPACITY];
 
-// Calls `visit(item, index)` for each of this thread's elements.
-template <typename Visit> __device__ void for_each_item(unsigned len, Visit visit) {
+    __device__ u64 key(unsigned index) const { return keys[index % MERGE_CAPACITY]; }
+};
+
+// One thread's keys for the table, from index `first` on.
+struct Items {
+    u64 keys[MERGE_ITEMS];
+    unsigned short sources[MERGE_ITEMS];
+
+    // Sorts the keys that are there. One that is equal to an earlier one never passes it.
+    __device__ void sort(const Table &table, unsigned first) {
 #pragma unroll
-    for (unsigned item = 0; item < MERGE_ITEMS; item++) {
-        const unsigned index = item * MERGE_THREADS + threadIdx.x % MERGE_THREADS;
-        if (index >= len) return;
-        visit(item, index);
+        for (unsigned item = 0; item < MERGE_ITEMS; item++) {
+            keys[item] = table.keys[first + item], sources[item] = first + item;
+#pragma unroll
+            for (unsigned at = item; at > 0; at--) {
+                if (keys[at - 1] <= keys[at]) continue;
+                const u64 key = keys[at];
+                const unsigned short source = sources[at];
+                keys[at] = keys[at - 1], sources[at] = sources[at - 1];
+                keys[at - 1] = key, sources[at - 1] = source;
+            }
+        }
     }
-}
 
-// Where the key at `index` goes when its run of `run` keys is merged with the neighbouring run.
-__device__ unsigned merged_index(const u64 *keys, unsigned run, unsigned index, u64 key) {
-    // Equal keys of the left run go first, which makes the sort stable.
-    const bool is_right = index & run;
-    if (is_right && key == LAST) return index;
-    const u64 bound = key + is_right;
-    const unsigned other = (index ^ run) & -run;
-    unsigned end = other;
+    // Merges two runs of `run` keys. Equal keys of the left run go first.
+    __device__ void merge(const Table &table, unsigned first, unsigned run) {
+        const unsigned start = first & -(2 * run), middle = start + run, end = middle + run;
+        // The keys before `first` come from before `left` and from before `right`, whose sum is therefore fixed.
+        const unsigned sum = first + middle, last_left = min(first, middle);
+        unsigned left = max(first, middle) - run;
 #pragma unroll 1
-    for (unsigned step = run / 2; step > 0; step /= 2)
-        if (keys[(end + step - 1) % MERGE_CAPACITY] < bound) end += step;
-    end += keys[end % MERGE_CAPACITY] < bound;
-    return (index & ~run) + (end - other);
-}
+        for (unsigned step = run; step > 0; step /= 2) {
+            const unsigned next = left + step;
+            left = (next <= last_left) & (table.key(next - 1) <= table.key(sum - next)) ? next : left;
+        }
+        unsigned right = sum - left;
+#pragma unroll
+        for (unsigned item = 0; item < MERGE_ITEMS; item++) {
+            const u64 left_key = table.key(left), right_key = table.key(right);
+            const bool is_left = (left < middle) & ((right == end) | (left_key <= right_key));
+            keys[item] = is_left ? left_key : right_key;
+            sources[item] = table.sources[(is_left ? left : right) % MERGE_CAPACITY];
+            left += is_left, right += !is_left;
+        }
+    }
+
+    __device__ void store(Table &table, unsigned first) const {
+#pragma unroll
+        for (unsigned item = 0; item < MERGE_ITEMS; item++)
+            table.keys[first + item] = keys[item], table.sources[first + item] = sources[item];
+    }
+};
 
 __global__ void __launch_bounds__(MERGE_THREADS)
     merge_sort(void *keys, void *values, unsigned len, unsigned key_bytes, u64 sign, u64 magnitude, ValueLayout layout) {
-    __shared__ u64 sorted[MERGE_CAPACITY];
-    __shared__ unsigned short sources[MERGE_CAPACITY];
+    __shared__ __align__(16) Table table;
     auto flip_negative = [=](u64 bits) { return bits & sign ? bits ^ magnitude : bits; };
 
+    // The highest key pads the table. The sort is stable, so the padding never moves.
 #pragma unroll 1
     for (unsigned index = threadIdx.x; index < MERGE_CAPACITY; index += MERGE_THREADS) {
-        sorted[index] = index < len ? flip_negative(load_word(keys, index, key_bytes)) ^ sign : LAST;
-        sources[index] = index;
+        table.keys[index] = index < len ? flip_negative(load_word(keys, index, key_bytes)) ^ sign : ~0ull;
+        table.sources[index] = index;
     }
     __syncthreads();
 
-    for (unsigned run = 1; run < len; run *= 2) {
-        u64 key[MERGE_ITEMS] = {};
-        unsigned source[MERGE_ITEMS] = {}, target[MERGE_ITEMS] = {};
-        for_each_item(len, [&](unsigned item, unsigned index) {
-            key[item] = sorted[index], source[item] = sources[index];
-            target[item] = merged_index(sorted, run, index, key[item]);
-        });
+    const unsigned first = threadIdx.x % MERGE_THREADS * MERGE_ITEMS;
+    Items items = {};
+    if (first < len) items.sort(table, first), items.store(table, first);
+    __syncthreads();
+#pragma unroll 1
+    for (unsigned run = MERGE_ITEMS; run < len; run *= 2) {
+        if (first < len) items.merge(table, first, run);
         __syncthreads();
-        for_each_item(len, [&](unsigned item, unsigned) {
-            sorted[target[item] % MERGE_CAPACITY] = key[item], sources[target[item] % MERGE_CAPACITY] = source[item];
-        });
+        if (first < len) items.store(table, first);
         __syncthreads();
     }
 
 #pragma unroll 1
     for (unsigned index = threadIdx.x; index < len; index += MERGE_THREADS)
-        store_word(keys, index, key_bytes, flip_negative(sorted[index] ^ sign));
+        store_word(keys, index, key_bytes, flip_negative(table.keys[index] ^ sign));
 
     // The values move one word at a time, through the shared memory that the keys have left.
+#pragma unroll 1
     for (u64 word = 0; word < layout.words; word++) {
 #pragma unroll 1
         for (unsigned index = threadIdx.x; index < len; index += MERGE_THREADS)
-            sorted[index] = load_word(values, sources[index] * layout.words + word, layout.word_bytes);
+            table.keys[index] = load_word(values, table.sources[index] * layout.words + word, layout.word_bytes);
         __syncthreads();
 #pragma unroll 1
         for (unsigned index = threadIdx.x; index < len; index += MERGE_THREADS)
-            store_word(values, index * layout.words + word, layout.word_bytes, sorted[index]);
+            store_word(values, index * layout.words + word, layout.word_bytes, table.keys[index]);
     }
 }

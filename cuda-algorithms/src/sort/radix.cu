@@ -96,7 +96,7 @@ __global__ void __launch_bounds__(DIGITS) count_digits(u64 *starts, const void *
 struct LookBack {
     static constexpr u64 STATE = 1ull << 56;
     // Reading several tiles at once hides the latency of all but one.
-    static constexpr int WINDOW = 4;
+    static constexpr int WINDOW = 3;
     u64 *statuses;
     unsigned pass;
 
@@ -182,6 +182,64 @@ template <typename T, unsigned COUNT> __device__ void load_items(T (&items)[COUN
     }
 }
 
+// Writes a sorted tile of `len`. `find(slot, index)` returns a slot's element, and sets its index in `out`.
+template <unsigned COUNT, typename T, typename Find> __device__ void store_tile(T *out, unsigned len, Find find) {
+    // The check of a conditional store is slow, so only the last tile has a condition.
+    constexpr unsigned BATCH = 8;
+    if (len < COUNT * DIGITS) {
+#pragma unroll 1
+        for (unsigned slot = threadIdx.x; slot < len; slot += DIGITS) {
+            u64 index;
+            const T item = find(slot, index);
+            out[index] = item;
+        }
+        return;
+    }
+#pragma unroll 1
+    for (unsigned first = 0; first < COUNT * DIGITS; first += BATCH * DIGITS) {
+        T items[BATCH];
+        u64 indices[BATCH];
+#pragma unroll
+        for (unsigned item = 0; item < BATCH; item++) items[item] = find(first + threadIdx.x % DIGITS + item * DIGITS, indices[item]);
+#pragma unroll
+        for (unsigned item = 0; item < BATCH; item++) out[indices[item]] = items[item];
+    }
+}
+
+// The `len` values of a tile, of any size, which start at element `start` of `in`.
+template <unsigned TILE> struct ValueTile {
+    void *out;
+    const void *in;
+    ValueLayout layout;
+    u64 start;
+    unsigned len;
+
+    // Copies them, with `BATCH` loads of each thread in flight. `find(slot, index)` returns which of them a slot
+    // has, and sets its index in `out`.
+    template <typename Word, unsigned BATCH, typename Find> __device__ void gather(Find find) const {
+        const unsigned team = 1 << layout.log2_threads, teams = DIGITS >> layout.log2_threads;
+#pragma unroll 1
+        for (unsigned first = threadIdx.x >> layout.log2_threads; first < TILE; first += BATCH * teams) {
+            u64 to[BATCH], from[BATCH];
+#pragma unroll
+            for (unsigned item = 0; item < BATCH; item++) {
+                // A slot of padding loads the last value, and stores nothing.
+                from[item] = (start + min(find((first + item * teams) % TILE, to[item]), len - 1)) * layout.words;
+                to[item] *= layout.words;
+            }
+#pragma unroll 1
+            for (u64 word = threadIdx.x & (team - 1); word < layout.words; word += team) {
+                Word words[BATCH];
+#pragma unroll
+                for (unsigned item = 0; item < BATCH; item++) words[item] = static_cast<const Word *>(in)[from[item] + word];
+#pragma unroll
+                for (unsigned item = 0; item < BATCH; item++)
+                    if (first + item * teams < len) static_cast<Word *>(out)[to[item] + word] = words[item];
+            }
+        }
+    }
+};
+
 // One pass: copies the keys and their values, in a stable order of the keys' byte `pass`.
 // Two blocks on a multiprocessor leave the registers for a tile of values, and move pairs faster than three.
 template <int BYTES>
@@ -248,13 +306,13 @@ __global__ void __launch_bounds__(DIGITS, 2)
     shifts[thread] = start - first_slot;
     __syncthreads();
 
-#pragma unroll 8
-    for (unsigned slot = thread; slot < tile_len; slot += DIGITS) {
-        const Key key = sorted.keys[slot % TILE];
+    store_tile<COUNT>(static_cast<Key *>(keys_out), tile_len, [&](unsigned slot, u64 &index) {
+        const Key key = sorted.keys[slot];
         const unsigned digit = digit_of(key, pass);
-        static_cast<Key *>(keys_out)[shifts[digit] + slot] = flip_negative<Key>(key, magnitude);
-        if (layout.words) slots.digits[slot % TILE] = digit;
-    }
+        if (layout.words) slots.digits[slot] = digit;
+        index = shifts[digit] + slot;
+        return flip_negative<Key>(key, magnitude);
+    });
     if (layout.words == 0) return;
 
     __syncthreads();
@@ -262,19 +320,14 @@ __global__ void __launch_bounds__(DIGITS, 2)
     for (unsigned item = 0; item < COUNT; item++) sorted.values[taken[item]] = is_one_word ? values[item] : first + item * 32;
     __syncthreads();
 
-    auto index_out = [&](unsigned slot) { return shifts[slots.digits[slot % TILE]] + slot; };
-    if (is_one_word) {
-#pragma unroll 8
-        for (unsigned slot = thread; slot < tile_len; slot += DIGITS)
-            static_cast<unsigned *>(values_out)[index_out(slot)] = sorted.values[slot % TILE];
-        return;
-    }
-    const unsigned team = 1 << layout.log2_threads;
-#pragma unroll 1
-    for (unsigned slot = thread >> layout.log2_threads; slot < tile_len; slot += DIGITS >> layout.log2_threads) {
-        const u64 to = index_out(slot) * layout.words, from = (tile_start + sorted.values[slot % TILE]) * layout.words;
-#pragma unroll 1
-        for (u64 word = thread & (team - 1); word < layout.words; word += team)
-            store_word(values_out, to + word, layout.word_bytes, load_word(values_in, from + word, layout.word_bytes));
-    }
+    auto find = [&](unsigned slot, u64 &index) {
+        index = shifts[slots.digits[slot]] + slot;
+        return sorted.values[slot];
+    };
+    if (is_one_word) return store_tile<COUNT>(static_cast<unsigned *>(values_out), tile_len, find);
+    const ValueTile<TILE> any = {values_out, values_in, layout, tile_start, tile_len};
+    if (layout.word_bytes == 8) any.template gather<u64, 4>(find);
+    else if (layout.word_bytes == 4) any.template gather<unsigned, 8>(find);
+    else if (layout.word_bytes == 2) any.template gather<unsigned short, 2>(find);
+    else any.template gather<unsigned char, 2>(find);
 }
