@@ -1,7 +1,13 @@
-// Memory whose element type a kernel learns only at run time, so that one instance serves many types.
+// Elements as unsigned words, so that one instance of a kernel serves many types.
 #pragma once
 
 typedef unsigned long long u64;
+
+template <int BYTES> struct Unsigned;
+template <> struct Unsigned<1> { typedef unsigned char type; };
+template <> struct Unsigned<2> { typedef unsigned short type; };
+template <> struct Unsigned<4> { typedef unsigned type; };
+template <> struct Unsigned<8> { typedef u64 type; };
 
 // Reads element `index` of an array of unsigned words of 1, 2, 4 or 8 bytes.
 __device__ inline u64 load_word(const void *words, u64 index, unsigned bytes) {

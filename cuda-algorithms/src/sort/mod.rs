@@ -11,6 +11,7 @@ mod kernels {
     cuda_runtime::cuda_kernel! {
         #![file("src/sort/merge.cu", "src/sort/radix.cu")]
         #![checked]
+        #![generic(merge_sort<BYTES: [4, 8]>)]
         #![generic(count_digits<BYTES: [1, 2, 4, 8]>, partition<BYTES: [1, 2, 4, 8]>)]
         #![export(MERGE_THREADS, MERGE_CAPACITY, DIGITS, TILE_LENS)]
     }
@@ -38,9 +39,10 @@ pub(crate) fn sort<K: Number, V: Element>(
     if len > MERGE_CAPACITY as usize {
         return radix_sort(stream, keys, values);
     }
-    let (order, layout) = (KeyOrder::of::<K>(), value_layout(&values));
+    let (KeyOrder { sign, magnitude }, layout) = (KeyOrder::of::<K>(), value_layout(&values));
     let (launch, bytes) = (stream.launch(len.min(1), MERGE_THREADS), size_of::<K>() as u32);
-    merge_sort(launch, keys, values, len as u32, bytes, order.sign, order.magnitude, layout)
+    let variant = merge_sort::Variant { BYTES: bytes.max(4) as i32 };
+    merge_sort(launch, variant, keys, values, len as u32, bytes, sign, magnitude, layout)
 }
 
 fn radix_sort<K: Number, V: Element>(

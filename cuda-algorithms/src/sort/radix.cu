@@ -16,12 +16,6 @@ constexpr unsigned DIGITS = 256, WARPS = DIGITS / 32, ALL_LANES = ~0u;
 template <int BYTES> constexpr unsigned ITEMS = BYTES == 4 ? 32 : 16;
 constexpr unsigned TILE_LENS[4] = {DIGITS * ITEMS<1>, DIGITS * ITEMS<2>, DIGITS * ITEMS<4>, DIGITS * ITEMS<8>};
 
-template <int BYTES> struct Unsigned;
-template <> struct Unsigned<1> { typedef unsigned char type; };
-template <> struct Unsigned<2> { typedef unsigned short type; };
-template <> struct Unsigned<4> { typedef unsigned type; };
-template <> struct Unsigned<8> { typedef u64 type; };
-
 template <typename Key> __device__ unsigned digit_of(Key key, unsigned byte) {
     return unsigned(key >> 8 * byte) % DIGITS;
 }

@@ -65,8 +65,7 @@ fn keys_of_every_type_are_in_the_standard_order() -> Result<()> {
 fn pairs_are_stable_around_the_edges_of_blocks_and_tiles() -> Result<()> {
     fn check<K: Sample>(device: &Device, rng: &mut Rng) -> Result<()> {
         let more = around(&[32, 256, 2048, 3072, 3 * 4096, 2 * 8192, 5 * 8192, 1 << 17]);
-        // One kernel sorts few keys of any width, so one type covers its edges.
-        let few = around(if K::BITS == 32 { &[1024, ONE_BLOCK, 8192] } else { &[8192] });
+        let few = around(&[4, 1024, ONE_BLOCK, 8192]);
         lengths(device, &few, &more).into_iter().try_for_each(|len| {
             check_pairs(device, rng.usize(..4), numbers::<K>(rng, len), |index| index as u32)
         })
