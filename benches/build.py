@@ -22,6 +22,12 @@ ROOT = Path(__file__).resolve().parent.parent
 ROUNDS = 9
 CORES = 2
 SMALL = "__global__ void NAME(float *y, const float *x) { y[threadIdx.x] += x[threadIdx.x] * VALUE; }"
+# A function for `map`, and the kernel that does the same by hand.
+MAPPED = "__device__ float NAME(float a, float b) { return a * VALUE + b; }"
+BY_HAND = """__global__ void NAME(float *y, const float *a, const float *b, size_t n) {
+    size_t i = blockIdx.x * (size_t)blockDim.x + threadIdx.x;
+    if (i < n) y[i] = a[i] * VALUE + b[i];
+}"""
 HEAVY = {
     "cooperative_groups.h": """#include <cooperative_groups.h>
 __global__ void NAME(int *x) { x[0] = VALUE; cooperative_groups::this_grid().sync(); x[1] = x[2]; }""",
@@ -94,7 +100,7 @@ class Crate:
     def edit(self, template: str, options: str) -> float:
         """Times the check of a kernel that is in no cache. It fails unless the kernel gets a launcher."""
         value = next(values)
-        return self.check([options + kernel(template, f"k{value}", value)], f"pub use m0::k{value};\n").seconds
+        return self.check([kernel(options + template, f"k{value}", value)], f"pub use m0::k{value};\n").seconds
 
     def nvcc_ptx(self, template: str) -> float:
         (self.folder / "k.cu").write_text(kernel(template, "k", next(values)))
@@ -102,12 +108,17 @@ class Crate:
 
 
 def edits(crate: Crate) -> None:
-    small = [("small", SMALL, "", 0.6), ("small and checked", SMALL, "#![checked]\n", 0.6)]
-    for name, template, options, limit in [*small, *((*heavy, "", 0.5) for heavy in HEAVY.items())]:
-        unchanged = [kernel(template, "k", 0)]
+    rows = [
+        ("small", SMALL, "", SMALL, 0.6),
+        ("small and checked", SMALL, "#![checked]\n", SMALL, 0.6),
+        ("one map", MAPPED, "#![map(NAME)]\n", BY_HAND, 0.6),
+        *((name, heavy, "", heavy, 0.5) for name, heavy in HEAVY.items()),
+    ]
+    for name, template, options, peer, limit in rows:
+        unchanged = [kernel(peer, "k", 0)]
         ours, nvcc, check = medians(
             lambda: crate.edit(template, options),
-            lambda: crate.nvcc_ptx(template),
+            lambda: crate.nvcc_ptx(peer),
             lambda: crate.check(unchanged).seconds,
             warm_up=2,
         )

@@ -17,6 +17,8 @@ template <> struct Algorithm<__ck_map> {
         // The order does not matter, so neighbouring lanes take neighbouring elements.
 #pragma unroll 1
         for (unsigned i = lane(); i < segment.count; i += 32) {
+            // This keeps the compiler from copying the loop for each kind of argument, which slows the build.
+            asm volatile("");
             const auto store = [&](int, const Chunk<typename P::Result, 1> &results, const void *) {
                 if constexpr (!P::E::IS_VOID) store_single(task.result + segment.start + i, results.at[0]);
             };
