@@ -39,7 +39,7 @@ fn lengths_must_agree() -> Result<()> {
 #[test]
 fn a_stray_look_up_names_its_line_and_holds_up_no_other_block() -> Result<()> {
     let device = device();
-    let length = if device.is_simulator() { 14_000 } else { 1 << 24 };
+    let length = if device.is_simulator() { 22_000 } else { 1 << 24 };
     let (table, mut out) = (device.upload(&[1, 1])?, device.zeros(length)?);
     let good = device.zeros(length)?;
     for at in [0, 5000, length - 1] {
