@@ -1,13 +1,22 @@
 //! Times one call with events, as the peers' programs do.
 
 use cuda_algorithms::{Algorithms, Number};
-use cuda_runtime::{Buffer, Result, Stream};
+use cuda_runtime::{Buffer, Event, Result, Stream};
+use cudarc::driver::result;
 
 use crate::Outcome;
 
 /// The peers' programs get these too.
 pub const WARM_UP_CALLS: usize = 20;
 pub const TIMED_CALLS: usize = 101;
+
+/// The peers reuse their events too. `Stream::record` would add the time that it takes to create one.
+fn record_again(stream: &Stream, event: &Event) {
+    let (stream, event) = stream.as_raw().zip(event.as_raw()).expect("the device is a GPU");
+    // SAFETY: both handles are live, and of the same context.
+    unsafe { result::event::record(event.cast(), stream.cast()) }
+        .expect("an event can be recorded");
+}
 
 /// The median time of `work` in µs. Before each call, `reset` runs to its end, and is not timed.
 pub fn median_after<S>(
@@ -16,13 +25,15 @@ pub fn median_after<S>(
     reset: impl Fn(&mut S) -> Result<()>,
     mut work: impl FnMut(&mut S) -> Result<()>,
 ) -> Result<f64> {
-    let mut times = Vec::new();
+    let (start, end, mut times) = (stream.record()?, stream.record()?, Vec::new());
     for _ in 0..WARM_UP_CALLS + TIMED_CALLS {
         reset(state)?;
         stream.synchronize()?;
-        let start = stream.record()?;
+        record_again(stream, &start);
         work(state)?;
-        times.push(stream.record()?.elapsed_since(&start)?);
+        record_again(stream, &end);
+        stream.synchronize()?;
+        times.push(end.elapsed_since(&start)?);
     }
     let timed = &mut times[WARM_UP_CALLS..];
     timed.sort();
