@@ -8,11 +8,13 @@ use fastrand::Rng;
 
 use crate::fixture::{Fenced, Sample, around, assert_same, bits, for_each_type, lengths, numbers};
 
-/// Tiles are powers of two, so these lengths are around the edges of one and of several.
+/// Lengths around the edges of tiles, which are 16 KiB for a reduction and 24 KiB for a scan. A GPU
+/// goes on to the edges of warps and of many tiles.
 fn edges<T>(device: &Device) -> Vec<usize> {
-    let tile = 16384 / size_of::<T>().max(2);
-    let more = Vec::from_iter((5..=19).map(|power| 1 << power));
-    lengths(device, &[around(&[1, tile]), vec![2 * tile + 77]].concat(), &around(&more))
+    let (reduced, scanned) = (16384 / size_of::<T>(), 24576 / size_of::<T>());
+    let few = [around(&[1, reduced, scanned]), vec![2 * scanned + 77]].concat();
+    let more = Vec::from_iter((5..=17).step_by(2).flat_map(|power| [4 << power, 3 << power]));
+    lengths(device, &few, &around(&more))
 }
 
 /// Numbers, and the sum of each of their prefixes from the empty one on. Integers wrap. Floats are
