@@ -26,3 +26,26 @@ fn what_the_release_prepared_from_macro_rules_still_opens() {
     user.copy("cuda-build/tests/fixtures/format-1-substituted");
     user.cargo(&["run"]).without_toolkit().prints(&["the sum is 46"]);
 }
+
+/// The stored kernels and the runtime must go on agreeing about the parameters of an operation.
+#[test]
+fn operations_work_when_prepared_in_a_build_script_and_in_inspect() {
+    let build = "cuda-build = \"0.1\"";
+    let user = Crate::new(
+        "operations",
+        &format!("cuda-runtime = {{ {RUNTIME} }}\n[build-dependencies]\n{build}"),
+    );
+    user.copy("cuda-build/tests/fixtures/format-2-operations");
+    let results =
+        ["kept 10000, the last is 39996, the total is 200380007", "`table[2]`", "src/main.rs:11"];
+    user.cargo(&["run"]).without_toolkit().prints(&results);
+
+    fs::remove_dir_all(user.path(".cuda-kernels")).unwrap();
+    user.write("build.rs", "fn main() { cuda_build::compile_kernels(); }");
+    let listing = user.tool(&["inspect", "--arch=sm_75"]).prints(&[
+        "fn total(stream: &Stream, initial: i32, x: impl Operand<i32>, index: impl Operand<Wide>, \
+         table: impl Input<i32>) -> Result<i32>",
+        "checked: ",
+    ]);
+    assert!(!listing.contains("__ck"), "{listing}");
+}

@@ -54,8 +54,8 @@ fn split_version(bytes: &[u8]) -> Option<(u32, &[u8])> {
 mod tests {
     use super::*;
     use crate::module::{
-        Alias, Builtin, CheckSummary, Checks, Definition, Export, Generic, Handle, Naming, Scalar,
-        Shape, Type, TypeId, TypeSet,
+        Alias, Builtin, CheckSummary, Checks, Definition, Export, Generic, Handle, Naming, Operand,
+        Operation, Scalar, Shape, Type, TypeId, TypeSet,
     };
 
     /// The entry of the format 1 fixture, with one of everything that only format 2 stores.
@@ -108,6 +108,29 @@ mod tests {
     #[test]
     fn what_is_written_reads_back() {
         assert_eq!(decode(&encode(&entry())), Ok(entry()));
+    }
+
+    #[test]
+    fn an_operation_reads_back_only_if_it_fits_its_kernel() {
+        let path =
+            "tests/fixtures/format-2-operations/.cuda-kernels/7590a023b053800ce903e890.kernels";
+        let bytes = std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap();
+        let entry = || decode(&bytes).unwrap();
+        assert_eq!(decode(&encode(&entry())), Ok(entry()));
+        let changes: [fn(&mut Operation, &mut bool); 6] = [
+            |it, _| it.operands.push(Operand::Read),
+            |it, _| it.operands[0] = Operand::Written,
+            |it, _| it.kind = crate::request::OperationKind::Map,
+            |it, _| it.has_result = false,
+            |it, _| it.tiling.tile = 0,
+            |_, is_checked| *is_checked = false,
+        ];
+        for (index, change) in changes.into_iter().enumerate() {
+            let mut changed = entry();
+            let kernel = changed.module.interface.kernels.last_mut().unwrap();
+            change(kernel.operation.as_mut().unwrap(), &mut kernel.is_checked);
+            assert_eq!(decode(&encode(&changed)), Err(Unreadable::Damaged), "{index}");
+        }
     }
 
     #[test]

@@ -31,7 +31,7 @@ const FILES: [(&str, &[u8]); 13] = [
 ];
 
 /// Each call's tokens, where `@` is [`KERNEL`], and the name of its file.
-const CORPUS: [(&str, &str); 35] = [
+const CORPUS: [(&str, &str); 40] = [
     ("@", "276c37288cea7697abe1c298"),
     (
         "\n\n  /// Docs.\n__global__ void k(int* x)\n{\n    *x = 1; // One.\n}",
@@ -79,6 +79,11 @@ const CORPUS: [(&str, &str); 35] = [
         "#![generic(k < T:R,1 + 1,(A,B):[(1,a :: b,),]>)] #![types(R:float,v< long  long >)] @",
         "f7ae678402e6dc9d9fa2ed3b",
     ),
+    ("#![map(f, g = ns::h<float>)] @", "135ed5e031f3bc70e64c3fb9"),
+    ("#![filter(f, g = ns::h<float>)] @", "51037b6660a06b747cd6d846"),
+    ("#![scan(s = f(g(h)))] @", "e85dbc261bbae4f2da58813d"),
+    ("#![types(R: float)] #![reduce(r = f<T>(g<T: R, N: [1, 2]>))] @", "4d6abf71ba5cc78b6d50995a"),
+    ("#![reduce(r=f< T >( g<T:R,N:[1,2,]> ),)] #![types(R: float)] @", "4d6abf71ba5cc78b6d50995a"),
     ("#![export(A, ns::B, v<int, 2>)] @", "685d859b64d6cce4474f6517"),
     ("#![use(A = B)] #![derive(C: Eq)] @", "276c37288cea7697abe1c298"),
     ("#![file(concat!(env!(\"OUT_DIR\"), \"/plain.cu\"))]", "276c37288cea7697abe1c298"),

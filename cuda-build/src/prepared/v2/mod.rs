@@ -8,10 +8,10 @@
 //! Add a field to `stored.rs` with `#[serde(default)]`, or a variant, and convert it in `read.rs` and
 //! `write.rs`. The default must be what a file without the field meant. Never rename or remove one.
 //!
-//! `format-2` and `format-2-generic` in `cuda-build/tests/fixtures` must go on reading as they are. If a
-//! release has written the current `format::VERSION`, also raise that number, send the new version to this
-//! reader too, and add a fixture for it. The older release then tells its user to update, and never ignores
-//! a field that matters.
+//! The `format-2*` crates in `cuda-build/tests/fixtures` must go on reading as they are. If a release has
+//! written the current `format::VERSION`, also raise that number, send the new version to this reader too,
+//! and add a fixture for it. The older release then tells its user to update, and never ignores a field
+//! that matters.
 
 mod read;
 mod stored;

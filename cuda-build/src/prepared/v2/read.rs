@@ -80,6 +80,9 @@ fn kernel(stored: stored::Kernel) -> Option<Kernel> {
         is_checked: stored.is_checked,
         operation: stored.operation.map_or(Some(None), |it| operation(it).map(Some))?,
     })
+    .filter(|it| {
+        it.operation.as_ref().is_none_or(|operation| it.is_checked && operation.fits(&it.params))
+    })
 }
 
 fn operation(stored: stored::Operation) -> Option<Operation> {
