@@ -59,7 +59,8 @@ impl LikelyItems {
         unit.files.iter().for_each(|file| likely.declared_in(file));
         let instances = call.request.instances.iter().map(|(name, _)| name.as_str());
         let operations = call.request.operations.iter().flat_map(|it| it.path.rsplit("::").next());
-        let instances = instances.chain(operations);
+        let instances =
+            instances.chain(operations).chain(call.unread_names.iter().map(String::as_str));
         let launched = rust.iter().filter(|_| !complete).flat_map(launched_in);
         let values = call.request.defines.iter().map(|(_, value)| value.as_str());
         let named = values.filter(|it| {

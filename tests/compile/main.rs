@@ -1,5 +1,6 @@
 //! What rustc prints for each mistake. The output is the same with NVRTC 12, NVRTC 13 and nvcc.
 
+mod accepted;
 mod mutants;
 
 #[test]

@@ -27,15 +27,16 @@ fn only_real_mistakes_are_errors() {
     user.write("src/lib.rs", include_str!("editor/lib.rs"));
     user.cargo(&["check"]).prints(&[]);
     // The editor can count arguments only if it knows the launchers.
-    let wrong = "unsafe fn main() { edited::squares(); edited::fill(); edited::spread::<f32>(); }";
+    let wrong = "unsafe fn main() { edited::squares(); edited::fill(); edited::spread::<f32>(); edited::dot::to(1); }";
     user.write("src/main.rs", wrong);
     let mut editor = rust_analyzer(&user);
     let report = editor.args(["diagnostics", "."]).fails(&[
         "expected 5 arguments, found 0",
         "expected 2 arguments, found 0",
         "expected 4 arguments, found 0",
+        "expected 5 arguments, found 1",
     ]);
     // The report also covers the project's own crates.
     let ours = report.split("at crate ").filter(|finding| finding.starts_with("edited,"));
-    assert_eq!(ours.filter(|finding| finding.contains(".rs: Error ")).count(), 3, "{report}");
+    assert_eq!(ours.filter(|finding| finding.contains(".rs: Error ")).count(), 4, "{report}");
 }

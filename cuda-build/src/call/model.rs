@@ -31,6 +31,8 @@ pub struct Call {
     pub(super) settings: Vec<(Setting, Span)>,
     /// Whether one of the errors is in `types`, `generic` or an operation.
     pub(crate) has_broken_generics: bool,
+    /// Each `name` of a `name = ...` in an option with a mistake, which may have been meant for a launcher.
+    pub(crate) unread_names: Vec<String>,
     /// Each set that a generic's argument names, and the span of that name.
     pub(super) set_uses: Vec<(String, Span)>,
     /// For a source in bare tokens, the byte range of each token in the inline text, and its span.

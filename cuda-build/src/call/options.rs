@@ -63,9 +63,17 @@ pub(super) fn read(call: &mut Call, mut groups: Vec<&Group>) {
             let name = name_of(group);
             call.has_broken_generics |=
                 matches!(&*name, "types" | "generic") || operation_kind(&name).is_some();
+            call.unread_names.extend(assigned_names(group));
             call.errors.push(error);
         }
     }
+}
+
+/// The names in front of each `=` in the list of the option `#![group]`.
+fn assigned_names(group: &Group) -> Vec<String> {
+    let Some(TokenTree::Group(list)) = flatten(group.stream()).pop() else { return Vec::new() };
+    let tokens = flatten(list.stream());
+    tokens.windows(2).filter(|it| is_punct(&it[1], '=')).filter_map(|it| path(&it[..1])).collect()
 }
 
 fn try_read(call: &mut Call, group: &Group) -> Result<(), Report> {

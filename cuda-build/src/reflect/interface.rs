@@ -11,7 +11,7 @@ use super::dwarf::{Dwarf, Entry, Id};
 use super::found::FoundKernel;
 use super::no_kernel::no_kernel;
 use super::types::{Converter, Definitions};
-use super::{exports, generics};
+use super::{exports, generics, operations};
 use crate::arch::Arch;
 use crate::diagnostic::{Diagnostic, Setting, deduplicate};
 use crate::module::{Global, Interface, Item, Kernel, Naming, Param};
@@ -77,6 +77,9 @@ pub(crate) fn bind(
         ..
     } = builder;
     interface.definitions = definitions.list.into_iter().flatten().collect();
+    if errors.is_empty() {
+        errors.extend(operations::clashes(request, &interface));
+    }
     let named = || reflected_images.iter().filter(|it| it.is_named);
     for image in named() {
         interface.add_facts(image.arch, &image.outline);
@@ -230,7 +233,7 @@ impl InterfaceBuilder {
             {
                 let message = format!("the source has a kernel `{}` already", item.path());
                 let error = Diagnostic::new(found.setting, message);
-                self.errors.push(error.help("give this launcher another name, as in `name = ...`"));
+                self.errors.push(error.help(operations::ANOTHER_NAME));
                 continue;
             }
             if debug_info.overloaded_labels.contains(&label) {

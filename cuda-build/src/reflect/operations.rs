@@ -7,9 +7,11 @@ use gimli::constants as dw;
 
 use super::dwarf::{Dwarf, Entry, Id};
 use super::types::Converter;
-use crate::diagnostic::Setting;
-use crate::module::{Operand, Operation, Param, Scalar, Tiling, Type};
-use crate::request::{Callee, OperationKind, Stage};
+use crate::diagnostic::{Diagnostic, Setting};
+use crate::module::{Interface, Item, Operand, Operation, Param, Scalar, Tiling, Type};
+use crate::request::{Callee, OperationKind, OperationRequest, Request, Stage};
+
+pub(super) const ANOTHER_NAME: &str = "give this launcher another name, as in `name = ...`";
 
 /// An operation's functions in the debug information, outermost first.
 pub(super) struct FoundOperation {
@@ -166,4 +168,22 @@ impl FoundOperation {
         ]));
         Ok((Operation { kind: self.kind, operands, has_result, tiling }, params))
     }
+}
+
+/// An error for each operation whose launcher or module would take the Rust name of a type, a variable or a
+/// constant.
+pub(super) fn clashes(request: &Request, interface: &Interface) -> Vec<Diagnostic> {
+    let Interface { definitions, globals, exports, .. } = interface;
+    let items = (definitions.iter().map(|it| &it.item))
+        .chain(globals.iter().map(|it| &it.item))
+        .chain(exports.iter().map(|it| &it.item));
+    let clash = |(index, OperationRequest { path, .. }): (usize, &OperationRequest)| {
+        let taken = items.clone().map(Item::path).find(|it| {
+            path.strip_prefix(it).is_some_and(|rest| rest.is_empty() || rest.starts_with("::"))
+        })?;
+        let message =
+            format!("the launcher `{path}` would take the name of the source's `{taken}`");
+        Some(Diagnostic::new(Setting::Operation(index), message).help(ANOTHER_NAME))
+    };
+    request.operations.iter().enumerate().filter_map(clash).collect()
 }

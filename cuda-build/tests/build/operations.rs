@@ -233,6 +233,16 @@ fn what_cannot_be_an_operation_is_refused_in_the_users_terms() {
             "Setting(Operation(0)): the source has a kernel `k` already",
         ),
         (
+            "#![map(S::f)]",
+            "struct S { int a; static __device__ int f(S s) { return s.a; } };",
+            "Setting(Operation(0)): the launcher `S::f` would take the name of the source's `S`",
+        ),
+        (
+            "#![map(v = f)]",
+            "__device__ int v; __device__ int f(int x) { return v; }",
+            "Setting(Operation(0)): the launcher `v` would take",
+        ),
+        (
             "#![map(f<N: [1, 2]>)]",
             "template <int N> struct V { int at[N]; };\ntemplate <int N> __device__ int f(V<N> v) { return N; }",
             "2 `f`: the type of `v` in `f` depends on a list",

@@ -51,6 +51,16 @@ pub fn generic<T: Real>(device: &Device, x: &mut [T]) -> Result<()> {
     spread(device.launch(1, BLOCK), spread::Variant { COPIES: 2 }, Out(x), Step { size: 1 })
 }
 
+cuda_kernel! {
+    #![reduce(dot = add(multiply))]
+    __device__ auto multiply(float a, float b) { return a * b; }
+    __device__ float add(float a, float b) { return a + b; }
+}
+
+pub fn operation(device: &Device, x: &[f32]) -> Result<()> {
+    dot::to(device, Out(&mut [0.0]), dot(device, 0.0, In(x), In(x))?, In(x), 2.0)
+}
+
 pub fn right(device: &Device) -> Result<()> {
     cuda_kernel! {
         #![unsafe(trust(nothing))]
