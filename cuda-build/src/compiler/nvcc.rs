@@ -114,7 +114,7 @@ fn without_headers(log: &str, job: &Job<'_>) -> (String, Vec<PathBuf>) {
     };
     let reached = listed
         .iter()
-        .skip_while(|path| !path.contains("__ck"))
+        .skip_while(|path| !path.contains("__ck") || path.contains(super::operations::FOLDER))
         .filter(|path| !path.contains("__ck"));
     let outside = reached.map(PathBuf::from).filter(|path| {
         path.is_absolute() && path.canonicalize().is_ok_and(|real| !is_toolkits(&real))

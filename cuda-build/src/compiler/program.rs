@@ -43,14 +43,20 @@ pub(super) struct Program {
     pub(super) body: String,
     /// Whether the head is worth precompiling.
     pub(super) heavy: bool,
-    /// The name and the text of each of the user's files, and of the headers generated for them.
+    /// The name and the text of each of the user's files, of the headers generated for them, and of
+    /// those of operations.
     pub(super) headers: Vec<(String, String)>,
 }
 
 impl Program {
     pub(super) fn new(job: &Job<'_>) -> Program {
         let unit = job.unit;
-        let mut head = operations::headers(job);
+        // These are included, because a `#line` would keep the head from being precompiled.
+        let templates = operations::headers(job);
+        let mut head = String::new();
+        for (name, _) in &templates {
+            let _ = writeln!(head, "#include \"{name}\"");
+        }
         for (directive, _) in &job.flags.directives {
             let _ = writeln!(head, "{directive}");
         }
@@ -96,7 +102,8 @@ impl Program {
         body.push_str(&demands::code(job.demands));
         let _ = writeln!(body, "#line 1 \"probe\"\n{}", job.probes);
 
-        let (preamble, headers) = stage::headers(job);
+        let (preamble, mut headers) = stage::headers(job);
+        headers.extend(templates);
         body.insert_str(0, &preamble);
         Program { head, body, heavy, headers }
     }

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use crate::Project;
+use crate::{Outcome, Project};
 
 const CALL: &str = "#![include(\"first\", \"second\")] #![define(NAME = \"late.h\")]
     #include <value.h>
@@ -84,6 +84,28 @@ fn a_build_needs_no_cache() {
     assert!(stores(&project, CALL, 1001));
 }
 
+/// Checks that the cache has a precompiled header, if the compiler of `built` can make one here.
+#[track_caller]
+fn assert_precompiled(project: &Project, built: &Outcome) {
+    let is_precompiled = |(path, _): &(PathBuf, _)| path.extension().unwrap() == "cuda-kernel-pch";
+    let by_nvrtc = built.module().compiler.kind == cuda_build::__private::CompilerKind::Nvrtc;
+    let precompiled = entries(project).iter().any(is_precompiled);
+    // A container may forbid the fixed addresses that they need.
+    let fixed = std::process::Command::new("setarch").args(["-R", "true"]).output();
+    assert!(precompiled || !by_nvrtc || !fixed.is_ok_and(|it| it.status.success()));
+}
+
+#[test]
+fn a_large_header_is_precompiled_beside_an_operation() {
+    let project = Project::new();
+    let [_, second] = [1, 2].map(|value| {
+        project.call(&format!(
+            "#![map(f)]\n#include <cuda/std/cstdint>\n__device__ int f() {{ return {value}; }}"
+        ))
+    });
+    assert_precompiled(&project, &second);
+}
+
 #[test]
 fn edits_under_a_large_header_stay_right() {
     let project = Project::new();
@@ -96,13 +118,7 @@ fn edits_under_a_large_header_stay_right() {
     for value in [1001, 1002, 1003] {
         assert!(stores(&project, &source(&value.to_string()), value));
     }
-    let is_precompiled = |(path, _): &(PathBuf, _)| path.extension().unwrap() == "cuda-kernel-pch";
-    let by_nvrtc = project.call(&source("1003")).module().compiler.kind
-        == cuda_build::__private::CompilerKind::Nvrtc;
-    let precompiled = entries(&project).into_iter().filter(is_precompiled).count();
-    // A container may forbid the fixed addresses that they need.
-    let fixed = std::process::Command::new("setarch").args(["-R", "true"]).output();
-    assert!(precompiled > 0 || !by_nvrtc || !fixed.is_ok_and(|it| it.status.success()));
+    assert_precompiled(&project, &project.call(&source("1003")));
     crate::assert_fits(&project.call(&source("oops")).errors(), &["2 `oops`"]);
     for (path, _) in entries(&project)
         .into_iter()

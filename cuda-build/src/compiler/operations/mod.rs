@@ -5,7 +5,6 @@
 //! at `kernel.h`.
 
 use std::collections::BTreeSet;
-use std::fmt::Write;
 
 use super::demands::add_line;
 use super::log::Message;
@@ -32,12 +31,13 @@ macro_rules! header {
     };
 }
 
-/// The headers that `job` needs. They must come before any macro of the user's.
-pub(super) fn headers(job: &Job<'_>) -> String {
+/// The name and the text of each header that `job` needs, in order. They must come before any macro of the
+/// user's.
+pub(super) fn headers(job: &Job<'_>) -> Vec<(String, String)> {
     let instances = job.demands.instances.iter();
     let kinds: BTreeSet<_> = instances.filter_map(|it| Some(it.operation.as_ref()?.0)).collect();
     if kinds.is_empty() {
-        return String::new();
+        return Vec::new();
     }
     let mut headers = vec![header!("signatures.h"), header!("kernel.h")];
     if job.goal != Goal::DebugInfo && job.probes.is_empty() {
@@ -52,17 +52,7 @@ pub(super) fn headers(job: &Job<'_>) -> String {
             OperationKind::Filter => header!("filter.h"),
         }));
     }
-    let mut code = String::new();
-    add_line(
-        &mut code,
-        Setting::Operation(0),
-        "#ifndef __cpp_if_constexpr\n#error misfit: dialect\n#endif",
-    );
-    for (name, text) in headers {
-        let _ = writeln!(code, "#line 1 \"{FOLDER}{name}\"\n{text}");
-    }
-    let _ = writeln!(code, "#line 1 \"__ck/kernel.cu\"");
-    code
+    headers.into_iter().map(|(name, text)| (format!("{FOLDER}{name}"), text.to_owned())).collect()
 }
 
 /// Appends the code that defines the expression of the instance `index`, and judges its functions.

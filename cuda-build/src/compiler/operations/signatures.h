@@ -3,6 +3,10 @@
 // `static_assert`, whose text is a key that `diagnose/operations.rs` words.
 //
 // These headers come before the user's macros. A name that code after the source uses starts with `__ck_`.
+#ifndef __cpp_if_constexpr
+#error misfit: dialect
+#endif
+
 namespace __ck_each {
 
 using u64 = unsigned long long;
