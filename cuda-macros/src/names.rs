@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use cuda_build::__private::Param;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 
@@ -97,6 +98,11 @@ pub(crate) fn private_module(what: impl Hash) -> Ident {
     let mut hasher = DefaultHasher::new();
     what.hash(&mut hasher);
     Ident::new(&format!("__cuda_{:08x}", hasher.finish() >> 32), Span::call_site())
+}
+
+/// The name of a kernel's parameter `index`, or one made up for a parameter that has none.
+pub(crate) fn of_parameter(param: &Param, index: usize) -> String {
+    if param.name.is_empty() { format!("arg{index}") } else { param.name.clone() }
 }
 
 #[cfg(test)]

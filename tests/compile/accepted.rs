@@ -33,7 +33,8 @@ mod generic {
 fn a_type_parameter_is_inferred_from_a_buffer() -> Result<()> {
     use generic::{ns, same, sum};
     let (device, halves) = (Device::auto()?, [f16::MAX; 2]);
-    assert_eq!(sum(&device, 0.0, In(&halves))?.to_string(), "131008");
+    let wide: <f16 as generic::Real>::Arg1 = sum(&device, 0.0, In(&halves))?;
+    assert_eq!(wide.to_string(), "131008");
     let (x, mut y) = (device.upload(&[1.5_f64, 2.0])?, device.zeros(2)?);
     ns::scale(&device, ns::scale::Variant { N: 3 }, &mut y, &x, 0.0)?;
     assert_eq!(same(&device, 0.0, &y)?.to_string(), "10.5");

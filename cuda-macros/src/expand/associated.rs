@@ -8,7 +8,7 @@
 use cuda_build::__private::{Generic, GenericType, Interface, Type};
 use proc_macro2::Ident;
 
-use crate::names::Names;
+use crate::names::{self, Names};
 
 pub(super) struct Associated {
     pub(super) name: Ident,
@@ -47,7 +47,7 @@ impl AssociatedTypes {
                     interface.generic_type(generic, index)
                     && all.find(generic, &name, &parameters, &types).is_none()
                 {
-                    let user = Some((kernel.item.path(), param.name.clone()));
+                    let user = Some((kernel.item.path(), names::of_parameter(param, index)));
                     all.add(interface, name, user, &sets_of(generic, &parameters), &types);
                 }
             }

@@ -68,10 +68,7 @@ impl Expander<'_> {
         };
         let mut names = self.pattern_names.clone();
         let params = kernel.params.iter().enumerate().map(|(index, param)| {
-            let name = match &*param.name {
-                "" => names.claim(&format!("arg{index}")),
-                name => names.claim(name),
-            };
+            let name = names.claim(&crate::names::of_parameter(param, index));
             let written =
                 launcher.indices.iter().any(|&it| self.interface.kernels[it].params[index].written);
             let operand = kernel.operation.as_ref().and_then(|it| it.operands.get(index));
