@@ -7,18 +7,18 @@ import statistics
 import sys
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cupy as cp
 import torch
 
 
 class Case(NamedTuple):
-    """Each peer's call, which writes `out`, and the check of `out`."""
+    """Each peer's call, what it writes if it allocates no result, and the check of that or of its result."""
 
     calls: dict[str, Callable[[], object]]
-    out: cp.ndarray
-    is_right: Callable[[], bool]
+    out: cp.ndarray | None
+    is_right: Callable[[Any], bool]
 
 
 def uniform(length: int) -> Case:
@@ -29,7 +29,7 @@ def uniform(length: int) -> Case:
     }
     # Five standard deviations of the mean.
     bound = 5 / (12 * length) ** 0.5
-    return Case(calls, out, lambda: out.min() >= 0 and out.max() <= 1 and abs(out.mean(dtype=float) - 0.5) < bound)
+    return Case(calls, out, lambda _: out.min() >= 0 and out.max() <= 1 and abs(out.mean(dtype=float) - 0.5) < bound)
 
 
 def multiply_add(dtype: type, length: int) -> Case:
@@ -39,15 +39,14 @@ def multiply_add(dtype: type, length: int) -> Case:
     kernel = cp.ElementwiseKernel("T a, T b, T c", "T out", "out = a * b + c", "multiply_add")
     ta, tb, tc, tout = map(torch.from_dlpack, (a, b, c, out))
     calls = {"PyTorch": partial(torch.addcmul, tc, ta, tb, out=tout), "CuPy": partial(kernel, a, b, c, out)}
-    return Case(calls, out, lambda: cp.array_equal(out, a * b + c))
+    return Case(calls, out, lambda _: cp.array_equal(out, a * b + c))
 
 
 def dot(length: int) -> Case:
     a, b = (cp.random.rand(length, dtype=cp.float32) for _ in range(2))
-    out = cp.empty(1, cp.float32)
-    ta, tb, tout = map(torch.from_dlpack, (a, b, out))
-    calls = {"PyTorch": partial(torch.dot, ta, tb, out=tout[0]), "CuPy": partial(cp.dot, a, b, out.reshape(()))}
-    return Case(calls, out, lambda: abs(out[0] / (a.astype(float) * b).sum() - 1) < 1e-3)
+    # Both are faster when they allocate the result.
+    calls = {"PyTorch": partial(torch.dot, *map(torch.from_dlpack, (a, b))), "CuPy": partial(cp.dot, a, b)}
+    return Case(calls, None, lambda result: abs(float(result) / (a.astype(float) * b).sum() - 1) < 1e-3)
 
 
 ROWS: dict[str, Callable[[int], Case]] = {
@@ -79,9 +78,10 @@ def main() -> None:
         for length in map(int, lengths.split(",")):
             case = ROWS[row](length)
             for peer, call in case.calls.items():
-                case.out.fill(0)
+                if case.out is not None:
+                    case.out.fill(0)
                 micros = median_micros(call, int(warm_up_calls), int(timed_calls))
-                if not case.is_right():
+                if not case.is_right(call()):
                     sys.exit(f"{peer} gave a wrong result for `{row}`")
                 print(row, length, peer, micros)
 

@@ -277,15 +277,15 @@ pub trait Algorithms: sealed::Sealed {
 
 impl Algorithms for Stream {
     fn sum<T: Number>(&self, x: impl AsView<T>) -> Result<T> {
-        sums::sum(self, x.view())
+        sums::sum(self, x.__view())
     }
 
     fn min<T: Number>(&self, x: impl AsView<T>) -> Result<Option<T>> {
-        sums::min(self, x.view())
+        sums::min(self, x.__view())
     }
 
     fn max<T: Number>(&self, x: impl AsView<T>) -> Result<Option<T>> {
-        sums::max(self, x.view())
+        sums::max(self, x.__view())
     }
 
     fn inclusive_sum<T: Number>(
@@ -293,7 +293,7 @@ impl Algorithms for Stream {
         mut out: impl AsViewMut<T>,
         x: impl AsView<T>,
     ) -> Result<()> {
-        sums::inclusive_sum(self, out.view_mut(), x.view())
+        sums::inclusive_sum(self, out.__view_mut(), x.__view())
     }
 
     fn exclusive_sum<T: Number>(
@@ -301,11 +301,11 @@ impl Algorithms for Stream {
         mut out: impl AsViewMut<T>,
         x: impl AsView<T>,
     ) -> Result<()> {
-        sums::exclusive_sum(self, out.view_mut(), x.view())
+        sums::exclusive_sum(self, out.__view_mut(), x.__view())
     }
 
     fn sort<K: Number>(&self, mut keys: impl AsViewMut<K>) -> Result<()> {
-        sort::sort(self, keys.view_mut(), sort::NO_VALUES)
+        sort::sort(self, keys.__view_mut(), sort::NO_VALUES)
     }
 
     fn sort_pairs<K: Number, V: Element>(
@@ -313,14 +313,14 @@ impl Algorithms for Stream {
         mut keys: impl AsViewMut<K>,
         mut values: impl AsViewMut<V>,
     ) -> Result<()> {
-        sort::sort(self, keys.view_mut(), Some(values.view_mut()))
+        sort::sort(self, keys.__view_mut(), Some(values.__view_mut()))
     }
 
     fn fill_uniform<T: Number>(&self, mut x: impl AsViewMut<T>, seed: u64) -> Result<()> {
-        random::fill_uniform(self, x.view_mut(), seed)
+        random::fill_uniform(self, x.__view_mut(), seed)
     }
 
     fn fill_normal<T: Float>(&self, mut x: impl AsViewMut<T>, seed: u64) -> Result<()> {
-        random::fill_normal(self, x.view_mut(), seed)
+        random::fill_normal(self, x.__view_mut(), seed)
     }
 }

@@ -9,11 +9,11 @@ mod sealed {
     use cuda_runtime::{View, ViewMut};
 
     pub trait Readable<T> {
-        fn view(&self) -> View<'_, T>;
+        fn __view(&self) -> View<'_, T>;
     }
 
     pub trait Writable<T> {
-        fn view_mut(&mut self) -> ViewMut<'_, T>;
+        fn __view_mut(&mut self) -> ViewMut<'_, T>;
     }
 }
 
@@ -72,7 +72,7 @@ pub trait AsViewMut<T>: sealed::Writable<T> {}
 macro_rules! readable {
     ($($type:ty),+) => {$(
         impl<T: Element> sealed::Readable<T> for $type {
-            fn view(&self) -> View<'_, T> {
+            fn __view(&self) -> View<'_, T> {
                 self.slice(..)
             }
         }
@@ -85,7 +85,7 @@ macro_rules! writable {
     ($($type:ty),+) => {$(
         readable!($type);
         impl<T: Element> sealed::Writable<T> for $type {
-            fn view_mut(&mut self) -> ViewMut<'_, T> {
+            fn __view_mut(&mut self) -> ViewMut<'_, T> {
                 self.slice_mut(..)
             }
         }

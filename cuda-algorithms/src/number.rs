@@ -18,9 +18,9 @@ mod sealed {
 
     #[diagnostic::on_unimplemented(message = "only cuda-algorithms can make a type a `Number`")]
     pub trait Sealed {
-        const KIND: Kind;
+        const __KIND: Kind;
 
-        fn from_low_bits(bits: u64) -> Self;
+        fn __from_low_bits(bits: u64) -> Self;
     }
 }
 
@@ -88,9 +88,9 @@ pub trait Float: Number {}
 macro_rules! numbers {
     ($($kind:ident: $($type:ty),+;)+) => {$($(
         impl sealed::Sealed for $type {
-            const KIND: Kind = Kind::$kind;
+            const __KIND: Kind = Kind::$kind;
 
-            fn from_low_bits(bits: u64) -> Self {
+            fn __from_low_bits(bits: u64) -> Self {
                 Self::from_le_bytes(std::array::from_fn(|byte| (bits >> (8 * byte)) as u8))
             }
         }
@@ -124,7 +124,7 @@ pub(crate) struct KeyOrder {
 impl KeyOrder {
     pub fn of<T: Number>() -> Self {
         let sign = 1 << (8 * size_of::<T>() - 1);
-        match T::KIND {
+        match T::__KIND {
             Kind::Unsigned => Self { sign: 0, magnitude: 0 },
             Kind::Signed => Self { sign, magnitude: 0 },
             Kind::F16 | Kind::Bf16 | Kind::F32 | Kind::F64 => Self { sign, magnitude: sign - 1 },

@@ -174,21 +174,24 @@ impl<'a, const M: usize, const N: usize> Operation<'a, M, N> {
             .map_or(Ok(first.1), |it| Err(self.mismatch(Some(first), it)))
     }
 
-    /// The mask of the parameters that get `Indices`, which must each hold `length` positions.
-    fn indices(&self, length: usize) -> Result<u32> {
+    /// The mask of the parameters that get `Indices`. Each must be among the `numbers`, and hold `length`
+    /// positions.
+    fn indices(&self, numbers: u32, length: usize) -> Result<u32> {
         let mut mask = 0;
         for (param, operand) in self.operands.iter().enumerate() {
             let Supply::Indices { last, name } = operand.0 else { continue };
-            if length.saturating_sub(1) as u64 > last {
-                let reason = format!(
-                    "`{}` gets `Indices` up to {}, but `{name}` counts only to {last}\n\
-                     help: give the parameter a wider type, such as `size_t`",
-                    self.kernel.signature.params[param].name(),
-                    length - 1
-                );
-                return Err(Error::InvalidLaunch { kernel: self.kernel.name(), reason });
-            }
-            mask |= 1 << param;
+            let problem = if numbers >> param & 1 == 0 {
+                "but its CUDA type is no integer, `float` or `double`".to_owned()
+            } else if length.saturating_sub(1) as u64 > last {
+                format!("up to {}, but `{name}` counts only to {last}", length - 1)
+            } else {
+                mask |= 1 << param;
+                continue;
+            };
+            let param = self.kernel.signature.params[param].name();
+            let reason =
+                format!("`{param}` gets `Indices` {problem}\nhelp: declare it as a `size_t`");
+            return Err(Error::InvalidLaunch { kernel: self.kernel.name(), reason });
         }
         Ok(mask)
     }
@@ -197,9 +200,10 @@ impl<'a, const M: usize, const N: usize> Operation<'a, M, N> {
     #[track_caller]
     fn launch(self, length: usize, least_blocks: usize, ends: Ends<'a>) -> Result<()> {
         let stream = self.stream;
-        let Tiling { threads, tile, partial_bytes } =
+        let Tiling { threads, tile, partial_bytes, numbers } =
             self.kernel.signature.facts.tiling.expect("the kernel is an operation's");
-        let (indices, blocks) = (self.indices(length)?, length.div_ceil(tile).max(least_blocks));
+        let (indices, blocks) =
+            (self.indices(numbers, length)?, length.div_ceil(tile).max(least_blocks));
         let words = if blocks > 1 {
             (blocks + blocks / (FAN_IN - 1)) * partial_bytes.div_ceil(4)
         } else {

@@ -5,7 +5,8 @@ use cuda_runtime::{In, InOut, Indices, Input, Out, Result, Stream, cuda_kernel};
 use crate::{Framed, device, refusal};
 
 cuda_kernel! {
-    #![map(lerp, divide, gather, positions)]
+    #![map(lerp, divide, gather, positions, rare_positions)]
+    #![use(uchar4 = u32)]
     #![reduce(step = add(step_and_square))]
     #![filter(where_set)]
     __device__ float lerp(float a, float b, float t) { return a + t * (b - a); }
@@ -15,6 +16,8 @@ cuda_kernel! {
     }
     __device__ double gather(uint8_t index, const double *table) { return table[index]; }
     __device__ bool positions(uint8_t small, size_t wide, float real) { return small == wide && real == wide; }
+    enum class Id : int {};
+    __device__ int rare_positions(Id id, char32_t letter, uchar4 bytes) { return int(id) + letter + bytes.x; }
 
     __device__ int add(int a, int b) { return a + b; }
     __device__ int step_and_square(int &x, const int *by) { x += *by; return x * x; }
@@ -79,6 +82,16 @@ fn indices_must_fit_their_type() -> Result<()> {
     assert_eq!(out[..256], [true; 256]);
     let too_many = positions(&device, Out(&mut out), Indices, Indices, Indices);
     refusal(too_many, &["`small` gets `Indices` up to 256", "`u8` counts only to 255"]);
+    Ok(())
+}
+
+#[test]
+fn indices_fit_whatever_is_an_integer_on_both_sides() -> Result<()> {
+    let (device, mut out) = (device(), [0; 600]);
+    rare_positions(&device, Out(&mut out), Indices, Indices, 7)?;
+    assert_eq!(out, std::array::from_fn(|it| 2 * it as i32 + 7));
+    let vector = rare_positions(&device, Out(&mut out), 0, 0, Indices);
+    refusal(vector, &["`bytes` gets `Indices` but its CUDA type is no integer"]);
     Ok(())
 }
 

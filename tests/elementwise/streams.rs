@@ -43,6 +43,17 @@ fn a_graph_reads_its_buffers_anew_on_each_run() -> Result<()> {
 }
 
 #[test]
+fn aligned_elements_move_as_vectors() {
+    let kernels = increment::KERNEL.ptx().split(".entry").skip(1);
+    let vectors =
+        kernels.map(|code| (code.contains("ld.global.v4"), code.contains("st.global.v4")));
+    // The reduction writes one value, and the filter's elements end up at any address.
+    let mut vectors = Vec::from_iter(vectors);
+    vectors.sort();
+    assert_eq!(vectors, [(true, false), (true, false), (true, true), (true, true)]);
+}
+
+#[test]
 fn a_call_that_waits_names_the_one_for_a_graph() -> Result<()> {
     let device = device();
     let (x, mut out) = (device.zeros(1)?, device.zeros(1)?);

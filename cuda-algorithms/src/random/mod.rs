@@ -21,7 +21,7 @@ pub(crate) fn fill_uniform<T: Number>(stream: &Stream, x: ViewMut<'_, T>, seed: 
     let (len, bytes) = (x.len() as u64, size_of::<T>() as u32);
     let per_group = GROUP_BYTES / bytes;
     let launch = stream.launch(blocks(len, per_group), THREADS);
-    kernels::uniform(launch, x, len, bytes, per_group, format(T::KIND), seed)
+    kernels::uniform(launch, x, len, bytes, per_group, format(T::__KIND), seed)
 }
 
 pub(crate) fn fill_normal<T: Float>(stream: &Stream, x: ViewMut<'_, T>, seed: u64) -> Result<()> {
@@ -29,7 +29,7 @@ pub(crate) fn fill_normal<T: Float>(stream: &Stream, x: ViewMut<'_, T>, seed: u6
     // A half takes the random bits of an `f32`.
     let per_group = GROUP_BYTES / bytes.max(4);
     let launch = stream.launch(blocks(len, per_group), THREADS);
-    kernels::normal(launch, x, len, bytes, per_group, format(T::KIND), seed)
+    kernels::normal(launch, x, len, bytes, per_group, format(T::__KIND), seed)
 }
 
 fn blocks(len: u64, per_group: u32) -> u64 {

@@ -54,7 +54,9 @@ fn radix_sort<K: Number, V: Element>(
     let tiles = len.div_ceil(TILE_LENS[bytes.ilog2() as usize] as usize);
 
     // All scratch memory is allocated first, so that running out of it changes no key or value.
-    // SAFETY: a pass or a copy writes all of each spare buffer before the next pass reads it.
+    // SAFETY: a pass or a copy writes all of each spare buffer before the next pass reads it. Only a
+    // graph that another thread runs on the keys meanwhile can leave gaps. As after a failed check, the
+    // arguments then hold unspecified bits, which are valid for any `Element`.
     let (mut spare_keys, mut spare_values) = unsafe {
         (stream.uninit::<K>(len)?, values.as_ref().map(|_| stream.uninit::<V>(len)).transpose()?)
     };

@@ -42,7 +42,7 @@ pub(crate) fn sum<T: Number>(stream: &Stream, x: View<'_, T>) -> Result<T> {
     // -0.0 is the one float that changes no sum.
     let zero: f32 = if x.is_empty() { 0.0 } else { -0.0 };
     let of_halves = |is_bf16| kernels::sum_of_halves(stream, zero, x.cast::<u16>()?, is_bf16);
-    Ok(T::from_low_bits(match T::KIND {
+    Ok(T::__from_low_bits(match T::__KIND {
         Kind::Unsigned | Kind::Signed => {
             with_bits!(T as Bits => kernels::sum::<Bits>(stream, 0, x.cast::<Bits>()?)? as _)
         }
@@ -73,7 +73,7 @@ fn least<T: Number>(stream: &Stream, x: View<'_, T>, reverse: u64) -> Result<Opt
     });
     let bits = ordered ^ flip;
     let bits = if bits & sign == 0 { bits } else { bits ^ magnitude };
-    Ok((!x.is_empty()).then(|| T::from_low_bits(bits)))
+    Ok((!x.is_empty()).then(|| T::__from_low_bits(bits)))
 }
 
 pub(crate) fn inclusive_sum<T: Number>(
@@ -82,7 +82,7 @@ pub(crate) fn inclusive_sum<T: Number>(
     x: View<'_, T>,
 ) -> Result<()> {
     require_same_length("inclusive_sum", ("x", x.len()), ("out", out.len()))?;
-    match T::KIND {
+    match T::__KIND {
         Kind::Unsigned | Kind::Signed => with_bits!(T as Bits => {
             kernels::prefix_sums::<Bits>(stream, out.cast_mut::<Bits>()?, x.cast::<Bits>()?)
         }),

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use cuda_build::__private::{Kernel, KernelCode, Tiling};
+use cuda_build::__private::{Kernel, KernelCode, Param, Tiling, Type};
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{format_ident, quote};
 
@@ -16,6 +16,7 @@ struct Facts<'a> {
     may_use: &'a BTreeSet<usize>,
     may_write: &'a BTreeSet<usize>,
     tiling: Option<Tiling>,
+    numbers: u32,
 }
 
 /// The distinct facts of one call's kernels, each with the name of its static.
@@ -27,16 +28,19 @@ impl<'a> FactTable<'a> {
     pub(super) fn path(&mut self, kernel: &'a Kernel) -> TokenStream {
         let Kernel { code, may_use, may_write, operation, .. } = kernel;
         let (next, tiling) = (self.0.len(), operation.as_ref().map(|it| it.tiling));
-        let entry = self.0.entry(Facts { code, may_use, may_write, tiling });
+        let operands = &kernel.params[..operation.as_ref().map_or(0, |it| it.operands.len())];
+        let is_number = |it: &Param| matches!(it.ty.chosen(), Type::Scalar(_) | Type::Long(_));
+        let numbers = operands.iter().rfold(0, |mask, it| mask << 1 | u32::from(is_number(it)));
+        let entry = self.0.entry(Facts { code, may_use, may_write, tiling, numbers });
         let name = entry.or_insert_with(|| format_ident!("F{next}"));
         quote!(__parameters::#name)
     }
 
     /// The statics, for the module `__parameters`.
     pub(super) fn definitions(&self, runtime: &TokenTree) -> TokenStream {
-        let statics = self.0.iter().map(|(&Facts { code, may_use, may_write, tiling }, name)| {
+        let statics = self.0.iter().map(|(&Facts { code, may_use, may_write, tiling, numbers }, name)| {
             let tiling = tiling.map_or(quote!(None), |Tiling { threads, tile, partial_bytes }| {
-                quote!(Some(#runtime::__private::Tiling { threads: #threads, tile: #tile, partial_bytes: #partial_bytes }))
+                quote!(Some(#runtime::__private::Tiling { threads: #threads, tile: #tile, partial_bytes: #partial_bytes, numbers: #numbers }))
             });
             let code = code.iter().map(kernel_code);
             quote! {

@@ -46,6 +46,8 @@ pub struct Tiling {
     pub tile: usize,
     /// The size of what a block tells later ones, or 0 if it tells them nothing.
     pub partial_bytes: usize,
+    /// A bit for each operand that is a number in CUDA too, and not just under the option `use`.
+    pub numbers: u32,
 }
 
 impl Facts {

@@ -83,14 +83,18 @@ impl Stream {
 
 #[cfg(all(test, feature = "sim"))]
 mod tests {
+    use std::sync::Arc;
+
     use super::*;
+    use crate::backend::sim::SimBackend;
+    use crate::context::Context;
 
     #[test]
     fn slots_are_kept_until_they_are_too_small_or_out_of_epochs() {
-        let device = crate::Device::simulator().unwrap();
-        let epoch = |bytes| device.lease_slots(bytes).unwrap().epoch;
+        let backend = Arc::new(SimBackend::new(Default::default(), false));
+        let stream = Stream::create(&Context::new(backend), None).unwrap();
+        let epoch = |bytes| stream.lease_slots(bytes).unwrap().epoch;
         assert_eq!([8, LEAST_BYTES, LEAST_BYTES + 8, 8].map(epoch), [1, 2, 1, 2]);
-        let stream: &Stream = &device;
         lock(&stream.0.slots).as_mut().unwrap().epoch = u32::MAX - 1;
         assert_eq!([8, 8].map(epoch), [u32::MAX, 1]);
     }

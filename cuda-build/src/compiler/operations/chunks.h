@@ -8,6 +8,7 @@ namespace __ck_each {
 struct InPlace {};
 }
 __device__ __forceinline__ void *operator new(decltype(sizeof(0)), __ck_each::InPlace, void *place) { return place; }
+__device__ __forceinline__ void operator delete(void *, __ck_each::InPlace, void *) {}
 
 namespace __ck_each {
 
@@ -22,6 +23,18 @@ template <> struct Word<2> { using Type = unsigned short; };
 template <> struct Word<4> { using Type = unsigned; };
 template <> struct Word<8> { using Type = uint2; };
 template <> struct Word<16> { using Type = uint4; };
+
+// A store to global memory. The compiler would split a vector that it has put together from its elements.
+template <class Unit> __device__ __forceinline__ void write(Unit *to, Unit unit) { *to = unit; }
+__device__ __forceinline__ void write(uint2 *to, uint2 unit) {
+    asm volatile("st.global.v2.u32 [%0], {%1, %2};" : : "l"(__cvta_generic_to_global(to)), "r"(unit.x), "r"(unit.y) : "memory");
+}
+__device__ __forceinline__ void write(uint4 *to, uint4 unit) {
+    asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};"
+                 :
+                 : "l"(__cvta_generic_to_global(to)), "r"(unit.x), "r"(unit.y), "r"(unit.z), "r"(unit.w)
+                 : "memory");
+}
 
 // The widest access into which `bytes` divide.
 __host__ __device__ constexpr int access_for(u64 bytes) { return smaller(bytes & (0 - bytes), 16); }
@@ -50,6 +63,11 @@ template <class T, int N, int ACCESS = access_for(sizeof(T) * N)> union Chunk {
 #pragma unroll
         for (int i = 0; i < UNITS; i++) ((Unit *)to)[i] = units[i];
     }
+
+    __device__ __forceinline__ void store_global(T *to) const {
+#pragma unroll
+        for (int i = 0; i < UNITS; i++) write((Unit *)to + i, units[i]);
+    }
 };
 
 // One element at any address that its type allows.
@@ -62,10 +80,12 @@ template <class T> __device__ __forceinline__ void store_single(T *to, const T &
 }
 
 template <class T, class... Listed> constexpr bool is_one_of = (is_same<T, Listed> || ...);
-// The types for which the runtime takes `Indices`.
+template <class T> constexpr bool is_float = is_one_of<T, float, double>;
+// The types that Rust sees as integers. The runtime takes `Indices` only for these and for floats.
 template <class T>
-constexpr bool holds_positions = is_one_of<T, char, signed char, unsigned char, short, unsigned short, int, unsigned, long,
-                                           unsigned long, long long, unsigned long long, float, double>;
+constexpr bool is_integer = __is_enum(T) || is_one_of<T, char, signed char, unsigned char, short, unsigned short, int, unsigned, long,
+                                                      unsigned long, long long, unsigned long long, wchar_t, decltype(u8'a'),
+                                                      char16_t, char32_t>;
 
 // How the chunks of a visit lie in memory.
 enum Layout {
@@ -110,12 +130,12 @@ template <class A, int N, int BATCH, Layout LAYOUT> struct Loaded {
     }
 
     __device__ __forceinline__ void fill(const Operand<A> &operand, u64 first) {
-        if constexpr (holds_positions<T>) {
+        if constexpr (is_integer<T> || is_float<T>) {
             if (operand.is_indices) {
                 // The runtime has seen to it that `T` holds each position exactly.
-                const T start = first;
+                const typename Choose<is_float<T>, T, u64>::Type start = first;
 #pragma unroll
-                for (int i = 0; i < BATCH * N; i++) chunks[i / N].at[i % N] = start + T(i / N * 32 * N + i % N);
+                for (int i = 0; i < BATCH * N; i++) chunks[i / N].at[i % N] = T(start + (i / N * 32 * N + i % N));
                 return;
             }
         }
@@ -136,7 +156,7 @@ template <class A, int N, int BATCH, Layout LAYOUT> struct Loaded {
                 for (int i = 0; i < N; i++)
                     if (i < count) store_single(to + i, chunks[round].at[i]);
             } else {
-                chunks[round].store(to);
+                chunks[round].store_global(to);
             }
         }
     }
@@ -185,7 +205,7 @@ template <class P> struct Segment {
     }
 
     // Calls `use` in all lanes for each round, in order: with the index of the lane's chunk, how many of its
-    // elements exist, and what `visit` gives. How results are combined thus never depends on alignment.
+    // elements exist, and what `visit` gives. So alignment does not change how results are grouped.
     template <class Use, class... A>
     __device__ __forceinline__ void for_each_chunk(const Use &use, const Operand<A> &...operands) const {
         constexpr int N = P::CHUNK;

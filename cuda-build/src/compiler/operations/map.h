@@ -9,7 +9,7 @@ template <> struct Algorithm<__ck_map> {
         if (segment.count == P::SEGMENT && (are_aligned<P::CHUNK>(operands...) & Results::is_aligned(task.result))) {
             const u64 first = segment.start + lane() * P::CHUNK;
             const auto store = [&](int round, const Results &results, const void *) {
-                if constexpr (!P::E::IS_VOID) results.store(task.result + first + round * 32 * P::CHUNK);
+                if constexpr (!P::E::IS_VOID) results.store_global(task.result + first + round * 32 * P::CHUNK);
             };
             visit<P, P::CHUNK, P::ROUNDS, VECTORS>(first, P::ROUNDS, store, operands...);
             return;

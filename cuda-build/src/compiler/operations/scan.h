@@ -58,7 +58,7 @@ template <> struct Algorithm<__ck_scan> {
             Results results;
 #pragma unroll
             for (int i = 0; i < N; i++) results.set(i, finish(row, before, chunk.at[i]));
-            results.store(out + index * N);
+            results.store_global(out + index * N);
         }
 #pragma unroll 1
         for (unsigned done = whole * 32 * N; done < segment.count; done += 32) {
