@@ -1,6 +1,6 @@
 """PyTorch's and CuPy's side of the benchmark. peers.rs describes the arguments and the output.
 
-Each call writes into an array that exists already, and only enqueues.
+Each call only enqueues.
 """
 
 import statistics

@@ -90,7 +90,6 @@ constexpr bool is_integer = __is_enum(T) || is_one_of<T, char, signed char, unsi
 // How the chunks of a visit lie in memory.
 enum Layout {
     VECTORS,  // They are whole and aligned, and the first `count` rounds exist.
-    SINGLES,  // There is one round, and they have one element each.
     RAGGED,   // There is one round. They may be misaligned, and a chunk's first `count` elements exist.
 };
 
@@ -100,7 +99,7 @@ template <class A, int N, int BATCH, Layout LAYOUT> struct Loaded {
     static constexpr Role ROLE = Parameter<A>::ROLE;
 
     typename Parameter<A>::Pointer pointer;
-    using Round = typename Choose<LAYOUT == SINGLES, Single<T>, Chunk<T, N>>::Type;
+    using Round = Chunk<T, N>;
     // With `-G`, an array's elements are constructed through a function pointer, which the checks refuse.
     union { Round chunks[BATCH]; };
 

@@ -58,48 +58,14 @@ template <class Entry, class R, class... A> struct Plan<Entry, Signature<R, A...
     static constexpr int TILE = WARPS * SEGMENT;
 };
 
-// The arguments that are not for the user's function.
-template <class P> struct Task {
-    typename P::Result *result;
-    const typename P::Initial &initial;
-    u64 *kept;
-    u64 *slots;
-    u64 length;
-    unsigned epoch;
-};
-
-// The argument for one parameter of the user's function.
-template <class A> struct Operand {
-    typename Parameter<A>::Pointer pointer;
-    const typename Parameter<A>::Fill &fill;
-    bool is_indices;
-};
-
-// The header of each option defines `run` for its kind. A compile that only wants types leaves those out.
-template <Kind> struct Algorithm {
-    template <class... Any> static __device__ void run(const Any &...) {}
-};
-
-template <int... I> struct Sequence {};
-template <int N, int... I> struct Counted : Counted<N - 1, N - 1, I...> {};
-template <int... I> struct Counted<0, I...> { using Type = Sequence<I...>; };
-
-template <class P, class... A> struct Start {
-    template <int... I>
-    static __device__ __forceinline__ void with(Sequence<I...>, const Task<P> &task, unsigned indices,
-                                                typename Parameter<A>::Pointer... pointers,
-                                                const typename Parameter<A>::Fill &...fills) {
-        Algorithm<P::KIND>::run(task, Operand<A>{pointers, fills, (indices >> I & 1) != 0}...);
-    }
-};
-
 // Bit `i` of `indices` says that parameter `i` gets each element's position.
 template <int THREADS, int TILE, int PARTIAL_BYTES, class P, class... A>
 __global__ void __launch_bounds__(THREADS)
 kernel(typename Parameter<A>::Pointer... pointers, typename Parameter<A>::Fill... fills, typename P::Result *result,
        typename P::Initial initial, u64 *kept, u64 *slots, u64 length, unsigned indices, unsigned epoch) {
-    Start<P, A...>::with(typename Counted<sizeof...(A)>::Type{}, Task<P>{result, initial, kept, slots, length, epoch},
-                         indices, pointers..., fills...);
+#ifdef __CK_HAS_BODY
+    Start<P, A...>::with(pointers..., fills..., indices, {result, initial, kept, slots, length, epoch});
+#endif
 }
 
 // An entry that does not fit has had its error, and gets no kernel.

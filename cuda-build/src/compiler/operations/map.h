@@ -1,6 +1,22 @@
 // `map`: each element by itself.
 namespace __ck_each {
 
+// What the user's function gets for the element `index`.
+template <class A> __device__ __forceinline__ decltype(auto) element(const Operand<A> &operand, u64 index) {
+    using T = typename Parameter<A>::Element;
+    if constexpr (Parameter<A>::ROLE == LOOKUP) {
+        return operand.pointer;
+    } else if constexpr (Parameter<A>::ROLE == WRITTEN) {
+        return operand.pointer[index];
+    } else {
+        if (operand.pointer) return T(operand.pointer[index]);
+        if constexpr (is_integer<T> || is_float<T>) {
+            if (operand.is_indices) return T(index);
+        }
+        return T(operand.fill);
+    }
+}
+
 template <> struct Algorithm<__ck_map> {
     template <class P, class... A>
     static __device__ __forceinline__ void run(const Task<P> &task, const Operand<A> &...operands) {
@@ -19,10 +35,9 @@ template <> struct Algorithm<__ck_map> {
         for (unsigned i = lane(); i < segment.count; i += 32) {
             // This keeps the compiler from copying the loop for each kind of argument, which slows the build.
             asm volatile("");
-            const auto store = [&](int, const Chunk<typename P::Result, 1> &results, const void *) {
-                if constexpr (!P::E::IS_VOID) store_single(task.result + segment.start + i, results.at[0]);
-            };
-            visit<P, 1, 1, SINGLES>(segment.start + i, 1, store, operands...);
+            const u64 index = segment.start + i;
+            if constexpr (P::E::IS_VOID) P::Each::__ck_call(element(operands, index)...);
+            else ::new (InPlace{}, task.result + index) typename P::Result(P::Each::__ck_call(element(operands, index)...));
         }
     }
 };

@@ -41,6 +41,7 @@ pub(super) fn headers(job: &Job<'_>) -> Vec<(String, String)> {
     }
     let mut headers = vec![header!("signatures.h"), header!("kernel.h")];
     if job.goal != Goal::DebugInfo && job.probes.is_empty() {
+        headers.insert(1, header!("start.h"));
         headers.push(header!("chunks.h"));
         headers.extend(
             kinds.iter().any(|&it| it != OperationKind::Map).then_some(header!("partials.h")),
