@@ -2,7 +2,7 @@
 """Measures builds, each beside what it costs to do the same with nvcc.
 
 It needs a toolkit with both NVRTC and nvcc in CUDA_KERNEL_TOOLKIT, and runs on two cores. With no
-names it runs every part. A peer and its subject take turns, and a figure is the median of ROUNDS.
+names it runs every part. A peer and its subject take turns, and a figure is a median.
 """
 
 import itertools
@@ -20,6 +20,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 ROUNDS = 9
+# An edit takes so little time that nine runs vary by a tenth.
+EDIT_ROUNDS = 41
 CORES = 2
 SMALL = "__global__ void NAME(float *y, const float *x) { y[threadIdx.x] += x[threadIdx.x] * VALUE; }"
 # A function for `map`, and the kernel that does the same by hand.
@@ -60,8 +62,8 @@ def run(*command: str | Path, folder: Path) -> Cost:
     return Cost(seconds, usage.ru_maxrss / 1024)
 
 
-def medians(*subjects: Callable[[], float], warm_up: int = 1) -> list[float]:
-    rounds = [[subject() for subject in subjects] for _ in range(warm_up + ROUNDS)]
+def medians(*subjects: Callable[[], float], warm_up: int = 1, count: int = ROUNDS) -> list[float]:
+    rounds = [[subject() for subject in subjects] for _ in range(warm_up + count)]
     return [statistics.median(column) for column in zip(*rounds[warm_up:])]
 
 
@@ -121,6 +123,7 @@ def edits(crate: Crate) -> None:
             lambda: crate.nvcc_ptx(peer),
             lambda: crate.check(unchanged).seconds,
             warm_up=2,
+            count=ROUNDS if name in HEAVY else EDIT_ROUNDS,
         )
         report(f"check after an edit, {name}", ours, nvcc + check, f"nvcc ({nvcc:.3f} s) and a check", limit)
 
@@ -155,6 +158,18 @@ def generics(crate: Crate) -> None:
     report("1000 checked instances", thousand, hundred, "100", 11)
 
 
+def algorithms(crate: Crate) -> None:
+    """cuda-algorithms builds after all else, and from a path it compiles its kernels, which are in no cache."""
+    manifest = crate.folder / "Cargo.toml"
+    without = manifest.read_text()
+    crate.check([])
+    run("cargo", "build", "--quiet", folder=crate.folder)
+    manifest.write_text(f"{without}[dependencies.cuda-algorithms]\npath = '{ROOT}/cuda-algorithms'\n")
+    added = run("cargo", "build", "--quiet", folder=crate.folder).seconds
+    report("what cuda-algorithms adds to a debug build", added, 20, "allowed", 1)
+    manifest.write_text(without)
+
+
 def candle(crate: Crate) -> None:
     fetch = subprocess.run([ROOT / "tests/candle/run", "--fetch"], stdout=subprocess.PIPE, text=True, check=True)
     shutil.copytree(fetch.stdout.strip(), crate.folder / "kernels")
@@ -175,7 +190,7 @@ def candle(crate: Crate) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (edits, unchanged, scaling, generics, candle)}
+    parts = {part.__name__: part for part in (edits, unchanged, scaling, generics, algorithms, candle)}
     if "CUDA_KERNEL_TOOLKIT" not in os.environ or not set(sys.argv[1:]) <= set(parts):
         sys.exit(f"{__doc__}\nThe parts are: {', '.join(parts)}.")
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])

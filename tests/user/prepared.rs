@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 
-use crate::release::{archive, unpack};
+use crate::release::{ARCHIVES, archive, unpack};
 use crate::scratch::{Crate, Expect, RUNTIME, TARGET_WITHOUT_TOOLKIT};
 
 fn library() -> Crate {
@@ -183,4 +183,29 @@ fn computed_headers_are_prepared_with_the_file_that_names_them() {
     user.cargo(&["check"]).without_toolkit().prints(&[]);
     user.edit("lib/v.h", "2", "3");
     user.cargo(&["check"]).without_toolkit().fails(&["was not prepared"]);
+}
+
+#[test]
+fn cuda_algorithms_needs_no_toolkit() {
+    let algorithms = ARCHIVES.join("cuda-algorithms");
+    let rest = format!("cuda-algorithms.path = {algorithms:?}\ncuda-runtime = {{ {RUNTIME} }}");
+    let user = Crate::new("sorter", &rest);
+    user.write(
+        "src/main.rs",
+        r#"
+        use cuda_algorithms::Algorithms;
+
+        fn main() -> cuda_runtime::Result<()> {
+            let device = cuda_runtime::Device::auto()?;
+            let (mut x, mut sums) = (device.zeros::<u8>(5000)?, device.zeros(5000)?);
+            device.fill_uniform(&mut x, 1)?;
+            device.sort(&mut x)?;
+            device.inclusive_sum(&mut sums, &x)?;
+            let is_right = x.to_vec()?.is_sorted() && sums.to_vec()?[4999] == device.sum(&x)?;
+            println!("{is_right}, up to {:?}", device.max(&x)?);
+            Ok(())
+        }"#,
+    );
+    // After a change to its kernels, run `cargo cuda prepare` as docs/architecture.md says.
+    user.cargo(&["run"]).without_toolkit().prints(&["true, up to Some(255)"]);
 }

@@ -9,8 +9,9 @@ use crate::scratch::{Expect, cargo};
 
 pub const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
 pub const WORK: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/user");
-pub const CRATES: [&str; 7] = [
+pub const CRATES: [&str; 8] = [
     "cargo-cuda",
+    "cuda-algorithms",
     "cuda-build",
     "cuda-check",
     "cuda-macros",
@@ -36,7 +37,8 @@ pub static ARCHIVES: LazyLock<PathBuf> = LazyLock::new(|| {
             unpack(&archive, &unpacked);
             fs::copy(archive, kept).unwrap();
         }
-        if name != "cargo-cuda" {
+        // Cargo warns of a patch that a crate does not use.
+        if !matches!(name, "cargo-cuda" | "cuda-algorithms") {
             patches += &format!("{name}.path = {unpacked:?}\n");
         }
     }
