@@ -18,11 +18,11 @@ fn device() -> Device {
     Device::auto().expect("there is a GPU or the simulator")
 }
 
-/// Lengths up to `longest` around each power of two and 3 and 7 times one, and so around the edges of
+/// Lengths up to `longest` around each power of two and three times one, and so around the edges of
 /// chunks, warps and tiles. A GPU goes on to lengths at which blocks meet on several levels.
 fn lengths(device: &Device, longest: usize) -> Vec<usize> {
     let longest = if device.is_simulator() { longest } else { longest << 7 };
-    let edges = (3..=longest.ilog2()).flat_map(|it| [1 << it, 3 << (it - 2), 7 << (it - 3)]);
+    let edges = (3..=longest.ilog2()).flat_map(|it| [1 << it, 3 << (it - 2)]);
     let around = edges.flat_map(|it| [it - 1, it, it + 1]);
     (0..5).chain([longest / 3 * 2]).chain(around).collect()
 }

@@ -123,7 +123,7 @@ fn a_nan_spoils_only_what_follows_it_and_is_filtered_bit_for_bit() -> Result<()>
 fn float_sums_have_the_same_bits_on_every_run_at_every_alignment_and_on_every_device() -> Result<()>
 {
     let (device, rng) = (device(), &mut fastrand::Rng::with_seed(5));
-    let values = Vec::from_iter((0..240_000).map(|it| ((it * 7919 % 1009) as f32 - 500.0) / 3.0));
+    let values = Vec::from_iter((0..210_000).map(|it| ((it * 7919 % 1009) as f32 - 500.0) / 3.0));
     for _ in 0..if device.is_simulator() { 2 } else { 50 } {
         let (x, mut out) = (Framed::new(&device, rng, &values, 0.0)?, device.zeros(values.len())?);
         floats::prefix_sums(&device, &mut out, x.view())?;
@@ -133,7 +133,7 @@ fn float_sums_have_the_same_bits_on_every_run_at_every_alignment_and_on_every_de
             (f64::from(total) - values.iter().map(|&it| f64::from(it)).sum::<f64>()).abs() < 1.0
         );
         // The simulator and an H100 both give these. They change only with the size of a tile.
-        assert_eq!((total.to_bits(), digest), (1_218_214_368, 387_894_152));
+        assert_eq!((total.to_bits(), digest), (1_216_925_706, 3_779_837_761));
     }
     Ok(())
 }

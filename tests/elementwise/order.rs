@@ -51,7 +51,7 @@ fn affine(rng: &mut fastrand::Rng) -> Affine {
 fn elements_are_combined_and_kept_in_order() -> Result<()> {
     let (device, rng) = (device(), &mut fastrand::Rng::with_seed(7));
     // The longest have over 32 tiles, and on a GPU the scan of tables has over 1,024.
-    for length in lengths(&device, 8192).into_iter().chain([32 << 10, 56 << 10, (58 << 10) + 1]) {
+    for length in lengths(&device, 8192).into_iter().chain([32 << 10, 48 << 10, (50 << 10) + 1]) {
         let (values, initial) = (Vec::from_iter((0..length).map(|_| affine(rng))), affine(rng));
         let mut framed = || Framed::new(&device, rng, &values, initial);
         let (x, mut scanned, mut filtered) = (framed()?, framed()?, framed()?);

@@ -43,17 +43,14 @@ template <class Entry, class R, class... A> struct Plan<Entry, Signature<R, A...
     // A store of over 16 bytes would write each sector in halves. Wider loads meet in the L1 cache.
     static constexpr int CHUNK = smaller(smaller(fitting(WIDEST_WRITTEN, 16, 16), fitting(STAGED, 32, 16)),
                                          fitting(WIDEST_READ, KIND == __ck_map ? 64 : 16, 16));
-    // These sizes are the fastest on an H100. A scan or a filter holds its tile while it waits for earlier ones,
-    // and a large tile makes up for that. Up to 32 KiB, two still fit on a multiprocessor of any GPU.
-    static constexpr int ROUNDS = KIND == __ck_map ? 1
-        : KIND == __ck_reduce ? fitting(sizeof(Mapped), 128, 8)
-        : KIND == __ck_scan ? fitting(STAGED * CHUNK, 128, 8)
-        : fitting(STAGED * CHUNK, 256, 16);
-    static constexpr int WARPS = KIND == __ck_scan ? larger(smaller(1024 / (STAGED * CHUNK * (ROUNDS + 1)), 7), 2)
-        : KIND == __ck_filter ? 3
-        : 4;
+    // These sizes were tuned on an H100. A scan or a filter holds its tile while it waits for earlier ones, so its
+    // speed goes with the bytes that a multiprocessor holds. With few warps and long segments, shared memory
+    // limits those and registers do not. At about 24 KiB, two tiles still fit on any GPU.
+    static constexpr bool WAITS = KIND == __ck_scan || KIND == __ck_filter;
+    static constexpr int WARPS = WAITS ? 3 : 4;
+    static constexpr int ROUNDS = WAITS ? fitting(STAGED * CHUNK, 256, 16) : KIND == __ck_map ? 1 : fitting(sizeof(Mapped), 128, 8);
     // The rounds whose loads are in flight together. Each has its own copies of the user's function.
-    static constexpr int BATCH = fitting(larger(E::BYTES, 4) * CHUNK, KIND == __ck_scan ? 64 : 128, ROUNDS);
+    static constexpr int BATCH = fitting(larger(E::BYTES, 4) * CHUNK, 128, ROUNDS);
     static constexpr int SEGMENT = 32 * ROUNDS * CHUNK;
     static constexpr int TILE = WARPS * SEGMENT;
 };
