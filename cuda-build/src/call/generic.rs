@@ -7,7 +7,7 @@ use super::model::Call;
 use super::report::Report;
 use super::tokens::{entries, flatten, is_punct, path, split_label};
 use crate::diagnostic::Setting;
-use crate::request::{Argument, GenericRequest, MAX_INSTANCES, OperationRequest, SetRequest};
+use crate::request::{Argument, GenericRequest, MAX_INSTANCES, SetRequest};
 use crate::spelling::closest;
 
 /// Makes the error that says what the option takes.
@@ -169,9 +169,7 @@ pub(super) fn resolve(call: &mut Call) {
         Report::new(*span, format!("this call has no set of types `{set}`\nhelp: {help}"))
     });
     let mut count = call.request.instances.len();
-    let generics = (0..).map(Setting::Generic).zip(call.request.generics.iter().cloned());
-    let operations = call.request.operations.iter().map(OperationRequest::as_template);
-    for (setting, generic) in generics.chain((0..).map(Setting::Operation).zip(operations)) {
+    for (setting, generic) in call.request.templates() {
         count = count.saturating_add(generic.instance_count(sets));
         if count > MAX_INSTANCES {
             let setting = call.settings.iter().find(|it| it.0 == setting);

@@ -151,13 +151,9 @@ fn shared_memory(
     total: u64,
     limit: u64,
 ) -> Option<Diagnostic> {
-    let largest = text::shared_arrays(ptx, entry)?.into_iter().max();
-    let (size, symbol) = largest.map_or((0, entry), |array| (array.bytes, array.symbol));
-    let (name, kernel) = (demangle::variable_name(symbol), demangle::name(entry));
+    let arrays = text::shared_arrays(ptx, entry)?.into_iter();
     if operations::is_mentioned_in(entry) {
-        let own = text::shared_arrays(ptx, entry)?
-            .into_iter()
-            .filter(|it| !operations::is_mentioned_in(it.symbol));
+        let own = arrays.filter(|it| !operations::is_mentioned_in(it.symbol));
         let name = own.max().map(|it| demangle::variable_name(it.symbol)).unwrap_or_default();
         let message =
             format!("with `{name}`, an operation takes more than {limit} bytes of shared memory");
@@ -165,6 +161,8 @@ fn shared_memory(
             Diagnostic::new(word_beside(unit, &name, "__shared__").unwrap_or(Place::Call), message);
         return Some(error.help("write a `__global__` kernel for work that threads share"));
     }
+    let (size, symbol) = arrays.max().map_or((0, entry), |array| (array.bytes, array.symbol));
+    let (name, kernel) = (demangle::variable_name(symbol), demangle::name(entry));
     let message = if size > limit {
         format!("`{name}` takes {size} bytes of shared memory, over the static limit of {limit}")
     } else {

@@ -10,7 +10,7 @@ use super::questions::common_type;
 use super::types::Converter;
 use crate::diagnostic::{Diagnostic, Setting};
 use crate::module::{Generic, Interface, Kernel, Mismatch, Naming, Type, TypeSet};
-use crate::request::{Argument, GenericRequest, OperationRequest, Request};
+use crate::request::{Argument, GenericRequest, Request};
 use crate::source::Unit;
 
 fn convert(
@@ -75,8 +75,6 @@ pub(super) fn read(
     kernels: &[Kernel],
     converter: &mut Converter<'_>,
 ) -> Result<Vec<Generic>, Diagnostic> {
-    let generics = (0..).map(Setting::Generic).zip(request.generics.iter().cloned());
-    let operations = request.operations.iter().map(OperationRequest::as_template);
     let mut end = request.instances.len();
     let with_instances = |(place, generic): (Setting, GenericRequest)| {
         let start = end;
@@ -148,8 +146,7 @@ pub(super) fn read(
             instances.chunks(per_type).flat_map(|all| kept.iter().map(|&at| all[at])).collect();
         Ok(Generic { types, fields, variants, instances })
     };
-    let all = generics.chain((0..).map(Setting::Operation).zip(operations));
-    all.filter_map(with_instances).map(generic).collect()
+    request.templates().filter_map(with_instances).map(generic).collect()
 }
 
 /// Arguments go by position, so a name that the template has elsewhere is a slip. A condition would

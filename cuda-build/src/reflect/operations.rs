@@ -114,7 +114,6 @@ impl FoundOperation {
 
         let unused = || param("", "", Type::Scalar(Scalar::U8));
         let (mut operands, mut params, mut fills) = (Vec::new(), Vec::new(), Vec::new());
-        // The size of each value that is passed, with 8 for a pointer.
         let mut fill_sizes = Vec::new();
         for &(name, id) in &declared {
             let (declaration, value) = (dwarf.declare(id, name), dwarf.referent(id).unwrap_or(id));

@@ -64,7 +64,7 @@ pub(crate) struct OperationRequest {
 
 impl OperationRequest {
     /// The launcher as a template that takes the arguments of all the functions.
-    pub(crate) fn as_template(&self) -> GenericRequest {
+    pub(super) fn as_template(&self) -> GenericRequest {
         let arguments = self.functions.iter().flat_map(|(_, it)| it.arguments.clone()).collect();
         GenericRequest { path: self.path.clone(), arguments }
     }

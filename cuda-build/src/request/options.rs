@@ -8,6 +8,7 @@ use super::generic::{GenericRequest, SetRequest};
 use super::operation::OperationRequest;
 use super::text::{Text, Values};
 use crate::arch::Arch;
+use crate::diagnostic::Setting;
 
 /// The source and the options of one call.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -51,6 +52,13 @@ impl Request {
     /// Whether any kernel gets bounds checks.
     pub(crate) fn has_checks(&self) -> bool {
         self.checked.is_given() || !self.operations.is_empty()
+    }
+
+    /// Each generic and then each operation as a template, with its entry. Their instances have this order.
+    pub(crate) fn templates(&self) -> impl Iterator<Item = (Setting, GenericRequest)> {
+        let generics = (0..).map(Setting::Generic).zip(self.generics.iter().cloned());
+        let operations = self.operations.iter().map(OperationRequest::as_template);
+        generics.chain((0..).map(Setting::Operation).zip(operations))
     }
 
     /// The source inside the call, without the `#line` directives that say where its tokens stood.
