@@ -1,7 +1,7 @@
 //! The methods that this crate adds to a stream.
 
 #[cfg(doc)]
-use cuda_runtime::{Device, Error};
+use cuda_runtime::{Buffer, Device, Error, View, ViewMut};
 use cuda_runtime::{Element, Result, Stream};
 
 use crate::argument::{AsView, AsViewMut};
@@ -16,6 +16,10 @@ mod sealed {
 
 /// Algorithms on whole buffers and views, as methods of a [`Stream`], and so of a [`Device`].
 /// Other crates cannot implement this trait.
+///
+/// For an `impl AsView<T>`, which is read, pass a [`View`], a [`ViewMut`], or a borrow of one or of a
+/// [`Buffer`]. For an `impl AsViewMut<T>`, which is written, pass a `&mut Buffer`, or a `ViewMut` by
+/// value or by `&mut`.
 ///
 /// A method that returns no value only enqueues its work, and can be [captured](Stream::capture) in
 /// a graph. The graph then keeps the method's scratch memory.
@@ -277,15 +281,15 @@ pub trait Algorithms: sealed::Sealed {
 
 impl Algorithms for Stream {
     fn sum<T: Number>(&self, x: impl AsView<T>) -> Result<T> {
-        sums::sum(self, x.__view())
+        sums::sum(self, x.view())
     }
 
     fn min<T: Number>(&self, x: impl AsView<T>) -> Result<Option<T>> {
-        sums::min(self, x.__view())
+        sums::min(self, x.view())
     }
 
     fn max<T: Number>(&self, x: impl AsView<T>) -> Result<Option<T>> {
-        sums::max(self, x.__view())
+        sums::max(self, x.view())
     }
 
     fn inclusive_sum<T: Number>(
@@ -293,7 +297,7 @@ impl Algorithms for Stream {
         mut out: impl AsViewMut<T>,
         x: impl AsView<T>,
     ) -> Result<()> {
-        sums::inclusive_sum(self, out.__view_mut(), x.__view())
+        sums::inclusive_sum(self, out.view_mut(), x.view())
     }
 
     fn exclusive_sum<T: Number>(
@@ -301,11 +305,11 @@ impl Algorithms for Stream {
         mut out: impl AsViewMut<T>,
         x: impl AsView<T>,
     ) -> Result<()> {
-        sums::exclusive_sum(self, out.__view_mut(), x.__view())
+        sums::exclusive_sum(self, out.view_mut(), x.view())
     }
 
     fn sort<K: Number>(&self, mut keys: impl AsViewMut<K>) -> Result<()> {
-        sort::sort(self, keys.__view_mut(), sort::NO_VALUES)
+        sort::sort(self, keys.view_mut(), sort::NO_VALUES)
     }
 
     fn sort_pairs<K: Number, V: Element>(
@@ -313,14 +317,14 @@ impl Algorithms for Stream {
         mut keys: impl AsViewMut<K>,
         mut values: impl AsViewMut<V>,
     ) -> Result<()> {
-        sort::sort(self, keys.__view_mut(), Some(values.__view_mut()))
+        sort::sort(self, keys.view_mut(), Some(values.view_mut()))
     }
 
     fn fill_uniform<T: Number>(&self, mut x: impl AsViewMut<T>, seed: u64) -> Result<()> {
-        random::fill_uniform(self, x.__view_mut(), seed)
+        random::fill_uniform(self, x.view_mut(), seed)
     }
 
     fn fill_normal<T: Float>(&self, mut x: impl AsViewMut<T>, seed: u64) -> Result<()> {
-        random::fill_normal(self, x.__view_mut(), seed)
+        random::fill_normal(self, x.view_mut(), seed)
     }
 }

@@ -27,5 +27,4 @@ mod sort;
 mod sums;
 
 pub use algorithms::Algorithms;
-pub use argument::{AsView, AsViewMut};
 pub use number::{Float, Number};

@@ -115,13 +115,8 @@ pub mod __private {
         Arg, Argument, Holds, Operand, OperandArg, OperandElements, RawInput, RawOutput, Suggests,
         Tracked, launch, launch_checked, pointer, unknown_variant,
     };
-    pub use crate::operation::Operation;
+    pub use crate::operation::{Operation, require_same_length};
     pub use crate::stream::is_done;
-
-    /// [`Error::LengthMismatch`](crate::Error::LengthMismatch) with the message `reason`.
-    pub fn length_mismatch(source: usize, target: usize, reason: String) -> crate::Error {
-        crate::Error::LengthMismatch { source, target, reason: Some(reason.into()) }
-    }
 
     /// # Errors
     ///

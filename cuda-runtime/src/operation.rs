@@ -24,6 +24,26 @@ fn null<'a>() -> Arg<'a> {
     Arg::new(Source::Null, 0)
 }
 
+/// Compares two arguments of `call`, each given by its name and its length.
+///
+/// # Errors
+///
+/// [`Error::LengthMismatch`] if they differ.
+pub fn require_same_length(
+    call: &str,
+    (first, source): (&str, usize),
+    (second, target): (&str, usize),
+) -> Result<()> {
+    if source == target {
+        return Ok(());
+    }
+    let reason = format!(
+        "the arguments of `{call}` differ in length: `{first}` has {source} elements, and `{second}` has {target}\n\
+         help: slice the longer one"
+    );
+    Err(Error::LengthMismatch { source, target, reason: Some(reason.into()) })
+}
+
 /// A call of a launcher with `M` operands. `N` is the number of its kernel's parameters.
 pub struct Operation<'a, const M: usize, const N: usize> {
     stream: &'a Stream,
@@ -125,35 +145,20 @@ impl<'a, const M: usize, const N: usize> Operation<'a, M, N> {
         pointer.extent().unwrap_or(0) / self.element_size(param)
     }
 
-    fn require_one(&self, param: usize, pointer: &Arg<'_>) -> Result<()> {
-        match self.count(param, pointer) {
-            1 => Ok(()),
-            target => Err(self.mismatch(None, (param, target))),
-        }
+    fn name(&self, param: usize) -> &'static str {
+        self.kernel.signature.params[param].name()
     }
 
-    /// The error for a parameter and its length that do not agree with `source`, or else with one element.
-    #[cold]
-    fn mismatch(&self, source: Option<(usize, usize)>, (param, target): (usize, usize)) -> Error {
-        let (kernel, name) =
-            (self.kernel.name(), |at: usize| self.kernel.signature.params[at].name());
-        let reason = match source {
-            Some((other, source)) => format!(
-                "the arguments of `{kernel}` differ in length: `{}` has {source} elements, and `{}` has {target}\n\
-                 help: slice the longer one",
-                name(other),
-                name(param)
-            ),
-            None => format!(
-                "`{}` of `{kernel}` must have one element, and has {target}\nhelp: pass a slice such as `..1`",
-                name(param)
-            ),
-        };
-        Error::LengthMismatch {
-            source: source.map_or(1, |it| it.1),
-            target,
-            reason: Some(reason.into()),
+    fn require_one(&self, param: usize, pointer: &Arg<'_>) -> Result<()> {
+        let target = self.count(param, pointer);
+        if target == 1 {
+            return Ok(());
         }
+        let (kernel, param) = (self.kernel.name(), self.name(param));
+        let reason = format!(
+            "`{param}` of `{kernel}` must have one element, and has {target}\nhelp: pass a slice such as `..1`"
+        );
+        Err(Error::LengthMismatch { source: 1, target, reason: Some(reason.into()) })
     }
 
     /// The length that all buffers of elements have. `result` is one too.
@@ -163,15 +168,14 @@ impl<'a, const M: usize, const N: usize> Operation<'a, M, N> {
             _ => None,
         });
         let mut lengths = (buffers.chain(result.map(|it| (Self::RESULT, it))))
-            .map(|(param, pointer)| (param, self.count(param, pointer)));
+            .map(|(param, pointer)| (self.name(param), self.count(param, pointer)));
         let Some(first) = lengths.next() else {
             let reason = "none of its arguments has a length\n\
                           help: pass a buffer or a slice for at least one parameter that takes elements";
             return Err(Error::InvalidLaunch { kernel: self.kernel.name(), reason: reason.into() });
         };
-        lengths
-            .find(|it| it.1 != first.1)
-            .map_or(Ok(first.1), |it| Err(self.mismatch(Some(first), it)))
+        lengths.try_for_each(|it| require_same_length(self.kernel.name(), first, it))?;
+        Ok(first.1)
     }
 
     /// The mask of the parameters that get `Indices`. Each must be among the `numbers`, and hold `length`
@@ -188,7 +192,7 @@ impl<'a, const M: usize, const N: usize> Operation<'a, M, N> {
                 mask |= 1 << param;
                 continue;
             };
-            let param = self.kernel.signature.params[param].name();
+            let param = self.name(param);
             let reason =
                 format!("`{param}` gets `Indices` {problem}\nhelp: declare it as a `size_t`");
             return Err(Error::InvalidLaunch { kernel: self.kernel.name(), reason });

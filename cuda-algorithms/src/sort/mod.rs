@@ -2,9 +2,9 @@
 
 use std::ffi::c_void;
 
+use cuda_runtime::__private::require_same_length;
 use cuda_runtime::{Element, Input, Output, Result, Stream, ViewMut};
 
-use crate::argument::require_same_length;
 use crate::number::{KeyOrder, Number};
 
 mod kernels {

@@ -3,10 +3,9 @@
 //! Each instance adds to every user's build, so types share them: signed integers add as unsigned
 //! ones, and one reduction for each width finds every minimum and maximum.
 
-use cuda_runtime::__private::refuse_in_capture;
+use cuda_runtime::__private::{refuse_in_capture, require_same_length};
 use cuda_runtime::{Result, Stream, View, ViewMut, bf16, f16};
 
-use crate::argument::require_same_length;
 use crate::number::{KeyOrder, Kind, Number};
 
 mod kernels {

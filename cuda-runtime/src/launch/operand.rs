@@ -156,7 +156,7 @@ impl<'a> OperandArg<'a> {
         Self(Supply::Lookup(pointer))
     }
 
-    /// Passes the pointer of a buffer through `check`.
+    /// Passes the pointer to the elements, if there is one, through `check`.
     ///
     /// # Errors
     ///
@@ -166,8 +166,7 @@ impl<'a> OperandArg<'a> {
             Supply::Elements { pointer, is_written } => {
                 Supply::Elements { pointer: check(pointer)?, is_written }
             }
-            Supply::Lookup(pointer) => Supply::Lookup(check(pointer)?),
-            other @ (Supply::Fill(_) | Supply::Indices { .. }) => other,
+            other => other,
         }))
     }
 }
