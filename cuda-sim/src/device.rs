@@ -6,7 +6,7 @@ use crate::launch::Launch;
 use crate::memory::{Memory, Purpose};
 use crate::module::{Kernel, Module};
 use crate::run;
-use crate::texture::Texture;
+use crate::texture::{Array, Object, Sampling, Shape, Texture};
 use std::io::Write;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -38,7 +38,13 @@ impl Device {
         self.memory().alloc_unwritten(bytes)
     }
 
-    /// Frees what [`Device::alloc`] or [`Device::alloc_unwritten`] returned.
+    /// Allocates a CUDA array, which counts as unwritten, and returns the address of its first texel.
+    /// Copies and fills take that address as they take a buffer's.
+    pub fn alloc_array(&self, array: Array) -> Result<u64, Error> {
+        self.memory().alloc_array(array)
+    }
+
+    /// Frees what [`Device::alloc`], [`Device::alloc_unwritten`] or [`Device::alloc_array`] returned.
     pub fn free(&self, address: u64) -> Result<(), Error> {
         self.memory().free(address, &Purpose::Buffer)
     }
@@ -85,12 +91,26 @@ impl Device {
     /// Creates a texture object, and returns its handle. The description must be one that CUDA's
     /// driver would accept.
     pub fn create_texture(&self, texture: Texture) -> u64 {
-        self.memory().textures.create(texture)
+        self.memory().objects.create(Object::Texture(texture))
     }
 
-    /// Destroys what [`Device::create_texture`] returned.
+    /// Creates a texture object over the array at `address`, and returns its handle. The sampling must be
+    /// one that CUDA's driver would accept.
+    pub fn create_array_texture(&self, address: u64, sampling: Sampling) -> Result<u64, Error> {
+        let Array { extent, channel, channels } = self.memory().array(address)?;
+        let shape = Shape::Array { extent };
+        Ok(self.create_texture(Texture { address, shape, channel, channels, sampling }))
+    }
+
+    /// Creates a surface object over the array at `address`, and returns its handle.
+    pub fn create_surface(&self, address: u64) -> Result<u64, Error> {
+        let memory = &mut *self.memory();
+        Ok(memory.objects.create(Object::Surface { address, array: memory.array(address)? }))
+    }
+
+    /// Destroys a texture or a surface object.
     pub fn destroy_texture(&self, handle: u64) {
-        self.memory().textures.destroy(handle);
+        self.memory().objects.destroy(handle);
     }
 
     /// Parses a module, and gives its variables their memory and their initial values.

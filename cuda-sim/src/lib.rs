@@ -70,8 +70,8 @@ pub mod __private {
     pub use crate::device::Device;
     pub use crate::error::{Error, FaultKind, Report, SourceLine};
     pub use crate::launch::{Access, Launch, Pointer, Settings};
-    pub use crate::limits::{LIMITS, Limits, accepts};
+    pub use crate::limits::{ArrayLimits, LIMITS, Limits, accepts};
     pub use crate::module::{Kernel, Module};
     pub use crate::program::KernelAttributes;
-    pub use crate::texture::{AddressMode, Channel, Sampling, Shape, Texture};
+    pub use crate::texture::{AddressMode, Array, Channel, Sampling, Shape, Texture};
 }

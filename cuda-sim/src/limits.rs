@@ -48,6 +48,21 @@ pub struct Limits {
     pub linear_texture_len: u32,
     /// The greatest width and height of a 2-D texture over a buffer, and its greatest pitch in bytes.
     pub pitched_texture: [u32; 3],
+    /// The largest CUDA arrays that can have a texture.
+    pub array_texture: ArrayLimits,
+    /// The largest CUDA arrays that can have a surface.
+    pub surface: ArrayLimits,
+}
+
+/// The most texels on each axis of a CUDA array.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ArrayLimits {
+    /// The width of a 1-D array.
+    pub line: u32,
+    /// The width and the height of a 2-D array.
+    pub plane: [u32; 2],
+    /// The width, the height and the depth of a 3-D array.
+    pub volume: [u32; 3],
 }
 
 /// An H100's limits, with less memory.
@@ -74,6 +89,8 @@ pub const LIMITS: Limits = Limits {
     texture_pitch_alignment: 32,
     linear_texture_len: 1 << 28,
     pitched_texture: [131_072, 65_000, 2_097_120],
+    array_texture: ArrayLimits { line: 131_072, plane: [131_072, 65_536], volume: [16_384; 3] },
+    surface: ArrayLimits { line: 32_768, plane: [131_072, 65_536], volume: [16_384; 3] },
 };
 
 /// A GPU's stack has a multiple of this many bytes.

@@ -23,5 +23,5 @@ pub use matrix::{MatrixFlag, MatrixLayout, MatrixRole, MatrixShape, MatrixType};
 pub use modifier::*;
 pub use module::{Item, Module, SourceFile};
 pub use opcode::Opcode;
-pub use texture::{Component, Geometry, Mipmap, TextureQuery};
+pub use texture::{BoundaryMode, Component, Geometry, Mipmap, SurfaceFormat, TextureQuery};
 pub use variable::{Initial, Linkage, Pointee, Variable};

@@ -3,7 +3,7 @@
 use super::keywords::keywords;
 use super::matrix::{MatrixFlag, MatrixLayout, MatrixRole, MatrixShape, MatrixType};
 use super::opcode::Opcode;
-use super::texture::{Component, Geometry, Mipmap, TextureQuery};
+use super::texture::{BoundaryMode, Component, Geometry, Mipmap, SurfaceFormat, TextureQuery};
 
 /// Defines [`Modifier`], with one variant for each family of keywords.
 macro_rules! families {
@@ -37,7 +37,8 @@ macro_rules! families {
 families! {
     Type Space VectorWidth Rounding IntegerRounding Part Operation Scope Semantics CacheOperator
     CacheHint Flag Comparison FloatClass PermuteMode ShuffleMode VoteMode SyncStep
-    Geometry Mipmap Component TextureQuery MatrixShape MatrixRole MatrixLayout MatrixType MatrixFlag
+    Geometry Mipmap Component TextureQuery SurfaceFormat BoundaryMode
+    MatrixShape MatrixRole MatrixLayout MatrixType MatrixFlag
 }
 
 impl<'a> Modifier<'a> {
@@ -58,6 +59,12 @@ impl<'a> Modifier<'a> {
             .or_else(|| Mipmap::from_text(text).map(Self::Mipmap))
             .or_else(|| Component::from_text(text).map(Self::Component))
             .or_else(|| TextureQuery::from_text(text).map(Self::TextureQuery)),
+            Opcode::Suld | Opcode::Sust | Opcode::Sured | Opcode::Suq => {
+                (Geometry::from_text(text).map(Self::Geometry))
+                    .or_else(|| SurfaceFormat::from_text(text).map(Self::SurfaceFormat))
+                    .or_else(|| BoundaryMode::from_text(text).map(Self::BoundaryMode))
+                    .or_else(|| TextureQuery::from_text(text).map(Self::TextureQuery))
+            }
             Opcode::Mma
             | Opcode::Wmma
             | Opcode::Ldmatrix

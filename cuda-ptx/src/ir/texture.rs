@@ -1,9 +1,9 @@
-//! The tables of modifiers that only the texture instructions have.
+//! The tables of modifiers that only the texture and surface instructions have.
 
 use super::keywords::keywords;
 
 keywords! {
-    /// How many coordinates name a place in a texture.
+    /// How many coordinates name a place in a texture or a surface.
     Geometry {
         Line = "1d": "one",
         Plane = "2d": "two",
@@ -31,10 +31,27 @@ keywords! {
 }
 
 keywords! {
-    /// What `txq` asks about a texture.
+    /// What `txq` asks about a texture, or `suq` about a surface.
     TextureQuery {
         Width = "width": "the texels in a row",
         Height = "height": "the number of rows",
         Depth = "depth": "the number of planes",
+    }
+}
+
+keywords! {
+    /// How a surface instruction treats the type of the texels.
+    SurfaceFormat {
+        Unformatted = "b": "it moves bytes as they are, and x counts bytes",
+        Formatted = "p": "it converts values to the texel's type, and x counts texels",
+    }
+}
+
+keywords! {
+    /// What a surface instruction does with coordinates outside the surface.
+    BoundaryMode {
+        Trap = "trap": "ends the launch with an error",
+        Clamp = "clamp": "takes the nearest place inside",
+        Zero = "zero": "loads zeros, and stores nothing",
     }
 }

@@ -10,7 +10,7 @@ use crate::error::FaultKind;
 use crate::fault::Outcome;
 use crate::lanes::{Lanes, first, lanes_where, members};
 use crate::program::{Register, Source, TextureRead};
-use crate::texture::{Footprint, Lookup, Shape, TAPS, Texel, Texture};
+use crate::texture::{Footprint, Lookup, Object, Shape, TAPS, Texel, Texture};
 use crate::undefined::low_bits;
 
 impl Interpreter<'_, '_> {
@@ -47,8 +47,8 @@ impl Interpreter<'_, '_> {
     }
 
     fn texture(&self, lane: usize, handle: u64) -> Outcome<Texture> {
-        let textures = &self.grid.memory.textures;
-        textures.get(handle).ok_or_else(|| {
+        let textures = &self.grid.memory.objects;
+        textures.get(handle).and_then(|it| if let Object::Texture(texture) = it { Some(texture) } else { None }).ok_or_else(|| {
             let (message, help) = if textures.has_issued(handle) {
                 (format!("use of the texture {handle}, which has been destroyed"),
                  "help: keep the `Texture` alive until the last launch or graph that uses its handle")

@@ -7,7 +7,7 @@ use super::address::{GAP, GLOBAL};
 use super::heap::Heap;
 use crate::error::Error;
 use crate::limits::LIMITS;
-use crate::texture::Textures;
+use crate::texture::{Array, Objects};
 use crate::undefined::UndefinedBytes;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -36,6 +36,8 @@ pub(crate) struct Allocation {
     pub bytes: Vec<u8>,
     pub undefined: UndefinedBytes,
     pub purpose: Purpose,
+    /// What the bytes are, if the host has allocated them as a CUDA array.
+    pub array: Option<Array>,
 }
 
 impl Allocation {
@@ -61,8 +63,8 @@ impl fmt::Display for Allocation {
 pub(crate) struct Memory {
     /// A running kernel refers to an allocation by its index here. A freed one is left empty.
     pub allocations: Vec<Allocation>,
-    /// The texture objects, each of which describes part of an allocation.
-    pub textures: Textures,
+    /// The texture and surface objects, each of which describes part of an allocation.
+    pub objects: Objects,
     /// The indices of freed allocations, for reuse.
     vacant: Vec<usize>,
     by_address: BTreeMap<u64, usize>,
@@ -107,7 +109,7 @@ impl Memory {
         });
         let undefined = UndefinedBytes::new(bytes as usize, purpose != Purpose::Heap);
         self.allocations[index] =
-            Allocation { address, bytes: vec![0; bytes as usize], undefined, purpose };
+            Allocation { address, bytes: vec![0; bytes as usize], undefined, purpose, array: None };
         self.by_address.insert(address, index);
         Ok(address)
     }
@@ -117,6 +119,19 @@ impl Memory {
         let address = self.alloc(bytes, Purpose::Buffer)?;
         self.allocations[self.by_address[&address]].undefined.reset(bytes as usize);
         Ok(address)
+    }
+
+    /// Allocates a CUDA array that counts as unwritten.
+    pub fn alloc_array(&mut self, array: Array) -> Result<u64, Error> {
+        let address = self.alloc_unwritten(array.bytes())?;
+        self.allocations[self.by_address[&address]].array = Some(array);
+        Ok(address)
+    }
+
+    /// The CUDA array that starts at an address.
+    pub fn array(&self, address: u64) -> Result<Array, Error> {
+        let found = self.by_address.get(&address).and_then(|&index| self.allocations[index].array);
+        found.ok_or(Error::BadRange { address, bytes: 0 })
     }
 
     /// Finds free addresses with a gap on both sides: from `next_address` on, or else from the

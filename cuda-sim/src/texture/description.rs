@@ -32,6 +32,11 @@ pub enum Shape {
         /// The distance from the start of one row to that of the next.
         pitch_bytes: u32,
     },
+    /// A whole CUDA array, which a kernel samples at coordinates.
+    Array {
+        /// As [`Array::extent`](super::Array::extent).
+        extent: [u32; 3],
+    },
 }
 
 /// The type of one channel of a texel.
@@ -104,6 +109,7 @@ impl Shape {
         match self {
             Shape::Linear { len } => [len, 0, 0],
             Shape::Pitched { width, height, .. } => [width, height, 0],
+            Shape::Array { extent } => extent,
         }
     }
 }
@@ -124,6 +130,9 @@ impl Texture {
         let row = match self.shape {
             Shape::Linear { .. } => 0,
             Shape::Pitched { pitch_bytes, .. } => u64::from(y) * u64::from(pitch_bytes),
+            Shape::Array { extent } => {
+                u64::from(y) * u64::from(extent[0]) * self.texel_bytes() as u64
+            }
         };
         row + u64::from(x) * self.texel_bytes() as u64
     }

@@ -1,32 +1,47 @@
-//! The texture objects of one device, by their handles.
+//! The texture and surface objects of one device, by their handles.
 
+use super::array::Array;
 use super::description::Texture;
 use std::collections::HashMap;
 
-#[derive(Default)]
-pub(crate) struct Textures {
-    by_handle: HashMap<u64, Texture>,
-    /// Handles count from 1, as a GPU's do. None is used twice, so a stale one finds no texture.
-    last_handle: u64,
+/// What a handle stands for.
+#[derive(Clone, Copy)]
+pub(crate) enum Object {
+    Texture(Texture),
+    Surface { address: u64, array: Array },
 }
 
-impl Textures {
-    pub fn create(&mut self, texture: Texture) -> u64 {
-        self.last_handle += 1;
-        self.by_handle.insert(self.last_handle, texture);
-        self.last_handle
+/// As on a GPU, only the low 32 bits of a handle count.
+#[derive(Default)]
+pub(crate) struct Objects {
+    by_handle: HashMap<u32, Object>,
+    /// Handles count from 1, as a GPU's do. None is used again until they run out, so a stale one finds
+    /// no object.
+    issued: u64,
+}
+
+impl Objects {
+    pub fn create(&mut self, object: Object) -> u64 {
+        loop {
+            self.issued += 1;
+            let handle = self.issued as u32;
+            if handle != 0 && !self.by_handle.contains_key(&handle) {
+                self.by_handle.insert(handle, object);
+                return handle.into();
+            }
+        }
     }
 
     pub fn destroy(&mut self, handle: u64) {
-        self.by_handle.remove(&handle);
+        self.by_handle.remove(&(handle as u32));
     }
 
-    pub fn get(&self, handle: u64) -> Option<Texture> {
-        self.by_handle.get(&handle).copied()
+    pub fn get(&self, handle: u64) -> Option<Object> {
+        self.by_handle.get(&(handle as u32)).copied()
     }
 
-    /// Whether the handle is or was that of a texture.
+    /// Whether the handle is or was that of an object.
     pub fn has_issued(&self, handle: u64) -> bool {
-        (1..=self.last_handle).contains(&handle)
+        (1..=self.issued).contains(&(handle as u32).into())
     }
 }
