@@ -1,7 +1,7 @@
 //! Generates each kernel's launcher function and `KERNEL` static, and each variable's `GLOBAL`
 //! static.
 
-use cuda_build::__private::{Global, Kernel, Param, Type};
+use cuda_build::__private::{Global, Handle, Kernel, Param, Type};
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 use syn::ext::IdentExt;
@@ -134,7 +134,12 @@ impl<'a> Expander<'a> {
         let (runtime, RustParam { name, ty, direction, .. }) =
             (&self.caller.runtime, &signature.params[index]);
         if direction.is_none() {
-            return quote!(#runtime::__private::Arg::value(&#name));
+            let constructor = match ty {
+                RustType::Fixed(Type::Handle(Handle::Texture)) => quote!(texture),
+                RustType::Fixed(Type::Handle(Handle::Surface)) => quote!(surface),
+                _ => quote!(value),
+            };
+            return quote!(#runtime::__private::Arg::#constructor(&#name));
         }
         let ty = self.rust_type(ty, depth);
         let argument = quote!(#runtime::__private::pointer::<#ty, _>(#name));

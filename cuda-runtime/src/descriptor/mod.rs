@@ -9,4 +9,4 @@ mod texture;
 pub(crate) use arguments::{ArgInfo, RawArgs};
 pub(crate) use shape::Shape;
 pub use texture::{AddressMode, Sampling};
-pub(crate) use texture::{Channel, TextureLayout, TextureRows};
+pub(crate) use texture::{Channel, HandleKind, TextureLayout, TextureRows};

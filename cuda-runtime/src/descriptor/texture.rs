@@ -106,3 +106,10 @@ pub(crate) struct TextureRows {
     pub height: usize,
     pub pitch_bytes: usize,
 }
+
+/// Which of CUDA's two kinds of object a handle stands for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum HandleKind {
+    Texture,
+    Surface,
+}

@@ -2,7 +2,8 @@
 
 use std::marker::PhantomData;
 
-use crate::descriptor::ArgInfo;
+use crate::descriptor::{ArgInfo, HandleKind};
+use crate::element::opaque::{SurfaceObject, TextureObject};
 use crate::element::{Element, Padding};
 use crate::memory::Region;
 use crate::staging::HostSlice;
@@ -11,7 +12,7 @@ use crate::stream::MemoryUse;
 /// One argument of a launch. It borrows what it refers to.
 pub struct Arg<'a> {
     pub(crate) source: Source<'a>,
-    /// What the kernel gets for a pointer. For a host slice, staging fills it in.
+    /// What the kernel gets for a pointer or a handle. For a host slice, staging fills it in.
     pub(crate) address: u64,
     borrow: PhantomData<&'a mut ()>,
 }
@@ -30,6 +31,8 @@ pub(crate) enum Source<'a> {
     Null,
     /// A `DevicePtr`, which has no length and is not ordered.
     Raw,
+    /// A texture or a surface object, which may be an image's.
+    Handle(#[allow(dead_code)] HandleKind),
     /// Memory of the launch's stream, which no other stream uses and so needs no ordering.
     Slots {
         bytes: usize,
@@ -76,6 +79,18 @@ impl<'a> Arg<'a> {
         Self::new(source, 0)
     }
 
+    /// A `cudaTextureObject_t`.
+    #[inline]
+    pub fn texture(handle: &TextureObject) -> Arg<'a> {
+        Self::new(Source::Handle(HandleKind::Texture), handle.0)
+    }
+
+    /// A `cudaSurfaceObject_t`.
+    #[inline]
+    pub fn surface(handle: &SurfaceObject) -> Arg<'a> {
+        Self::new(Source::Handle(HandleKind::Surface), handle.0)
+    }
+
     #[inline]
     pub(crate) fn new(source: Source<'a>, address: u64) -> Self {
         Self { source, address, borrow: PhantomData }
@@ -103,14 +118,17 @@ impl<'a> Arg<'a> {
     /// Whether the argument reaches no memory but what `memory_use` gives.
     pub(super) fn is_tracked(&self) -> bool {
         use Source::*;
-        matches!(self.source, Value { .. } | Padded { .. } | Null | Slots { .. } | Device { .. })
+        matches!(
+            self.source,
+            Value { .. } | Padded { .. } | Null | Handle(_) | Slots { .. } | Device { .. }
+        )
     }
 
     /// The bytes that a pointer reaches, where that is known.
     #[inline]
     pub(crate) fn extent(&self) -> Option<usize> {
         match &self.source {
-            Source::Value { .. } | Source::Padded { .. } | Source::Raw => None,
+            Source::Value { .. } | Source::Padded { .. } | Source::Raw | Source::Handle(_) => None,
             Source::Null => Some(0),
             Source::Slots { bytes } => Some(*bytes),
             Source::Host(slice) => Some(slice.bytes),
