@@ -7,6 +7,7 @@
 mod calls;
 mod checks;
 mod copies;
+mod futures;
 mod launches;
 mod measure;
 mod workload;
@@ -48,7 +49,7 @@ type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 type Section = fn(&Bench) -> Outcome;
 
 /// `first-launch` must come first, because it times the loading of the kernels.
-const SECTIONS: [(&str, Section); 14] = [
+const SECTIONS: [(&str, Section); 15] = [
     ("first-launch", launches::first),
     ("launches", launches::overhead),
     ("checked-launches", launches::checked_overhead),
@@ -58,6 +59,7 @@ const SECTIONS: [(&str, Section); 14] = [
     ("patterns", calls::hostile_patterns),
     ("idle", calls::after_a_pause),
     ("copies", copies::run),
+    ("futures", futures::run),
     ("kernels", launches::against_nvcc),
     ("checked-kernels", checks::against_unchecked),
     ("unchecked-kernels", checks::unchecked),

@@ -33,6 +33,7 @@
 //! | Keep data on the device | [`Buffer`], [`View`], [`ViewMut`] |
 //! | Read or set a `__constant__` or `__device__` variable | [`Global`] |
 //! | Overlap, time or replay work | [`Stream`], [`Pinned`], [`Event`], [`Graph`] |
+//! | Wait in async code | [`Event`], [`Buffer::to_vec_async`], [`Completion`] |
 //! | Handle a failure | [`Error`] |
 //!
 //! # Order of operations
@@ -66,6 +67,7 @@ mod descriptor;
 mod device;
 mod element;
 mod error;
+mod future;
 #[cfg(feature = "cudarc-0_19")]
 mod interop;
 mod kernel;
@@ -85,6 +87,7 @@ pub use descriptor::{AddressMode, Sampling};
 pub use device::{Device, DeviceAttributes, MemoryInfo};
 pub use element::{DevicePtr, Element, opaque::*, vector::*};
 pub use error::{CheckKind, Error, FaultKind, LaunchSite, Result};
+pub use future::Completion;
 #[cfg(feature = "cudarc-0_19")]
 pub use interop::{Lent, LentMut};
 pub use kernel::{Global, KernelAttributes};
@@ -116,7 +119,6 @@ pub mod __private {
         Tracked, launch, launch_checked, pointer, unknown_variant,
     };
     pub use crate::operation::{Operation, require_same_length};
-    pub use crate::stream::is_done;
 
     /// # Errors
     ///

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use cuda_runtime::__private::is_done;
 use cuda_runtime::__private::lazy_simulator;
 use cuda_runtime::{Device, Result, Stream};
 
@@ -102,7 +101,7 @@ fn readers_disjoint_views_and_pipeline_stages_do_not_wait_for_each_other() -> Re
     mix(first.threads(1), left, &shared, 1)?;
     mix(second.threads(1), right, &shared, 1)?;
     second.synchronize()?;
-    assert!(!is_done(&untouched)?);
+    assert!(!untouched.is_done()?);
 
     let (input, mut early, mut late) =
         (device.pinned::<u32>(1)?, device.upload(&[1])?, device.upload(&[1])?);
@@ -110,7 +109,7 @@ fn readers_disjoint_views_and_pipeline_stages_do_not_wait_for_each_other() -> Re
     let between = first.record()?;
     first.copy(&input, &mut late)?;
     affine(second.threads(1), &mut early, 1, 8, 1)?;
-    assert_eq!((early.to_vec()?, is_done(&between)?), (vec![8], false));
+    assert_eq!((early.to_vec()?, between.is_done()?), (vec![8], false));
     Ok(())
 }
 
@@ -126,7 +125,7 @@ fn an_event_orders_what_the_runtime_cannot_see() -> Result<()> {
         let end = first.record()?;
         second.wait(&end)?;
         assert_eq!(alias.to_vec()?, [6]);
-        assert!(is_done(&end)? && end.elapsed_since(&start)? > Duration::ZERO);
+        assert!(end.is_done()? && end.elapsed_since(&start)? > Duration::ZERO);
         assert_eq!(start.elapsed_since(&end)?, Duration::ZERO);
     }
     Ok(())
@@ -136,7 +135,7 @@ fn an_event_orders_what_the_runtime_cannot_see() -> Result<()> {
 fn another_devices_event_can_be_awaited_but_not_compared() -> Result<()> {
     let (device, foreign) = (device(), lazy_simulator().record()?);
     device.wait(&foreign)?;
-    assert!(is_done(&foreign)?);
+    assert!(foreign.is_done()?);
     refusal(device.record()?.elapsed_since(&foreign), &["the earlier event belongs to simulator"]);
     Ok(())
 }

@@ -9,6 +9,7 @@
 //! device, and the failures that it has read from them and that nobody has collected yet. A call
 //! that has waited for some work collects that work's failures, by naming the work in `Claim`s.
 //! `order/lineage.rs` says how it comes by those. `describe` then puts the earliest into words.
+//! A future also gets the failures that another call collects while it waits (`watch`).
 
 mod describe;
 mod log;
@@ -16,9 +17,11 @@ mod parameter;
 mod pending;
 mod record;
 mod registry;
+mod watch;
 
 pub(crate) use describe::{Source, describe};
 pub(crate) use log::Log;
 pub(crate) use parameter::{HEADER_WORDS, Header, HiddenParameter, Tags};
 pub(crate) use pending::FailedLaunch;
 pub(crate) use registry::{Checks, Role};
+pub(crate) use watch::{Collector, Watch};

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::record::Record;
+use super::watch::{Collector, Watches};
 use crate::order::{Claim, Timeline};
 
 /// From this many failures on, further ones are only counted.
@@ -54,6 +55,7 @@ pub(super) struct Pending {
     overflow: Option<FailedLaunch>,
     /// The streams that those came from, which may now have nothing left to collect.
     pub relieved: Vec<Arc<Timeline>>,
+    pub watches: Watches,
 }
 
 impl Pending {
@@ -75,12 +77,13 @@ impl Pending {
 
     /// Removes the failures within the claim, and returns them as one: the earliest. A stand-in stays
     /// for the tickets after the claim, since any of those may be the one that failed.
-    pub fn take(&mut self, claim: &Claim) -> Option<FailedLaunch> {
+    pub fn take(&mut self, claim: &Claim, collector: Collector) -> Option<FailedLaunch> {
         let mut taken = Vec::new();
         self.entries.retain_mut(|entry| {
             if !entry.is_in(claim) {
                 return true;
             }
+            self.watches.share(entry.failure, collector, |claim| entry.is_in(claim));
             let failure = &mut entry.failure;
             taken.push(*failure);
             (failure.record.tags.ticket, failure.count) = (claim.ticket.saturating_add(1), 0);
@@ -97,7 +100,7 @@ impl Pending {
     pub fn take_all(&mut self, most: usize) -> Vec<FailedLaunch> {
         let mut all = Vec::from_iter(self.overflow.take());
         while let Some(origin) = self.entries.first().map(Entry::origin) {
-            all.extend(self.take(&origin));
+            all.extend(self.take(&origin, Collector::Blocking));
         }
         let rest = all.split_off(all.len().min(most - 1));
         all.extend(rest.into_iter().reduce(FailedLaunch::followed_by));

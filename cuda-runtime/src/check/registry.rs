@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use super::log::{Cursor, Finding, Log};
 use super::pending::{FailedLaunch, Pending};
 use super::record::Record;
+use super::watch::{Collector, Watch};
 use crate::backend::Backend;
 use crate::lock::lock;
 use crate::order::{Claim, ThreadToken, Timeline};
@@ -130,7 +131,7 @@ impl State {
         &mut self,
         backend: &dyn Backend,
         timeline: &Arc<Timeline>,
-        claim: Option<&Claim>,
+        claim: Option<(&Claim, Collector)>,
     ) -> Option<FailedLaunch> {
         let completed = timeline.completed();
         for slot in &mut self.slots {
@@ -138,7 +139,7 @@ impl State {
                 slot.read(backend, completed, |failure, on| self.pending.add(failure, on));
             }
         }
-        let taken = claim.and_then(|claim| self.pending.take(claim));
+        let taken = claim.and_then(|(claim, collector)| self.pending.take(claim, collector));
         let first_failure = self.pending.first_ticket(timeline).unwrap_or(u64::MAX);
         timeline.mark_settled(completed.min(first_failure.saturating_sub(1)));
         for relieved in std::mem::take(&mut self.pending.relieved) {
@@ -229,10 +230,21 @@ impl Checks {
     }
 
     /// Takes the failures within the claims, as one: the earliest of the first claim that has any.
-    pub fn take(&self, claims: &[Claim]) -> Option<FailedLaunch> {
+    pub fn take(&self, claims: &[Claim], collector: Collector) -> Option<FailedLaunch> {
         let state = &mut *lock(&self.state);
-        let take = |claim: &Claim| state.read_stream(&*self.backend, &claim.timeline, Some(claim));
+        let take = |claim: &Claim| {
+            state.read_stream(&*self.backend, &claim.timeline, Some((claim, collector)))
+        };
         claims.iter().filter_map(take).reduce(FailedLaunch::followed_by)
+    }
+
+    /// Starts to keep a copy of the failures within the claims that are taken from now on.
+    pub fn watch(&self, claims: Vec<Claim>) -> Arc<Watch> {
+        let watch = Watch::new(claims);
+        if !watch.claims.is_empty() {
+            lock(&self.state).pending.watches.add(&watch);
+        }
+        watch
     }
 
     /// Takes the failure of the finished launch that has `log` to itself.

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use super::state::Context;
 use crate::backend::Failure;
-use crate::check::{FailedLaunch, Log, Role, Source, describe};
+use crate::check::{Collector, FailedLaunch, Log, Role, Source, Watch, describe};
 use crate::error::{Error, FAILED_CHECK_NOTE, Result};
 use crate::order::{Access, Claim, Timeline, Tracker};
 
@@ -53,6 +53,10 @@ impl Context {
 
     /// Takes the failures of the claimed work, for which the caller has waited.
     pub fn take_failures(&self, claims: &[Claim]) -> Option<FailedLaunch> {
+        self.take_failures_as(Collector::Blocking, claims)
+    }
+
+    fn take_failures_as(&self, collector: Collector, claims: &[Claim]) -> Option<FailedLaunch> {
         if !claims.iter().any(Claim::is_open) {
             return None;
         }
@@ -60,7 +64,7 @@ impl Context {
         for claim in claims {
             claim.timeline.poll_ticket(claim.ticket);
         }
-        let failure = self.checks.take(claims);
+        let failure = self.checks.take(claims, collector);
         if claims.iter().any(|claim| !claim.timeline.has_checks()) {
             let mut tracker = self.tracker();
             self.has_open_claims.store(tracker.ledger.lineage.forget_settled(), Relaxed);
@@ -79,8 +83,19 @@ impl Context {
         if !self.has_open_claims() {
             return Ok(());
         }
-        let claims = self.tracker().ledger.lineage.writers(access);
-        self.collect_failures(&claims)
+        self.collect_failures(&self.claims_of_writers(access))
+    }
+
+    /// The work whose failed checks a download of these bytes returns.
+    pub fn claims_of_writers(&self, access: Access) -> Vec<Claim> {
+        self.tracker().ledger.lineage.writers(access)
+    }
+
+    /// Fails if a check has failed in the watched work, for which the caller's future has waited.
+    pub fn collect_watched(&self, watch: &Watch) -> Result<()> {
+        // The watch gets a copy of what this takes, after what other calls have taken.
+        self.take_failures_as(Collector::Future, &watch.claims);
+        self.fail_with(watch.failure())
     }
 
     pub fn fail_with(&self, failure: Option<FailedLaunch>) -> Result<()> {

@@ -7,6 +7,7 @@
 
 mod allocate;
 mod device_block;
+mod download_pool;
 mod failed_checks;
 mod fault;
 mod limits;
@@ -19,6 +20,7 @@ mod table;
 mod wait;
 
 pub(crate) use device_block::DeviceBlock;
+pub(crate) use download_pool::DownloadSlot;
 pub(crate) use limits::Limits;
 pub(crate) use loaded::{Function, LoadedModule};
 pub(crate) use routes::{Route, Routes};

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
+use super::download_pool::DownloadPool;
 use super::limits::Limits;
 use super::loaded::Loaded;
 use super::pinned_ranges::PinnedRanges;
@@ -19,6 +20,7 @@ pub(crate) struct Context {
     pub limits: Limits,
     pub loaded: Loaded,
     pub staging: StagingPool,
+    pub downloads: Arc<DownloadPool>,
     pub pinned: PinnedRanges,
     pub checks: Checks,
     pub graphs: Mutex<GraphCount>,
@@ -49,6 +51,7 @@ impl Context {
             limits: Limits::read(&*backend),
             loaded: Loaded::default(),
             staging: StagingPool::new(backend.clone()),
+            downloads: DownloadPool::new(backend.clone()),
             pinned: PinnedRanges::default(),
             checks: Checks::new(backend.clone()),
             graphs: Mutex::default(),

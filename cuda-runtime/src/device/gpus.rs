@@ -13,7 +13,7 @@ const EXIT_WAIT: Duration = Duration::from_secs(3);
 pub(super) static GPUS: Mutex<Vec<Device>> = Mutex::new(Vec::new());
 
 unsafe extern "C" {
-    pub(super) fn atexit(handler: extern "C" fn()) -> c_int;
+    pub(crate) fn atexit(handler: extern "C" fn()) -> c_int;
 }
 
 /// The process that opened the GPUs. A forked child must leave them alone.
@@ -44,6 +44,7 @@ extern "C" fn finish_at_exit() {
             // The system takes this memory back anyway, but compute-sanitizer would report a leak.
             if is_sanitized {
                 context.staging.release();
+                context.downloads.release();
                 gpu.release_slots();
                 gpu.release_logs();
             }

@@ -9,6 +9,7 @@ mod select;
 mod simulator;
 
 pub use attributes::DeviceAttributes;
+pub(crate) use gpus::atexit;
 pub use handle::{Device, MemoryInfo, has_peer_access};
 #[cfg(feature = "sim")]
 pub use simulator::lazy_simulator;

@@ -4,7 +4,7 @@ use super::device_range::DeviceRange;
 use super::host_slice::HostSlice;
 use super::transfer::Transfer;
 use crate::element::Element;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::stream::Stream;
 
 /// Copies host memory to the device, and returns when that is done.
@@ -54,4 +54,26 @@ pub(crate) unsafe fn download_results<T: Element>(
     // SAFETY: the contract is the same.
     unsafe { download(stream, to, from) }?;
     from.used.map_or(Ok(()), |used| stream.context().collect_failures_of_writers(used.access))
+}
+
+/// Allocates a `Vec` of `len` elements, and has `fill` write them, as `download` can.
+///
+/// # Safety
+///
+/// If `fill` succeeds, it has left `len` valid elements at the address that it was given.
+pub(crate) unsafe fn fill_new_vec<T: Element>(
+    len: usize,
+    fill: impl FnOnce(*mut T) -> Result<()>,
+) -> Result<Vec<T>> {
+    let (mut values, requested) = (Vec::<T>::new(), len as u128 * size_of::<T>() as u128);
+    values.try_reserve_exact(len).map_err(|_| Error::OutOfHostMemory { requested })?;
+    // SAFETY: there is room for `len` elements, and the caller vouches for their values.
+    unsafe {
+        if T::HAS_BOOL {
+            values.as_mut_ptr().write_bytes(0, len);
+        }
+        fill(values.as_mut_ptr())?;
+        values.set_len(len);
+    }
+    Ok(values)
 }

@@ -15,7 +15,7 @@ mod sync_guard;
 mod transfer;
 mod workers;
 
-pub(crate) use blocking::{download, download_results, upload};
+pub(crate) use blocking::{download, download_results, fill_new_vec, upload};
 pub(crate) use copier::run_copies;
 pub(crate) use device_range::DeviceRange;
 pub(crate) use host_copy::HostCopy;

@@ -26,7 +26,7 @@ pub(crate) use allocation::{Allocation, Backing, MemoryUse};
 pub(crate) use captures::is_in_capture;
 pub(crate) use checked::CheckedLaunch;
 pub(crate) use conflict::{UncapturedWork, WorkKind};
-pub use event::{Event, is_done};
+pub use event::Event;
 pub use graph::Graph;
 pub use handle::Stream;
 pub(crate) use pinned_block::PinnedBlock;
