@@ -31,6 +31,7 @@
 //! | Pass a host slice to a kernel | [`In`], [`Out`], [`InOut`] |
 //! | Map, reduce, scan or filter with no index and no launch shape | [`cuda_kernel!`], [`Indices`] |
 //! | Keep data on the device | [`Buffer`], [`View`], [`ViewMut`] |
+//! | Read and write textures and surfaces | [`Image`], [`Sampling`] |
 //! | Read or set a `__constant__` or `__device__` variable | [`Global`] |
 //! | Overlap, time or replay work | [`Stream`], [`Pinned`], [`Event`], [`Graph`] |
 //! | Wait in async code | [`Event`], [`Buffer::to_vec_async`], [`Completion`] |
@@ -65,6 +66,7 @@ mod code;
 mod context;
 mod descriptor;
 mod device;
+mod dims;
 mod element;
 mod error;
 mod future;
@@ -85,16 +87,17 @@ pub use half::{self, bf16, f16};
 pub use code::Kernel;
 pub use descriptor::{AddressMode, Sampling};
 pub use device::{Device, DeviceAttributes, MemoryInfo};
+pub use dims::Dims;
 pub use element::{DevicePtr, Element, opaque::*, vector::*};
 pub use error::{CheckKind, Error, FaultKind, LaunchSite, Result};
 pub use future::Completion;
 #[cfg(feature = "cudarc-0_19")]
 pub use interop::{Lent, LentMut};
 pub use kernel::{Global, KernelAttributes};
-pub use launch::{Dims, In, InOut, Indices, Input, Launch, Null, Out, Output};
+pub use launch::{In, InOut, Indices, Input, Launch, Null, Out, Output};
 #[doc(hidden)]
 pub use macros::__expand;
-pub use memory::{Buffer, CopySource, CopyTarget, Pinned, Texel, Texture, View, ViewMut};
+pub use memory::{Buffer, CopySource, CopyTarget, Image, Pinned, Texel, Texture, View, ViewMut};
 pub use stream::{Event, Graph, Stream};
 
 /// What generated code, `cargo cuda` and the tests call. It is no part of the public interface.

@@ -21,6 +21,7 @@ mod futures;
 mod futures_faults;
 mod globals;
 mod graphs;
+mod images;
 mod interop;
 mod limits;
 mod loading;

@@ -16,7 +16,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use crate::code::{Code, Signature};
-use crate::descriptor::{RawArgs, Shape, TextureLayout};
+use crate::descriptor::{ArrayLayout, ArrayRows, Channel, RawArgs, Sampling, Shape, TextureLayout};
 use crate::element::Rows;
 use crate::error::{FaultKind, LaunchSite};
 
@@ -31,7 +31,7 @@ macro_rules! ids {
         pub(crate) struct $name(pub usize);
     )*};
 }
-ids!(StreamId, EventId, ModuleId, FunctionId, GraphId);
+ids!(StreamId, EventId, ModuleId, FunctionId, GraphId, ArrayId);
 
 pub(crate) type Outcome<T = ()> = Result<T, Failure>;
 
@@ -152,6 +152,15 @@ pub(crate) enum Limit {
     Heap,
 }
 
+/// One side of `Command::CopyRows`. Outside an array, the first row is at the address, and the rows are
+/// packed.
+#[derive(Clone, Copy)]
+pub(crate) enum Place {
+    Host(*mut u8),
+    Device(u64),
+    Array(ArrayId),
+}
+
 /// One step of work on a stream.
 #[derive(Clone, Copy)]
 pub(crate) enum Command<'a> {
@@ -176,6 +185,12 @@ pub(crate) enum Command<'a> {
         from: u64,
         bytes: usize,
         peer: Gpu,
+    },
+    /// A copy of which at least one side is an array.
+    CopyRows {
+        to: Place,
+        from: Place,
+        rows: ArrayRows,
     },
     Zero {
         to: u64,
@@ -211,6 +226,8 @@ pub(crate) enum Object {
     Event(EventId),
     Graph(GraphId),
     Texture(u64),
+    Surface(u64),
+    Array(ArrayId),
     Host(HostBlock),
 }
 
@@ -285,11 +302,21 @@ pub(crate) trait Backend: Any + Send + Sync {
     fn create_stream(&self) -> Outcome<StreamId>;
     fn create_event(&self, timed: bool) -> Outcome<EventId>;
     fn create_texture(&self, layout: &TextureLayout) -> Outcome<u64>;
+    /// Allocates an array with any contents, which any stream may use at once.
+    fn create_array(&self, layout: &ArrayLayout) -> Outcome<ArrayId>;
+    fn create_array_texture(
+        &self,
+        array: ArrayId,
+        channel: Channel,
+        sampling: Sampling,
+    ) -> Outcome<u64>;
+    fn create_surface(&self, array: ArrayId) -> Outcome<u64>;
     /// Destroys the object. Failure is ignored, because the callers are `Drop` implementations.
     ///
     /// # Safety
     ///
-    /// Nothing uses the object afterwards, and no work in flight uses a texture or a host block.
+    /// Nothing uses the object afterwards, and no work in flight uses a texture, a surface, an array or
+    /// a host block.
     unsafe fn destroy(&self, object: Object);
 
     /// Puts a command on the stream.

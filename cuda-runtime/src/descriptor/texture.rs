@@ -1,7 +1,7 @@
 //! The format, the size and the sampling of a texture.
 
-/// How `tex2D` reads a texture from [`Buffer::texture_2d`](crate::Buffer::texture_2d), like
-/// `cudaTextureDesc`.
+/// How a kernel reads a texture from [`Image::texture`](crate::Image::texture) or
+/// [`Buffer::texture_2d`](crate::Buffer::texture_2d), like `cudaTextureDesc`.
 ///
 /// By default it takes coordinates in texels, returns the nearest texel's value unconverted, and
 /// clamps at the edges.
@@ -17,8 +17,8 @@
 ///     .normalized_coordinates()
 ///     .normalized_values()
 ///     .linear();
-/// let image = Device::auto()?.zeros::<u8>(64 * 64)?;
-/// assert!(image.texture_2d(64, 64, 64, tiled).is_ok());
+/// let image = Device::auto()?.image::<u8>((64, 64))?;
+/// assert!(image.texture(tiled).is_ok());
 /// # Ok::<(), cuda_runtime::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -85,6 +85,14 @@ pub enum Channel {
 }
 
 impl Channel {
+    pub(crate) fn bytes(self) -> usize {
+        match self {
+            Self::U8 | Self::I8 => 1,
+            Self::U16 | Self::I16 | Self::F16 => 2,
+            Self::U32 | Self::I32 | Self::F32 => 4,
+        }
+    }
+
     pub(crate) fn is_float(self) -> bool {
         matches!(self, Self::F16 | Self::F32)
     }
@@ -112,4 +120,14 @@ pub(crate) struct TextureRows {
 pub(crate) enum HandleKind {
     Texture,
     Surface,
+}
+
+impl HandleKind {
+    /// Its name in messages, which is also that of the method of `Image` that gives one.
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Texture => "texture",
+            Self::Surface => "surface",
+        }
+    }
 }

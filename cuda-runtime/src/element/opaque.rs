@@ -45,10 +45,10 @@ newtypes! {
     Fp8x4E4M3(u32) = "__nv_fp8x4_e4m3";
     /// Four packed [`Fp8E5M2`] values.
     Fp8x4E5M2(u32) = "__nv_fp8x4_e5m2";
-    /// The handle through which a kernel reads a texture. [`Texture`](crate::Texture) makes one,
-    /// and has an example.
+    /// The handle through which a kernel reads a texture. [`Image`](crate::Image) and
+    /// [`Texture`](crate::Texture) make one, and have examples.
     TextureObject(u64) = "cudaTextureObject_t";
-    /// The handle through which a kernel reads and writes a surface. This crate creates no
-    /// surfaces, so wrap a handle from another library.
+    /// The handle through which a kernel reads and writes a surface. [`Image`](crate::Image) makes
+    /// one, and has an example.
     SurfaceObject(u64) = "cudaSurfaceObject_t";
 }

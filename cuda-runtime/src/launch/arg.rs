@@ -32,7 +32,7 @@ pub(crate) enum Source<'a> {
     /// A `DevicePtr`, which has no length and is not ordered.
     Raw,
     /// A texture or a surface object, which may be an image's.
-    Handle(#[allow(dead_code)] HandleKind),
+    Handle(HandleKind),
     /// Memory of the launch's stream, which no other stream uses and so needs no ordering.
     Slots {
         bytes: usize,

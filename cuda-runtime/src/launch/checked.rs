@@ -6,7 +6,7 @@ use super::arg::{Arg, Source};
 use super::call::Call;
 use crate::check::{HEADER_WORDS, Header, Log};
 use crate::code::{Param, Signature};
-use crate::descriptor::ArgInfo;
+use crate::descriptor::{ArgInfo, ArrayLayout};
 use crate::stream::CheckedLaunch;
 
 /// A pointer to the bytes of each argument, and room for one to the hidden parameter.
@@ -38,7 +38,7 @@ pub(super) fn gather_lengths<const N: usize>(
 ) {
     let mut pointers = 0;
     for (index, arg) in args.iter().enumerate() {
-        if is_pointer(arg) {
+        if has_lengths(arg) {
             let bytes = arg.extent().unwrap_or(0) as u64;
             let is_writable = !arg.is_read_only()
                 && !matches!(
@@ -51,6 +51,14 @@ pub(super) fn gather_lengths<const N: usize>(
     }
 }
 
+/// Fills in the two words of a handle, which follows the arguments `before`. They are among the lengths.
+pub(super) fn describe_image(before: &[Arg<'_>], layout: &ArrayLayout, hidden: &mut [u64]) {
+    let [width, height, depth] = layout.size.map(|size| size as u64);
+    let (rank, texel) = (layout.rank as u64, layout.texel_bytes() as u64);
+    let words = [(width * texel) | height << 32, depth | rank << 32 | texel << 40];
+    hidden[hidden_words(before)..][..2].copy_from_slice(&words);
+}
+
 /// Completes the hidden parameter, and makes it the last of `params`.
 #[inline(always)]
 pub(super) fn append_hidden(header: Header, hidden: &mut [u64], params: &mut [*const u8]) {
@@ -59,12 +67,16 @@ pub(super) fn append_hidden(header: Header, hidden: &mut [u64], params: &mut [*c
 }
 
 pub(super) fn hidden_info(args: &[Arg<'_>]) -> ArgInfo {
-    let words = HEADER_WORDS + 2 * args.iter().filter(|arg| is_pointer(arg)).count();
-    ArgInfo { size: words * size_of::<u64>(), extent: None, is_read_only: false }
+    ArgInfo { size: hidden_words(args) * size_of::<u64>(), extent: None, is_read_only: false }
 }
 
+fn hidden_words(args: &[Arg<'_>]) -> usize {
+    HEADER_WORDS + 2 * args.iter().filter(|arg| has_lengths(arg)).count()
+}
+
+/// Whether it is a pointer or a handle.
 #[inline(always)]
-fn is_pointer(arg: &Arg<'_>) -> bool {
+fn has_lengths(arg: &Arg<'_>) -> bool {
     !matches!(arg.source, Source::Value { .. } | Source::Padded { .. })
 }
 

@@ -1,6 +1,7 @@
 //! The [`Launch`] value: the stream and the shape that the caller asks for.
 
-use super::dims::{Dims, Sizes};
+use super::sizes::Sizes;
+use crate::dims::Dims;
 use crate::stream::Stream;
 
 /// A launch configuration, like CUDA's `<<<grid, block, shared_bytes, stream>>>`. It is the first

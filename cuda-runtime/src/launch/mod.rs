@@ -2,7 +2,7 @@
 //!
 //! Start at `steps`, which runs these in order:
 //!
-//! 1. Validate: `shape`, `condition` and `usage`. A strict simulator adds `spare` threads.
+//! 1. Validate: `shape`, `condition`, `images` and `usage`. A strict simulator adds `spare` threads.
 //! 2. Stage: `padding` and `host_slices`.
 //! 3. Enqueue: `call`, with `checked` for a checked kernel and `cudarc` for that crate's slices.
 //! 4. Finish: `host_slices` waits, and copies the results back.
@@ -16,9 +16,9 @@ mod condition;
 mod config;
 #[cfg(feature = "cudarc-0_19")]
 mod cudarc;
-mod dims;
 mod generic;
 mod host_slices;
+mod images;
 mod operand;
 mod packed;
 mod padding;
@@ -28,6 +28,7 @@ mod pointer;
 mod separate;
 mod shape;
 mod short;
+mod sizes;
 mod spare;
 mod steps;
 mod usage;
@@ -37,7 +38,6 @@ pub use arg::Arg;
 pub(crate) use arg::CudarcSlice;
 pub(crate) use arg::Source;
 pub use config::Launch;
-pub use dims::Dims;
 pub use generic::{Holds, Suggests, unknown_variant};
 pub(crate) use operand::{HoldsOperand, IntoOperand, Supply, input_operand};
 pub use operand::{Indices, Operand, OperandArg, OperandElements};

@@ -5,7 +5,7 @@
 //! test in `paths_agree` fails until it does.
 
 use super::config::Launch;
-use super::dims::Sizes;
+use super::sizes::Sizes;
 use crate::backend::OptIn;
 use crate::context::{Context, Function, Limits};
 use crate::descriptor::Shape;

@@ -5,7 +5,7 @@
 
 use super::arg::Arg;
 use super::config::Launch;
-use super::dims::Sizes;
+use super::sizes::Sizes;
 use super::{condition, shape};
 use crate::code::Signature;
 use crate::context::Function;

@@ -8,6 +8,7 @@ use super::call::Call;
 use super::checked::{Params, append_hidden, gather_lengths};
 use super::config::Launch;
 use super::host_slices::StagedSlices;
+use super::images::Images;
 use super::{condition, padding, shape, short, spare, usage};
 use crate::check::{HiddenParameter, Log};
 use crate::code::Kernel;
@@ -128,14 +129,15 @@ unsafe fn long_path(
     // Validate the arguments.
     let has_host_slices = args.iter().any(|arg| arg.host_slice().is_some());
     let is_checked = !hidden.is_empty();
-    usage::check(call, args, has_host_slices, is_checked)?;
+    let images = &Images::find(call, args, hidden)?;
+    usage::check(call, args, images, has_host_slices, is_checked)?;
 
     // Stage what the kernel cannot take as it is.
     let (mut stack, mut heap) = (padding::StackSpace::uninit(), Vec::new());
     padding::stage(args, &mut stack, &mut heap);
     if !has_host_slices {
         // SAFETY: the caller vouches for the kernel, and `usage::check` for the buffers' device.
-        return unsafe { enqueue(call, args, params, hidden, None) };
+        return unsafe { enqueue(call, args, images, params, hidden, None) };
     }
     // Declared before `slices`, so that the stream is idle before the log returns to the pool.
     let own_log = is_checked.then(|| call.stream.lease_own_log()).transpose()?;
@@ -143,7 +145,7 @@ unsafe fn long_path(
     let slices = unsafe { StagedSlices::stage(call, args) }?;
 
     // SAFETY: as above, and `slices` keeps its device memory until the stream is idle.
-    unsafe { enqueue(call, args, params, hidden, own_log.as_ref()) }?;
+    unsafe { enqueue(call, args, images, params, hidden, own_log.as_ref()) }?;
 
     // Finish: wait for the kernel, and copy the results back.
     // SAFETY: these are the staged arguments.
@@ -154,11 +156,12 @@ unsafe fn long_path(
 ///
 /// # Safety
 ///
-/// As for `long_path`. The buffers are this device's, and staged memory and `own_log` outlast the
-/// kernel.
+/// As for `long_path`. The buffers and `images` are this device's, and staged memory and `own_log`
+/// outlast the kernel.
 unsafe fn enqueue(
     call: &Call<'_>,
     args: &[Arg<'_>],
+    images: &Images,
     params: &mut [*const u8],
     hidden: &mut [u64],
     own_log: Option<&Arc<Log>>,
@@ -168,9 +171,9 @@ unsafe fn enqueue(
     }
     #[cfg(feature = "cudarc-0_19")]
     let slice_streams = super::cudarc::SliceStreams::before_launch(call, args)?;
-    let (uses, variables) = (args.iter().map(Arg::memory_use), call.function.variables.as_slice());
-    // SAFETY: the buffers are all among `uses`, cudarc frees a slice on a stream that is made to
-    // wait for the launch, and the caller vouches for the rest.
+    let (uses, variables) = (images.uses_with(args), call.function.variables.as_slice());
+    // SAFETY: the buffers and images are all among `uses`, cudarc frees a slice on a stream that is
+    // made to wait for the launch, and the caller vouches for the rest.
     unsafe {
         if hidden.is_empty() {
             call.stream.enqueue_with(uses, variables, &[call.site], || call.submit(args, params))

@@ -3,12 +3,14 @@
 
 use super::arg::{Arg, Source};
 use super::call::Call;
+use super::images::Images;
 use crate::error::Result;
 use crate::stream::{Hazard, UncapturedWork, WorkKind, is_in_capture};
 
 pub(super) fn check(
     call: &Call<'_>,
     args: &[Arg<'_>],
+    images: &Images,
     has_host_slices: bool,
     is_checked: bool,
 ) -> Result<()> {
@@ -31,16 +33,21 @@ pub(super) fn check(
             stream.report_hazard(Hazard::ForeignArgument(call.site));
         }
     } else if is_in_capture() {
-        check_against_captures(call, args, has_host_slices)?;
+        check_against_captures(call, args, images, has_host_slices)?;
     }
     Ok(())
 }
 
 /// Fails if the launch, which runs at once, would make a graph wrong that this thread captures.
 #[cold]
-fn check_against_captures(call: &Call<'_>, args: &[Arg<'_>], has_host_slices: bool) -> Result<()> {
+fn check_against_captures(
+    call: &Call<'_>,
+    args: &[Arg<'_>],
+    images: &Images,
+    has_host_slices: bool,
+) -> Result<()> {
     let written = call.function.variables.map(|it| it.access).filter(|access| access.writes);
-    let buffers = args.iter().filter_map(|arg| Some(arg.memory_use()?.access));
+    let buffers = images.uses_with(args).flatten().map(|used| used.access);
     // No graph can hold a launch with host slices, so that one is not meant for the graph.
     let kind = if has_host_slices {
         WorkKind::Transfer

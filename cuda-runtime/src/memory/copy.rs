@@ -1,6 +1,7 @@
 //! Copies and zeroing on a stream.
 
 use super::buffer::Buffer;
+use super::image::{self, Image};
 use super::pinned::Pinned;
 use super::region::{Region, same_length};
 use super::view::{View, ViewMut};
@@ -32,7 +33,7 @@ mod sealed {
 use sealed::{Elements, Source, Target};
 
 /// What [`Stream::copy`] can read: a `&`[`Buffer`], a [`View`], a reference to either kind of view,
-/// or a `&`[`Pinned`]. Other crates cannot implement this trait.
+/// an `&`[`Image`] or a `&`[`Pinned`]. Other crates cannot implement this trait.
 ///
 /// # Examples
 ///
@@ -53,8 +54,8 @@ use sealed::{Elements, Source, Target};
 /// ```
 pub trait CopySource<T>: Source<T> {}
 
-/// What [`Stream::copy`] can write: a `&mut` [`Buffer`], a [`ViewMut`] by value or by `&mut`, or a
-/// `&mut` [`Pinned`]. Other crates cannot implement this trait.
+/// What [`Stream::copy`] can write: a `&mut` [`Buffer`], a [`ViewMut`] by value or by `&mut`, a
+/// `&mut` [`Image`] or a `&mut` [`Pinned`]. Other crates cannot implement this trait.
 ///
 /// # Examples
 ///
@@ -91,19 +92,22 @@ sides!(CopySource, Source: &Buffer<T> => region, View<'_, T> => region, &View<'_
     &ViewMut<'_, T> => region, &Pinned<T> => source_region);
 sides!(CopyTarget, Target: &mut Buffer<T> => region, ViewMut<'_, T> => region,
     &mut ViewMut<'_, T> => region, &mut Pinned<T> => region);
+sides!(CopySource, Source: &Image<T> => region);
+sides!(CopyTarget, Target: &mut Image<T> => region);
 
 impl Stream {
-    /// Enqueues a copy between two buffers or views, or between one of them and [`Pinned`] memory,
-    /// like `cudaMemcpyAsync`.
+    /// Enqueues a copy between two buffers, views or [images](Image), or between one of them and
+    /// [`Pinned`] memory, like `cudaMemcpyAsync`. An image's texels are taken with x changing fastest.
     ///
-    /// In a copy between two buffers, one may belong to another device. If the two devices have no
+    /// If neither side is `Pinned`, one may belong to another device. If the two devices have no
     /// peer access, that copy goes through the host and blocks until it is done. A copy from a
     /// `Pinned` whose elements contain a `bool` first waits for pending copies into the `Pinned`.
     ///
     /// # Errors
     ///
     /// - [`Error::LengthMismatch`] if the two sides differ in length.
-    /// - [`Error::InvalidValue`] if both sides are `Pinned` and not empty.
+    /// - [`Error::InvalidValue`] if both sides are `Pinned` and not empty, or images of different
+    ///   sizes.
     /// - [`Error::WrongDevice`] if neither side belongs to this stream's device, or if one side is
     ///   `Pinned` and either belongs to another device.
     /// - [`Error::Capture`] if a copy between devices is [captured](Self::capture), or if the copy
@@ -123,6 +127,7 @@ impl Stream {
     pub fn copy<T: Element>(&self, from: impl CopySource<T>, to: impl CopyTarget<T>) -> Result<()> {
         let ((from, source_len), (to, target_len)) = (from.elements(), to.elements());
         same_length(source_len, target_len)?;
+        image::same_size(from, to)?;
         let (context, bytes) = (self.context(), from.bytes);
         if !self.is_capturing() {
             from.check_against_captures("`copy`", WorkKind::Transfer, false)?;
@@ -142,6 +147,7 @@ impl Stream {
             (None, None) if !std::ptr::eq(from.context(), to.context()) => {
                 return self.copy_between_devices(from, to);
             }
+            _ if from.is_image() || to.is_image() => image::copy_command(from, to),
             (None, None) => Command::Copy { to: to.address(), from: from.address(), bytes },
             (Some(from), None) => Command::Upload { to: to.address(), from, bytes },
             (None, Some(to)) => Command::Download { to, from: from.address(), bytes },
@@ -166,7 +172,7 @@ impl Stream {
         }
     }
 
-    /// Enqueues filling a buffer or a view with zeros, like `cudaMemsetAsync`.
+    /// Enqueues filling a buffer, a view or an image with zeros, like `cudaMemsetAsync`.
     ///
     /// # Errors
     ///
@@ -199,6 +205,9 @@ impl Stream {
 
     /// `target` is device memory of this device, which the caller holds exclusively.
     pub(super) fn zero_region(&self, target: Region<'_>) -> Result<()> {
+        if target.is_image() {
+            return self.fill_image(target, |bytes| self.zeros::<u8>(bytes));
+        }
         let Some(used) = target.memory_use(true) else {
             return self.context().check_fault();
         };
@@ -220,6 +229,13 @@ impl Stream {
         }
         // Each side is handled by a stream of its own device: this one, and the other's home.
         let (reader, writer) = if is_local(from) { (self, to.home()) } else { (from.home(), self) };
+        if from.is_image() {
+            return self.copy_between_devices(reader.read_image(from)?.region(), to);
+        }
+        if to.is_image() {
+            // SAFETY: the copy writes all the bytes of its target.
+            return unsafe { writer.write_image(to, |to| self.copy_between_devices(from, to)) };
+        }
         match from.context().gpu() {
             Some(peer) if to.context().has_peer_access(from.context()) => {
                 copy_directly(reader, from, writer, to, peer)

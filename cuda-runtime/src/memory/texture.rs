@@ -22,6 +22,7 @@ use crate::error::{Error, Result};
 /// A kernel takes the texture's [`handle`](Self::handle) by value, so the runtime cannot tell which
 /// launches read the buffer. Instead, creating a texture waits for pending writes to the buffer,
 /// and dropping the texture waits for all the device's streams. So reuse a texture across launches.
+/// A checked kernel does not take this handle. An [`Image`](crate::Image) has none of these limits.
 ///
 /// # Examples
 ///
@@ -56,8 +57,8 @@ mod sealed {
     }
 }
 
-/// An element that a texture can hold: an integer of up to 32 bits, `f16` or `f32`, or a vector of
-/// two or four of them. Other crates cannot implement this trait.
+/// An element that a texture or an image can hold: an integer of up to 32 bits, `f16` or `f32`, or a
+/// vector of two or four of them. Other crates cannot implement this trait.
 ///
 /// # Examples
 ///
@@ -167,15 +168,8 @@ impl<'a> Texture<'a> {
             rows,
             sampling,
         };
-        if let Some(problem) = layout
-            .sampling_problem()
-            .map(String::from)
-            .or_else(|| layout.size_problem(context, size_of::<T>()))
-        {
-            return Err(Error::InvalidValue {
-                reason: format!("cannot make the texture: {problem}"),
-            });
-        }
+        sampling.check(T::CHANNEL)?;
+        refuse(layout.size_problem(context, size_of::<T>()))?;
         context.wait_for(region.access(false))?;
         let handle = TextureObject(context.call(|backend| backend.create_texture(&layout))?);
         Ok(Self { context, handle, buffer: PhantomData })
@@ -188,17 +182,27 @@ impl<'a> Texture<'a> {
     }
 }
 
-impl TextureLayout {
-    fn sampling_problem(&self) -> Option<&'static str> {
-        let Sampling { address_mode, linear, normalized_coordinates, normalized_values } =
-            self.sampling;
+fn refuse(problem: Option<impl fmt::Display>) -> Result<()> {
+    problem.map_or(Ok(()), |problem| {
+        Err(Error::InvalidValue { reason: format!("cannot make the texture: {problem}") })
+    })
+}
+
+impl Sampling {
+    /// Fails unless a texture of such channels can be read in this way.
+    pub(super) fn check(self, channel: Channel) -> Result<()> {
+        refuse(self.problem(channel))
+    }
+
+    fn problem(self, channel: Channel) -> Option<&'static str> {
+        let Sampling { address_mode, linear, normalized_coordinates, normalized_values } = self;
         if normalized_values
-            && !matches!(self.channel, Channel::U8 | Channel::U16 | Channel::I8 | Channel::I16)
+            && !matches!(channel, Channel::U8 | Channel::U16 | Channel::I8 | Channel::I16)
         {
             Some(
                 "only 8-bit and 16-bit integers can be normalised\nhelp: leave `normalized_values` out",
             )
-        } else if linear && !normalized_values && !self.channel.is_float() {
+        } else if linear && !normalized_values && !channel.is_float() {
             Some("integers cannot be interpolated\nhelp: add `normalized_values`, or store floats")
         } else if matches!(address_mode, AddressMode::Wrap | AddressMode::Mirror)
             && !normalized_coordinates
@@ -210,7 +214,9 @@ impl TextureLayout {
             None
         }
     }
+}
 
+impl TextureLayout {
     fn size_problem(&self, context: &Context, texel: usize) -> Option<String> {
         use Attribute::*;
         let attribute = |attribute: Attribute| {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
+use super::array_block::ArrayBlock;
 use super::handle::Stream;
 use super::pinned_block::PinnedBlock;
 use crate::context::DeviceBlock;
@@ -14,6 +15,7 @@ pub(crate) enum Backing {
     /// Device memory that someone else frees.
     Borrowed(u64),
     Pinned(PinnedBlock),
+    Array(ArrayBlock),
 }
 
 pub(crate) struct Allocation {
@@ -37,7 +39,7 @@ impl Allocation {
             Backing::Device(DeviceBlock { address, .. }) | Backing::Borrowed(address) => {
                 Some(address)
             }
-            Backing::Empty | Backing::Pinned(_) => None,
+            Backing::Empty | Backing::Array(_) | Backing::Pinned(_) => None,
         };
         let home = stream.outside_capture().clone();
         Arc::new(Self { home, resource, backing, address, loans: AtomicUsize::new(0) })
@@ -46,6 +48,13 @@ impl Allocation {
     pub fn pinned(&self) -> Option<&PinnedBlock> {
         match &self.backing {
             Backing::Pinned(block) => Some(block),
+            _ => None,
+        }
+    }
+
+    pub fn array(&self) -> Option<&ArrayBlock> {
+        match &self.backing {
+            Backing::Array(block) => Some(block),
             _ => None,
         }
     }
@@ -79,6 +88,15 @@ impl Drop for Allocation {
                 let _ = context.wait_for(access);
                 // SAFETY: no handle is left, and the device is done with it or has stopped.
                 unsafe { block.free(context) };
+            }
+            Backing::Array(block) => {
+                // The driver has no stream-ordered release for an array, so the host waits for the
+                // point at which a buffer would be freed.
+                // SAFETY: there is no command.
+                let _ = unsafe { self.home.enqueue([MemoryUse { access, owner: None }], &[], &[]) };
+                let _ = context.wait_for(access);
+                // SAFETY: no handle is left, and the device is done with it or has stopped.
+                unsafe { block.free(&*context.backend) };
             }
         }
         context.tracker().ledger.remove_resource(self.resource);

@@ -4,6 +4,7 @@
 //! operation on its stream, and a capturing stream keeps the memory of its graph alive.
 
 mod allocation;
+mod array_block;
 mod captures;
 mod checked;
 mod conflict;
@@ -23,6 +24,7 @@ mod slots;
 #[cfg(feature = "cudarc-0_19")]
 pub(crate) use self::cudarc::{require_context, stream_id};
 pub(crate) use allocation::{Allocation, Backing, MemoryUse};
+pub(crate) use array_block::{ArrayBlock, ArrayObject};
 pub(crate) use captures::is_in_capture;
 pub(crate) use checked::CheckedLaunch;
 pub(crate) use conflict::{UncapturedWork, WorkKind};

@@ -83,7 +83,7 @@ impl Recording {
             self.hazard = self.hazard.or(match owner.map(|allocation| &allocation.backing) {
                 Some(Backing::Pinned(_)) => Some(Hazard::Pinned),
                 Some(Backing::Borrowed(_)) => Some(Hazard::Borrowed),
-                Some(Backing::Empty | Backing::Device(_)) | None => None,
+                Some(Backing::Empty | Backing::Device(_) | Backing::Array(_)) | None => None,
             });
             self.uses.entry(access).or_insert_with(|| {
                 self.conflicts.add(access);

@@ -1,6 +1,7 @@
 //! The backend for a real GPU, on the driver's primary context.
 
 mod api;
+mod array;
 mod launch;
 mod limit;
 mod module;
@@ -16,11 +17,11 @@ use std::time::Duration;
 use cudarc::driver::sys::{self, CUcontext, CUdevice, CUresult};
 
 use super::{
-    Attribute, Backend, Command, Description, EventId, Failure, FunctionId, FunctionInfo, Gpu,
-    GraphId, HostBlock, Limit, ModuleId, Object, OptIn, Outcome, StreamId,
+    ArrayId, Attribute, Backend, Command, Description, EventId, Failure, FunctionId, FunctionInfo,
+    Gpu, GraphId, HostBlock, Limit, ModuleId, Object, OptIn, Outcome, StreamId,
 };
 use crate::code::Code;
-use crate::descriptor::{Shape, TextureLayout};
+use crate::descriptor::{ArrayLayout, Channel, Sampling, Shape, TextureLayout};
 use crate::element::Rows;
 use crate::error::{Error, Result};
 use api::{Api, output, raw};
@@ -229,7 +230,27 @@ impl Backend for DriverBackend {
     }
 
     fn create_texture(&self, layout: &TextureLayout) -> Outcome<u64> {
-        self.with_context(|api| texture::create(api, layout))
+        let resource = &texture::buffer_resource(layout);
+        self.with_context(|api| texture::create(api, resource, layout.channel, layout.sampling))
+    }
+
+    fn create_array(&self, layout: &ArrayLayout) -> Outcome<ArrayId> {
+        self.with_context(|api| array::create(api, layout))
+    }
+
+    fn create_array_texture(
+        &self,
+        array: ArrayId,
+        channel: Channel,
+        sampling: Sampling,
+    ) -> Outcome<u64> {
+        self.with_context(|api| {
+            texture::create(api, &texture::array_resource(array), channel, sampling)
+        })
+    }
+
+    fn create_surface(&self, array: ArrayId) -> Outcome<u64> {
+        self.with_context(|api| texture::create_surface(api, array))
     }
 
     unsafe fn destroy(&self, object: Object) {
@@ -240,6 +261,8 @@ impl Backend for DriverBackend {
                 Object::Event(event) => api.cuEventDestroy_v2(raw(event.0)),
                 Object::Graph(graph) => api.cuGraphExecDestroy(raw(graph.0)),
                 Object::Texture(texture) => api.cuTexObjectDestroy(texture),
+                Object::Surface(surface) => api.cuSurfObjectDestroy(surface),
+                Object::Array(array) => api.cuArrayDestroy(raw(array.0)),
                 Object::Host(block) => api.cuMemFreeHost(block.start.cast()),
             }
         });
@@ -267,6 +290,7 @@ impl Backend for DriverBackend {
                     bytes,
                     stream,
                 ),
+                Command::CopyRows { to, from, rows } => array::copy(api, stream, to, from, rows),
                 Command::Zero { to, bytes } => api.cuMemsetD8Async(to, 0, bytes, stream),
                 Command::ZeroRows { to, rows: Rows { offset, width, pitch, height } } => {
                     api.cuMemsetD2D8Async(to + offset as u64, pitch, 0, width, height, stream)

@@ -14,12 +14,12 @@ use std::time::Duration;
 use cuda_sim::__private::{LIMITS, Settings};
 
 use super::{
-    ALIGNMENT, Attribute, Backend, Command, Description, EventId, Failure, FunctionId,
+    ALIGNMENT, ArrayId, Attribute, Backend, Command, Description, EventId, Failure, FunctionId,
     FunctionInfo, GraphId, HostBlock, Limit, MappedBlock, ModuleId, Object, OptIn, Outcome,
     StreamId,
 };
 use crate::code::Code;
-use crate::descriptor::TextureLayout;
+use crate::descriptor::{ArrayLayout, Channel, Sampling, TextureLayout};
 use crate::lock::lock;
 use schedule::{EventRecord, Schedule, Step};
 use work::{Call, Work, failure};
@@ -99,6 +99,10 @@ impl SimBackend {
             Command::Download { to, from, bytes } => work(Work::Download { to, from, bytes }),
             Command::Copy { to, from, bytes } => work(Work::Copy { to, from, bytes }),
             Command::CopyFromPeer { .. } => return unsupported("peer access"),
+            Command::CopyRows { to, from, rows } => match texture::copy_rows(to, from, rows) {
+                Some(copy) => work(copy),
+                None => return unsupported("copies within the host"),
+            },
             Command::Zero { to, bytes } => work(Work::Zero { to, bytes }),
             Command::ZeroRows { to, rows } => work(Work::ZeroRows { to, rows }),
             Command::Free { address, .. } => work(Work::Free(address)),
@@ -175,6 +179,18 @@ impl Backend for SimBackend {
             (CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_WIDTH, LIMITS.pitched_texture[0]),
             (CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_HEIGHT, LIMITS.pitched_texture[1]),
             (CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_PITCH, LIMITS.pitched_texture[2]),
+            (CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH, LIMITS.array_texture.line),
+            (CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH, LIMITS.array_texture.plane[0]),
+            (CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_HEIGHT, LIMITS.array_texture.plane[1]),
+            (CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH, LIMITS.array_texture.volume[0]),
+            (CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_HEIGHT, LIMITS.array_texture.volume[1]),
+            (CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH, LIMITS.array_texture.volume[2]),
+            (CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE1D_WIDTH, LIMITS.surface.line),
+            (CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_WIDTH, LIMITS.surface.plane[0]),
+            (CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_HEIGHT, LIMITS.surface.plane[1]),
+            (CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_WIDTH, LIMITS.surface.volume[0]),
+            (CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_HEIGHT, LIMITS.surface.volume[1]),
+            (CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_DEPTH, LIMITS.surface.volume[2]),
             (CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH, 1),
             (CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH, 1),
         ];
@@ -262,6 +278,21 @@ impl Backend for SimBackend {
         Ok(self.machine.create_texture(texture::describe(layout)))
     }
 
+    fn create_array(&self, layout: &ArrayLayout) -> Outcome<ArrayId> {
+        let address = self.machine.alloc_array(texture::describe_array(layout)).map_err(failure)?;
+        Ok(ArrayId(address as usize))
+    }
+
+    fn create_array_texture(&self, array: ArrayId, _: Channel, sampling: Sampling) -> Outcome<u64> {
+        self.machine
+            .create_array_texture(array.0 as u64, texture::sampling(sampling))
+            .map_err(failure)
+    }
+
+    fn create_surface(&self, array: ArrayId) -> Outcome<u64> {
+        self.machine.create_surface(array.0 as u64).map_err(failure)
+    }
+
     unsafe fn destroy(&self, object: Object) {
         match object {
             Object::Event(event) => drop(lock(&self.state).events.remove(&event)),
@@ -273,7 +304,10 @@ impl Backend for SimBackend {
                     Layout::from_size_align_unchecked(block.bytes, ALIGNMENT),
                 );
             },
-            Object::Texture(handle) => self.machine.destroy_texture(handle),
+            Object::Texture(handle) | Object::Surface(handle) => {
+                self.machine.destroy_texture(handle)
+            }
+            Object::Array(array) => drop(self.machine.free(array.0 as u64)),
             Object::Stream(_) => {}
         }
     }

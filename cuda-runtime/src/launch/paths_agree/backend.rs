@@ -8,13 +8,13 @@ use fastrand::Rng;
 
 use crate::backend::Attribute::*;
 use crate::backend::{
-    ALIGNMENT, Attribute, Backend, Command, Description, EventId, Failure, FunctionId,
+    ALIGNMENT, ArrayId, Attribute, Backend, Command, Description, EventId, Failure, FunctionId,
     FunctionInfo, Gpu, GraphId, HostBlock, Limit, MappedBlock, ModuleId, Object, OptIn, Outcome,
     StreamId,
 };
 use crate::check::HEADER_WORDS;
 use crate::code::Code;
-use crate::descriptor::{Shape, TextureLayout};
+use crate::descriptor::{ArrayLayout, Channel, Sampling, Shape, TextureLayout};
 use crate::lock::lock;
 
 pub(super) struct LoggingBackend {
@@ -159,6 +159,18 @@ impl Backend for LoggingBackend {
 
     fn create_texture(&self, _: &TextureLayout) -> Outcome<u64> {
         Err(Failure::Unsupported("no textures".into()))
+    }
+
+    fn create_array(&self, _: &ArrayLayout) -> Outcome<ArrayId> {
+        Ok(ArrayId(self.new_id()))
+    }
+
+    fn create_array_texture(&self, _: ArrayId, _: Channel, _: Sampling) -> Outcome<u64> {
+        Ok(self.new_id() as u64)
+    }
+
+    fn create_surface(&self, _: ArrayId) -> Outcome<u64> {
+        Ok(self.new_id() as u64)
     }
 
     unsafe fn destroy(&self, _: Object) {}

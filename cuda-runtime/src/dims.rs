@@ -2,11 +2,11 @@
 
 use crate::element::vector::Dim3;
 
-/// The size of a grid, a block or a cluster: an `i32`, a `u32`, a `u64` or a `usize`, a pair or a
-/// triple of them, an array of one to three, or a [`Dim3`]. Other crates cannot implement this trait.
+/// The size of a grid, a block, a cluster or an image: an `i32`, a `u32`, a `u64` or a `usize`, a pair
+/// or a triple of them, an array of one to three, or a [`Dim3`]. Other crates cannot implement this trait.
 ///
 /// An axis that is left out has size 1. A size that is negative or over the device's limit makes
-/// the launch return an error, and is never truncated.
+/// the call return an error, and is never truncated.
 ///
 /// # Examples
 ///
@@ -27,29 +27,10 @@ use crate::element::vector::Dim3;
 /// # Ok::<(), cuda_runtime::Error>(())
 /// ```
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` is no size for a launch",
+    message = "`{Self}` is no size for a launch or an image",
     note = "use an `i32`, a `u32`, a `u64` or a `usize`, a pair or a triple of them, an array of one to three, or a `Dim3`"
 )]
 pub trait Dims: sealed::Axes {}
-
-/// The sizes that a launch was given. They are converted where the compiler still knows their
-/// types, so that unsigned ones need no check.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Sizes {
-    Valid([u64; 3]),
-    Negative { axis: usize, size: i64 },
-}
-
-impl Sizes {
-    #[inline]
-    pub fn new(dims: impl Dims) -> Self {
-        let sizes = dims.axes();
-        match (0..3).find(|&axis| sizes[axis] < 0) {
-            None => Self::Valid(sizes.map(|size| size as u64)),
-            Some(axis) => Self::Negative { axis, size: sizes[axis] as i64 },
-        }
-    }
-}
 
 mod sealed {
     pub trait Axis {
@@ -58,6 +39,8 @@ mod sealed {
 
     pub trait Axes {
         fn axes(self) -> [i128; 3];
+        /// How many axes are written out.
+        fn axis_count(&self) -> usize;
     }
 }
 use sealed::{Axes, Axis};
@@ -76,6 +59,10 @@ macro_rules! integers {
             fn axes(self) -> [i128; 3] {
                 [self.size(), 1, 1]
             }
+
+            fn axis_count(&self) -> usize {
+                1
+            }
         }
 
         impl Dims for $integer {}
@@ -87,6 +74,10 @@ impl<X: Axis, Y: Axis> Axes for (X, Y) {
     fn axes(self) -> [i128; 3] {
         [self.0.size(), self.1.size(), 1]
     }
+
+    fn axis_count(&self) -> usize {
+        2
+    }
 }
 
 impl<X: Axis, Y: Axis> Dims for (X, Y) {}
@@ -94,6 +85,10 @@ impl<X: Axis, Y: Axis> Dims for (X, Y) {}
 impl<X: Axis, Y: Axis, Z: Axis> Axes for (X, Y, Z) {
     fn axes(self) -> [i128; 3] {
         [self.0.size(), self.1.size(), self.2.size()]
+    }
+
+    fn axis_count(&self) -> usize {
+        3
     }
 }
 
@@ -108,6 +103,10 @@ macro_rules! arrays {
                 axes[..$len].copy_from_slice(&self.map(A::size));
                 axes
             }
+
+            fn axis_count(&self) -> usize {
+                $len
+            }
         }
 
         impl<A: Axis> Dims for [A; $len] {}
@@ -119,6 +118,10 @@ impl Axes for Dim3 {
     #[inline]
     fn axes(self) -> [i128; 3] {
         (self.x, self.y, self.z).axes()
+    }
+
+    fn axis_count(&self) -> usize {
+        3
     }
 }
 

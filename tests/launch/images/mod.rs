@@ -1,0 +1,4 @@
+//! Images: their sizes, copies, handles, order and graphs.
+
+mod copies;
+mod sizes;
