@@ -75,7 +75,7 @@ pub(crate) fn each_register(operand: &Operand<'_>, visit: &mut impl FnMut(u32)) 
         | Operand::Address(Some(Name::Register(number)), _)
         | Operand::Not(number) => visit(*number),
         Operand::Pair(first, second) => first.iter().chain(second).for_each(|it| visit(*it)),
-        Operand::Vector(items) | Operand::Arguments(items) => {
+        Operand::Vector(items) | Operand::Arguments(items) | Operand::Coordinates(items) => {
             items.iter().for_each(|item| each_register(item, visit));
         }
         _ => {}
@@ -95,7 +95,7 @@ pub(crate) fn rename_registers(
             Operand::Pair(first, second) => {
                 first.iter_mut().chain(second).for_each(|it| *it = rename(*it));
             }
-            Operand::Vector(items) | Operand::Arguments(items) => {
+            Operand::Vector(items) | Operand::Arguments(items) | Operand::Coordinates(items) => {
                 items.iter_mut().for_each(|item| in_operand(item, rename));
             }
             _ => {}

@@ -33,6 +33,17 @@ pub enum Parameter {
     InputOrOutput,
     /// A buffer that every launch lends for writing.
     Output,
+    /// The handle of a live image, which the hidden parameter describes.
+    Image(Handle),
+}
+
+/// The kinds of handle that an image has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Handle {
+    /// A `cudaTextureObject_t`.
+    Texture,
+    /// A `cudaSurfaceObject_t`.
+    Surface,
 }
 
 /// A module whose requested kernels are checked.

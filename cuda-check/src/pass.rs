@@ -8,7 +8,7 @@ use cuda_ptx::__private::{Function, LineTable, parse};
 use crate::analysis::{Arithmetic, Graph, Origins, Regions, Values};
 use crate::flatten::flatten;
 use crate::interface::{Checked, Kernel, Parameter, Refusal, Request, Summary};
-use crate::plan::{Plan, plan};
+use crate::plan::{Check, Plan, Preheader, RankCheck, plan};
 use crate::problem::{Problem, Problems};
 use crate::raw_text;
 use crate::report::{self, Tables};
@@ -92,22 +92,25 @@ fn check_kernel<'m, 'a>(
 
 fn summarize(values: &Values<'_, '_>, plan: &Plan, tables: &mut Tables) -> Summary {
     let (flat, graph) = (values.flat, values.graph);
-    let in_place = plan.checks.iter().filter(|it| !it.is_hoisted);
-    let in_place = in_place.map(|it| (it, graph.block_of[plan.accesses[it.members[0]].at]));
-    let hoisted = plan
-        .preheaders
-        .iter()
-        .flat_map(|it| it.checks.iter().map(|&check| (&plan.checks[check], it.entry)));
-    let all: Vec<_> = in_place.chain(hoisted).collect();
-    let in_loops: Vec<_> =
-        all.iter().filter(|it| !graph.nest[it.1].is_empty()).map(|it| it.0).collect();
-    let lines = in_loops
-        .iter()
-        .flat_map(|it| &it.members)
-        .filter_map(|&it| flat.lines[plan.accesses[it].at]);
+    // Each check, as its block and the statements that it covers.
+    let covered =
+        |check: &Check| Vec::from_iter(check.members.iter().map(|&it| plan.accesses[it].at));
+    let in_place = plan.checks.iter().filter(|it| !it.is_hoisted).map(covered);
+    let mut all: Vec<_> = in_place.map(|it| (graph.block_of[it[0]], it)).collect();
+    for Preheader { entry, checks, .. } in &plan.preheaders {
+        all.extend(checks.iter().map(|&it| (*entry, covered(&plan.checks[it]))));
+    }
+    for (&at, image) in &plan.images {
+        all.extend(image.has_check().then(|| (graph.block_of[at], vec![at])));
+        if let RankCheck::Hoisted { entry, .. } = image.rank_check {
+            all.push((entry, vec![at]));
+        }
+    }
+    let in_loops: Vec<_> = all.iter().filter(|it| !graph.nest[it.0].is_empty()).collect();
+    let lines = in_loops.iter().flat_map(|it| &it.1).filter_map(|&at| flat.lines[at]);
     Summary {
         symbol: flat.function.name.to_owned(),
-        accesses: plan.accesses.len(),
+        accesses: plan.accesses.len() + plan.images.len(),
         checks: all.len(),
         checks_in_loops: in_loops.len(),
         lines_in_loops: Vec::from_iter(BTreeSet::from_iter(lines.map(|it| tables.line(it)))),

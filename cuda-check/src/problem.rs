@@ -1,5 +1,7 @@
 //! The reasons why code cannot be checked.
 
+use crate::interface::Handle;
+
 /// A line, as an index into the module's line table.
 pub(crate) type LineId = Option<u32>;
 
@@ -22,6 +24,11 @@ pub(crate) enum Problem {
     StringAfterLong,
     /// The conversion, from its `%`.
     Conversion(String),
+    /// The handle that an instruction needs cannot be a parameter of this kind.
+    HandleIsNoParameter(Handle),
+    LinearTexture,
+    LayeredImage,
+    SparseTexture,
     /// What the PTX has, as a noun.
     Unusual(String),
 }
@@ -81,6 +88,28 @@ impl Problem {
                 format!("it is not certain what `printf` reads for `{text}`"),
                 "use the conversions `cdiouxXpeEfgGaAs`; beside a `%s`, use no `*`, and only \
                  the sizes `h`, `l` and `ll`",
+            ),
+            HandleIsNoParameter(Handle::Texture) => (
+                "this texture is not a parameter of the type `cudaTextureObject_t`".into(),
+                "give the kernel such a parameter, and pass it the result of `Image::texture`",
+            ),
+            HandleIsNoParameter(Handle::Surface) => (
+                "this surface is not a parameter of the type `cudaSurfaceObject_t`".into(),
+                "give the kernel such a parameter, and pass it the result of `Image::surface`",
+            ),
+            LinearTexture => (
+                "`tex1Dfetch` needs the texture of a buffer, and only that of an image can be \
+                 passed"
+                    .into(),
+                "pass the buffer as a `const` pointer, or read a 1-D `Image` with `tex1D`",
+            ),
+            LayeredImage => (
+                "it uses layers or the faces of a cubemap, and an image has neither".into(),
+                "use a 3-D `Image`, or leave this kernel out of `checked`",
+            ),
+            SparseTexture => (
+                "it asks whether a texel is resident, and an image is never sparse".into(),
+                "remove the last argument, since all the texels of an `Image` are resident",
             ),
             Unusual(what) => (format!("its PTX has {what}"), LAUNCH_IN_UNSAFE),
         }

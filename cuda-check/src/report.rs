@@ -6,6 +6,8 @@
 //! | Line | Meaning |
 //! |---|---|
 //! | `read L:START:BYTES ...`, `write L:START:BYTES ...` | The accesses of one check, in order. Each starts `START` bytes after the recorded offset. |
+//! | `texture L RANK`, `surface L RANK` | A read of a texture with `RANK` coordinates, or a query if that is 0. |
+//! | `surface L RANK read BYTES`, `... write ...` | An access to a surface. |
 //! | `assert L TEXT` | A failed `assert`, with its condition. |
 //! | `stop L TEXT` | Any other failure, with its message. |
 //!
@@ -16,7 +18,8 @@ use std::hash::Hash;
 
 use cuda_ptx::__private::LineTable;
 
-use crate::interface::{Checked, Line, Variable};
+use crate::interface::{Checked, Handle, Line, Variable};
+use crate::known::{ImageAccess, Transfer};
 use crate::problem::LineId;
 
 /// The first number of a variable in a record. Lower numbers are those of parameters.
@@ -72,6 +75,15 @@ impl Tables {
         let mut text = String::from(if writes { "write" } else { "read" });
         for Part { line, start, bytes } in parts {
             text += &format!(" {}:{start}:{bytes}", self.line_text(line));
+        }
+        self.sites.number(text)
+    }
+
+    pub fn image_site(&mut self, line: LineId, access: &ImageAccess) -> usize {
+        let kind = if access.kind == Handle::Texture { "texture" } else { "surface" };
+        let mut text = format!("{kind} {} {}", self.line_text(line), access.rank.unwrap_or(0));
+        if let Some(Transfer { bytes, writes, .. }) = access.transfer {
+            text += &format!(" {} {bytes}", if writes { "write" } else { "read" });
         }
         self.sites.number(text)
     }

@@ -32,7 +32,7 @@ pub(crate) use diagnosis::Diagnosis;
 pub(crate) use errors::{errors, header_to_supply};
 pub(crate) use host_code::WithoutNvcc;
 pub(crate) use operations::uncallable;
-pub(crate) use refusals::{address_routes, refusals};
+pub(crate) use refusals::{address_routes, mixed_handles, refusals};
 pub(crate) use rejection::{Rejection, Retry};
 pub(crate) use user_names::restore_user_names;
 pub(crate) use warnings::warnings;

@@ -59,6 +59,12 @@ pub(crate) fn address_routes(unit: &Unit, interface: &Interface) -> Vec<Diagnost
                     "safe code can make up any address, and a call through one could run any code",
                     "pass a number that chooses the function, or leave this kernel out of `checked`",
                 )
+            } else if interface.leads_to_handle(route.ty()) {
+                (
+                    "a handle",
+                    "safe code can make up any handle, and a launch can look up only one that is a parameter by itself",
+                    "make each handle a parameter, for `Image::texture` or `Image::surface`, or leave this kernel out of `checked`",
+                )
             } else {
                 (
                     "an address or a handle",
@@ -74,6 +80,24 @@ pub(crate) fn address_routes(unit: &Unit, interface: &Interface) -> Vec<Diagnost
             };
             let reason = format!("{what} can get in through {route}");
             Cause { kernel: Some(kernel), place, reason, note: Some(note), help }
+        })
+    });
+    errors(interface, causes)
+}
+
+/// An error for each parameter of a checked generic that is a handle in only some instances, or not always
+/// of one kind. Its launcher could not say which arguments to look up.
+pub(crate) fn mixed_handles(unit: &Unit, interface: &Interface) -> Vec<Diagnostic> {
+    let causes = interface.generics.iter().filter_map(|generic| {
+        let kernel = interface.instances(generic).find(|it| it.is_checked)?;
+        let differs = |&at: &usize| interface.instances(generic).any(|it| it.handle(at) != kernel.handle(at));
+        let param = &kernel.params[(0..kernel.params.len()).find(differs)?];
+        Some(Cause {
+            kernel: Some(kernel),
+            place: parameter(unit, kernel, param).unwrap_or_else(|| kernel.item.place.clone()),
+            reason: format!("`{}` is not the same kind of handle in all instances", param.name),
+            note: None,
+            help: "declare it as `cudaTextureObject_t` or `cudaSurfaceObject_t`, for the handle of an `Image`",
         })
     });
     errors(interface, causes)

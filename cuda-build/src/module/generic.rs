@@ -101,6 +101,11 @@ impl Interface {
         let types: Vec<&Type> =
             all.iter().step_by(generic.variants.len()).map(|it| it.chosen()).collect();
 
+        // A template's argument is never a handle, since it loses the typedef.
+        if matches!(types[0], Type::Handle(_)) && types.iter().all(|it| *it == types[0]) {
+            return Ok(GenericType::Fixed(types[0].clone()));
+        }
+
         let members = |parameter: usize| &self.sets[generic.types[parameter].1].members;
         let count = generic.types.len();
         let stride =

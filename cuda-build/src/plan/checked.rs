@@ -14,7 +14,7 @@ use super::registers;
 use crate::compiler::{Goal, Job, Output};
 use crate::diagnose::{self, Diagnosis};
 use crate::diagnostic::{Diagnostic, Setting};
-use crate::module::{CheckSummary, Checks, Image, Interface, Kernel, Param, Type};
+use crate::module::{CheckSummary, Checks, Handle, Image, Interface, Kernel, Param, Type};
 use crate::parallel::in_parallel;
 use crate::reflect::{self, DebugInfo, ReflectedImage};
 use crate::request::Checked;
@@ -44,6 +44,7 @@ pub(super) fn select(
     };
     let mut errors: Vec<_> = checked.paths.iter().enumerate().filter_map(mistake).collect();
     errors.extend(diagnose::address_routes(unit, interface));
+    errors.extend(diagnose::mixed_handles(unit, interface));
     if errors.is_empty() { Ok(()) } else { Err(errors) }
 }
 
@@ -75,6 +76,8 @@ fn parameter(param: &Param) -> Parameter {
         Type::Pointer { is_const: true, .. } => Parameter::Input,
         Type::Pointer { .. } if param.written => Parameter::Output,
         Type::Pointer { .. } => Parameter::InputOrOutput,
+        Type::Handle(Handle::Texture) => Parameter::Image(pass::Handle::Texture),
+        Type::Handle(Handle::Surface) => Parameter::Image(pass::Handle::Surface),
         _ => Parameter::Value,
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use cuda_ptx::__private::{Name, Opcode, Operand, Space, Variable};
 
 use super::values::Values;
-use crate::interface::{Kernel, Parameter};
+use crate::interface::{Handle, Kernel, Parameter};
 use crate::known::special::{GRID_WORKSPACE, TILE_SCRATCH, TILE_SCRATCH_BYTES};
 use crate::symbols::{Symbols, is_memory};
 
@@ -15,8 +15,8 @@ pub(crate) type RegionId = usize;
 /// Where a region's address and length come from.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Place<'a> {
-    /// The buffer of the parameter `param`, which is pointer number `pointer` among them.
-    Argument { param: usize, pointer: usize, kind: Parameter, element_size: u64 },
+    /// The buffer of the parameter `param`, which has the slot `slot` in the hidden parameter.
+    Argument { param: usize, slot: usize, kind: Parameter, element_size: u64 },
     /// A variable, or the bytes of a parameter.
     Variable(Name<'a>),
     /// The shared memory that cooperative groups use for tiles of several warps.
@@ -71,9 +71,21 @@ impl RegionSet {
     }
 }
 
+/// A parameter that is a handle. An image has no address, and so is no region.
+#[derive(Clone, Copy)]
+pub(crate) struct ImageParameter {
+    pub kind: Handle,
+    /// Its index among the kernel's parameters, and its slot in the hidden one.
+    pub param: usize,
+    pub slot: usize,
+}
+
 #[derive(Default)]
 pub(crate) struct Regions<'a> {
     pub all: Vec<Region<'a>>,
+    pub images: Vec<ImageParameter>,
+    /// The slots of the hidden parameter: one for each pointer and each handle, in their order.
+    pub slots: usize,
     by_name: HashMap<Name<'a>, RegionId>,
     /// The buffer of each parameter that is a pointer.
     arguments: Vec<Option<RegionId>>,
@@ -86,9 +98,19 @@ impl<'a> Regions<'a> {
         let mut regions = Regions::default();
         for (param, &kind) in kernel.params.iter().enumerate() {
             let element_size = kernel.element_sizes.get(param).copied().unwrap_or(1);
-            let place = Place::Argument { param, pointer: regions.all.len(), kind, element_size };
-            let region = (kind != Parameter::Value)
-                .then(|| regions.push(place, Space::Global, None, kind != Parameter::Input));
+            let slot = regions.slots;
+            regions.slots += usize::from(kind != Parameter::Value);
+            let region = match kind {
+                Parameter::Value => None,
+                Parameter::Image(kind) => {
+                    regions.images.push(ImageParameter { kind, param, slot });
+                    None
+                }
+                Parameter::Input | Parameter::InputOrOutput | Parameter::Output => {
+                    let place = Place::Argument { param, slot, kind, element_size };
+                    Some(regions.push(place, Space::Global, None, kind != Parameter::Input))
+                }
+            };
             regions.arguments.push(region);
         }
         let own = &values.flat.function.variables;

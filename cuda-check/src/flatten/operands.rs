@@ -100,11 +100,10 @@ impl<'a> Inliner<'_, '_, 'a> {
             Operand::Address(Some(Name::Outer(name)), _) => {
                 self.symbols.variable(name).is_some_and(is_memory)
             }
-            Operand::Vector(items) | Operand::Arguments(items) => {
+            Operand::Vector(items) | Operand::Arguments(items) | Operand::Coordinates(items) => {
                 items.iter_mut().all(|item| self.resolve_operand(frame, item, false))
             }
             Operand::Address(Some(Name::Label(_)), _)
-            | Operand::Coordinates(_)
             | Operand::VectorAndPredicate(_)
             | Operand::Other(_) => false,
             Operand::Address(Some(Name::Register(_)) | None, _)

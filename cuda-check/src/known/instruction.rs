@@ -4,6 +4,7 @@ use cuda_ptx::__private::{
     Flag, Instruction, MatrixFlag, Modifier, Name, Opcode, Operand, Space, SyncStep, Type,
 };
 
+use super::image::image_access;
 use super::matrix;
 use crate::problem::Problem;
 
@@ -22,6 +23,8 @@ pub(crate) enum Kind {
     Store,
     /// Any other access to memory.
     Memory,
+    /// It uses a texture or a surface, as `image_access` says.
+    Image,
     /// It waits for other threads, or exchanges values with them.
     Collective,
     /// A branch, a call, an exit, a fence or a pause.
@@ -71,13 +74,23 @@ const SHARED: &[Space] = &[Space::Shared];
 
 /// The effect of an instruction. Each of its addresses is among the effect's `reaches`.
 pub(crate) fn effect(instruction: &Instruction<'_>) -> Result<Effect, Problem> {
+    if let Some(access) = image_access(instruction) {
+        let has_result = !access?.writes();
+        if has_result && !is_result(&instruction.operands[0]) {
+            return Err(Problem::UnknownOperand(instruction.full_opcode()));
+        }
+        return Ok(Effect { kind: Kind::Image, has_result, reaches: [None; 2] });
+    }
     let effect = look_up(instruction).ok_or_else(|| match instruction.opcode {
         Opcode::Mapa => Problem::OtherBlocksMemory,
         _ => Problem::UnknownInstruction(instruction.full_opcode()),
     })?;
     let (mut index, mut addresses) = (0, 0);
     while index < instruction.operands.len() {
-        addresses += usize::from(matches!(instruction.operands[index], Operand::Address(..)));
+        addresses += usize::from(matches!(
+            instruction.operands[index],
+            Operand::Address(..) | Operand::Coordinates(_)
+        ));
         index += 1;
     }
     let is_address = |reach: Reach| {

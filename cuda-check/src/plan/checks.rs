@@ -14,7 +14,7 @@ use crate::known::Size;
 /// The accesses of one check lie within this many bytes.
 const MAX_SPAN: i64 = 1 << 24;
 /// An access is compared with this many of the latest checks that are alike, which bounds the work.
-const MAX_CANDIDATES: usize = 32;
+pub(super) const MAX_CANDIDATES: usize = 32;
 
 /// One comparison that covers several accesses. It stands in front of the first.
 pub(crate) struct Check {

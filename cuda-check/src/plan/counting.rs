@@ -6,7 +6,7 @@
 
 use cuda_ptx::__private::{Comparison, Instruction, Modifier, Opcode};
 
-use crate::analysis::{Arithmetic, Loop, Node, NodeId, Sum, Value, full_range, integer};
+use crate::analysis::{Arithmetic, Graph, Loop, Node, NodeId, Sum, Value, full_range, integer};
 use crate::code::Width::{Narrow, Wide};
 
 /// `.0 < .1`, for wide and unsigned sums.
@@ -54,6 +54,21 @@ pub(super) struct Counting<'c, 'k, 'a> {
     pub conditions: Vec<Condition>,
 }
 
+/// The edge into a loop, on which checks can stand.
+pub(super) struct Front {
+    /// The block that it comes from.
+    pub entry: usize,
+    /// The blocks in which an iteration can end.
+    ends: Vec<usize>,
+}
+
+impl Front {
+    /// Whether every iteration comes to `block`.
+    pub fn always_reaches(&self, graph: &Graph, block: usize) -> bool {
+        self.ends.iter().all(|&it| graph.dominates(block, it))
+    }
+}
+
 fn number(constant: i64) -> Sum {
     Sum::number(Wide, constant)
 }
@@ -72,6 +87,18 @@ impl<'c, 'k, 'a> Counting<'c, 'k, 'a> {
         let exits = of.blocks.iter().copied().filter(leaves).collect();
         let (inductions, extensions, conditions) = Default::default();
         Some(Counting { arithmetic, of, entry, exits, inductions, extensions, conditions })
+    }
+
+    /// `None` if no check can go in front of the loop.
+    pub fn front(&self) -> Option<Front> {
+        let (values, entry) = (&self.arithmetic.values, self.entry);
+        let has =
+            |block: usize, opcode| values.in_block(block).iter().any(|it| it.1.opcode == opcode);
+        // What a kernel prints before it fails is not lost.
+        if has(entry, Opcode::Brx) || self.of.blocks.iter().any(|&it| has(it, Opcode::Call)) {
+            return None;
+        }
+        Some(Front { entry, ends: [&*self.exits, &self.of.latches].concat() })
     }
 
     pub fn is_invariant(&self, sum: &Sum) -> bool {

@@ -7,8 +7,6 @@
 //! first index that is out of bounds, or else goes on to the loop. The loop itself is never copied, so it
 //! may hold barriers.
 
-use cuda_ptx::__private::Opcode;
-
 use super::accesses::Access;
 use super::checks::Check;
 use super::counting::{Condition, Count, Counting, Induction, Line};
@@ -52,13 +50,8 @@ fn preheader(
     checks: &mut [Check],
 ) -> Option<Preheader> {
     let mut counting = Counting::new(arithmetic, of)?;
-    let (values, entry) = (&counting.arithmetic.values, counting.entry);
-    let has = |block: usize, opcode| values.in_block(block).iter().any(|it| it.1.opcode == opcode);
-    // What a kernel prints before it fails is not lost.
-    if has(entry, Opcode::Brx) || of.blocks.iter().any(|&it| has(it, Opcode::Call)) {
-        return None;
-    }
-    let (graph, count) = (values.graph, counting.count());
+    let front = counting.front()?;
+    let (graph, count) = (counting.arithmetic.values.graph, counting.count());
     counting.extensions.clear();
     let mut for_count = std::mem::take(&mut counting.conditions);
     let (mut hoisted, mut conditions, mut is_counted) = (Vec::new(), Vec::new(), false);
@@ -68,8 +61,7 @@ fn preheader(
     for_count.retain(|it| is_open(&counting, it));
     for &index in inside {
         let (check, first) = (&checks[index], &accesses[checks[index].members[0]]);
-        let mut ends = counting.exits.iter().chain(&of.latches);
-        if check.is_hoisted || !ends.all(|&it| graph.dominates(graph.block_of[first.at], it)) {
+        if check.is_hoisted || !front.always_reaches(graph, graph.block_of[first.at]) {
             continue;
         }
         let is_fixed = counting.is_invariant(&first.address);
@@ -105,7 +97,7 @@ fn preheader(
     let (inductions, count) =
         if is_counted { (counting.inductions, count) } else { (Vec::new(), None) };
     (!hoisted.is_empty()).then_some(Preheader {
-        entry,
+        entry: front.entry,
         header: of.header,
         checks: hoisted,
         conditions: distinct,

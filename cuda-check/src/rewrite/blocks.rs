@@ -6,23 +6,32 @@
 
 use std::collections::{HashMap, HashSet};
 
-use cuda_ptx::__private::{CacheOperator, Instruction, Modifier, Name, Opcode, Operand, Statement};
+use cuda_ptx::__private::{
+    CacheOperator, Guard, Instruction, Modifier, Name, Opcode, Operand, Statement,
+};
 
 use super::bounds::Address;
+use super::images::ImageCheck;
 use super::writer::Writer;
 use crate::analysis::{Value, results, sources};
 use crate::code::{each_register, int, register, unless, when};
 use crate::known::special::GRID_WORKSPACE;
 use crate::known::{Effect, Kind, Size};
-use crate::plan::{Access, Check};
+use crate::plan::{Access, Check, ImageUse, RankCheck};
 
 /// At most this many checks are pending, since each keeps its address in registers.
 const MAX_PENDING: usize = 8;
 
+/// A check, with the values that it looks at.
+enum Begun<'p, 'a> {
+    /// The address is that of the first access.
+    Memory(&'p Check, Address<'a>),
+    Image(ImageCheck<'p, 'a>),
+}
+
 #[derive(Default)]
 struct Pending<'p, 'a> {
-    /// Each check, with the address of its first access.
-    checks: Vec<(&'p Check, Address<'a>)>,
+    checks: Vec<Begun<'p, 'a>>,
     /// Whether all of them hold.
     all_hold: Option<u32>,
     /// The number of statements up to the first one's comparison.
@@ -36,8 +45,10 @@ struct Pending<'p, 'a> {
 impl Pending<'_, '_> {
     /// Whether `access` is in bounds whatever becomes of the pending checks.
     fn is_independent(&self, access: &Access, checks: &[Check]) -> bool {
-        let is_pending =
-            |check: usize| self.checks.iter().any(|it| std::ptr::eq(it.0, &checks[check]));
+        let is_pending = |check: usize| {
+            let mut all = self.checks.iter();
+            all.any(|it| matches!(*it, Begun::Memory(it, _) if std::ptr::eq(it, &checks[check])))
+        };
         access.check.is_some_and(|it| !is_pending(it))
             && !self.unreliable.contains(&access.register)
     }
@@ -61,6 +72,16 @@ impl<'w, 'a> Writer<'w, '_, 'a> {
         for preheader in &plan.preheaders {
             let code = self.apart(|this| this.preheader(preheader));
             preheaders.entry(preheader.entry).or_default().push((preheader.header, code));
+        }
+        for image in plan.images.values() {
+            if let RankCheck::Hoisted { entry, header } = image.rank_check {
+                let code = self.apart(|this| this.require_rank(image));
+                let edges = preheaders.entry(entry).or_default();
+                match edges.iter_mut().find(|it| it.0 == header) {
+                    Some((_, others)) => drop(others.splice(..0, code)),
+                    None => edges.push((header, code)),
+                }
+            }
         }
         let mut merged: Vec<_> = self
             .kept
@@ -146,6 +167,9 @@ impl<'w, 'a> Writer<'w, '_, 'a> {
             pending.follow(&instruction, effect, false);
             return self.code.push(instruction);
         }
+        if let Some(image) = self.plan.images.get(&at) {
+            return self.use_image(image, instruction, effect, pending);
+        }
         // The assembler takes what `ld.global.nc` reads never to change, so it may read it once for a check
         // and again for an access.
         let unchanging = Modifier::from(CacheOperator::NonCoherent);
@@ -202,6 +226,32 @@ impl<'w, 'a> Writer<'w, '_, 'a> {
         }
     }
 
+    /// Emits a texture or surface instruction after its check. A guard can skip it as it can a load.
+    fn use_image(
+        &mut self,
+        image: &'w ImageUse,
+        mut instruction: Instruction<'a>,
+        effect: &Effect,
+        pending: &mut Pending<'w, 'a>,
+    ) {
+        if instruction.guard.is_some() || pending.checks.len() >= MAX_PENDING {
+            self.settle(pending);
+        }
+        let check = self.bind_image(image, &mut instruction);
+        match instruction.guard {
+            _ if !image.has_check() => {}
+            None => self.make_pending(Begun::Image(check), pending),
+            Some(guard) => {
+                let (exempt, holds) = (self.fails(guard), self.image_holds(&check));
+                let holds = self.code.either(Some(exempt), holds);
+                self.fail_image(unless(holds), &check);
+            }
+        }
+        pending.follow(&instruction, effect, pending.all_hold.is_some());
+        pending.accesses.extend(pending.all_hold.map(|it| (self.code.statements.len(), it)));
+        self.code.push(instruction);
+    }
+
     /// Emits the comparison of `check`, whose first access is `access`, and makes the check pending.
     fn begin(
         &mut self,
@@ -219,22 +269,39 @@ impl<'w, 'a> Writer<'w, '_, 'a> {
             let holds = self.holds_alone(access, instruction, address.clone());
             return self.fail_check(unless(holds), check, (address, 0));
         }
-        let address = (base, access.offset);
-        let holds = self.holds(check, &address);
+        self.make_pending(Begun::Memory(check, (base, access.offset)), pending);
+    }
+
+    fn make_pending(&mut self, check: Begun<'w, 'a>, pending: &mut Pending<'w, 'a>) {
+        let holds = self.compare(&check);
         if pending.checks.is_empty() {
             pending.compared = self.code.statements.len();
         }
         pending.all_hold = Some(self.code.both(pending.all_hold, holds));
-        pending.checks.push((check, address));
+        pending.checks.push(check);
+    }
+
+    fn compare(&mut self, check: &Begun<'w, 'a>) -> u32 {
+        match check {
+            Begun::Memory(check, address) => self.holds(check, address),
+            Begun::Image(check) => self.image_holds(check),
+        }
+    }
+
+    fn fail(&mut self, guard: Option<Guard>, check: Begun<'w, 'a>) {
+        match check {
+            Begun::Memory(check, address) => self.fail_check(guard, check, address),
+            Begun::Image(check) => self.fail_image(guard, &check),
+        }
     }
 
     /// Fails for the first pending check that does not hold.
     fn settle(&mut self, pending: &mut Pending<'w, 'a>) {
         let Pending { mut checks, all_hold, compared, accesses, .. } = std::mem::take(pending);
-        let (Some(all_hold), Some((last, address))) = (all_hold, checks.pop()) else { return };
+        let (Some(all_hold), Some(last)) = (all_hold, checks.pop()) else { return };
         if checks.is_empty() {
             // A lone check needs no guards, if its branch comes before its accesses.
-            let branch = self.apart(|this| this.fail_check(unless(all_hold), last, address));
+            let branch = self.apart(|this| this.fail(unless(all_hold), last));
             return drop(self.code.statements.splice(compared..compared, branch));
         }
         for (position, holds) in accesses {
@@ -243,11 +310,11 @@ impl<'w, 'a> Writer<'w, '_, 'a> {
             }
         }
         let label = self.put_aside(|this| {
-            for (check, address) in checks {
-                let holds = this.holds(check, &address);
-                this.fail_check(unless(holds), check, address);
+            for check in checks {
+                let holds = this.compare(&check);
+                this.fail(unless(holds), check);
             }
-            this.fail_check(None, last, address);
+            this.fail(None, last);
         });
         self.code.branch(unless(all_hold), label);
     }

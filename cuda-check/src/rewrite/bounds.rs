@@ -133,7 +133,7 @@ impl<'a> Writer<'_, '_, 'a> {
     }
 
     /// A predicate that is true if `guard` is not.
-    fn fails(&mut self, guard: Guard) -> u32 {
+    pub(super) fn fails(&mut self, guard: Guard) -> u32 {
         self.code
             .test(if guard.negated { "mov.pred" } else { "not.pred" }, &[register(guard.register)])
     }

@@ -29,7 +29,7 @@ const FIRST_RECORD: i64 = 32;
 const RECORDS: i64 = 64;
 const RECORD_BYTES: i64 = 96;
 /// The object of a record that has none.
-const NO_OBJECT: i64 = -1;
+pub(super) const NO_OBJECT: i64 = -1;
 
 /// Whether the instruction is a barrier for a stated number of threads. Unlike other barriers, it goes
 /// on waiting for threads that have exited.
@@ -43,13 +43,13 @@ fn counts_threads(instruction: &Instruction<'_>) -> bool {
 }
 
 impl<'a> Writer<'_, '_, 'a> {
-    fn set(&mut self, to: u32, value: Operand<'a>) {
+    pub(super) fn set(&mut self, to: u32, value: Operand<'a>) {
         let spelling =
             if self.code.registers[to as usize] == Type::B32 { "mov.b32" } else { "mov.b64" };
         self.code.emit(spelling, &[register(to), value]);
     }
 
-    fn branch_to_record(&mut self) {
+    pub(super) fn branch_to_record(&mut self) {
         let label = *self.record.get_or_insert_with(|| self.code.new_label());
         self.code.branch(None, label);
     }

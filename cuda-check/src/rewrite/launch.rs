@@ -21,14 +21,15 @@ pub(super) const LOG: usize = 1;
 pub(super) const ID: usize = 2;
 /// The words that a record repeats, from which the runtime knows the launch.
 pub(super) const TAGS: std::ops::Range<usize> = 3..7;
-/// From here on, each pointer has its readable and its writable bytes.
-const LENGTHS: usize = 7;
+/// From here on, each pointer and each handle has a *slot* of two words. A pointer's has its readable and its
+/// writable bytes. A handle's has `bytes of a row | height << 32`, and `depth | rank << 32 | bytes of a texel << 40`.
+const SLOTS: usize = 7;
 
-/// The parameter, for a kernel with this many pointers.
-pub(super) fn parameter<'a>(pointers: usize) -> Variable<'a> {
+/// The parameter, for a kernel with this many slots.
+pub(super) fn parameter<'a>(slots: usize) -> Variable<'a> {
     Variable {
         stated_align: Some(8),
-        dimensions: vec![Some(8 * (LENGTHS + 2 * pointers) as u64)],
+        dimensions: vec![Some(8 * (SLOTS + 2 * slots) as u64)],
         ..Variable::new(format!("{MARK}_launch"), Space::Param, Type::B8)
     }
 }
@@ -38,7 +39,7 @@ fn special<'a>(name: &'a str) -> Operand<'a> {
 }
 
 impl<'a> Writer<'_, '_, 'a> {
-    fn load_param(&mut self, variable: usize, offset: usize) -> u32 {
+    pub(super) fn load_param(&mut self, variable: usize, offset: usize) -> u32 {
         let address = Operand::Address(Some(Name::Variable(variable as u32)), offset as i64);
         self.code.compute(Type::B64, "ld.param.u64", &[address])
     }
@@ -79,16 +80,21 @@ impl<'a> Writer<'_, '_, 'a> {
         match (region.place, region.bytes) {
             _ if writes && !region.may_write => int(0),
             (_, Some(bytes)) => Operand::Int(bytes),
-            (Place::Argument { pointer, kind, .. }, _) => {
+            (Place::Argument { slot, kind, .. }, _) => {
                 // With one length for both, the assembler can merge more.
                 let is_writable = writes || kind == Parameter::Output;
-                register(self.word(LENGTHS + 2 * pointer + usize::from(is_writable)))
+                register(self.word(SLOTS + 2 * slot + usize::from(is_writable)))
             }
             _ => {
                 let bytes = self.special("%dynamic_smem_size");
                 self.code.wide("cvt.u64.u32", &[bytes])
             }
         }
+    }
+
+    /// The words that describe the image in `slot`.
+    pub(super) fn image_words(&mut self, slot: usize) -> [u32; 2] {
+        [0, 1].map(|it| self.word(SLOTS + 2 * slot + it))
     }
 
     fn workspace(&mut self) -> Operand<'a> {

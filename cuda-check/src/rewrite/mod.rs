@@ -5,6 +5,7 @@ mod bounds;
 mod entry;
 mod failure;
 mod frame;
+mod images;
 mod launch;
 mod loops;
 mod polls;
@@ -15,7 +16,7 @@ mod writer;
 
 use cuda_ptx::__private::{Function, Space, Statement, Type, Variable};
 
-use crate::analysis::{Arithmetic, Origins, Place};
+use crate::analysis::{Arithmetic, Origins};
 use crate::code::MARK;
 use crate::flatten::Flat;
 use crate::plan::Plan;
@@ -58,9 +59,7 @@ pub(crate) fn rewrite<'a>(
         variables,
         ..Function::default()
     };
-    let pointers =
-        arithmetic.regions.all.iter().filter(|it| matches!(it.place, Place::Argument { .. }));
-    function.add_param(launch::parameter(pointers.count()));
+    function.add_param(launch::parameter(arithmetic.regions.slots));
     for (index, ty) in call_params.into_iter().enumerate() {
         function.variables.push(Variable::new(format!("{MARK}_call{index}"), Space::Param, ty));
     }

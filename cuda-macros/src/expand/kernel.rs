@@ -185,8 +185,12 @@ impl<'a> Expander<'a> {
         shared: &mut Shared<'a>,
     ) -> TokenStream {
         let (runtime, root) = (&self.caller.runtime, path_to_root(kernel.item.scope.len() + 1));
-        let params =
-            kernel.params.iter().zip(names).map(|(param, it)| self.description(param, &it.name));
+        let params = kernel.params.iter().enumerate().map(|(index, param)| {
+            // A failed check names an operation's handle by the value that stands in for its pointer.
+            let operands = kernel.operation.as_ref().map_or(0, |it| it.operands.len());
+            let operand = index.checked_sub(operands).filter(|&it| kernel.handle(it).is_some());
+            self.description(param, &names[operand.unwrap_or(index)].name)
+        });
         let conditions = contract.conditions.iter().map(|condition| {
             let (text, expr) = (&condition.text, expression(&condition.expr));
             quote!({
@@ -320,6 +324,17 @@ fn expression(expr: &Expr) -> TokenStream {
     }
 }
 
+/// Adds what a checked kernel takes for its handles, if it has any.
+pub(super) fn with_handles(docs: Docs, kernel: &Kernel) -> Docs {
+    if (0..kernel.params.len()).all(|it| kernel.handle(it).is_none()) {
+        return docs;
+    }
+    docs.markdown(
+        "Each texture and surface must come from an `Image` of the launch's device that is still alive. \
+         Any other handle is an error.",
+    )
+}
+
 /// `generic` is Markdown about the type parameters and the variant, or empty.
 fn launcher_docs(kernel: &Kernel, contract: &Contract, generic: &str) -> Docs {
     let summary = format!("Launches the kernel {}.", inline(&kernel.item.path()));
@@ -330,8 +345,10 @@ fn launcher_docs(kernel: &Kernel, contract: &Contract, generic: &str) -> Docs {
     docs = docs.code(&kernel.declaration);
     if kernel.is_checked {
         docs = docs.markdown(
-            "The kernel is *checked*: it accesses no memory out of bounds, whatever the arguments.\n\n\
-             # Errors\n\n\
+            "The kernel is *checked*: it accesses no memory out of bounds, whatever the arguments.",
+        );
+        docs = with_handles(docs, kernel).markdown(
+            "# Errors\n\n\
              `Error::CheckFailed` if it tries to, writes to a read-only argument or fails an `assert`. \
              Without a host slice, that error comes from the first call that waits for the launch.\n\n\
              Also if the device cannot make the launch, or the kernel faults.",

@@ -6,7 +6,7 @@ use quote::{format_ident, quote};
 
 use super::docs::{Docs, inline};
 use super::expander::Expander;
-use super::kernel::chosen_kernel;
+use super::kernel::{chosen_kernel, with_handles};
 use super::launcher::{Form, Launcher};
 use super::shared::Shared;
 use super::signature::Signature;
@@ -80,6 +80,7 @@ impl<'a> Expander<'a> {
         let operand = match operation.operands[index] {
             Operand::Written => [quote!(written), pointer()],
             Operand::Lookup => [quote!(lookup), pointer()],
+            Operand::Read if param.direction.is_none() => [quote!(handle), pointer()],
             Operand::Read => {
                 let (name, ty) = (&param.name, self.rust_type(&param.ty, depth));
                 let operand = quote!(#runtime::__private::OperandArg::new::<#ty>(#name, &mut ::core::option::Option::None));
@@ -118,7 +119,7 @@ fn docs(kernel: &Kernel, operation: &Operation, is_to: bool, generic: &str) -> D
     if !generic.is_empty() {
         docs = docs.markdown(generic);
     }
-    docs.code(&kernel.declaration).markdown(
+    with_handles(docs.code(&kernel.declaration), kernel).markdown(
         "For a parameter that is read, pass a buffer, a view, `In`, one value for all elements, or `Indices`.\n\n\
          # Errors\n\n\
          - `Error::LengthMismatch` if the arguments differ in length.\n\

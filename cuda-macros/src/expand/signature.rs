@@ -73,6 +73,7 @@ impl Expander<'_> {
                 launcher.indices.iter().any(|&it| self.interface.kernels[it].params[index].written);
             let operand = kernel.operation.as_ref().and_then(|it| it.operands.get(index));
             let direction = match (&param.ty, written, trusted) {
+                _ if kernel.handle(index).is_some() => None,
                 _ if operand == Some(&Operand::Read) => Some(Direction::Operand),
                 (Type::Pointer { is_const: true, .. }, ..) => Some(Direction::Read),
                 (Type::Pointer { .. }, true, _) => Some(Direction::Written),

@@ -37,6 +37,15 @@ fn stores_atomics_and_reductions_count() {
 }
 
 #[test]
+fn a_handle_is_no_address_and_a_texel_is_an_index() {
+    assert_eq!(written("sust.b.1d.b64.trap [%rd1, {%r1}], {%rd4};"), "");
+    assert_eq!(written("sured.b.add.1d.u32.trap [%rd1, {%r1}], 1; suq.width.b32 %r2, [%rd2];"), "");
+    let load = "suld.b.1d.b64.trap {%rd7}, [%rd1, {%r1}];";
+    assert_eq!(written(&format!("{load} st.u32 [%rd7], 0;")), "");
+    assert_eq!(written(&format!("{load} add.s64 %rd8, %rd5, %rd7; st.u32 [%rd8], 0;")), "b");
+}
+
+#[test]
 fn an_address_keeps_its_origin_through_indexing_and_loops() {
     assert_eq!(written("mad.wide.u32 %rd7, %r1, 4, %rd5; st.global.u32 [%rd7], 0;"), "b");
     assert_eq!(written("and.b64 %rd7, %rd1, -16; st.u32 [%rd7], 0;"), "a");

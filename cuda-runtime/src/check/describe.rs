@@ -5,6 +5,7 @@
 //! | Line | Stands for |
 //! |---|---|
 //! | `read L:START:BYTES ...`, `write ...` | One check of several accesses, each at the record's offset plus `START`. |
+//! | `texture L ...`, `surface L ...` | A use of an image, as `image.rs` describes. |
 //! | `assert L TEXT` | An `assert` with the condition `TEXT`. |
 //! | `stop L TEXT` | Any other failure, with the message `TEXT`. |
 //!
@@ -12,6 +13,8 @@
 
 use std::panic::Location;
 
+use super::finding::{Finding, count};
+use super::image::bad_use;
 use super::pending::FailedLaunch;
 use super::record::{Object, Record};
 use crate::code::{CheckTable, Param};
@@ -30,15 +33,6 @@ pub(crate) struct Source {
 
 impl Source {
     pub const UNKNOWN: Self = Self { name: "?", params: &[], table: &CheckTable::EMPTY };
-}
-
-/// The part of the error that depends on the site.
-struct Finding {
-    kind: CheckKind,
-    line: Option<usize>,
-    message: String,
-    /// The memory's name, the index and the length.
-    place: Option<(&'static str, i64, u64)>,
 }
 
 /// One of the accesses that a check covers.
@@ -98,6 +92,10 @@ fn find(record: &Record, source: Source) -> Option<Finding> {
             let accesses = accesses.collect::<Option<Vec<_>>>()?;
             bad_access(record, verb, &accesses, Memory::of(record.object, source))?
         }
+        "texture" | "surface" => {
+            let name = Memory::of(record.object, source).map(|it| it.name);
+            bad_use(record, verb, line.parse().ok(), text, name)?
+        }
         "assert" if text.is_empty() => stopped(CheckKind::Assert, line, "an assertion failed"),
         "assert" => stopped(CheckKind::Assert, line, &format!("assertion `{text}` failed")),
         "stop" => stopped(CheckKind::Other, line, text),
@@ -145,10 +143,6 @@ fn bad_access(
         (offset, format!("out-of-bounds {verb}{width} at byte {offset} of {phrase}, of {all}"))
     };
     Some(Finding { kind, line, message, place: Some((name, index, len)) })
-}
-
-fn count(number: i128, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 impl Access {
@@ -209,7 +203,8 @@ mod tests {
         ],
         table: &CheckTable {
             sites: "read 0:0:4 1:-8:4 1:8:16\nwrite -:0:4\nassert 1 i < n\nassert 0\n\
-                    stop 7 the kernel trapped\nread 0:0:18446744073709551615\nread 0:x",
+                    stop 7 the kernel trapped\nread 0:0:18446744073709551615\nread 0:x\n\
+                    surface 1 3 write 16\nsurface 1 9 read 0\ntexture 0",
             lines: &[("k.cu", 10), ("k.cu", 11)],
             variables: &[("local memory", 0), ("tile", 8)],
         },
@@ -266,6 +261,9 @@ mod tests {
     fn numbers_out_of_range_still_give_an_error() {
         assert_eq!(words(6, Object::None, 0, 0), "0: a check failed");
         assert_eq!(words(99, Object::None, 0, 0), "0: a check failed");
+        assert!(words(7, Object::Parameter(0), -1, u64::MAX).contains("at x = -1, y = -1, z = -1"));
+        assert!(words(8, Object::Parameter(0), i64::MIN, 0).contains("9-D read"));
+        assert_eq!(words(9, Object::Parameter(0), 0, 0), "0: a check failed");
         assert!(words(0, Object::Variable(9), i64::MIN, 0).contains("in no memory"));
         assert!(words(0, Object::Parameter(1), i64::MAX, 0).contains("of 8 elements"));
     }

@@ -12,6 +12,8 @@
 //! A future also gets the failures that another call collects while it waits (`watch`).
 
 mod describe;
+mod finding;
+mod image;
 mod log;
 mod parameter;
 mod pending;

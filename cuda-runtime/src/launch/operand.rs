@@ -156,6 +156,12 @@ impl<'a> OperandArg<'a> {
         Self(Supply::Lookup(pointer))
     }
 
+    /// For a parameter that is a texture or a surface, which is the same for all elements.
+    #[inline]
+    pub fn handle(handle: Arg<'a>) -> Self {
+        Self(Supply::Fill(handle))
+    }
+
     /// Passes the pointer to the elements, if there is one, through `check`.
     ///
     /// # Errors

@@ -10,7 +10,6 @@ cuda_kernel! {
     __global__ void follow(int value,
                            Link link) { *link.to = value; }
     __global__ void gather(int *const *rows) { rows[0][0] = 1; }
-    __global__ void sample(float *out, cudaTextureObject_t image) { *out = tex2D<float>(image, 0, 0); }
     __global__ void first() { *target = 1; }
     __global__ void second() { *target = 2; }
     __global__ void innocent(int *x) { *x = 1; }
