@@ -88,7 +88,7 @@ pub enum FaultKind {
     Trap,
     /// Calls need more stack than a thread has.
     StackOverflow,
-    /// A handle that is no texture's, or a read that does not suit the texture.
+    /// A handle that is no texture's or surface's, or an access that does not suit its object.
     Texture,
 }
 

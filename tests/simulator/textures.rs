@@ -69,7 +69,7 @@ fn a_handle_must_be_that_of_a_living_texture() -> Result<()> {
     };
     reports(|it| run(it, |_| TextureObject(0), false), &["use of 0x0 as a texture", at!("fetch")]);
     reports(|it| run(it, |it| TextureObject(it.0 + 9), false), &["no texture of this device"]);
-    reports(|it| run(it, |it| it, true), &["which has been destroyed", "keep the `Texture` alive"]);
+    reports(|it| run(it, |it| it, true), &["which has been destroyed", "keep the `Texture` or"]);
     run(&device(), |it| it, false)
 }
 

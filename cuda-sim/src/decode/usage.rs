@@ -86,7 +86,8 @@ impl<'a> Graph<'a> {
                 registers_in(results).for_each(|result| self.sources[result].push(variable));
             }
             (Opcode::St, Some(variable)) => self.sources[variable].extend(registers_in(values)),
-            (Opcode::Ld | Opcode::Ldu, _) => {}
+            (Opcode::Ld | Opcode::Ldu | Opcode::Suld, _) => {}
+            (Opcode::Sust, _) => self.mark(values, STORED),
             (Opcode::St, _) => match instruction.space() {
                 Some(Space::Param | Space::Local) => self.mark(values, WAITS),
                 _ => self.mark(values, STORED),

@@ -125,7 +125,7 @@ impl Format {
     }
 
     /// The exponent of the last bit of a subnormal number.
-    const fn least_exponent(self) -> i32 {
+    pub const fn least_exponent(self) -> i32 {
         1 - self.bias() - self.fraction_bits as i32
     }
 

@@ -83,16 +83,30 @@ impl Interpreter<'_, '_> {
 
     /// Runs a batch whose bounds and alignment have been checked.
     pub(super) fn execute(&mut self, batch: &Batch<'_>) -> Outcome {
-        let Batch { access, lanes, .. } = *batch;
-        let site = self.program.sites[access.site];
         // For each lane, a bit for each byte that it changes.
         let mut changed = [0u32; 32];
+        self.move_data(batch, &mut changed);
+        if batch.access.is_async {
+            return self.start_copies(batch, changed);
+        }
+        if self.program.sites[batch.access.site].writes {
+            self.check_own_copies(batch, &changed)?;
+        }
+        self.follow_access(batch, &mut changed)?;
+        self.record_access(batch, &changed)
+    }
+
+    /// Moves a batch's values between registers and memory, and notes which bytes that changes.
+    #[inline(always)]
+    pub(super) fn move_data(&mut self, batch: &Batch<'_>, changed: &mut [u32; 32]) {
+        let Batch { access, lanes, .. } = *batch;
+        let site = self.program.sites[access.site];
         for (index, element) in access.elements.iter().enumerate() {
             let old = match access.scalar.bytes {
-                1 => self.transfer::<1>(batch, index, &mut changed),
-                2 => self.transfer::<2>(batch, index, &mut changed),
-                4 => self.transfer::<4>(batch, index, &mut changed),
-                _ => self.transfer::<8>(batch, index, &mut changed),
+                1 => self.transfer::<1>(batch, index, changed),
+                2 => self.transfer::<2>(batch, index, changed),
+                4 => self.transfer::<4>(batch, index, changed),
+                _ => self.transfer::<8>(batch, index, changed),
             };
             if !matches!(access.action, Action::Store) {
                 assign(&mut self.warp.registers[element.result as usize], lanes, |lane| {
@@ -111,14 +125,6 @@ impl Interpreter<'_, '_> {
                 });
             }
         }
-        if access.is_async {
-            return self.start_copies(batch, changed);
-        }
-        if site.writes {
-            self.check_own_copies(batch, &changed)?;
-        }
-        self.follow_access(batch, &mut changed)?;
-        self.record_access(batch, &changed)
     }
 
     /// Shows an access to the checks that compare it with those of other threads.

@@ -66,8 +66,9 @@ impl Interpreter<'_, '_> {
                 }
                 Kind::Access(ref access) => self.access(access, lanes)?,
                 Kind::TextureRead(ref read) => self.read_texture(read, lanes)?,
-                Kind::TextureSize { result, handle, axis } => {
-                    self.read_texture_size(result, handle, axis, lanes)?;
+                Kind::SurfaceAccess(ref op) => self.access_surface(op, lanes)?,
+                Kind::ObjectSize { result, kind, handle, axis } => {
+                    self.read_size(result, (kind, handle), axis, lanes)?;
                 }
                 Kind::AsyncCopy(step) => self.async_step(step, lanes)?,
                 // The branch diverges: the lanes that take it become a group of their own.

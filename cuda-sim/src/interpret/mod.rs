@@ -7,10 +7,10 @@
 //! |---|---|
 //! | `context`, `batch`, `printf` | The borrowed state; lanes that access one region; C's format strings. |
 //! | `heap` | `malloc`, and the faults that follow from its null. |
-//! | `resolve` | From an address to its bytes, with the bounds check. |
+//! | `resolve`, `objects` | From an address to its bytes, with the bounds check; from a handle to its texture or surface. |
 //! | `undefined`, `race_report`, `race_check` | The other two checks of an access. |
 //! | `access`, `async_copy`, `collective`, `special`, `system` | Memory; copies in flight; shuffles and votes; special registers; `printf`, `assert` and the heap. |
-//! | `matrix`, `texture` | Tensor cores; reads of textures. |
+//! | `matrix`, `texture`, `surface` | Tensor cores; reads of textures; loads and stores through surfaces. |
 //! | `stack_check` | Whether a call fits on the stack. |
 //! | `call` | Calls and returns. |
 //! | `dispatch` | The main loop. |
@@ -29,12 +29,14 @@ mod context;
 mod dispatch;
 mod heap;
 mod matrix;
+mod objects;
 mod printf;
 mod race_check;
 mod race_report;
 mod resolve;
 mod special;
 mod stack_check;
+mod surface;
 mod system;
 mod texture;
 mod undefined;

@@ -2,7 +2,7 @@
 
 use super::batch::Batch;
 use super::context::Interpreter;
-use crate::bounds::Request;
+use crate::bounds::{Request, Storage};
 use crate::error::FaultKind;
 use crate::fault::{Fault, Outcome};
 use crate::lanes::first;
@@ -14,7 +14,8 @@ impl Interpreter<'_, '_> {
     pub(super) fn race_fault(&self, batch: &Batch<'_>, conflict: Conflict) -> Box<Fault> {
         let request = batch.request(conflict.lane);
         let sites = [batch.access.site, conflict.other_site].map(|it| self.program.sites[it]);
-        let (cause, help) = explain(conflict);
+        let is_image = matches!(batch.region.storage, Storage::Global(index) if self.grid.memory.allocations[index].array.is_some());
+        let (cause, help) = if is_image { explain_in_image(conflict) } else { explain(conflict) };
         let (verb, target) = (request.verb(), self.describe(batch.region, request));
         let other_verb = Request { writes: sites[1].writes, ..request }.verb();
         let mut fault = self
@@ -123,5 +124,30 @@ fn explain(conflict: Conflict) -> (&'static str, &'static str) {
         Hazard::CacheOperator => {
             (", which is a flag but not atomic", "make the flag `volatile`, or use atomics")
         }
+    }
+}
+
+/// As [`explain`], for the texels of an image, which have no atomics and no `volatile`.
+fn explain_in_image(conflict: Conflict) -> (&'static str, &'static str) {
+    let second_image = "a texture does not see its own launch's writes, whatever the barriers; \
+                        write to a second image";
+    match (conflict.hazard, conflict.distance) {
+        (Hazard::StaleCache, _) => (", through a texture, after the kernel wrote it", second_image),
+        (Hazard::WrittenAfterCaching, _) => {
+            (", which the kernel has read through a texture", second_image)
+        }
+        (Hazard::Unordered | Hazard::SameValue, distance) => (
+            explain(conflict).0,
+            match distance {
+                Distance::Warp | Distance::Block => {
+                    "give each texel to one thread, write to a second image, or put \
+                     `__syncthreads()` between two accesses through the surface"
+                }
+                Distance::Grid => {
+                    "give each texel to one thread, write to a second image, or split the kernel in two"
+                }
+            },
+        ),
+        _ => explain(conflict),
     }
 }

@@ -101,7 +101,7 @@ impl Interpreter<'_, '_> {
         let offset = region.offset(request.address);
         match region.storage {
             Storage::Global(index) => self.grid.bounds.element(request).unwrap_or_else(|| {
-                format!("byte {offset} of {}", self.grid.memory.allocations[index])
+                self.grid.memory.allocations[index].describe_byte(offset as u64)
             }),
             Storage::Shared { slot, .. } => format!("byte {offset} of {}", self.shared_name(slot)),
             Storage::Local => "local memory".to_owned(),

@@ -1,62 +1,30 @@
-//! Reads of textures: finds the texture behind a handle, and loads its texels.
+//! Reads of textures: checks that a read suits its texture, and loads the texels.
 //!
 //! The texels go through `access` as any other load does, so the race check and the check of
 //! undefined values see them. `texture` has the arithmetic.
 
 use super::batch::Batch;
 use super::context::Interpreter;
-use crate::bounds::{Region, Storage};
 use crate::error::FaultKind;
 use crate::fault::Outcome;
 use crate::lanes::{Lanes, first, lanes_where, members};
 use crate::program::{Register, Source, TextureRead};
-use crate::texture::{Footprint, Lookup, Object, Shape, TAPS, Texel, Texture};
+use crate::texture::{
+    Footprint, Lookup, ObjectKind, PLANE_TAPS, Shape, Texel, Texture, VOLUME_TAPS,
+};
 use crate::undefined::low_bits;
 
 impl Interpreter<'_, '_> {
     /// Runs `tex` or `tld4` for `lanes`, which may name different textures.
     #[inline(never)]
-    pub(super) fn read_texture(&mut self, read: &TextureRead, mut lanes: Lanes) -> Outcome {
-        let handles = *self.warp.row(self.program, read.handle);
-        while lanes != 0 {
-            let (lane, handle) = (first(lanes), handles[first(lanes)]);
-            let alike = lanes_where(lanes, |it| handles[it] == handle);
-            let texture = self.texture(lane, handle)?;
-            self.check_lookup(lane, read, &texture)?;
-            self.sample(read, &texture, alike)?;
-            lanes &= !alike;
-        }
-        Ok(())
-    }
-
-    /// Runs `txq` for `lanes`.
-    #[inline(never)]
-    pub(super) fn read_texture_size(
-        &mut self,
-        result: Register,
-        handle: Source,
-        axis: usize,
-        lanes: Lanes,
-    ) -> Outcome {
-        for lane in members(lanes) {
-            let size =
-                self.texture(lane, self.warp.row(self.program, handle)[lane])?.shape.extent();
-            self.warp.registers[result as usize][lane] = size[axis].into();
-        }
-        Ok(())
-    }
-
-    fn texture(&self, lane: usize, handle: u64) -> Outcome<Texture> {
-        let textures = &self.grid.memory.objects;
-        textures.get(handle).and_then(|it| if let Object::Texture(texture) = it { Some(texture) } else { None }).ok_or_else(|| {
-            let (message, help) = if textures.has_issued(handle) {
-                (format!("use of the texture {handle}, which has been destroyed"),
-                 "help: keep the `Texture` alive until the last launch or graph that uses its handle")
-            } else {
-                (format!("use of {handle:#x} as a texture, but no texture of this device has that handle"),
-                 "help: pass the `handle()` of a `Texture`")
-            };
-            self.fault(lane, FaultKind::Texture, message).note(help)
+    pub(super) fn read_texture(&mut self, read: &TextureRead, lanes: Lanes) -> Outcome {
+        self.for_each_handle(read.handle, lanes, |this, handle, lanes| {
+            let texture = this.texture(first(lanes), handle)?;
+            this.check_lookup(first(lanes), read, &texture)?;
+            match texture.shape.dimensions() {
+                3 => this.sample::<VOLUME_TAPS>(read, &texture, lanes),
+                _ => this.sample::<PLANE_TAPS>(read, &texture, lanes),
+            }
         })
     }
 
@@ -65,6 +33,10 @@ impl Interpreter<'_, '_> {
         let mismatch = |what: &str, help: &str| {
             let message = format!("`{}` {what}", read.lookup.name());
             self.fault(lane, FaultKind::Texture, message).note(format!("help: {help}"))
+        };
+        let (named, own) = (read.lookup.dimensions(), texture.shape.dimensions());
+        let wrong_geometry = |effect: &str| {
+            mismatch(&format!("of a {own}-D texture{effect}"), &format!("read it with `tex{own}D`"))
         };
         match (texture.shape, read.lookup) {
             (Shape::Linear { .. }, lookup) if lookup != (Lookup::Fetch { dimensions: 1 }) => {
@@ -77,6 +49,10 @@ impl Interpreter<'_, '_> {
                 "of a 2-D texture, which gives zeros on a GPU",
                 "read it with `tex2D`, or make it with `texture`",
             )),
+            (Shape::Array { .. }, Lookup::Fetch { dimensions: 1 }) => {
+                Err(wrong_geometry(" over an image, which gives zeros on a GPU"))
+            }
+            _ if (named == 3) != (own == 3) => Err(wrong_geometry(", which gives zeros on a GPU")),
             _ if read.wants_floats && !texture.returns_floats() => Err(mismatch(
                 "reads floats from a texture of integers",
                 "read an integer type, or sample 8-bit and 16-bit integers with `normalized_values`",
@@ -85,34 +61,27 @@ impl Interpreter<'_, '_> {
                 "reads integers from a texture that returns floats",
                 "read `float`, `float2` or `float4`",
             )),
-            // The hardware takes 0 for the missing coordinate.
-            (Shape::Pitched { .. }, Lookup::Sample { dimensions: 1 }) => {
-                let fault = mismatch("of a 2-D texture", "read it with `tex2D`");
+            // The hardware takes 0 for a missing y, and a 1-D array for a plane with one row.
+            _ if named != own => {
+                let fault = wrong_geometry("");
                 self.grid.warn(fault)
             }
             _ => Ok(()),
         }
     }
 
-    /// The memory of a texture. Whatever the launch's arguments, a read may touch all of it.
-    fn texture_region(&self, lane: usize, texture: &Texture) -> Outcome<Region> {
-        let (memory, start) = (&*self.grid.memory, texture.address);
-        let (index, _) = memory.locate(start, texture.bytes()).map_err(|_| {
-            let message = "read of a texture whose buffer has been freed".to_owned();
-            self.fault(lane, FaultKind::OutOfBounds, message)
-                .note("help: keep the buffer alive for as long as kernels read the texture")
-        })?;
-        Ok(Region::new(
-            start..start + texture.bytes(),
-            memory.allocations[index].address,
-            Storage::Global(index),
-        ))
-    }
-
     /// Reads one texture for `lanes`.
-    fn sample(&mut self, read: &TextureRead, texture: &Texture, lanes: Lanes) -> Outcome {
-        let region = self.texture_region(first(lanes), texture)?;
-        let mut footprints = [Footprint::default(); 32];
+    fn sample<const TAPS: usize>(
+        &mut self,
+        read: &TextureRead,
+        texture: &Texture,
+        lanes: Lanes,
+    ) -> Outcome {
+        let region = self.texel_region(texture.address, texture.bytes()).ok_or_else(|| {
+            let owner = if let Shape::Array { .. } = texture.shape { "image" } else { "buffer" };
+            self.freed(first(lanes), ObjectKind::Texture, owner)
+        })?;
+        let mut footprints = [Footprint::<TAPS>::EMPTY; 32];
         for lane in members(lanes) {
             let place = read.coordinates.map(|it| self.warp.row(self.program, it)[lane] as u32);
             footprints[lane] = texture.footprint(read.lookup, place);

@@ -44,10 +44,21 @@ impl Allocation {
     pub fn range(&self) -> Range<u64> {
         self.address..self.address + self.bytes.len() as u64
     }
+
+    /// Names one byte for a report. In an array that is the texel which holds it.
+    pub fn describe_byte(&self, offset: u64) -> String {
+        match self.array {
+            Some(array) => format!("{} of {self}", array.texel_at(offset)),
+            None => format!("byte {offset} of {self}"),
+        }
+    }
 }
 
 impl fmt::Display for Allocation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(array) = self.array {
+            return write!(f, "an image of {array}");
+        }
         match &self.purpose {
             Purpose::Variable { name, .. } => write!(f, "`{name}`"),
             Purpose::Buffer | Purpose::GridBarrier => {

@@ -1,7 +1,7 @@
 //! The operations that access memory.
 
 use super::{Register, Source};
-use crate::texture::Lookup;
+use crate::texture::{Boundary, Lookup};
 
 /// How a value is kept in memory.
 #[derive(Clone, Copy)]
@@ -84,10 +84,32 @@ pub(crate) enum Action {
 pub(crate) struct TextureRead {
     pub handle: Source,
     /// Zero on the axes that the instruction does not name.
-    pub coordinates: [Source; 2],
+    pub coordinates: [Source; 3],
     pub lookup: Lookup,
     pub wants_floats: bool,
     pub results: [Register; 4],
     /// Loads of 1, 2 and 4 bytes of a texel into a scratch register. The read supplies the addresses.
     pub loads: [Access; 3],
+}
+
+/// `suld` or `sust`.
+pub(crate) struct SurfaceAccess {
+    pub handle: Source,
+    /// x counts bytes. Zero on the axes that the instruction does not name.
+    pub coordinates: [Source; 3],
+    pub dimensions: usize,
+    pub boundary: Boundary,
+    /// The load or the store, whose addresses follow from the coordinates.
+    pub access: Access,
+}
+
+impl SurfaceAccess {
+    /// The bytes that each lane moves.
+    pub fn len(&self) -> usize {
+        self.access.scalar.bytes * self.access.elements.len()
+    }
+
+    pub fn verb(&self) -> &'static str {
+        if let Action::Load = self.access.action { "read" } else { "write" }
+    }
 }

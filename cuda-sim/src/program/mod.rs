@@ -8,7 +8,9 @@ mod access;
 mod collective;
 mod site;
 
-pub(crate) use access::{Access, Action, AsyncStep, Element, Scalar, Space, TextureRead, Update};
+pub(crate) use access::{
+    Access, Action, AsyncStep, Element, Scalar, Space, SurfaceAccess, TextureRead, Update,
+};
 pub(crate) use collective::{
     Barrier, BarrierReduction, Collective, CollectiveKind, MatrixMemory, MatrixOp, MatrixStep,
     Reduction, Shuffle, Stride,
@@ -17,6 +19,7 @@ pub(crate) use site::{Atomic, Order, Scope, Site, Strength, Usage};
 
 use crate::error::SourceLine;
 use crate::lanes::{Apply, Row};
+use crate::texture::ObjectKind;
 use crate::undefined::Flow;
 use std::collections::HashMap;
 use std::ops::Range;
@@ -166,9 +169,11 @@ pub(crate) enum Kind {
     },
     Access(Box<Access>),
     TextureRead(Box<TextureRead>),
-    /// Reads the number of texels on one axis of a texture.
-    TextureSize {
+    SurfaceAccess(Box<SurfaceAccess>),
+    /// Reads the number of texels on one axis of a texture or a surface.
+    ObjectSize {
         result: Register,
+        kind: ObjectKind,
         handle: Source,
         axis: usize,
     },

@@ -1,6 +1,8 @@
 //! What the host says about a texture: its memory, its texels and its sampling.
 
-/// A texture object over global memory.
+use super::array::dimensions;
+
+/// A texture object over a buffer or a CUDA array.
 #[derive(Clone, Copy, Debug)]
 pub struct Texture {
     /// Where the first texel is.
@@ -32,7 +34,7 @@ pub enum Shape {
         /// The distance from the start of one row to that of the next.
         pitch_bytes: u32,
     },
-    /// A whole CUDA array, which a kernel samples at coordinates.
+    /// A whole CUDA array, which a kernel samples at coordinates. An axis that it lacks is clamped.
     Array {
         /// As [`Array::extent`](super::Array::extent).
         extent: [u32; 3],
@@ -104,13 +106,19 @@ impl Channel {
 }
 
 impl Shape {
-    /// The width, the height and the depth, with 0 for an axis that the shape does not have.
+    /// The width, the height and the depth as `txq` gives them, with 0 for an axis that the hardware does
+    /// not have. To it, a 1-D array is a plane with one row.
     pub(crate) fn extent(self) -> [u32; 3] {
         match self {
             Shape::Linear { len } => [len, 0, 0],
             Shape::Pitched { width, height, .. } => [width, height, 0],
-            Shape::Array { extent } => extent,
+            Shape::Array { extent: [width, height, depth] } => [width, height.max(1), depth],
         }
+    }
+
+    /// How many coordinates name a texel.
+    pub(crate) fn dimensions(self) -> usize {
+        dimensions(if let Shape::Array { extent } = self { extent } else { self.extent() })
     }
 }
 
@@ -120,27 +128,26 @@ impl Texture {
     }
 
     /// The texels on each axis.
-    pub(crate) fn size(&self) -> [u32; 2] {
-        let [width, height, _] = self.shape.extent();
-        [width, height.max(1)]
+    pub(crate) fn size(&self) -> [u32; 3] {
+        self.shape.extent().map(|side| side.max(1))
     }
 
     /// The distance of a texel from the first, in bytes.
-    pub(crate) fn offset(&self, [x, y]: [u32; 2]) -> u64 {
-        let row = match self.shape {
-            Shape::Linear { .. } => 0,
-            Shape::Pitched { pitch_bytes, .. } => u64::from(y) * u64::from(pitch_bytes),
-            Shape::Array { extent } => {
-                u64::from(y) * u64::from(extent[0]) * self.texel_bytes() as u64
+    pub(crate) fn offset(&self, texel: [u32; 3]) -> u64 {
+        let ([x, y, z], texel_bytes) = (texel.map(u64::from), self.texel_bytes() as u64);
+        let [width, height, _] = self.size().map(u64::from);
+        match self.shape {
+            Shape::Pitched { pitch_bytes, .. } => y * u64::from(pitch_bytes) + x * texel_bytes,
+            Shape::Linear { .. } | Shape::Array { .. } => {
+                ((z * height + y) * width + x) * texel_bytes
             }
-        };
-        row + u64::from(x) * self.texel_bytes() as u64
+        }
     }
 
     /// The bytes from the start of the first texel to the end of the last.
     pub(crate) fn bytes(&self) -> u64 {
-        let [width, height] = self.size();
-        self.offset([width, height - 1])
+        let [width, height, depth] = self.size();
+        self.offset([width, height - 1, depth - 1])
     }
 
     pub(crate) fn returns_floats(&self) -> bool {

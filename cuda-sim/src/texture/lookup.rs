@@ -15,6 +15,14 @@ pub(crate) enum Lookup {
 }
 
 impl Lookup {
+    /// How many coordinates the instruction has.
+    pub fn dimensions(self) -> usize {
+        match self {
+            Lookup::Fetch { dimensions } | Lookup::Sample { dimensions } => dimensions,
+            Lookup::Gather { .. } => 2,
+        }
+    }
+
     /// Which of the four results depends on a channel of one of the footprint's texels.
     pub fn result_of(self, tap: usize, channel: usize) -> Option<usize> {
         match self {

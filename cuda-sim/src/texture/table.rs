@@ -3,12 +3,37 @@
 use super::array::Array;
 use super::description::Texture;
 use std::collections::HashMap;
+use std::fmt;
 
 /// What a handle stands for.
 #[derive(Clone, Copy)]
 pub(crate) enum Object {
     Texture(Texture),
     Surface { address: u64, array: Array },
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum ObjectKind {
+    Texture,
+    Surface,
+}
+
+impl Object {
+    pub fn kind(&self) -> ObjectKind {
+        match self {
+            Object::Texture(_) => ObjectKind::Texture,
+            Object::Surface { .. } => ObjectKind::Surface,
+        }
+    }
+}
+
+impl fmt::Display for ObjectKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            ObjectKind::Texture => "texture",
+            ObjectKind::Surface => "surface",
+        })
+    }
 }
 
 /// As on a GPU, only the low 32 bits of a handle count.

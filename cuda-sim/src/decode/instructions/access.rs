@@ -2,6 +2,7 @@
 
 use crate::decode::emitter::{Emitter, Storage};
 use crate::decode::symbols::Symbol;
+use crate::decode::types::Type;
 use crate::program::{
     Access, Action, Atomic, Element, Kind, Order, Register, SINK, Scalar, Scope, Site, Source,
     Space, Strength, Usage, ZERO,
@@ -50,6 +51,18 @@ impl Target {
             is_exchange: false,
         };
         e.push(Kind::Access(Box::new(access)));
+    }
+
+    /// As [`Target::emit`], for an access that is part of another operation, which supplies its addresses.
+    pub fn detached(
+        self,
+        e: &mut Emitter<'_, '_>,
+        action: Action,
+        elements: Vec<Element>,
+    ) -> Option<Access> {
+        self.emit(e, action, elements);
+        let Kind::Access(access) = e.ops.pop()?.kind else { return None };
+        Some(Access { origin: None, ..*access })
     }
 }
 
@@ -166,6 +179,18 @@ pub(super) fn load_or_store(e: &mut Emitter<'_, '_>, stores: bool) -> Option<()>
     };
     let target =
         Target { space, strength: take_strength(e, stores), address: e.address(address)?, scalar };
+    let (action, elements) = moved_elements(e, data, ty, stores)?;
+    target.emit(e, action, elements);
+    Some(())
+}
+
+/// The action and the elements of a load into `data`, or of a store from it.
+pub(super) fn moved_elements<'m>(
+    e: &mut Emitter<'_, 'm>,
+    data: &[Operand<'m>],
+    ty: Type,
+    stores: bool,
+) -> Option<(Action, Vec<Element>)> {
     let mut elements = Vec::new();
     for operand in data {
         elements.push(if stores {
@@ -174,8 +199,7 @@ pub(super) fn load_or_store(e: &mut Emitter<'_, '_>, stores: bool) -> Option<()>
             element(e.result(operand)?, ZERO)
         });
     }
-    target.emit(e, if stores { Action::Store } else { Action::Load }, elements);
-    Some(())
+    Some((if stores { Action::Store } else { Action::Load }, elements))
 }
 
 /// The instruction's state space. With none, a shared variable's name still means shared memory.

@@ -19,10 +19,12 @@ mod integer;
 mod matrix_moves;
 mod matrix_product;
 mod moves;
+mod surface;
 mod sync;
 mod texture;
 
 use super::emitter::Emitter;
+use crate::texture::ObjectKind;
 use cuda_ptx::__private::{Flag, MatrixFlag, Opcode};
 
 /// Emits the operations of the emitter's current instruction. `None` if it is unsupported.
@@ -63,7 +65,9 @@ pub(super) fn decode(e: &mut Emitter<'_, '_>, opcode: Opcode<'_>) -> Option<()> 
         Ld | Ldu | St => access::load_or_store(e, opcode == St),
         Cp => async_copy::copy(e),
         Tex | Tld4 => texture::read(e, opcode == Tld4),
-        Txq => texture::query(e),
+        Suld | Sust => surface::load_or_store(e, opcode == Sust),
+        Txq => texture::query(e, ObjectKind::Texture),
+        Suq => texture::query(e, ObjectKind::Surface),
         Prefetch | Prefetchu => access::prefetch(e),
         Atom | Red => atomic::atomic(e, opcode == Atom),
         Mbarrier => atomic::mbarrier(e),

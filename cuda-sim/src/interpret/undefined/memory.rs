@@ -1,7 +1,7 @@
 //! What loads, stores and atomics do with undefined values.
 //!
-//! A store into shared memory, local memory or the heap is a copy. One into a buffer or a variable
-//! is a use, unless the undefined bits may be a struct's padding. They then stay undefined there.
+//! A store into shared memory, local memory or the heap is a copy. One into a buffer, an image or a
+//! variable is a use, unless the undefined bits may be a struct's padding. They then stay undefined there.
 
 use super::report::Use;
 use crate::bounds::{Region, Storage};
@@ -239,6 +239,10 @@ impl Interpreter<'_, '_> {
             (batch.access.scalar.bytes, &self.grid.memory.allocations[allocation]);
         let mask = byte_mask(bits & low_bits(8 * len));
         let mut bytes = (0..len).filter(|byte| (mask >> byte) & 1 == 1);
+        // A texel has no padding.
+        if allocation.array.is_some() {
+            return bytes.next();
+        }
         let request = batch.request_at(address);
         let unit = match (self.grid.bounds.element_at(request), &allocation.purpose) {
             (Some((pointer, offset)), _) => match pointer.fields {

@@ -5,6 +5,7 @@ use crate::fault::Outcome;
 use crate::interpret::context::Interpreter;
 use crate::lanes::{Apply, Lanes, lanes_where, members};
 use crate::program::{Callee, Guard, Kind, Op, Register, Source};
+use crate::texture::ObjectKind;
 use crate::undefined::{Cause, Flow, Nature, Origin, Undefined, low_bits, mix};
 
 impl Interpreter<'_, '_> {
@@ -30,11 +31,16 @@ impl Interpreter<'_, '_> {
             Kind::Access(access) => self.require_defined(access.base, lanes, Use::Address)?,
             Kind::TextureRead(read) => {
                 for source in read.coordinates.into_iter().chain([read.handle]) {
-                    self.require_defined(source, lanes, Use::TextureOperand)?;
+                    self.require_defined(source, lanes, Use::Operand(ObjectKind::Texture))?;
                 }
             }
-            &Kind::TextureSize { result, handle, .. } => {
-                self.require_defined(handle, lanes, Use::TextureOperand)?;
+            Kind::SurfaceAccess(op) => {
+                for source in op.coordinates.into_iter().chain([op.handle]) {
+                    self.require_defined(source, lanes, Use::Operand(ObjectKind::Surface))?;
+                }
+            }
+            &Kind::ObjectSize { result, kind, handle, .. } => {
+                self.require_defined(handle, lanes, Use::Operand(kind))?;
                 self.warp.undefined.define(result, lanes);
             }
             Kind::Collective(collective) => {

@@ -14,6 +14,7 @@ use crate::memory::address::{
     FRAME_PARAMS, LOCAL_WINDOW, LOW_HALF, SHARED_SLOTS, SHARED_WINDOW, WITHIN_BLOCK, find_frame,
 };
 use crate::program::Source;
+use crate::texture::ObjectKind;
 use crate::undefined::{Absence, Cause, Origin};
 
 /// What a kernel may not do with an undefined value.
@@ -21,15 +22,15 @@ use crate::undefined::{Absence, Cause, Origin};
 pub(in crate::interpret) enum Use {
     Branch,
     Address,
-    /// It is the handle or a coordinate of a texture instruction.
-    TextureOperand,
+    /// It is the handle or a coordinate of a texture or surface instruction.
+    Operand(ObjectKind),
     CallTarget,
     Mask,
     BarrierOperand,
     /// It is passed to `printf`, `malloc` or `free`.
     SystemArgument,
     Atomic,
-    /// It is stored into a buffer or a variable, at this address.
+    /// It is stored into a buffer, an image or a variable, at this address.
     Store(u64),
 }
 
@@ -120,7 +121,7 @@ impl Interpreter<'_, '_> {
         let what = match usage {
             Use::Branch => "a branch",
             Use::Address => "an address",
-            Use::TextureOperand => "a texture's handle or coordinate",
+            Use::Operand(kind) => return format!("a {kind}'s handle or coordinate"),
             Use::CallTarget => "the target of a call",
             Use::Mask => "the mask of a warp operation",
             Use::BarrierOperand => "an operand of a barrier",
@@ -204,9 +205,13 @@ impl Interpreter<'_, '_> {
                     let element = self.grid.bounds.element(request);
                     let help = match allocation.purpose {
                         Purpose::Heap => HEAP,
+                        _ if allocation.array.is_some() => {
+                            "a copy from a buffer from `uninit` carries over what is unwritten; \
+                             write each element of that buffer first"
+                        }
                         _ => "write each element of a buffer from `uninit` first, or use `zeros`",
                     };
-                    let what = element.unwrap_or_else(|| format!("byte {offset} of {allocation}"));
+                    let what = element.unwrap_or_else(|| allocation.describe_byte(offset));
                     (what, help, Some(Storage::Global(index)))
                 }
                 // Nothing else can be freed during a launch.
