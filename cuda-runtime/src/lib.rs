@@ -69,6 +69,7 @@ mod device;
 mod dims;
 mod element;
 mod error;
+mod fill;
 mod future;
 #[cfg(feature = "cudarc-0_19")]
 mod interop;

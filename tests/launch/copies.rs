@@ -3,7 +3,7 @@
 use cuda_runtime::__private::has_peer_access;
 use cuda_runtime::{Device, DevicePtr, Error, Result};
 
-use crate::{device, refusal};
+use crate::{delay, device, refusal, slow_fill, unordered_devices};
 
 #[test]
 fn views_read_and_write_their_own_part() -> Result<()> {
@@ -23,6 +23,23 @@ fn views_read_and_write_their_own_part() -> Result<()> {
         ([30, 40], 2, 6)
     );
     assert!(buffer.slice(8..).to_vec()?.is_empty());
+    Ok(())
+}
+
+#[test]
+fn a_clone_has_the_elements_as_of_its_call() -> Result<()> {
+    for device in unordered_devices() {
+        let (side, mut x) = (device.new_stream()?, device.upload(&[1, 2, 3])?);
+        slow_fill(side.launch(1, 1), &mut x, 7, delay(&device))?;
+        let (whole, (left, right)) = (x.try_clone()?, x.split_at(1));
+        let (left, right, none) =
+            (left.try_clone()?, right.try_clone()?, x.split_at(3).1.try_clone()?);
+        side.zero(&mut x)?;
+        let clones = [whole.to_vec()?, left.to_vec()?, right.to_vec()?, none.to_vec()?];
+        assert_eq!(clones, [vec![7, 2, 3], vec![7], vec![2, 3], vec![]]);
+        let early = device.capture(|stream| stream.zero(&mut x).and(x.try_clone().map(drop)));
+        refusal(early, &["`try_clone` is not captured"]);
+    }
     Ok(())
 }
 

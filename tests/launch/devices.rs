@@ -1,7 +1,10 @@
 //! Choosing a device, and what it says about itself and its kernels.
 
+use std::hash::{BuildHasher, RandomState};
+
 use cuda_runtime::{Device, Error, Result, cuda_kernel};
 
+use crate::checked::{failure, put};
 use crate::{child, device, refusal};
 
 cuda_kernel! {
@@ -30,6 +33,82 @@ fn handles_to_one_device_share_its_state() -> Result<()> {
 }
 
 #[test]
+fn streams_and_memory_know_their_device_after_its_handles_are_gone() -> Result<()> {
+    for device in [device(), Device::simulator()] {
+        let (hasher, stream) = (RandomState::new(), device.new_stream()?);
+        let (hash, name) = (hasher.hash_one(&device), format!("{:?}", *device));
+        let (mut buffer, pinned) = (stream.zeros::<u8>(2)?, stream.pinned::<u8>(0)?);
+        drop(device);
+        let mut found = vec![buffer.device(), buffer.slice_mut(1..).device(), pinned.device()];
+        stream.capture(|private| {
+            found.push(private.device());
+            Ok(())
+        })?;
+        for device in found {
+            assert_eq!((&device, hasher.hash_one(&device)), (&stream.device(), hash));
+            assert_eq!(format!("{:?}", *device), name);
+        }
+        assert_ne!(hasher.hash_one(Device::simulator()), hash);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_simulator_is_freed_with_the_last_thing_that_knows_it() {
+    let name = "devices::a_simulator_is_freed_with_the_last_thing_that_knows_it";
+    let ended = child::run(name, &[], || {
+        let mut buffer = Device::simulator().new_stream()?.zeros(1)?;
+        buffer.device().fill(buffer.cast_mut::<[u8; 4]>()?, [1, 2, 3, 4])?;
+        put(buffer.device().launch(1, 1), &mut buffer, 1, 0)?;
+        // A simulator prints this failure when it is freed.
+        drop(buffer);
+        eprintln!("dropped");
+        Ok(())
+    });
+    assert!(ended.stderr.contains("x[1]") && ended.stderr.ends_with("dropped\n"), "{ended:?}");
+}
+
+/// In a process of its own, since it would take the failed checks of other tests.
+#[test]
+fn synchronize_all_waits_for_every_stream_and_returns_their_failed_checks() {
+    let name = "devices::synchronize_all_waits_for_every_stream_and_returns_their_failed_checks";
+    let ended = child::run(name, &[], || {
+        for device in crate::unordered_devices() {
+            let (kept, mut x) = (device.new_stream()?, device.zeros(1)?);
+            let mut events = Vec::new();
+            for stream in [kept.clone(), device.new_stream()?] {
+                crate::slow_fill(stream.launch(1, 1), &mut x, 1, crate::delay(&device))?;
+                events.push(stream.record()?);
+            }
+            let graph = kept.capture(|stream| {
+                stream.zero(&mut x)?;
+                stream.device().synchronize_all()
+            })?;
+            for event in events {
+                assert!(event.is_done()?);
+            }
+            device.run(&graph)?;
+            assert_eq!(x.to_vec()?, [0]);
+
+            let fail = |stream: &cuda_runtime::Stream| {
+                put(stream.launch(1, 1), &mut stream.zeros(1)?, 5, 0)
+            };
+            std::thread::scope(|scope| {
+                scope.spawn(|| fail(&device.new_stream()?)).join().unwrap()
+            })?;
+            // The device forgets streams that are gone, as it gets new ones.
+            (0..100).try_for_each(|_| device.new_stream()?.synchronize())?;
+            fail(&kept)?;
+            assert_eq!(failure(device.synchronize_all()), (5, 1));
+            device.synchronize_all()?;
+            kept.synchronize()?;
+        }
+        Ok(())
+    });
+    assert!(ended.code == Some(0) && !ended.stderr.contains("error"), "{ended:?}");
+}
+
+#[test]
 fn without_a_gpu_asking_for_one_is_a_clear_error() {
     let ended = child::run(
         "devices::without_a_gpu_asking_for_one_is_a_clear_error",
@@ -40,6 +119,7 @@ fn without_a_gpu_asking_for_one_is_a_clear_error() {
                 Err(Error::NoDriver { .. } | Error::NoDevice { count: 0, .. })
             ));
             assert!(Device::all().unwrap_or_default().is_empty());
+            assert_eq!(Device::for_test(), Device::auto());
             Device::auto().map(drop)
         },
     );
@@ -54,6 +134,8 @@ fn without_a_gpu_auto_is_the_simulator_and_says_so_once() {
         "devices::without_a_gpu_auto_is_the_simulator_and_says_so_once",
         &[NO_GPU, ("CUDA_KERNEL_DEVICE", "")],
         || {
+            let (first, second) = (Device::for_test()?, Device::for_test()?);
+            assert!(first.is_simulator() && first != second && first != Device::auto()?);
             assert!(Device::auto()?.is_simulator() && Device::auto()?.index().is_none());
             Ok(())
         },

@@ -66,8 +66,14 @@ fn one_error(
             // SAFETY: the graph uses only a buffer.
             unsafe { side.replay(&graph) },
             Device::auto()?.memory().map(drop),
+            device.synchronize_all(),
         ];
         assert!(later.iter().all(|result| result.as_ref() == Err(&first)), "{later:?}");
+        assert!(!first.to_string().contains("earlier fault"), "{first}");
+        for repeat in later {
+            let repeat = refusal(repeat, &["did nothing", "earlier fault", &first.to_string()]);
+            assert_eq!(repeat.to_string().contains("Device::for_test"), device.is_simulator());
+        }
         assert_eq!(*pinned, [0; 4]);
         Err(first)
     });
@@ -183,6 +189,16 @@ fn the_simulator_names_only_the_launch_at_fault() -> Result<()> {
             assert_eq!(error.to_string().matches("was launched at").count(), 1, "{error}");
         }
     }
+    Ok(())
+}
+
+#[test]
+fn a_simulator_of_its_own_repeats_a_fault_with_no_advice_to_get_one() -> Result<()> {
+    let device = Device::simulator();
+    // SAFETY: one thread writes one element.
+    let first = unsafe { give_up(device.launch(1, 1), Out(&mut [0])) }.unwrap_err();
+    let repeat = refusal(device.synchronize(), &["earlier fault"]);
+    assert!(repeat == first && !repeat.to_string().contains("for_test"), "{repeat}");
     Ok(())
 }
 

@@ -17,6 +17,7 @@ mod devices;
 mod dims;
 mod executor;
 mod faults;
+mod fills;
 mod futures;
 mod futures_faults;
 mod globals;

@@ -161,6 +161,14 @@ pub(crate) enum Place {
     Array(ArrayId),
 }
 
+/// What a `memset` repeats.
+#[derive(Clone, Copy)]
+pub(crate) enum Word {
+    U8(u8),
+    U16(u16),
+    U32(u32),
+}
+
 /// One step of work on a stream.
 #[derive(Clone, Copy)]
 pub(crate) enum Command<'a> {
@@ -194,6 +202,12 @@ pub(crate) enum Command<'a> {
     },
     Zero {
         to: u64,
+        bytes: usize,
+    },
+    /// `to` and `bytes` are multiples of the word's size.
+    Fill {
+        to: u64,
+        word: Word,
         bytes: usize,
     },
     /// Zeroes the rows, whose offset counts from `to`.

@@ -17,6 +17,7 @@ mod routes;
 mod staging_pool;
 mod state;
 mod table;
+mod upload_pool;
 mod wait;
 
 pub(crate) use device_block::DeviceBlock;

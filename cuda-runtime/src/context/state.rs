@@ -2,13 +2,15 @@
 
 use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::download_pool::DownloadPool;
+use super::fault::FirstFault;
 use super::limits::Limits;
 use super::loaded::Loaded;
 use super::pinned_ranges::PinnedRanges;
 use super::staging_pool::StagingPool;
+use super::upload_pool::UploadPool;
 use crate::backend::{Backend, Gpu};
 use crate::check::Checks;
 use crate::error::{Error, Result};
@@ -20,16 +22,16 @@ pub(crate) struct Context {
     pub limits: Limits,
     pub loaded: Loaded,
     pub staging: StagingPool,
+    pub uploads: UploadPool,
     pub downloads: Arc<DownloadPool>,
     pub pinned: PinnedRanges,
     pub checks: Checks,
     pub graphs: Mutex<GraphCount>,
     /// Whether any claim may be open. It changes only while the tracker is locked.
     pub(super) has_open_claims: AtomicBool,
-    /// The first fault, which every later call repeats.
-    pub(super) fault: OnceLock<Error>,
+    pub fault: FirstFault,
     tracker: Mutex<Tracker>,
-    /// The streams that are open or may still have work.
+    /// The streams that are open, or may still have work or a failed check.
     timelines: Mutex<Vec<Arc<Timeline>>>,
     /// The serial number of each other device that was asked about, and whether this device can
     /// reach its memory.
@@ -52,12 +54,13 @@ impl Context {
             loaded: Loaded::default(),
             staging: StagingPool::new(backend.clone()),
             downloads: DownloadPool::new(backend.clone()),
+            uploads: UploadPool::new(backend.clone()),
             pinned: PinnedRanges::default(),
             checks: Checks::new(backend.clone()),
             graphs: Mutex::default(),
             has_open_claims: AtomicBool::new(false),
             backend,
-            fault: OnceLock::new(),
+            fault: FirstFault::default(),
             tracker: Mutex::default(),
             timelines: Mutex::default(),
             peers: Mutex::default(),
@@ -97,7 +100,7 @@ impl Context {
     pub fn register_timeline(&self, timeline: &Arc<Timeline>) {
         let mut timelines = lock(&self.timelines);
         if timelines.len() == timelines.capacity() {
-            timelines.retain(|timeline| !timeline.poll());
+            timelines.retain(|timeline| !timeline.poll() || timeline.has_checks());
             let open = timelines.len();
             timelines.reserve(open);
         }

@@ -45,6 +45,7 @@ extern "C" fn finish_at_exit() {
             if is_sanitized {
                 context.staging.release();
                 context.downloads.release();
+                context.uploads.release();
                 gpu.release_slots();
                 gpu.release_logs();
             }

@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -114,7 +115,33 @@ impl Device {
     ///
     /// Only the [common errors](crate::Error#common-errors).
     pub fn new_stream(&self) -> Result<Stream> {
-        Stream::create(self.context(), None)
+        Ok(self.wrap(self.context().call(|backend| backend.create_stream())?, true))
+    }
+
+    /// Blocks until the work enqueued so far on all the device's streams is done, also on those that
+    /// have been dropped. [`Stream::synchronize`] waits for one stream.
+    ///
+    /// Unlike `cudaDeviceSynchronize`, it does not wait for the streams of other libraries, and does
+    /// not disturb a [capture](Stream::capture).
+    ///
+    /// # Errors
+    ///
+    /// - [`Error::CheckFailed`] if a checked launch on the device has failed, by any thread, and no
+    ///   other call has returned that error.
+    /// - [`Error::Unsupported`] if cudarc is capturing a graph on one of the streams.
+    /// - The [common errors](crate::Error#common-errors).
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # let device = cuda_runtime::Device::auto()?;
+    /// let mut buffer = device.zeros::<f32>(1 << 20)?;
+    /// device.new_stream()?.fill(&mut buffer, 1.0)?;
+    /// device.synchronize_all()?;
+    /// # Ok::<(), cuda_runtime::Error>(())
+    /// ```
+    pub fn synchronize_all(&self) -> Result<()> {
+        self.context().synchronize_all()
     }
 
     /// The `CUcontext`, which is the GPU's primary one, or `None` on the simulator.
@@ -151,14 +178,24 @@ impl Device {
         } else if stream.addr() == PER_THREAD {
             "CUDA's per-thread stream is another stream on each thread, and a `Stream` is one\nhelp: create a stream"
         } else {
-            return Ok(Stream::wrap(
-                self.context(),
-                StreamId(stream.expose_provenance()),
-                None,
-                false,
-            ));
+            return Ok(self.wrap(StreamId(stream.expose_provenance()), false));
         };
         Err(Error::Unsupported { reason: reason.into() })
+    }
+}
+
+impl Stream {
+    /// The device that this stream belongs to.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # let device = cuda_runtime::Device::auto()?;
+    /// assert_eq!(device.new_stream()?.device(), device);
+    /// # Ok::<(), cuda_runtime::Error>(())
+    /// ```
+    pub fn device(&self) -> Device {
+        Device { stream: self.default_stream().clone() }
     }
 }
 
@@ -177,6 +214,12 @@ impl PartialEq for Device {
 }
 
 impl Eq for Device {}
+
+impl Hash for Device {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        Arc::as_ptr(self.context()).hash(state);
+    }
+}
 
 impl fmt::Debug for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -17,6 +17,12 @@ enum Choice {
     Simulator,
 }
 
+/// Which simulator a call gets, if it gets one.
+enum Simulator {
+    Shared,
+    New,
+}
+
 fn parse(value: &str) -> Result<Choice> {
     Ok(match value.trim() {
         "" => Choice::Any,
@@ -34,7 +40,8 @@ impl Device {
     /// Opens the first GPU, or falls back to the simulator.
     ///
     /// The fallback needs the feature `sim`, and applies where there is no driver or no GPU. It
-    /// prints a note on stderr, and every call gets the same simulator.
+    /// prints a note on stderr, and every call gets the same simulator. In tests, use
+    /// [`for_test`](Self::for_test).
     ///
     /// The environment variable `CUDA_KERNEL_DEVICE` overrides the choice. Set it to `gpu`, to
     /// `gpu:` and an index, or to `sim`.
@@ -56,15 +63,42 @@ impl Device {
     /// # Ok::<(), cuda_runtime::Error>(())
     /// ```
     pub fn auto() -> Result<Device> {
+        Self::choose(Simulator::Shared)
+    }
+
+    /// Opens the device for one test: as [`auto`](Self::auto), but each call that falls back to the
+    /// simulator gets a new one.
+    ///
+    /// A kernel that faults then stops only its own test, and each test has its own variables and
+    /// settings. A GPU cannot be opened twice, so there the tests of one process share a device.
+    ///
+    /// # Errors
+    ///
+    /// The same as for [`auto`](Self::auto).
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use cuda_runtime::Device;
+    ///
+    /// let (first, second) = (Device::for_test()?, Device::for_test()?);
+    /// assert_eq!(first != second, first.is_simulator());
+    /// # Ok::<(), cuda_runtime::Error>(())
+    /// ```
+    pub fn for_test() -> Result<Device> {
+        Self::choose(Simulator::New)
+    }
+
+    fn choose(simulator: Simulator) -> Result<Device> {
         match parse(&std::env::var_os(VARIABLE).unwrap_or_default().to_string_lossy())? {
             Choice::Gpu(index) => Self::gpu(index),
-            Choice::Simulator => shared_simulator(None),
+            Choice::Simulator => simulator.open(None),
             Choice::Any => match Self::gpu(0) {
                 Err(Error::NoDriver { reason }) if cfg!(feature = "sim") => {
-                    shared_simulator(Some(&format!("there is no usable NVIDIA driver: {reason}")))
+                    simulator.open(Some(&format!("there is no usable NVIDIA driver: {reason}")))
                 }
                 Err(Error::NoDevice { .. }) if cfg!(feature = "sim") => {
-                    shared_simulator(Some("the driver finds no GPU"))
+                    simulator.open(Some("the driver finds no GPU"))
                 }
                 opened => opened,
             },
@@ -120,17 +154,24 @@ impl Device {
     }
 }
 
-#[cfg(not(feature = "sim"))]
-fn shared_simulator(_why: Option<&str>) -> Result<Device> {
-    let reason = format!(
-        "{VARIABLE} is `sim`, but this program has no simulator\nhelp: turn on cuda-runtime's feature `sim`"
-    );
-    Err(Error::Unsupported { reason })
-}
+impl Simulator {
+    #[cfg(not(feature = "sim"))]
+    fn open(self, _why: Option<&str>) -> Result<Device> {
+        let reason = format!(
+            "{VARIABLE} is `sim`, but this program has no simulator\nhelp: turn on cuda-runtime's feature `sim`"
+        );
+        Err(Error::Unsupported { reason })
+    }
 
-#[cfg(feature = "sim")]
-fn shared_simulator(why: Option<&str>) -> Result<Device> {
-    Ok(super::simulator::shared(why))
+    /// `why` is `None` if the user asked for the simulator.
+    #[cfg(feature = "sim")]
+    fn open(self, why: Option<&str>) -> Result<Device> {
+        why.inspect(|why| super::simulator::announce(why));
+        Ok(match self {
+            Self::Shared => super::simulator::shared(),
+            Self::New => Device::simulator(),
+        })
+    }
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::io::Write;
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::{Arc, Mutex, Once, OnceLock, Weak};
 
 use cuda_sim::__private::Settings;
 
@@ -154,20 +154,24 @@ extern "C" fn print_failures_at_exit() {
     });
 }
 
-/// The one simulator of `Device::auto`. `why` is printed once, and is `None` if the user asked for
-/// the simulator.
-pub(super) fn shared(why: Option<&str>) -> Device {
+/// The one simulator of `Device::auto`.
+pub(super) fn shared() -> Device {
     static SHARED: OnceLock<Device> = OnceLock::new();
-    let announce = || {
-        if let Some(why) = why {
-            let _ = writeln!(
-                std::io::stderr(),
-                "note: kernels run on the CPU simulator, because {why}"
-            );
-        }
-        Device::simulator()
+    let open = || {
+        let device = Device::simulator();
+        device.context().fault.mark_shared_simulator();
+        device
     };
-    SHARED.get_or_init(announce).clone()
+    SHARED.get_or_init(open).clone()
+}
+
+/// Says why a program gets the simulator, the first time that it does.
+pub(super) fn announce(why: &str) {
+    static ANNOUNCED: Once = Once::new();
+    ANNOUNCED.call_once(|| {
+        let _ =
+            writeln!(std::io::stderr(), "note: kernels run on the CPU simulator, because {why}");
+    });
 }
 
 fn default_settings() -> Settings {

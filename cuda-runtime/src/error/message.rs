@@ -3,7 +3,7 @@
 
 use std::fmt::{self, Debug, Display, Formatter};
 
-use super::{Error, FaultKind, LaunchSite};
+use super::{Error, FaultKind, LaunchSite, Telling};
 
 const USE_SIMULATOR: &str = if cfg!(feature = "sim") {
     "run kernels on the CPU, with `Device::auto()` and CUDA_KERNEL_DEVICE unset"
@@ -139,11 +139,25 @@ impl Display for Error {
                     count => write!(f, "\nnote: {count} later launches failed a check too"),
                 }
             }
-            Self::Fault { launches, report, simulated: true, .. } => {
+            Self::Fault { kind, launches, report, simulated, telling } => {
+                if let Telling::Repeat { .. } = telling {
+                    f.write_str(
+                        "this call did nothing, because an earlier fault has stopped the device:\n",
+                    )?;
+                }
+                if !simulated {
+                    return gpu_fault(f, *kind, launches, report);
+                }
                 write!(f, "{report}")?;
-                launches.iter().try_for_each(|site| write!(f, "\nnote: {site}"))
+                launches.iter().try_for_each(|site| write!(f, "\nnote: {site}"))?;
+                if let Telling::Repeat { is_shared_simulator: true } = telling {
+                    f.write_str(
+                        "\nhelp: `Device::auto()` is one simulator for the whole process; \
+                         in tests use `Device::for_test()`, which gives each its own",
+                    )?;
+                }
+                Ok(())
             }
-            Self::Fault { kind, launches, report, .. } => gpu_fault(f, *kind, launches, report),
             Self::Driver { call, code, description } => write!(
                 f,
                 "the driver's {call} failed with {description} (code {code})\n\

@@ -261,7 +261,8 @@ pub enum Error {
         #[doc(hidden)]
         message: Arc<String>,
     },
-    /// A kernel failed while it ran. Every later call on the device returns this same error.
+    /// A kernel failed while it ran. Every later call on the device does nothing and returns an equal
+    /// error, whose text says that the fault came earlier.
     #[non_exhaustive]
     Fault {
         /// What went wrong.
@@ -273,6 +274,8 @@ pub enum Error {
         report: String,
         /// Whether the simulator found the fault. If so, `report` names the line in the kernel.
         simulated: bool,
+        #[doc(hidden)]
+        telling: Telling,
     },
     /// The driver refused a call for a reason that has no variant of its own.
     #[non_exhaustive]
@@ -288,6 +291,20 @@ pub enum Error {
 
 impl std::error::Error for Error {}
 
+/// Whether an [`Error::Fault`] is from the call that noticed the fault. This only changes its text, so
+/// all values are equal.
+#[derive(Clone, Copy, Debug, Eq)]
+pub enum Telling {
+    First,
+    Repeat { is_shared_simulator: bool },
+}
+
+impl PartialEq for Telling {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
 // From this size on, clippy warns about each function of a user's that returns the error.
 const _: () = assert!(size_of::<Error>() < 128);
 
@@ -296,7 +313,7 @@ impl Error {
     pub(crate) fn uncapturable(call: &'static str) -> Self {
         let reason = format!(
             "{call} cannot be part of a graph\n\
-             help: inside `capture`, use only launches on buffers, `copy` and `zero`"
+             help: inside `capture`, use only launches on buffers, `copy`, `zero`, `fill` and `Stream::write`"
         );
         Self::Capture { call, reason }
     }

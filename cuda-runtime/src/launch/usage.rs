@@ -46,7 +46,7 @@ fn check_against_captures(
     images: &Images,
     has_host_slices: bool,
 ) -> Result<()> {
-    let written = call.function.variables.map(|it| it.access).filter(|access| access.writes);
+    let variables = call.function.variables.map(|it| it.access);
     let buffers = images.uses_with(args).flatten().map(|used| used.access);
     // No graph can hold a launch with host slices, so that one is not meant for the graph.
     let kind = if has_host_slices {
@@ -54,7 +54,7 @@ fn check_against_captures(
     } else {
         WorkKind::Launch { is_tracked: args.iter().all(Arg::is_tracked) }
     };
-    let accesses = &Vec::from_iter(buffers.chain(written));
+    let accesses = &Vec::from_iter(buffers.chain(variables));
     let name = Some(call.site.kernel);
     call.stream.check_against_captures(&UncapturedWork { call: "a launch", name, kind, accesses })
 }

@@ -172,7 +172,7 @@ impl Stream {
     }
 
     /// The caller must enqueue a write of the whole buffer on its home stream before it gives it out.
-    fn allocate<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
+    pub(super) fn allocate<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
         self.context().check_fault()?;
         let backing = match len as u128 * size_of::<T>() as u128 {
             0 => Backing::Empty,

@@ -193,14 +193,21 @@ impl Stream {
     /// ```
     pub fn zero<T: Element>(&self, target: impl CopyTarget<T>) -> Result<()> {
         let (target, _) = target.elements();
-        self.context().require_same_device(target.context(), || "the buffer to zero".into())?;
-        if target.is_pinned() {
-            return Err(host_only("the memory to zero is", "`fill`"));
-        }
-        if !self.is_capturing() {
-            target.check_against_captures("`zero`", WorkKind::Transfer, true)?;
-        }
+        self.check_memset_target(target, "`zero`")?;
         self.zero_region(target)
+    }
+
+    /// Fails unless `call` may overwrite `target` on this stream now.
+    pub(crate) fn check_memset_target(&self, target: Region<'_>, call: &'static str) -> Result<()> {
+        let verb = call.trim_matches('`');
+        self.context().require_same_device(target.context(), || format!("the buffer to {verb}"))?;
+        if target.is_pinned() {
+            return Err(host_only(&format!("the memory to {verb} is"), "`fill`"));
+        }
+        if self.is_capturing() {
+            return Ok(());
+        }
+        target.check_against_captures(call, WorkKind::Transfer, true)
     }
 
     /// `target` is device memory of this device, which the caller holds exclusively.

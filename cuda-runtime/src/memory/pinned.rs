@@ -8,9 +8,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::region::Region;
-use crate::backend::{ALIGNMENT, Failure};
+use crate::backend::ALIGNMENT;
+use crate::device::Device;
 use crate::element::{Element, normalize_bytes, padding_rows};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::lock::lock;
 use crate::stream::{Allocation, Backing, PinnedBlock, Stream, WorkKind, is_in_capture};
 
@@ -46,8 +47,8 @@ impl Stream {
     ///
     /// # Errors
     ///
-    /// [`Error::OutOfHostMemory`] if the host cannot allocate or pin that much, and the
-    /// [common errors](crate::Error#common-errors).
+    /// [`Error::OutOfHostMemory`](crate::Error::OutOfHostMemory) if the host cannot allocate or pin
+    /// that much, and the [common errors](crate::Error#common-errors).
     pub fn pinned<T: Element>(&self, len: usize) -> Result<Pinned<T>> {
         let context = self.context();
         context.check_fault()?;
@@ -55,16 +56,8 @@ impl Stream {
         let backing = if requested == 0 {
             Backing::Empty
         } else {
-            let padded =
-                isize::try_from(requested + align_of::<T>().saturating_sub(ALIGNMENT) as u128);
-            let block = match padded.map(|bytes| context.backend.allocate_host(bytes as usize)) {
-                Ok(Ok(block)) => block,
-                // The driver reports a size beyond any memory as `CUDA_ERROR_INVALID_VALUE`.
-                Err(_) | Ok(Err(Failure::OutOfMemory | Failure::Driver { code: 1, .. })) => {
-                    return Err(Error::OutOfHostMemory { requested });
-                }
-                Ok(Err(failure)) => return Err(context.error_from(failure)),
-            };
+            let padded = requested + align_of::<T>().saturating_sub(ALIGNMENT) as u128;
+            let block = context.allocate_host(padded, requested)?;
             // SAFETY: the block is new, and has that many bytes.
             unsafe { block.start.write_bytes(0, block.bytes) };
             context.pinned.insert(block);
@@ -90,6 +83,19 @@ impl<T: Element> Pinned<T> {
     /// Whether there are no elements.
     pub fn is_empty(&self) -> bool {
         self.len == 0
+    }
+
+    /// The device that the memory was pinned for.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # let device = cuda_runtime::Device::auto()?;
+    /// assert_eq!(device.pinned::<u8>(4)?.device(), device);
+    /// # Ok::<(), cuda_runtime::Error>(())
+    /// ```
+    pub fn device(&self) -> Device {
+        self.allocation.home.device()
     }
 
     pub(super) fn region(&self) -> Region<'_> {

@@ -70,7 +70,7 @@ impl<'a> Region<'a> {
         UncapturedWork { call, name: None, kind, accesses: access.as_slice() }.check(self.context())
     }
 
-    pub(super) fn device_range(self, writes: bool) -> DeviceRange<'a> {
+    pub(crate) fn device_range(self, writes: bool) -> DeviceRange<'a> {
         DeviceRange {
             address: self.address(),
             bytes: self.bytes,

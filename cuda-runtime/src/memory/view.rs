@@ -7,6 +7,7 @@ use std::ops::{Bound, RangeBounds};
 use super::buffer::Buffer;
 use super::cast::cast_len;
 use super::region::{Region, same_length};
+use crate::device::Device;
 use crate::element::{DevicePtr, Element};
 use crate::error::{Error, Result};
 use crate::staging;
@@ -118,6 +119,19 @@ macro_rules! reading {
                 self.len == 0
             }
 
+            /// The device that the elements belong to.
+            ///
+            /// # Examples
+            ///
+            /// ```
+            /// # let device = cuda_runtime::Device::auto()?;
+            /// assert_eq!(device.zeros::<u8>(4)?.device(), device);
+            /// # Ok::<(), cuda_runtime::Error>(())
+            /// ```
+            pub fn device(&self) -> Device {
+                self.region().home().device()
+            }
+
             /// The device address of the first element.
             ///
             /// The pointer does not keep the memory alive, and work that uses the pointer is not
@@ -143,6 +157,54 @@ macro_rules! reading {
             /// [`Error::InvalidValue`] if the range is out of bounds, or starts after its end.
             pub fn try_slice(&self, range: impl RangeBounds<usize>) -> Result<View<$life, T>> {
                 View { region: self.region(), len: self.len, element: PhantomData }.part(range)
+            }
+
+            /// Borrows `..middle` and `middle..`.
+            ///
+            /// # Panics
+            ///
+            /// If `middle` is greater than the length.
+            ///
+            /// # Examples
+            ///
+            /// ```
+            /// # let device = cuda_runtime::Device::auto()?;
+            /// let buffer = device.upload(&[1, 2, 3])?;
+            /// let (left, right) = buffer.split_at(1);
+            /// assert_eq!((left.to_vec()?, right.to_vec()?), (vec![1], vec![2, 3]));
+            /// # Ok::<(), cuda_runtime::Error>(())
+            /// ```
+            #[track_caller]
+            pub fn split_at(&self, middle: usize) -> (View<$life, T>, View<$life, T>) {
+                (self.slice(..middle), self.slice(middle..))
+            }
+
+            /// Allocates a buffer on the same device and enqueues a copy of the elements into it,
+            /// without blocking. Both go on the stream that made the elements.
+            ///
+            /// # Errors
+            ///
+            /// - [`Error::OutOfMemory`] if the device has too little free memory.
+            /// - [`Error::Capture`] inside a [capture](crate::Stream::capture) whose work so far
+            ///   writes the elements.
+            /// - The [common errors](crate::Error#common-errors).
+            ///
+            /// # Examples
+            ///
+            /// ```
+            /// # let device = cuda_runtime::Device::auto()?;
+            /// let mut buffer = device.upload(&[1, 2])?;
+            /// let before = buffer.try_clone()?;
+            /// device.zero(&mut buffer)?;
+            /// assert_eq!(before.to_vec()?, [1, 2]);
+            /// # Ok::<(), cuda_runtime::Error>(())
+            /// ```
+            pub fn try_clone(&self) -> Result<Buffer<T>> {
+                let region = self.region();
+                region.check_against_captures("`try_clone`", WorkKind::Transfer, false)?;
+                let mut clone = region.home().allocate(self.len)?;
+                region.home().copy(self, &mut clone)?;
+                Ok(clone)
             }
 
             /// Borrows the same bytes as elements of type `U`. Nothing is copied or converted.
@@ -318,17 +380,7 @@ writing!(ViewMut<'_, T>);
 
 fn to_vec<T: Element>(region: Region<'_>, len: usize) -> Result<Vec<T>> {
     region.check_against_captures("`to_vec`", WorkKind::Host, false)?;
-    let mut values = Vec::<T>::new();
-    values
-        .try_reserve_exact(len)
-        .map_err(|_| Error::OutOfHostMemory { requested: region.bytes as u128 })?;
-    // SAFETY: there is room for `len` elements, and a download that succeeds leaves them all valid.
-    unsafe {
-        if T::HAS_BOOL {
-            values.as_mut_ptr().write_bytes(0, len);
-        }
-        staging::download_results(region.home(), values.as_mut_ptr(), region.device_range(false))?;
-        values.set_len(len);
-    }
-    Ok(values)
+    let range = region.device_range(false);
+    // SAFETY: the region has `len` elements, and a download that succeeds leaves them all valid.
+    unsafe { staging::fill_new_vec(len, |to| staging::download_results(region.home(), to, range)) }
 }

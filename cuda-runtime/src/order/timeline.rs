@@ -182,6 +182,17 @@ impl Timeline {
         }
     }
 
+    /// Blocks until all the stream's work so far has finished, also that of other libraries.
+    pub fn wait_for_stream(&self) -> Outcome {
+        #[cfg(feature = "cudarc-0_19")]
+        if lock(&self.events).stream.is_some_and(|it| self.backend.is_capturing(it) == Some(true)) {
+            let reason = "cannot wait for a stream on which cudarc is capturing a graph\n\
+                          help: end that capture first, or use `Stream::capture`";
+            return Err(crate::backend::Failure::Unsupported(reason.into()));
+        }
+        self.wait(OPEN_ENDED)
+    }
+
     /// As `wait`, but it gives up at `deadline` or at an error.
     pub fn wait_until(&self, ticket: u64, deadline: Instant) {
         let Ok(Some(Checkpoint { event, .. })) = self.checkpoint(ticket) else { return };

@@ -6,7 +6,7 @@
 use std::cell::{Cell, RefCell};
 use std::sync::{Arc, Weak};
 
-use super::conflict::{ConflictCheck, UncapturedWork};
+use super::conflict::{ConflictCheck, UncapturedWork, VariableId};
 use super::handle::{Stream, StreamState};
 use crate::code::Kernel;
 use crate::context::Context;
@@ -89,6 +89,13 @@ impl Stream {
                 }
             });
         }
+    }
+
+    /// Tells the capture of this stream, if it has one, about a write of a variable on it.
+    pub(crate) fn report_variable_write(&self, variable: VariableId) {
+        self.update_recording(|recording| {
+            recording.conflicts.written_variables.insert(variable);
+        });
     }
 
     /// Tells the capture of this stream, if it has one, about a launch on it.

@@ -38,8 +38,8 @@ impl UncapturedWork<'_> {
 pub(crate) enum WorkKind<'a> {
     /// An access by the host or by another library.
     Host,
-    /// An access by the host to a variable, and the kernels that it conflicts with.
-    Variable(&'a dyn Fn(&Kernel) -> bool),
+    /// An access to a variable, and the kernels that it conflicts with.
+    Variable(VariableId, &'a dyn Fn(&Kernel) -> bool),
     /// Work on a stream that may be meant to prepare the graph's data.
     Transfer,
     /// A launch or a replay, which was likely meant for the graph unless it only fills buffers that
@@ -47,11 +47,17 @@ pub(crate) enum WorkKind<'a> {
     Launch { is_tracked: bool },
 }
 
+/// A variable's module, by its address, and the variable's number there.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct VariableId(pub usize, pub usize);
+
 /// What one capture has collected, and what it has found wrong with uncaptured work.
 #[derive(Default)]
 pub(super) struct ConflictCheck {
     accesses: HashMap<ResourceId, Vec<Access>>,
     kernels: Vec<&'static Kernel>,
+    /// The variables that a captured `write` sets.
+    pub written_variables: HashSet<VariableId>,
     /// The memory that the closure has allocated.
     pub allocated: HashSet<ResourceId>,
     /// Whether the graph has work, or may have got some from another library.
@@ -122,12 +128,18 @@ impl ConflictCheck {
     fn describe_conflict(&self, work: &UncapturedWork<'_>) -> Option<String> {
         let has_conflict = work.accesses.iter().any(|access| self.conflicts_with(access));
         match work.kind {
-            WorkKind::Variable(conflicts) => {
+            WorkKind::Variable(id, _) if self.written_variables.contains(&id) => Some(
+                "ahead of the captured `write` of that variable\n\
+                 help: do it before the capture or between replays"
+                    .into(),
+            ),
+            WorkKind::Variable(_, conflicts) => {
                 let kernel = self.kernels.iter().find(|kernel| conflicts(kernel))?.name();
                 Some(format!(
                     "ahead of the captured launch of `{kernel}`, which uses that variable\n\
                      help: do it before the capture or between replays; \
-                     pass a value that differs from launch to launch as an argument"
+                     pass a value that differs from launch to launch as an argument, \
+                     or capture it with `Stream::write`"
                 ))
             }
             WorkKind::Launch { .. } if has_conflict => Some(missing_from_the_graph()),

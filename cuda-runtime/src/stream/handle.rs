@@ -47,6 +47,9 @@ pub(super) struct StreamState {
     pub slots: Mutex<Option<Slots>>,
     /// For the private stream of a capture, the stream that it was started on.
     pub parent: Option<Stream>,
+    /// The device's default stream, unless this is that stream or has a `parent`. The context cannot
+    /// keep it, because each stream keeps the context.
+    default: Option<Stream>,
     /// Whether this crate created the backend's stream, and so destroys it.
     pub owned: bool,
     /// The same stream as cudarc sees it.
@@ -86,16 +89,23 @@ impl SubmitState {
 }
 
 impl Stream {
+    /// A device's default stream or, with a `parent`, the private stream of a capture.
     pub(crate) fn create(context: &Arc<Context>, parent: Option<Stream>) -> Result<Self> {
         let id = context.call(|backend| backend.create_stream())?;
-        Ok(Self::wrap(context, id, parent, true))
+        Ok(Self::new(context, id, parent, None, true))
     }
 
-    /// `id` stays live until the last clone is gone, which then destroys it if it is `owned`.
-    pub(crate) fn wrap(
+    /// Another stream of this device. `id` stays live until the last clone is gone, which then
+    /// destroys it if it is `owned`.
+    pub(crate) fn wrap(&self, id: StreamId, owned: bool) -> Self {
+        Self::new(self.context(), id, None, Some(self.default_stream().clone()), owned)
+    }
+
+    fn new(
         context: &Arc<Context>,
         id: StreamId,
         parent: Option<Stream>,
+        default: Option<Stream>,
         owned: bool,
     ) -> Self {
         let timeline = Arc::new(Timeline::new(context.backend.clone(), id));
@@ -110,6 +120,7 @@ impl Stream {
             submit_state,
             slots: Mutex::new(None),
             parent,
+            default,
             owned,
             #[cfg(feature = "cudarc-0_19")]
             cudarc: Default::default(),
@@ -162,6 +173,15 @@ impl Stream {
 
     pub(crate) fn id(&self) -> StreamId {
         self.0.id
+    }
+
+    pub(crate) fn timeline(&self) -> &Arc<Timeline> {
+        &self.0.timeline
+    }
+
+    pub(crate) fn default_stream(&self) -> &Stream {
+        let stream = self.outside_capture();
+        stream.0.default.as_ref().unwrap_or(stream)
     }
 
     /// The stream that runs work now: this one or, for a capture's stream, the one that the capture

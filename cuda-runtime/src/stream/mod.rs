@@ -27,7 +27,7 @@ pub(crate) use allocation::{Allocation, Backing, MemoryUse};
 pub(crate) use array_block::{ArrayBlock, ArrayObject};
 pub(crate) use captures::is_in_capture;
 pub(crate) use checked::CheckedLaunch;
-pub(crate) use conflict::{UncapturedWork, WorkKind};
+pub(crate) use conflict::{UncapturedWork, VariableId, WorkKind};
 pub use event::Event;
 pub use graph::Graph;
 pub use handle::Stream;

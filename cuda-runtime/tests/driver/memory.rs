@@ -67,3 +67,51 @@ fn a_pool_that_stops_at_a_third_leaves_all_the_memory_usable() {
         Ok(())
     });
 }
+
+#[test]
+fn a_fill_is_one_memset_or_one_kernel_and_never_waits() {
+    with_fake(&[("FAKE_STUCK", "1")], || {
+        let device = Device::gpu(0)?;
+        let mut words = device.zeros::<u32>(3 << 20)?;
+        assert_eq!(calls(|| device.fill(&mut words, !0))?, ["cuMemsetD8Async"]);
+        assert_eq!(calls(|| device.fill(&mut words, 0x0102_0102))?, ["cuMemsetD16Async"]);
+        assert_eq!(calls(|| device.fill(words.cast_mut()?, [5u32; 3]))?, ["cuMemsetD32Async"]);
+        assert_eq!(words.slice((3 << 20) - 2..).to_vec()?, [5, 5]);
+        let made = calls(|| device.fill(words.cast_mut()?, [1u32, 2, 3]))?;
+        let names = [
+            "cuMemcpyHtoDAsync_v2",
+            "cuLaunchKernel",
+            "cuMemcpyDtoDAsync_v2",
+            "cuStreamSynchronize",
+        ];
+        assert_eq!(names.map(|name| count(&made, name)), [1, 1, 0, 0]);
+        assert_eq!(words.slice((3 << 20) - 4..).to_vec()?, [3, 1, 2, 3]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_driver_without_a_compiler_fills_by_copies() {
+    with_fake(&[("FAKE_NO_COMPILER", "1")], || {
+        let device = Device::gpu(0)?;
+        let mut x = device.zeros(1 << 18)?;
+        let made = calls(|| device.fill(&mut x, 0.1f64))?;
+        assert_eq!(
+            ["cuLaunchKernel", "cuMemcpyDtoDAsync_v2"].map(|name| count(&made, name)),
+            [0, 5]
+        );
+        assert!(x.to_vec()? == vec![0.1; 1 << 18]);
+        Ok(())
+    });
+}
+
+#[test]
+fn finished_uploads_leave_their_pinned_memory_to_later_ones() {
+    with_fake(&[], || {
+        let device = Device::gpu(0)?;
+        let mut x = device.zeros(1)?;
+        let made = calls(|| (0..5000).try_for_each(|value| device.fill(&mut x, [value, -1])))?;
+        assert_eq!(["cuMemHostAlloc", "cuMemFreeHost"].map(|name| count(&made, name)), [1, 0]);
+        Ok(())
+    });
+}

@@ -96,6 +96,8 @@ functions! {
     fn cuMemcpyPeerAsync(to: CUdeviceptr, to_context: CUcontext, from: CUdeviceptr, from_context: CUcontext,
         bytes: usize, stream: CUstream);
     fn cuMemsetD8Async(to: CUdeviceptr, value: c_uchar, bytes: usize, stream: CUstream);
+    fn cuMemsetD16Async(to: CUdeviceptr, value: u16, len: usize, stream: CUstream);
+    fn cuMemsetD32Async(to: CUdeviceptr, value: c_uint, len: usize, stream: CUstream);
     fn cuMemsetD2D8Async(to: CUdeviceptr, pitch: usize, value: c_uchar, width: usize, height: usize,
         stream: CUstream);
     fn cuTexObjectCreate(texture: *mut CUtexObject, resource: *const CUDA_RESOURCE_DESC,

@@ -18,7 +18,7 @@ use cudarc::driver::sys::{self, CUcontext, CUdevice, CUresult};
 
 use super::{
     ArrayId, Attribute, Backend, Command, Description, EventId, Failure, FunctionId, FunctionInfo,
-    Gpu, GraphId, HostBlock, Limit, ModuleId, Object, OptIn, Outcome, StreamId,
+    Gpu, GraphId, HostBlock, Limit, ModuleId, Object, OptIn, Outcome, StreamId, Word,
 };
 use crate::code::Code;
 use crate::descriptor::{ArrayLayout, Channel, Sampling, Shape, TextureLayout};
@@ -292,6 +292,11 @@ impl Backend for DriverBackend {
                 ),
                 Command::CopyRows { to, from, rows } => array::copy(api, stream, to, from, rows),
                 Command::Zero { to, bytes } => api.cuMemsetD8Async(to, 0, bytes, stream),
+                Command::Fill { to, word, bytes } => match word {
+                    Word::U8(value) => api.cuMemsetD8Async(to, value, bytes, stream),
+                    Word::U16(value) => api.cuMemsetD16Async(to, value, bytes / 2, stream),
+                    Word::U32(value) => api.cuMemsetD32Async(to, value, bytes / 4, stream),
+                },
                 Command::ZeroRows { to, rows: Rows { offset, width, pitch, height } } => {
                     api.cuMemsetD2D8Async(to + offset as u64, pitch, 0, width, height, stream)
                 }

@@ -104,6 +104,7 @@ impl SimBackend {
                 None => return unsupported("copies within the host"),
             },
             Command::Zero { to, bytes } => work(Work::Zero { to, bytes }),
+            Command::Fill { to, word, bytes } => work(Work::Fill { to, word, bytes }),
             Command::ZeroRows { to, rows } => work(Work::ZeroRows { to, rows }),
             Command::Free { address, .. } => work(Work::Free(address)),
             Command::Launch { function, shape, signature, site, args } => {

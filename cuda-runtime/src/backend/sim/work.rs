@@ -2,13 +2,13 @@
 
 use cuda_sim::__private::{Access, Settings};
 
-use crate::backend::{Failure, Outcome};
+use crate::backend::{Failure, Outcome, Word};
 use crate::code::{Param, Signature};
 use crate::descriptor::{RawArgs, Shape};
 use crate::element::{Rows, freeze};
 use crate::error::{FaultKind, LaunchSite};
 
-/// An upload passes through `copy_frozen` in pieces of at most this size.
+/// An upload or a fill passes through the host in pieces of at most this size.
 const PIECE: usize = 1 << 20;
 
 pub(super) enum Work {
@@ -16,6 +16,7 @@ pub(super) enum Work {
     Download { to: *mut u8, from: u64, bytes: usize },
     Copy { to: u64, from: u64, bytes: usize },
     Zero { to: u64, bytes: usize },
+    Fill { to: u64, word: Word, bytes: usize },
     ZeroRows { to: u64, rows: Rows },
     Free(u64),
     Launch(Call),
@@ -136,6 +137,17 @@ impl Work {
             }),
             Self::Copy { to, from, bytes } => machine.copy(to, from, bytes as u64),
             Self::Zero { to, bytes } => machine.fill(to, 0, bytes as u64),
+            Self::Fill { to, word, bytes } => {
+                let word = match word {
+                    Word::U8(value) => u32::from(value) * 0x0101_0101,
+                    Word::U16(value) => u32::from(value) * 0x0001_0001,
+                    Word::U32(value) => value,
+                };
+                let piece = word.to_le_bytes().repeat(bytes.min(PIECE).div_ceil(4));
+                (0..bytes).step_by(PIECE).try_for_each(|offset| {
+                    machine.write(to + offset as u64, &piece[..PIECE.min(bytes - offset)])
+                })
+            }
             Self::ZeroRows { to, rows: Rows { offset, width, pitch, height } } => (0..height)
                 .try_for_each(|row| {
                     machine.fill(to + (offset + row * pitch) as u64, 0, width as u64)

@@ -30,7 +30,7 @@ impl<'a> Region<'a> {
         }
     }
 
-    pub(in crate::memory) fn is_image(self) -> bool {
+    pub(crate) fn is_image(self) -> bool {
         self.allocation.array().is_some()
     }
 }
@@ -59,7 +59,7 @@ pub(in crate::memory) fn same_size(from: Region<'_>, to: Region<'_>) -> Result<(
 impl Stream {
     /// Enqueues filling the image `target`, of this device, from a buffer of equal elements that
     /// `pattern` makes with the given length.
-    pub(in crate::memory) fn fill_image<T: Element>(
+    pub(crate) fn fill_image<T: Element>(
         &self,
         target: Region<'_>,
         pattern: impl FnOnce(usize) -> Result<Buffer<T>>,

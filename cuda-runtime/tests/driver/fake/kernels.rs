@@ -2,6 +2,7 @@
 //!
 //! - `touch(x)` adds one to a `u32`;
 //! - `copy(to, from, bytes)` copies, where `bytes` is a `usize`;
+//! - `repeat(start, period, bytes)` is the runtime's own, for `fill`;
 //! - `shape(to)` stores its grid, block, shared bytes, cooperative flag and cluster, as 11 `u32`;
 //! - `put(x, index)` is checked, and stores 1 at an `i64` index of its `u32`s;
 //! - `echo_<size>_<size>...(to, ...)` stores the bytes of its other arguments, of those sizes.
@@ -45,6 +46,10 @@ unsafe fn launch(name: &str, sizes: [u32; 7], attributes: &[Attribute], params: 
         match name {
             "touch" => *resolve(word(0), 4).cast::<u32>() += 1,
             "copy" => copy(word(0), word(1), word(2) as usize),
+            "repeat" => (word(1)..word(2)).step_by(word(1) as usize).for_each(|done| {
+                assert!((0..3).all(|index| word(index) % 16 == 0));
+                copy(word(0) + done, word(0), word(1).min(word(2) - done) as usize)
+            }),
             "shape" => {
                 let shape = [&sizes[..], &value(2)[..1], &value(4)[..3]].concat();
                 resolve(word(0), 44).copy_from(shape.as_ptr().cast(), 44);
@@ -95,7 +100,7 @@ export! {
         let image = CStr::from_ptr(image).to_bytes();
         assert!(image != b"\x7fELF", "the offsets in this machine code lead anywhere");
         *module = handle();
-        if image.contains(&0x7f) { INVALID_PTX } else { 0 }
+        if image.contains(&0x7f) || setting("NO_COMPILER", 0) == 1 { INVALID_PTX } else { 0 }
     }
     cuModuleGetFunction(function: *mut &'static String, _: usize, name: *const c_char) {
         *function = Box::leak(Box::new(CStr::from_ptr(name).to_str().unwrap().to_owned()))

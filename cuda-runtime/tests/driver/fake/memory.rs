@@ -78,6 +78,12 @@ pub unsafe fn copy(to: u64, from: u64, bytes: usize) {
     unsafe { resolve(to, bytes).copy_from(resolve(from, bytes), bytes) }
 }
 
+unsafe fn fill<T: Copy>(to: u64, value: T, len: usize) {
+    let start = resolve(to, len * size_of::<T>()).cast::<T>();
+    assert!(start.is_aligned());
+    unsafe { std::slice::from_raw_parts_mut(start, len).fill(value) }
+}
+
 export! {
     cuMemGetInfo_v2(free: *mut usize, total: *mut usize) { (*free, *total) = (free_bytes(), TOTAL_MEMORY) }
     cuMemAlloc_v2(address: *mut u64, bytes: usize) { allocate(address, bytes, Kind::Plain) }
@@ -103,6 +109,8 @@ export! {
         if !POOL_IS_SHARED.load(Relaxed) { copy(to, from, bytes) }
     }
     cuMemsetD8Async(to: u64, value: u8, bytes: usize) { resolve(to, bytes).write_bytes(value, bytes) }
+    cuMemsetD16Async(to: u64, value: u16, len: usize) { fill(to, value, len) }
+    cuMemsetD32Async(to: u64, value: u32, len: usize) { fill(to, value, len) }
     cuMemsetD2D8Async(to: u64, pitch: usize, value: u8, width: usize, height: usize) {
         assert!(width <= pitch);
         (0..height).for_each(|row| resolve(to + (row * pitch) as u64, width).write_bytes(value, width))
