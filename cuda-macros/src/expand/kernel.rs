@@ -188,7 +188,9 @@ impl<'a> Expander<'a> {
         let params = kernel.params.iter().enumerate().map(|(index, param)| {
             // A failed check names an operation's handle by the value that stands in for its pointer.
             let operands = kernel.operation.as_ref().map_or(0, |it| it.operands.len());
-            let operand = index.checked_sub(operands).filter(|&it| kernel.handle(it).is_some());
+            let operand = index
+                .checked_sub(operands)
+                .filter(|&it| it < operands && kernel.handle(it).is_some());
             self.description(param, &names[operand.unwrap_or(index)].name)
         });
         let conditions = contract.conditions.iter().map(|condition| {
