@@ -10,6 +10,7 @@
 //! - `enqueue` stands in for the long path, from its checks of the arguments on. It applies where
 //!   `gather` finds nothing to check or to stage: no capture is under way, and each argument is a
 //!   value without padding, a null or raw pointer, the stream's slots, or a buffer of this device.
+//!   A texture or a surface takes the long path, which looks up its image.
 //!
 //! A shortcut never refuses a launch. It either does what the long path would do, or leaves the
 //! launch to it. The property test in `paths_agree` holds the two paths to the same results,

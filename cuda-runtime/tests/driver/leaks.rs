@@ -3,8 +3,9 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
-use cuda_runtime::{Device, In, Out, Result};
+use cuda_runtime::{Device, In, Out, Result, Sampling};
 
+use crate::arrays::describe;
 use crate::checked::put;
 use crate::harness::{call_fake, with_fake};
 use crate::launches::{DIRTY, Gappy};
@@ -95,6 +96,30 @@ fn checked_launches_leak_no_byte_and_no_driver_object() {
         let (early, late) = (held_after(1200)?, held_after(1200)?);
         // The lists of streams are pruned in batches, so allow for far less than one stream a round.
         assert!(late.0 < early.0 * 5 / 4 && late.1 < early.1 * 5 / 4, "{early:?} grew to {late:?}");
+        Ok(())
+    });
+}
+
+#[test]
+fn images_leak_no_byte_and_no_driver_object() {
+    with_fake(&[], || {
+        log::set_max_level(log::LevelFilter::Off);
+        let device = Device::gpu(0)?;
+        let (side, mut kept) = (device.new_stream()?, device.image::<u8>((4, 4))?);
+        let mut held_after = |rounds| -> Result<_> {
+            for _ in 0..rounds {
+                let mut image = side.image::<u8>((4, 4))?;
+                image.copy_from_slice(&[1; 16])?;
+                device.copy(&image, &mut kept)?;
+                for image in [&image, &kept] {
+                    describe(&side, image.texture(Sampling::default())?)?;
+                    image.surface()?;
+                }
+                kept.to_vec()?;
+            }
+            Ok((LIVE_BYTES.get(), call_fake("fakeLiveObjects", 0)))
+        };
+        assert_eq!(held_after(200)?, held_after(600)?);
         Ok(())
     });
 }

@@ -2,6 +2,7 @@
 
 #![cfg(target_os = "linux")]
 
+mod arrays;
 mod checked;
 mod harness;
 mod images;

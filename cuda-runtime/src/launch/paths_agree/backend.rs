@@ -95,8 +95,8 @@ impl LoggingBackend {
         // SAFETY: the caller vouches for the bytes.
         let read = |param: &*const u8| unsafe { param.cast::<u64>().read_unaligned() };
         if let Some(hidden) = params.get(4) {
-            // SAFETY: it has the header, and the lengths of two pointers.
-            let words = unsafe { hidden.cast::<[u64; HEADER_WORDS + 4]>().read() };
+            // SAFETY: it has the header, and room for the lengths of two pointers and a handle.
+            let words = unsafe { hidden.cast::<[u64; HEADER_WORDS + 6]>().read() };
             self.note(format!("hidden {words:?}"))?;
         }
         self.note(format!(

@@ -20,11 +20,13 @@ use super::pointer::{In, InOut, Null, Out, pointer};
 use super::steps::run;
 use crate::backend::Failure;
 use crate::code::{Condition, Expr, Image, Kernel, Module, Op, Param, Signature, kernel};
+use crate::descriptor::Sampling;
 use crate::device::Device;
+use crate::element::opaque::{SurfaceObject, TextureObject};
 use crate::element::{DevicePtr, Element};
 use crate::error::{FaultKind, Result};
 use crate::lock::lock;
-use crate::memory::Buffer;
+use crate::memory::{self, Buffer};
 use crate::stream::Stream;
 use backend::LoggingBackend;
 
@@ -132,11 +134,40 @@ impl Memory {
     }
 }
 
+/// What a parameter can be given for a texture or a surface.
+struct Handles {
+    image: memory::Image<u32>,
+    _on_other_device: memory::Image<u32>,
+    /// The texture and the surface of `image`, and then handles that no checked launch takes.
+    values: [u64; 5],
+}
+
+impl Handles {
+    fn new(device: &Device, other: &Device) -> Result<Self> {
+        let (image, on_other_device) = (device.image((3, 2))?, other.image(1)?);
+        let (texture, dropped) =
+            (image.texture(Sampling::default())?, device.image::<u8>(1)?.surface()?);
+        let values = [texture.0, image.surface()?.0, on_other_device.surface()?.0, dropped.0, 7];
+        Ok(Self { image, _on_other_device: on_other_device, values })
+    }
+
+    fn random_arg(&self, rng: &mut Rng) -> Arg<'static> {
+        let kind = rng.usize(..2);
+        let value = self.values[if rng.bool() { kind } else { rng.usize(..self.values.len()) }];
+        if kind == 0 {
+            Arg::texture(&TextureObject(value))
+        } else {
+            Arg::surface(&SurfaceObject(value))
+        }
+    }
+}
+
 struct Program<const SHORT_PATH: bool> {
     rng: Rng,
     backend: Arc<LoggingBackend>,
     device: Device,
     memory: [Memory; 2],
+    handles: Handles,
 }
 
 impl<const SHORT_PATH: bool> Program<SHORT_PATH> {
@@ -154,7 +185,8 @@ impl<const SHORT_PATH: bool> Program<SHORT_PATH> {
                 host: [0; LEN],
             })
         };
-        let mut program = Self { rng, backend, memory: [memory()?, memory()?], device };
+        let handles = Handles::new(&device, &other)?;
+        let mut program = Self { rng, backend, handles, memory: [memory()?, memory()?], device };
         for _ in 0..STEPS {
             let stream = &streams[program.rng.usize(..streams.len())];
             match program.rng.u8(..12) {
@@ -194,7 +226,11 @@ impl<const SHORT_PATH: bool> Program<SHORT_PATH> {
         };
         let (launch, kernel) = (random_launch(rng, stream), &KERNELS[rng.usize(..KERNELS.len())]);
         let (n, number, padded) = (rng.i64(-1..=LEN as i64), rng.u64(..), Padded([7; 8]));
-        let value = if rarely(rng) { Arg::value(&padded) } else { Arg::value(&number) };
+        let value = match rng.u8(..10) {
+            0 => Arg::value(&padded),
+            1 => self.handles.random_arg(rng),
+            _ => Arg::value(&number),
+        };
         let [x, y] = &mut self.memory;
         let mut args = [x.random_arg(rng), y.random_arg(rng), Arg::value(&n), value];
         let (is_checked, location) = (!kernel.signature.trusted && rng.bool(), Location::caller());
@@ -216,9 +252,11 @@ impl<const SHORT_PATH: bool> Program<SHORT_PATH> {
     fn note_ordering_state(&self) {
         let tracker = self.device.context().tracker();
         let mut tickets = Vec::new();
-        for Memory { buffer, .. } in &self.memory {
-            for (index, writes) in (0..LEN).flat_map(|index| [(index, false), (index, true)]) {
-                let access = buffer.slice(index..=index).region().access(writes);
+        let elements = self.memory.iter().flat_map(|Memory { buffer, .. }| {
+            (0..LEN).map(move |index| buffer.slice(index..=index).region())
+        });
+        for region in elements.chain([self.handles.image.region()]) {
+            for access in [region.access(false), region.access(true)] {
                 let conflicts = tracker.ledger.unfinished_conflicts(access).into_iter();
                 tickets
                     .push(Vec::from_iter(conflicts.map(|(on, ticket)| (ticket, on.submitted()))));
@@ -258,6 +296,10 @@ fn the_short_path_agrees_with_the_long_path() -> Result<()> {
         "trusted only in one dimension",
         "it requires `x.len() >= n`",
         "belongs to GPU 1",
+        "the image for `value`",
+        "has been dropped",
+        "and not its surface",
+        "no texture of an `Image`",
         "is not captured",
         "cannot be part of a graph",
         "a trap",

@@ -14,7 +14,7 @@ use crate::backend::Failure;
 use crate::descriptor::{HandleKind, Sampling};
 use crate::dims::Dims;
 use crate::element::opaque::{SurfaceObject, TextureObject};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::lock::lock;
 use crate::staging::fill_new_vec;
 use crate::stream::{Allocation, ArrayBlock, ArrayObject, Backing, Stream, WorkKind};
@@ -70,9 +70,9 @@ impl Stream {
     ///
     /// # Errors
     ///
-    /// - [`Error::InvalidValue`], with the limit, if an axis is less than 1 or over the device's limit
+    /// - [`Error::InvalidValue`](crate::Error::InvalidValue), with the limit, if an axis is less than 1 or over the device's limit
     ///   for textures.
-    /// - [`Error::OutOfMemory`] if the device has too little free memory.
+    /// - [`Error::OutOfMemory`](crate::Error::OutOfMemory) if the device has too little free memory.
     /// - The [common errors](crate::Error#common-errors).
     ///
     /// # Examples
@@ -149,7 +149,7 @@ impl<T: Texel> Image<T> {
     ///
     /// # Errors
     ///
-    /// [`Error::InvalidValue`] if `sampling` breaks a rule of [`Sampling`], and the
+    /// [`Error::InvalidValue`](crate::Error::InvalidValue) if `sampling` breaks a rule of [`Sampling`], and the
     /// [common errors](crate::Error#common-errors).
     pub fn texture(&self, sampling: Sampling) -> Result<TextureObject> {
         sampling.check(T::CHANNEL)?;
@@ -164,7 +164,7 @@ impl<T: Texel> Image<T> {
     ///
     /// # Errors
     ///
-    /// [`Error::InvalidValue`], with the limit, if the image is over the device's limit for surfaces.
+    /// [`Error::InvalidValue`](crate::Error::InvalidValue), with the limit, if the image is over the device's limit for surfaces.
     /// Also the [common errors](crate::Error#common-errors).
     pub fn surface(&self) -> Result<SurfaceObject> {
         size::require_surface(self.region().context(), &self.array().layout)?;
@@ -196,8 +196,8 @@ impl<T: Texel> Image<T> {
     ///
     /// # Errors
     ///
-    /// - [`Error::LengthMismatch`] if `source` has a different length.
-    /// - [`Error::Capture`] inside a [capture](Stream::capture) whose work so far uses the image.
+    /// - [`Error::LengthMismatch`](crate::Error::LengthMismatch) if `source` has a different length.
+    /// - [`Error::Capture`](crate::Error::Capture) inside a [capture](Stream::capture) whose work so far uses the image.
     /// - The [common errors](crate::Error#common-errors).
     pub fn copy_from_slice(&mut self, source: &[T]) -> Result<()> {
         same_length(source.len(), self.len)?;
@@ -214,9 +214,9 @@ impl<T: Texel> Image<T> {
     ///
     /// # Errors
     ///
-    /// - [`Error::OutOfHostMemory`] if the `Vec` cannot be allocated.
-    /// - [`Error::Capture`] inside a [capture](Stream::capture) whose work so far writes the image.
-    /// - [`Error::CheckFailed`] if a checked launch that wrote the image has failed.
+    /// - [`Error::OutOfHostMemory`](crate::Error::OutOfHostMemory) if the `Vec` cannot be allocated.
+    /// - [`Error::Capture`](crate::Error::Capture) inside a [capture](Stream::capture) whose work so far writes the image.
+    /// - [`Error::CheckFailed`](crate::Error::CheckFailed) if a checked launch that wrote the image has failed.
     /// - The [common errors](crate::Error#common-errors).
     pub fn to_vec(&self) -> Result<Vec<T>> {
         let region = self.region();
@@ -229,9 +229,9 @@ impl<T: Texel> Image<T> {
     ///
     /// # Errors
     ///
-    /// - [`Error::LengthMismatch`] if `target` has a different length.
-    /// - [`Error::Capture`] inside a [capture](Stream::capture) whose work so far writes the image.
-    /// - [`Error::CheckFailed`] if a checked launch that wrote the image has failed. `target` then holds
+    /// - [`Error::LengthMismatch`](crate::Error::LengthMismatch) if `target` has a different length.
+    /// - [`Error::Capture`](crate::Error::Capture) inside a [capture](Stream::capture) whose work so far writes the image.
+    /// - [`Error::CheckFailed`](crate::Error::CheckFailed) if a checked launch that wrote the image has failed. `target` then holds
     ///   unspecified values.
     /// - The [common errors](crate::Error#common-errors).
     ///

@@ -5,6 +5,7 @@
 //! - `repeat(start, period, bytes)` is the runtime's own, for `fill`;
 //! - `shape(to)` stores its grid, block, shared bytes, cooperative flag and cluster, as 11 `u32`;
 //! - `put(x, index)` is checked, and stores 1 at an `i64` index of its `u32`s;
+//! - `describe(x, handle)` is checked, and stores the handle and its two hidden words as `u64`s;
 //! - `echo_<size>_<size>...(to, ...)` stores the bytes of its other arguments, of those sizes.
 
 use std::ffi::{CStr, c_char};
@@ -55,6 +56,10 @@ unsafe fn launch(name: &str, sizes: [u32; 7], attributes: &[Attribute], params: 
                 resolve(word(0), 44).copy_from(shape.as_ptr().cast(), 44);
             }
             "put" => put(word(0), word(1), &*(*params.add(2)).cast()),
+            "describe" => {
+                let hidden = &*(*params.add(2)).cast::<[u64; 11]>();
+                resolve(word(0), 24).cast::<[u64; 3]>().write([word(1), hidden[9], hidden[10]]);
+            }
             _ => {
                 let mut to = word(0);
                 for (index, size) in name.split('_').enumerate().skip(1) {

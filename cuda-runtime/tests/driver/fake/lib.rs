@@ -1,5 +1,5 @@
 //! A stand-in for `libcuda.so.1` with two GPUs. It does each piece of work at once, on the host, and
-//! has no graphs and no textures.
+//! has no graphs.
 //!
 //! `FAKE_<name>` variables set what it has, and the results of some calls. A call that the real
 //! driver would not survive panics, which ends the process.
@@ -18,6 +18,7 @@ macro_rules! export {
     )*};
 }
 
+mod arrays;
 mod kernels;
 mod limits;
 mod memory;
@@ -30,7 +31,7 @@ const NOT_READY: u32 = 600;
 const TOTAL_MEMORY: usize = 96 << 20;
 
 static CURRENT: AtomicUsize = AtomicUsize::new(0);
-/// The allocations and events that have been made and not given back.
+/// The allocations, events, textures and surfaces that have been made and not given back.
 static LIVE: AtomicUsize = AtomicUsize::new(0);
 /// The code that each wait for a stream gives, once `fakeFault` has set it.
 static FAULT: AtomicUsize = AtomicUsize::new(0);
@@ -75,6 +76,10 @@ fn attribute(number: u32) -> Option<u32> {
         1..=7 | 39 => 1024,
         8 => 48 << 10,
         16 => 4,
+        // The sizes of textures, of those for `tex2Dgather`, and of surfaces.
+        21..=26 => 8192,
+        45 | 46 => 64,
+        55..=60 => 4096,
         75 => setting("ARCH", 86) / 10,
         76 => setting("ARCH", 86) % 10,
         // Cooperative launches, pools and clusters.

@@ -14,7 +14,7 @@ pub const OUT_OF_MEMORY: u32 = 2;
 const DEVICE_BIT: u64 = 1 << 60;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Kind {
+pub enum Kind {
     Plain,
     Pooled,
     Pinned,
@@ -37,7 +37,7 @@ pub fn free_bytes() -> usize {
     TOTAL_MEMORY - used(Kind::Plain) - used(Kind::Pooled)
 }
 
-unsafe fn allocate(address: *mut u64, bytes: usize, kind: Kind) -> u32 {
+pub unsafe fn allocate(address: *mut u64, bytes: usize, kind: Kind) -> u32 {
     let room = match kind {
         Kind::Plain => free_bytes(),
         Kind::Pooled => {
@@ -59,7 +59,7 @@ unsafe fn allocate(address: *mut u64, bytes: usize, kind: Kind) -> u32 {
     0
 }
 
-unsafe fn free(address: u64, kind: Kind) {
+pub unsafe fn free(address: u64, kind: Kind) {
     let (bytes, made_as) = BLOCKS.lock().unwrap().remove(&address).expect("no such allocation");
     assert_eq!(made_as, kind);
     LIVE.fetch_sub(1, Relaxed);
