@@ -14,6 +14,7 @@ macro_rules! pages {
 pages! {
     readme "README.md"
     algorithms "docs/algorithms.md"
+    r#async "docs/async.md"
     ecosystem "docs/ecosystem.md"
     generics "docs/generics.md"
     r#macro "docs/macro.md"

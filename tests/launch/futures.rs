@@ -3,6 +3,7 @@
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Wake, Waker};
+use std::time::Duration;
 
 use cuda_runtime::{Buffer, Device, Element, Error, Result, Stream, cuda_kernel};
 
@@ -21,12 +22,7 @@ pub const LARGE: usize = (1 << 18) + 1;
 /// A buffer that a slow kernel has yet to fill with `value`, as far as its first element.
 pub fn busy(stream: &Stream, len: usize, value: u32) -> Result<Buffer<u32>> {
     let mut x = stream.zeros(len)?;
-    slow_fill(
-        stream.launch(1, 1),
-        &mut x,
-        value,
-        if stream.as_raw().is_some() { 2_000_000 } else { 4 },
-    )?;
+    slow_fill(stream.launch(1, 1), &mut x, value, delay(&stream.device()))?;
     Ok(x)
 }
 
@@ -44,6 +40,38 @@ fn an_event_is_done_once_it_has_been_awaited() -> Result<()> {
         assert!(start.elapsed_since(&end)?.is_zero());
         assert_eq!(block_on(end), Ok(()));
         assert_eq!(x.to_vec()?, [7]);
+    }
+    Ok(())
+}
+
+#[test]
+fn in_a_long_run_of_events_each_comes_after_the_work_before_it() -> Result<()> {
+    for device in unordered_devices() {
+        let stream = device.new_stream()?;
+        let run = || (0..40).map(|_| stream.record()).collect::<Result<Vec<_>>>();
+        let (mut x, first) = (busy(&stream, 1, 7)?, run()?);
+        put(stream.launch(1, 1), &mut x, 1, 9)?;
+        let second = run()?;
+        assert!(join_all(first.iter().map(IntoFuture::into_future)).iter().all(Result::is_ok));
+        assert!(join_all(second.iter().map(IntoFuture::into_future)).iter().all(is_failed_check));
+        // The stream has reached them all, so the time goes on.
+        std::thread::sleep(Duration::from_millis(2));
+        assert!(stream.record()?.elapsed_since(&second[39])? >= Duration::from_millis(1));
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn events_in_a_row_are_shared_unless_another_library_has_the_stream() -> Result<()> {
+    let device = Device::gpu(0)?;
+    for is_exposed in [false, true] {
+        let stream = device.new_stream()?;
+        let _raw = is_exposed.then(|| stream.as_raw());
+        slow_fill(stream.launch(1, 1), &mut stream.zeros(1)?, 0, 50 * delay(&device))?;
+        let events = (0..40).map(|_| stream.record()).collect::<Result<Vec<_>>>()?;
+        assert_eq!(events[38].as_raw() != events[39].as_raw(), is_exposed);
+        stream.synchronize()?;
     }
     Ok(())
 }

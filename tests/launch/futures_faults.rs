@@ -5,7 +5,7 @@ use cuda_runtime::{Error, FaultKind, Result, cuda_kernel};
 
 use crate::executor::{block_on, join_all};
 use crate::futures::{LARGE, busy};
-use crate::{child, delay, device, slow_fill, unordered_devices};
+use crate::{child, delay, late_device, slow_fill, unordered_devices};
 
 cuda_kernel! {
     __global__ void give_up(unsigned *x) { __trap(); }
@@ -21,8 +21,7 @@ fn a_fault_wakes_every_future_on_every_stream() {
     let ended =
         child::run("futures_faults::a_fault_wakes_every_future_on_every_stream", &[], || {
             // The usual simulator returns a fault from its launch, before anything can wait for it.
-            let device = Some(device()).filter(|device| !device.is_simulator());
-            let device = device.unwrap_or_else(cuda_runtime::__private::lazy_simulator);
+            let device = late_device();
             let streams = (0..4).map(|_| device.new_stream()).collect::<Result<Vec<_>>>()?;
             let (mut x, mut large) = (device.zeros(1)?, device.zeros::<u32>(LARGE)?);
             // Loading a kernel or pinning memory could wait for the slow kernel.

@@ -81,6 +81,12 @@ fn unordered_devices() -> [Device; 2] {
     [device(), cuda_runtime::__private::lazy_simulator()]
 }
 
+/// A device on which work is still to run when its call returns: the GPU, or else the late simulator.
+fn late_device() -> Device {
+    let [usual, late] = unordered_devices();
+    if usual.is_simulator() { late } else { usual }
+}
+
 /// Enough steps of `slow_fill` for the host to get milliseconds ahead of a GPU.
 fn delay(device: &Device) -> u32 {
     if device.is_simulator() { 4 } else { 2_000_000 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use cuda_runtime::{Buffer, Device, Result, Stream};
 
-use crate::{affine, child, delay, slow_fill};
+use crate::{affine, child, delay, late_device, slow_fill};
 
 const STREAMS: usize = 16;
 const WAITS: usize = 10_000;
@@ -22,47 +22,60 @@ struct Progress {
     ended: AtomicUsize,
 }
 
-/// Adds one to `counter` on its stream, and returns a wait for that: for an event or a download, in turn.
-fn request(
-    stream: &Stream,
-    counter: &mut Buffer<u32>,
-    expected: u32,
-) -> Result<impl Future<Output = Result<()>> + use<>> {
-    affine(stream.launch(1, 1), &mut *counter, 1, 1, 1)?;
-    let (event, download) = match expected % 2 {
-        0 => (Some(stream.record()?), None),
-        _ => (None, Some(counter.to_vec_async())),
-    };
-    Ok(async move {
-        if let Some(event) = event {
-            (&event).await?;
-            assert!(event.is_done()?);
-        }
-        if let Some(download) = download {
-            assert_eq!(download.await?, [expected]);
-        }
-        Ok(())
-    })
+#[derive(Clone, Copy)]
+struct Load {
+    /// Whether all the streams first wait for one slow kernel, so that the requests pile up.
+    is_held_up: bool,
+    /// How many of each stream's requests launch a kernel. The rest only wait for the stream.
+    launches: usize,
 }
 
-/// Puts all the requests behind one slow kernel, and waits for each in a task of its own.
-async fn serve(device: Device, progress: Arc<Progress>) -> Result<()> {
-    let mut lanes = Vec::new();
-    for _ in 0..STREAMS {
-        let stream = device.new_stream()?;
-        let mut counter = stream.zeros(1)?;
-        affine(stream.launch(1, 1), &mut counter, 1, 0, 1)?;
-        lanes.push((stream, counter));
-    }
-    slow_fill(device.launch(1, 1), &mut device.zeros(1)?, 0, 100 * delay(&device))?;
-    let gate = device.record()?;
-    lanes.iter().try_for_each(|(stream, _)| stream.wait(&gate))?;
+/// A stream, and a counter of the kernels that it has run.
+struct Lane {
+    stream: Stream,
+    counter: Buffer<u32>,
+    launched: u32,
+}
 
+impl Lane {
+    /// Enqueues a request, and returns the wait for it: for an event or a download, in turn.
+    fn request(&mut self, load: Load) -> Result<impl Future<Output = Result<()>> + use<>> {
+        let launches = (self.launched as usize) < load.launches;
+        if launches {
+            affine(self.stream.launch(1, 1), &mut self.counter, 1, 1, 1)?;
+            self.launched += 1;
+        }
+        let (expected, downloads) = (self.launched, launches && self.launched % 2 == 1);
+        let download = downloads.then(|| self.counter.to_vec_async());
+        let event = (!downloads).then(|| self.stream.record()).transpose()?;
+        Ok(async move {
+            if let Some(event) = event {
+                (&event).await?;
+                assert!(event.is_done()?);
+            }
+            if let Some(download) = download {
+                assert_eq!(download.await?, [expected]);
+            }
+            Ok(())
+        })
+    }
+}
+
+/// Makes the requests, and waits for each in a task of its own.
+async fn serve(
+    device: Device,
+    load: Load,
+    progress: Arc<Progress>,
+    mut lanes: Vec<Lane>,
+) -> Result<()> {
+    if load.is_held_up {
+        slow_fill(device.launch(1, 1), &mut device.zeros(1)?, 0, 200 * delay(&device))?;
+        let gate = device.record()?;
+        lanes.iter().try_for_each(|lane| lane.stream.wait(&gate))?;
+    }
     let mut tasks = Vec::new();
     for index in 0..WAITS {
-        let (stream, counter) = &mut lanes[index % STREAMS];
-        let (wait, progress) =
-            (request(stream, counter, 1 + (index / STREAMS) as u32)?, progress.clone());
+        let (wait, progress) = (lanes[index % STREAMS].request(load)?, progress.clone());
         tasks.push(tokio::spawn(async move {
             progress.started.fetch_add(1, SeqCst);
             wait.await.inspect(|()| _ = progress.ended.fetch_add(1, SeqCst))
@@ -72,8 +85,8 @@ async fn serve(device: Device, progress: Arc<Progress>) -> Result<()> {
     for task in tasks {
         task.await.unwrap()?;
     }
-    for (_, counter) in &lanes {
-        assert_eq!(counter.to_vec_async().await?, [(WAITS / STREAMS) as u32]);
+    for lane in &lanes {
+        assert_eq!(lane.counter.to_vec_async().await?, [load.launches as u32]);
     }
     Ok(())
 }
@@ -106,34 +119,58 @@ async fn tick(progress: Arc<Progress>) -> Seen {
 }
 
 /// Serves the requests with one worker thread, and checks that this took at most two more.
-fn observe(device: Device) -> Result<Seen> {
+fn observe(device: Device, load: Load) -> Result<Seen> {
+    let lane = |_| {
+        let stream = device.new_stream()?;
+        let mut counter = stream.zeros(1)?;
+        // The first launch loads the kernels, which blocks.
+        slow_fill(stream.launch(1, 1), &mut counter, 0, 0)?;
+        affine(stream.launch(1, 1), &mut counter, 1, 0, 1)?;
+        Ok(Lane { stream, counter, launched: 0 })
+    };
+    let lanes = (0..STREAMS).map(lane).collect::<Result<_>>()?;
     let mut builder = tokio::runtime::Builder::new_multi_thread();
     let runtime = builder.worker_threads(1).enable_time().build().unwrap();
     let (progress, before) = (Arc::new(Progress::default()), threads());
     let ticker = runtime.spawn(tick(progress.clone()));
-    runtime.block_on(runtime.spawn(serve(device, progress))).unwrap()?;
+    runtime.block_on(runtime.spawn(serve(device, load, progress, lanes))).unwrap()?;
     let seen = runtime.block_on(ticker).unwrap();
-    eprintln!("{before} threads before, and then {seen:?}");
+    println!("{before} threads before, and then {seen:?}");
     assert!(seen.ticks > 1 && seen.most_threads <= before + 2);
     Ok(seen)
 }
 
-#[test]
-fn ten_thousand_waits_need_one_worker_and_two_more_threads() {
-    let name = "service::ten_thousand_waits_need_one_worker_and_two_more_threads";
-    let ended =
-        child::run(name, &[], || observe(cuda_runtime::__private::lazy_simulator()).map(drop));
+fn in_a_child(test: &str, env: &[(&str, &str)], body: impl FnOnce() -> Result<()>) {
+    let ended = child::run(&format!("service::{test}"), env, body);
+    println!("{}", ended.stdout);
     assert_eq!(ended.code, Some(0), "{ended:?}");
 }
 
 #[test]
+fn ten_thousand_requests_need_one_worker_and_two_more_threads() {
+    in_a_child("ten_thousand_requests_need_one_worker_and_two_more_threads", &[], || {
+        // On the usual simulator no future would have to wait.
+        observe(late_device(), Load { is_held_up: false, launches: WAITS / STREAMS }).map(drop)
+    });
+}
+
+#[test]
 #[ignore = "needs a GPU"]
-fn a_ticker_fires_while_ten_thousand_futures_wait_for_a_gpu() {
-    let name = "service::a_ticker_fires_while_ten_thousand_futures_wait_for_a_gpu";
-    let ended = child::run(name, &[], || {
-        assert!(observe(Device::gpu(0)?)?.ticks_with_all_waiting > 1);
+fn a_ticker_fires_while_ten_thousand_futures_wait() {
+    in_a_child("a_ticker_fires_while_ten_thousand_futures_wait", &[], || {
+        let seen = observe(Device::gpu(0)?, Load { is_held_up: true, launches: 128 })?;
+        assert!(seen.ticks_with_all_waiting > 1);
         Ok(())
     });
-    println!("{}", ended.stderr);
-    assert_eq!(ended.code, Some(0), "{ended:?}");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn with_longer_queues_each_of_those_futures_can_have_a_kernel() {
+    let env = [("CUDA_SCALE_LAUNCH_QUEUES", "4x")];
+    in_a_child("with_longer_queues_each_of_those_futures_can_have_a_kernel", &env, || {
+        let seen = observe(Device::gpu(0)?, Load { is_held_up: true, launches: WAITS / STREAMS })?;
+        assert!(seen.ticks_with_all_waiting > 1);
+        Ok(())
+    });
 }

@@ -2,8 +2,10 @@
 
 use std::ffi::c_void;
 use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
+use super::record::EventRun;
 use super::recording::{Hazard, Recording};
 use super::slots::Slots;
 use crate::backend::{Object, StreamId};
@@ -52,6 +54,8 @@ pub(super) struct StreamState {
     default: Option<Stream>,
     /// Whether this crate created the backend's stream, and so destroys it.
     pub owned: bool,
+    /// Whether another library may enqueue work on it, which the timeline does not see.
+    pub is_exposed: AtomicBool,
     /// The same stream as cudarc sees it.
     #[cfg(feature = "cudarc-0_19")]
     pub cudarc: std::sync::OnceLock<Arc<cudarc::driver::CudaStream>>,
@@ -73,6 +77,7 @@ pub(super) struct SubmitState {
     pub log: Option<Arc<Log>>,
     /// The claims to work of other streams and threads whose results this stream has used.
     pub inherited: Inherited,
+    pub event_run: EventRun,
 }
 
 impl SubmitState {
@@ -84,6 +89,7 @@ impl SubmitState {
             loans: 0,
             log: None,
             inherited: Inherited::default(),
+            event_run: EventRun::default(),
         }
     }
 }
@@ -122,6 +128,7 @@ impl Stream {
             parent,
             default,
             owned,
+            is_exposed: AtomicBool::new(!owned),
             #[cfg(feature = "cudarc-0_19")]
             cudarc: Default::default(),
         }))
@@ -159,6 +166,7 @@ impl Stream {
     pub fn as_raw(&self) -> Option<*mut c_void> {
         self.update_recording(|recording| recording.conflicts.has_work = true);
         self.report_hazard(Hazard::RawStream);
+        self.0.is_exposed.store(true, Ordering::Relaxed);
         self.context().gpu().map(|_| std::ptr::with_exposed_provenance_mut(self.id().0))
     }
 

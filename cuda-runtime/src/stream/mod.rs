@@ -17,6 +17,7 @@ mod handle;
 #[cfg(feature = "cudarc-0_19")]
 mod open_ended;
 mod pinned_block;
+mod record;
 mod recording;
 mod replay;
 mod slots;

@@ -4,6 +4,7 @@
 
 mod arrays;
 mod checked;
+mod futures;
 mod harness;
 mod images;
 mod launches;

@@ -38,7 +38,7 @@ type Params = *const *const u8;
 
 unsafe fn launch(name: &str, sizes: [u32; 7], attributes: &[Attribute], params: Params) -> u32 {
     // The tests launch only on the first GPU.
-    if CURRENT.load(Relaxed) != 1 {
+    if CURRENT.get() != 1 {
         return INVALID_HANDLE;
     }
     let word = |index| unsafe { (*params.add(index)).cast::<u64>().read_unaligned() };

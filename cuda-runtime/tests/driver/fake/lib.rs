@@ -23,6 +23,7 @@ mod kernels;
 mod limits;
 mod memory;
 
+use std::cell::Cell;
 use std::ffi::c_char;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -30,10 +31,10 @@ const INVALID_VALUE: u32 = 1;
 const NOT_READY: u32 = 600;
 const TOTAL_MEMORY: usize = 96 << 20;
 
-static CURRENT: AtomicUsize = AtomicUsize::new(0);
+thread_local!(static CURRENT: Cell<usize> = const { Cell::new(0) });
 /// The allocations, events, textures and surfaces that have been made and not given back.
 static LIVE: AtomicUsize = AtomicUsize::new(0);
-/// The code that each wait for a stream gives, once `fakeFault` has set it.
+/// The code that each wait for a stream and each query of an event gives, once `fakeFault` has set it.
 static FAULT: AtomicUsize = AtomicUsize::new(0);
 
 trait Code {
@@ -99,8 +100,8 @@ export! {
         attribute(number).map(|known| *value = known).map_or(INVALID_VALUE, Code::code)
     }
     cuDevicePrimaryCtxRetain(context: *mut usize, device: u32) { *context = 1 + device as usize }
-    cuCtxGetCurrent(context: *mut usize) { *context = CURRENT.load(Relaxed) }
-    cuCtxSetCurrent(context: usize) { CURRENT.store(context, Relaxed) }
+    cuCtxGetCurrent(context: *mut usize) { *context = CURRENT.get() }
+    cuCtxSetCurrent(context: usize) { CURRENT.set(context) }
     cuDeviceCanAccessPeer(can: *mut u32) { *can = setting("PEER", 0) }
     cuCtxEnablePeerAccess() {}
     cuStreamCreate(stream: *mut usize) { *stream = handle() }
@@ -109,7 +110,12 @@ export! {
     cuEventCreate(event: *mut usize) { LIVE.fetch_add(1, Relaxed); *event = handle() }
     cuEventDestroy_v2() { LIVE.fetch_sub(1, Relaxed); }
     cuEventRecord() {}
-    cuEventQuery() { if is_stuck() { NOT_READY } else { 0 } }
+    cuEventQuery() {
+        match FAULT.load(Relaxed) as u32 {
+            0 if is_stuck() => NOT_READY,
+            fault => fault,
+        }
+    }
     cuEventSynchronize() { assert!(!is_stuck(), "this wait would never end") }
     fakeFault(code: usize) { FAULT.store(code, Relaxed) }
     fakeLiveObjects() { LIVE.load(Relaxed) as u32 }
