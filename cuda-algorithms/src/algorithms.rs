@@ -17,9 +17,9 @@ mod sealed {
 /// Algorithms on whole buffers and views, as methods of a [`Stream`], and so of a [`Device`].
 /// Other crates cannot implement this trait.
 ///
-/// For an `impl AsView<T>`, which is read, pass a [`View`], a [`ViewMut`], or a borrow of one or of a
-/// [`Buffer`]. For an `impl AsViewMut<T>`, which is written, pass a `&mut Buffer`, or a `ViewMut` by
-/// value or by `&mut`.
+/// For an `impl AsView<T>`, which is read, pass a [`View`], a [`ViewMut`], or a borrow of one, of a
+/// [`Buffer`] or of a [`Pinned`](cuda_runtime::Pinned). For an `impl AsViewMut<T>`, which is written, pass
+/// a `&mut Buffer`, a `&mut Pinned`, or a `ViewMut` by value or by `&mut`.
 ///
 /// A method that returns no value only enqueues its work, and can be [captured](Stream::capture) in
 /// a graph. The graph then keeps the method's scratch memory.

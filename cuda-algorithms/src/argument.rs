@@ -1,7 +1,7 @@
-//! The buffers and views that the algorithms take. The crate does not export these traits, so no other
-//! can name them or implement them.
+//! The buffers, pinned memory and views that the algorithms take. The crate does not export these traits,
+//! so no other can name them or implement them.
 
-use cuda_runtime::{Buffer, Element, View, ViewMut};
+use cuda_runtime::{Buffer, Element, Pinned, View, ViewMut};
 
 /// Device memory that an algorithm reads.
 #[diagnostic::on_unimplemented(
@@ -32,7 +32,7 @@ macro_rules! readable {
         }
     )+};
 }
-readable!(&Buffer<T>, View<'_, T>, &View<'_, T>, &ViewMut<'_, T>);
+readable!(&Buffer<T>, &Pinned<T>, View<'_, T>, &View<'_, T>, &ViewMut<'_, T>);
 
 macro_rules! writable {
     ($($type:ty),+) => {$(
@@ -44,4 +44,4 @@ macro_rules! writable {
         }
     )+};
 }
-writable!(&mut Buffer<T>, ViewMut<'_, T>, &mut ViewMut<'_, T>);
+writable!(&mut Buffer<T>, &mut Pinned<T>, ViewMut<'_, T>, &mut ViewMut<'_, T>);

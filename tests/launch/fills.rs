@@ -122,6 +122,5 @@ fn only_this_devices_memory_is_filled() -> Result<()> {
     let device = device();
     let foreign = device.fill(&mut Device::simulator().zeros(1)?, 1);
     assert!(matches!(foreign, Err(Error::WrongDevice { .. })));
-    refusal(device.fill(&mut device.pinned(1)?, 1), &["on the host", "the slice's own `fill`"]);
     Ok(())
 }

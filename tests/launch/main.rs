@@ -30,6 +30,7 @@ mod model;
 mod order;
 mod output;
 mod padding;
+mod pinned;
 mod service;
 mod shapes;
 mod stack_and_heap;

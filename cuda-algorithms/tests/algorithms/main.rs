@@ -2,6 +2,7 @@
 
 mod fixture;
 mod huge;
+mod pinned;
 mod random;
 mod sort;
 mod sums;

@@ -17,7 +17,7 @@ use repeat::{Seeded, VECTOR_BYTES};
 const SEED_BYTES: usize = 64 << 10;
 
 impl Stream {
-    /// Enqueues setting each element of a buffer, a view or an image to `value`, like
+    /// Enqueues setting each element of a buffer, a view, an image or pinned memory to `value`, like
     /// `cudaMemsetAsync` for elements of any size.
     ///
     /// # Errors
@@ -35,17 +35,22 @@ impl Stream {
     /// # Ok::<(), cuda_runtime::Error>(())
     /// ```
     pub fn fill<T: Element>(&self, target: impl CopyTarget<T>, value: T) -> Result<()> {
-        let (target, _) = target.elements();
+        let (target, len) = target.elements();
         self.check_memset_target(target, "`fill`")?;
         let element = &bytes_of(&value);
-        if !target.is_image() {
-            return self.fill_region(target, element);
-        }
-        self.fill_image(target, |len| {
+        let filled = |len| {
             // SAFETY: all its elements are written next.
-            let pattern = unsafe { self.uninit::<T>(len) }?;
-            self.fill_region(pattern.region(), element).map(|()| pattern)
-        })
+            let buffer = unsafe { self.uninit::<T>(len) }?;
+            self.fill_region(buffer.region(), element).map(|()| buffer)
+        };
+        if target.is_image() {
+            self.fill_image(target, filled)
+        } else if target.is_pinned() {
+            // SAFETY: both sides are `len` elements, and the target is borrowed exclusively.
+            unsafe { self.copy_region(filled(len)?.region(), target) }
+        } else {
+            self.fill_region(target, element)
+        }
     }
 
     /// `target` is device memory of this device, which the caller holds exclusively. It holds a whole

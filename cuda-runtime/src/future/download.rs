@@ -64,6 +64,10 @@ fn start<T: Element>(from: Region<'_>, len: usize) -> Result<Completion<Vec<T>>>
         // SAFETY: there are no bytes to write.
         return Ok(Completion::ready(unsafe { staging::fill_new_vec(len, |_| Ok(())) }));
     }
+    if from.is_pinned() {
+        // The elements are to be read in stream order, which only a copy by the device can do.
+        return start(from.to_buffer::<T>(len)?.region(), len);
+    }
     match from.context().downloads.lease(from.bytes) {
         Some(slot) => through_slot(from, len, slot),
         None => through_snapshot(from, len),

@@ -3,7 +3,7 @@
 //! Start at `steps`, which runs these in order:
 //!
 //! 1. Validate: `shape`, `condition`, `images` and `usage`. A strict simulator adds `spare` threads.
-//! 2. Stage: `padding` and `host_slices`.
+//! 2. Stage: `padding`, `host_slices` and `pinned`.
 //! 3. Enqueue: `call`, with `checked` for a checked kernel and `cudarc` for that crate's slices.
 //! 4. Finish: `host_slices` waits, and copies the results back.
 //!
@@ -24,6 +24,7 @@ mod packed;
 mod padding;
 #[cfg(test)]
 mod paths_agree;
+mod pinned;
 mod pointer;
 mod separate;
 mod shape;

@@ -8,7 +8,7 @@ use super::arg::{Arg, Source};
 use super::generic::Holds;
 use super::operand::{HoldsOperand, Operand, input_operand};
 use crate::element::{DevicePtr, Element};
-use crate::memory::{Buffer, View, ViewMut};
+use crate::memory::{Buffer, Pinned, View, ViewMut};
 use crate::staging::HostSlice;
 pub(crate) use sealed::{HasLength, IntoArg, Readable, Writable};
 
@@ -137,8 +137,8 @@ pub trait RawOutput<T>: Argument<T> + Writable<T> {}
 /// An argument with a length: all but [`DevicePtr`].
 pub trait Tracked<T>: Argument<T> + HasLength<T> {}
 
-/// An argument for a `const T*` parameter: [`In`], a shared or mutable borrow of a [`Buffer`], a
-/// view, [`Null`], or an `Option` of one of those, where `None` is a null pointer.
+/// An argument for a `const T*` parameter: [`In`], a shared or mutable borrow of a [`Buffer`] or a
+/// [`Pinned`], a view, [`Null`], or an `Option` of one of those, where `None` is a null pointer.
 ///
 /// Use this trait to write a generic wrapper of a launcher. `T` is `c_void` for `const void*`,
 /// which takes any element type. Other crates cannot implement this trait.
@@ -170,8 +170,8 @@ pub trait Tracked<T>: Argument<T> + HasLength<T> {}
 pub trait Input<T>: RawInput<T> + Tracked<T> + Operand<T> {}
 
 /// An argument for a `T*` parameter that the kernel writes: [`Out`], [`InOut`], a `&mut`
-/// [`Buffer`], a [`ViewMut`], [`Null`], or an `Option` of one of those, where `None` is a null
-/// pointer.
+/// [`Buffer`] or [`Pinned`], a [`ViewMut`], [`Null`], or an `Option` of one of those, where `None` is
+/// a null pointer.
 ///
 /// Use this trait to write a generic wrapper of a launcher, as the example on [`Input`] does. `T`
 /// is `c_void` for `void*`, which takes any element type. Other crates cannot implement this trait.
@@ -234,10 +234,12 @@ argument!(In<'_, E>: input; |slice| Arg::new(Source::Host(HostSlice::input(slice
 argument!(Out<'_, E>: output; |slice| Arg::new(Source::Host(HostSlice::output(slice.0, false)), 0));
 argument!(InOut<'_, E>: output; |slice| Arg::new(Source::Host(HostSlice::output(slice.0, true)), 0));
 argument!(&Buffer<E>: input; |buffer| buffer.region().into_arg(false));
+argument!(&Pinned<E>: input; |pinned| pinned.region().into_arg(false));
 argument!(View<'_, E>: input; |view| view.region().into_arg(false));
 argument!(&View<'_, E>: input; |view| view.region().into_arg(false));
 argument!(&ViewMut<'_, E>: input; |view| view.region().into_arg(false));
 argument!(&mut Buffer<E>: either; |buffer| Buffer::region(buffer).into_arg(true));
+argument!(&mut Pinned<E>: either; |pinned| Pinned::slice_mut(pinned, ..).region().into_arg(true));
 argument!(ViewMut<'_, E>: either; |view| view.region().into_arg(true));
 argument!(&mut ViewMut<'_, E>: either; |view| view.region().into_arg(true));
 argument!(DevicePtr<E>: Readable, RawInput, Writable, RawOutput; |pointer| Arg::new(Source::Raw, pointer.address()));

@@ -11,6 +11,7 @@
 //!   `gather` finds nothing to check or to stage: no capture is under way, and each argument is a
 //!   value without padding, a null or raw pointer, the stream's slots, or a buffer of this device.
 //!   A texture or a surface takes the long path, which looks up its image.
+//!   So does pinned memory, unless it is mapped and has no `bool` or padding.
 //!
 //! A shortcut never refuses a launch. It either does what the long path would do, or leaves the
 //! launch to it. The property test in `paths_agree` holds the two paths to the same results,
@@ -42,7 +43,7 @@ pub(super) fn gather<'a, const N: usize>(
     for (index, arg) in args.iter().enumerate() {
         applies &= match arg.source {
             Source::Value { .. } | Source::Null | Source::Raw | Source::Slots { .. } => true,
-            Source::Device { region, .. } => std::ptr::eq(region.context(), context),
+            Source::Device { region, .. } => region.is_plain_on(context),
             _ => false,
         };
         (uses[index], params[index]) = (arg.memory_use(), arg.bytes().0);

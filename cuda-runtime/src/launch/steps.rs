@@ -9,6 +9,7 @@ use super::checked::{Params, append_hidden, gather_lengths};
 use super::config::Launch;
 use super::host_slices::StagedSlices;
 use super::images::Images;
+use super::pinned::PinnedArgs;
 use super::{condition, padding, shape, short, spare, usage};
 use crate::check::{HiddenParameter, Log};
 use crate::code::Kernel;
@@ -160,19 +161,22 @@ unsafe fn long_path(
 /// outlast the kernel.
 unsafe fn enqueue(
     call: &Call<'_>,
-    args: &[Arg<'_>],
+    args: &mut [Arg<'_>],
     images: &Images,
     params: &mut [*const u8],
     hidden: &mut [u64],
     own_log: Option<&Arc<Log>>,
 ) -> Result<()> {
+    // SAFETY: the caller vouches for the device.
+    let pinned = unsafe { PinnedArgs::stage(call.stream, args) }?;
+    let args = &*args;
     for (param, arg) in params.iter_mut().zip(args) {
         *param = arg.bytes().0;
     }
     #[cfg(feature = "cudarc-0_19")]
     let slice_streams = super::cudarc::SliceStreams::before_launch(call, args)?;
     let (uses, variables) = (images.uses_with(args), call.function.variables.as_slice());
-    // SAFETY: the buffers and images are all among `uses`, cudarc frees a slice on a stream that is
+    // SAFETY: the buffers and images are all among `uses`, or are `pinned`'s copies on this stream. cudarc frees a slice on a stream that is
     // made to wait for the launch, and the caller vouches for the rest.
     unsafe {
         if hidden.is_empty() {
@@ -188,5 +192,5 @@ unsafe fn enqueue(
     if let Some(streams) = slice_streams {
         streams.after_launch()?;
     }
-    Ok(())
+    pinned.finish(call.stream)
 }

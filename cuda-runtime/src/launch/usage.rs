@@ -18,7 +18,8 @@ pub(super) fn check(
     for (arg, param) in args.iter().zip(kernel.signature.params) {
         if let Source::Device { region, .. } = arg.source {
             stream.context().require_same_device(region.context(), || {
-                format!("the buffer for `{}` of `{}`", param.name(), kernel.name())
+                let what = if region.is_pinned() { "pinned memory" } else { "buffer" };
+                format!("the {what} for `{}` of `{}`", param.name(), kernel.name())
             })?;
         }
     }

@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::region::Region;
+use super::view::View;
 use crate::element::{DevicePtr, Element};
 use crate::error::{Error, Result};
 use crate::stream::{Allocation, Backing, Stream};
@@ -172,7 +173,7 @@ impl Stream {
     }
 
     /// The caller must enqueue a write of the whole buffer on its home stream before it gives it out.
-    pub(super) fn allocate<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
+    fn allocate<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
         self.context().check_fault()?;
         let backing = match len as u128 * size_of::<T>() as u128 {
             0 => Backing::Empty,
@@ -183,6 +184,16 @@ impl Stream {
             )?),
         };
         Ok(Buffer { allocation: Allocation::new(self, backing), len, element: PhantomData })
+    }
+}
+
+impl Region<'_> {
+    /// Enqueues a copy of the region's `len` elements into a new buffer, on their home stream.
+    pub(crate) fn to_buffer<T: Element>(self, len: usize) -> Result<Buffer<T>> {
+        let mut buffer = self.home().allocate(len)?;
+        assert_eq!(buffer.region().bytes, self.bytes);
+        self.home().copy(View::of(self, len), &mut buffer)?;
+        Ok(buffer)
     }
 }
 

@@ -1,4 +1,4 @@
-//! When device memory may be viewed as elements of another type.
+//! When memory may be viewed as elements of another type.
 //!
 //! A view's place in the order of operations is a range of bytes, so a cast does not affect it.
 
@@ -7,6 +7,7 @@ use std::any::type_name;
 use super::region::Region;
 use crate::element::Element;
 use crate::error::{Error, Result};
+use crate::stream::PinnedBlock;
 
 /// How many `U`s the region holds, which now holds `T`s.
 pub(super) fn cast_len<T: Element, U: Element>(region: Region<'_>) -> Result<usize> {
@@ -15,6 +16,10 @@ pub(super) fn cast_len<T: Element, U: Element>(region: Region<'_>) -> Result<usi
     let problem = if T::HAS_BOOL || U::HAS_BOOL {
         "a `bool` must be 0 or 1, so it cannot share its byte with another type\n\
          help: use `u8` in place of the `bool`"
+            .to_owned()
+    } else if region.pinned().is_some_and(PinnedBlock::has_padding) {
+        "its elements are in pinned memory, where their padding may be uninitialised\n\
+         help: cast a copy on the device, from `try_clone`"
             .to_owned()
     } else if size == 0 {
         "that type has no bytes, so the view would have no length\n\

@@ -10,7 +10,7 @@ use crate::element::Element;
 use crate::error::{Error, Result};
 use crate::staging;
 use crate::staging::DeviceRange;
-use crate::stream::{Stream, WorkKind};
+use crate::stream::{PinnedBlock, Stream, WorkKind};
 
 /// A copy between devices without peer access goes through this much host memory at a time.
 const HOST_PIECE_BYTES: usize = 16 << 20;
@@ -77,10 +77,10 @@ pub trait CopySource<T>: Source<T> {}
 pub trait CopyTarget<T>: Target<T> {}
 
 macro_rules! sides {
-    ($side:ident, $seal:ident: $($type:ty => $region:ident),*) => {$(
+    ($side:ident, $seal:ident: $($type:ty),*) => {$(
         impl<T: Element> Elements<T> for $type {
             fn elements(&self) -> (Region<'_>, usize) {
-                (self.$region(), self.len)
+                (self.region(), self.len)
             }
         }
 
@@ -88,20 +88,19 @@ macro_rules! sides {
         impl<T: Element> $side<T> for $type {}
     )*};
 }
-sides!(CopySource, Source: &Buffer<T> => region, View<'_, T> => region, &View<'_, T> => region,
-    &ViewMut<'_, T> => region, &Pinned<T> => source_region);
-sides!(CopyTarget, Target: &mut Buffer<T> => region, ViewMut<'_, T> => region,
-    &mut ViewMut<'_, T> => region, &mut Pinned<T> => region);
-sides!(CopySource, Source: &Image<T> => region);
-sides!(CopyTarget, Target: &mut Image<T> => region);
+sides!(CopySource, Source: &Buffer<T>, View<'_, T>, &View<'_, T>,
+    &ViewMut<'_, T>, &Pinned<T>);
+sides!(CopyTarget, Target: &mut Buffer<T>, ViewMut<'_, T>,
+    &mut ViewMut<'_, T>, &mut Pinned<T>);
+sides!(CopySource, Source: &Image<T>);
+sides!(CopyTarget, Target: &mut Image<T>);
 
 impl Stream {
     /// Enqueues a copy between two buffers, views or [images](Image), or between one of them and
     /// [`Pinned`] memory, like `cudaMemcpyAsync`. An image's texels are taken with x changing fastest.
     ///
     /// If neither side is `Pinned`, one may belong to another device. If the two devices have no
-    /// peer access, that copy goes through the host and blocks until it is done. A copy from a
-    /// `Pinned` whose elements contain a `bool` first waits for pending copies into the `Pinned`.
+    /// peer access, that copy goes through the host and blocks until it is done.
     ///
     /// # Errors
     ///
@@ -128,6 +127,14 @@ impl Stream {
         let ((from, source_len), (to, target_len)) = (from.elements(), to.elements());
         same_length(source_len, target_len)?;
         image::same_size(from, to)?;
+        // SAFETY: the sides hold as many elements, and the target is borrowed exclusively.
+        unsafe { self.copy_region(from, to) }
+    }
+
+    /// # Safety
+    ///
+    /// The sides are equally long and hold the same elements, and `to` is held exclusively.
+    pub(crate) unsafe fn copy_region(&self, from: Region<'_>, to: Region<'_>) -> Result<()> {
         let (context, bytes) = (self.context(), from.bytes);
         if !self.is_capturing() {
             from.check_against_captures("`copy`", WorkKind::Transfer, false)?;
@@ -142,8 +149,7 @@ impl Stream {
                 })
                 .and_then(|()| context.check_fault());
         }
-        let on_host = |region: Region<'_>| region.allocation.pinned().map(|block| block.start());
-        let command = match (on_host(from), on_host(to)) {
+        let command = match (from.on_host(), to.on_host()) {
             (None, None) if !std::ptr::eq(from.context(), to.context()) => {
                 return self.copy_between_devices(from, to);
             }
@@ -152,13 +158,16 @@ impl Stream {
             (Some(from), None) => Command::Upload { to: to.address(), from, bytes },
             (None, Some(to)) => Command::Download { to, from: from.address(), bytes },
             (Some(_), Some(_)) => {
-                return Err(host_only("both sides of the copy are", "`copy_from_slice`"));
+                let reason = "both sides of the copy are on the host\n\
+                              help: use the slice's own `copy_from_slice`";
+                return Err(Error::InvalidValue { reason: reason.into() });
             }
         };
         context.require_same_device(from.context(), || "the source of the copy".into())?;
         context.require_same_device(to.context(), || "the target of the copy".into())?;
         // Pinned memory crosses as it is, now or at each replay, so its padding is zeroed on arrival.
-        let padding = from.allocation.pinned().map_or(&[][..], |block| &block.padding);
+        let padding = from.pinned().map(|block| block.padding(bytes)).unwrap_or_default();
+        let _held = from.pinned().or(to.pinned()).map(PinnedBlock::hold);
         let zeroing = padding.iter().map(|&rows| Command::ZeroRows { to: to.address(), rows });
         // SAFETY: both sides are this device's and have `bytes` bytes, which hold the padding. The
         // target is borrowed exclusively, so it does not overlap the source.
@@ -177,7 +186,8 @@ impl Stream {
     /// # Errors
     ///
     /// - [`Error::WrongDevice`] if `target` belongs to another device.
-    /// - [`Error::InvalidValue`] if `target` is [`Pinned`]. Use the slice's `fill` for that.
+    /// - [`Error::OutOfMemory`] if `target` is [`Pinned`], and the device has no room for a temporary
+    ///   buffer of its size.
     /// - [`Error::Capture`] if the call is not [captured](Self::capture), and captured work uses
     ///   `target`.
     /// - The [common errors](crate::Error#common-errors).
@@ -201,9 +211,6 @@ impl Stream {
     pub(crate) fn check_memset_target(&self, target: Region<'_>, call: &'static str) -> Result<()> {
         let verb = call.trim_matches('`');
         self.context().require_same_device(target.context(), || format!("the buffer to {verb}"))?;
-        if target.is_pinned() {
-            return Err(host_only(&format!("the memory to {verb} is"), "`fill`"));
-        }
         if self.is_capturing() {
             return Ok(());
         }
@@ -214,6 +221,10 @@ impl Stream {
     pub(super) fn zero_region(&self, target: Region<'_>) -> Result<()> {
         if target.is_image() {
             return self.fill_image(target, |bytes| self.zeros::<u8>(bytes));
+        }
+        if target.is_pinned() {
+            // SAFETY: the zeros are as long as the target, and are a value of every element.
+            return unsafe { self.copy_region(self.zeros::<u8>(target.bytes)?.region(), target) };
         }
         let Some(used) = target.memory_use(true) else {
             return self.context().check_fault();
@@ -249,12 +260,6 @@ impl Stream {
             }
             _ => copy_through_host(reader, from, writer, to),
         }
-    }
-}
-
-fn host_only(subject: &str, method: &str) -> Error {
-    Error::InvalidValue {
-        reason: format!("{subject} on the host\nhelp: use the slice's own {method}"),
     }
 }
 

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use crate::context::Context;
+use crate::element::{Element, Padding, freeze, normalize_bytes};
 use crate::error::{Error, Result};
 use crate::order::Access;
-use crate::staging::DeviceRange;
-use crate::stream::{Allocation, MemoryUse, Stream, UncapturedWork, WorkKind};
+use crate::staging::{self, DeviceRange};
+use crate::stream::{Allocation, MemoryUse, PinnedBlock, Stream, UncapturedWork, WorkKind};
 
 /// Some bytes of an allocation. The type that holds one says whether it may be written.
 #[derive(Clone, Copy)]
@@ -26,7 +27,7 @@ impl<'a> Region<'a> {
         self.home().context()
     }
 
-    /// The device address, which is null if the allocation is empty or on the host.
+    /// The device address, which is null if the allocation is empty or an image.
     #[inline]
     pub(crate) fn address(self) -> u64 {
         self.allocation.address.map_or(0, |address| address + self.offset as u64)
@@ -37,8 +38,28 @@ impl<'a> Region<'a> {
         self.allocation
     }
 
+    /// Whether a launch on `context` can take the region as it is.
+    #[inline]
+    pub(crate) fn is_plain_on(self, context: &Context) -> bool {
+        self.allocation.plain_on == std::ptr::from_ref(context).addr()
+    }
+
+    /// From the allocation's first element.
+    pub(crate) fn offset(self) -> usize {
+        self.offset
+    }
+
+    pub(crate) fn pinned(self) -> Option<&'a PinnedBlock> {
+        self.allocation.pinned()
+    }
+
     pub(crate) fn is_pinned(self) -> bool {
-        self.allocation.pinned().is_some()
+        self.pinned().is_some()
+    }
+
+    /// The host's address, if the region is pinned memory.
+    pub(super) fn on_host(self) -> Option<*mut u8> {
+        self.pinned().map(|block| block.start().wrapping_add(self.offset))
     }
 
     pub(crate) fn access(self, writes: bool) -> Access {
@@ -77,6 +98,54 @@ impl<'a> Region<'a> {
             used: self.memory_use(writes),
             in_one_copy: false,
         }
+    }
+
+    /// Waits for pending writes, and copies the elements to the host. It fails if a launch that wrote
+    /// them failed a check.
+    ///
+    /// # Safety
+    ///
+    /// The region holds `T`s, and `to` is as for `staging::download`.
+    pub(super) unsafe fn download<T: Element>(self, to: *mut T) -> Result<()> {
+        // SAFETY: the caller vouches for both sides. Pinned memory may hold any `bool`s and padding.
+        unsafe {
+            let Some(from) = self.on_host() else {
+                return staging::download_results(self.home(), to, self.device_range(false));
+            };
+            self.use_on_host(false, || {
+                freeze(to.cast(), from, self.bytes);
+                normalize_bytes::<T>(to.cast(), self.bytes);
+            })?;
+        }
+        self.context().collect_failures_of_writers(self.access(false))
+    }
+
+    /// Overwrites the elements, and returns when that is done.
+    ///
+    /// # Safety
+    ///
+    /// The region holds `T`s and is borrowed exclusively, and `from` is readable for as many.
+    pub(super) unsafe fn upload<T: Element>(self, from: *const T) -> Result<()> {
+        // SAFETY: the caller vouches for both sides. Each byte is left initialised, since the region may
+        // be a cast of other elements.
+        unsafe {
+            let Some(to) = self.on_host() else {
+                return staging::upload(self.home(), self.device_range(true), from);
+            };
+            self.use_on_host(true, || match Padding::of::<T>() {
+                Some(padding) => padding.copy(to, from.cast(), self.bytes),
+                None => freeze(to, from.cast(), self.bytes),
+            })
+        }
+    }
+
+    /// Calls `work` when the host may read this pinned memory, or also write it.
+    fn use_on_host(self, writes: bool, work: impl FnOnce()) -> Result<()> {
+        self.context().check_fault()?;
+        self.context().wait_for(self.access(writes))?;
+        let _held = self.pinned().map(PinnedBlock::hold);
+        work();
+        Ok(())
     }
 }
 

@@ -105,8 +105,8 @@ macro_rules! constructors {
             ///
             /// # Errors
             ///
-            /// - [`Error::InvalidValue`] if there are no elements or more than the device allows,
-            ///   or if their address is not a multiple of the device's `texture_alignment`.
+            /// - [`Error::InvalidValue`] if there are no elements or more than the device allows, if they
+            ///   are in pinned memory, or if their address is not a multiple of the device's `texture_alignment`.
             /// - The [common errors](crate::Error#common-errors).
             pub fn texture(&self) -> Result<Texture<'_>> {
                 Texture::new::<T>(self.region(), None, Sampling::default())
@@ -169,6 +169,9 @@ impl<'a> Texture<'a> {
             sampling,
         };
         sampling.check(T::CHANNEL)?;
+        let on_host =
+            "its elements are in pinned host memory\nhelp: make it of a copy from `try_clone`";
+        refuse(region.is_pinned().then_some(on_host))?;
         refuse(layout.size_problem(context, size_of::<T>()))?;
         context.wait_for(region.access(false))?;
         let handle = TextureObject(context.call(|backend| backend.create_texture(&layout))?);

@@ -1,4 +1,4 @@
-//! Borrowed parts of a buffer, and the methods that a buffer shares with them.
+//! Borrowed parts of a buffer or of pinned memory, and the methods that a buffer shares with them.
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -13,7 +13,8 @@ use crate::error::{Error, Result};
 use crate::staging;
 use crate::stream::WorkKind;
 
-/// A part of a [`Buffer`] that is borrowed for reading: the device's `&[T]`.
+/// A part of a [`Buffer`] or a [`Pinned`](crate::Pinned) that is borrowed for reading: the device's
+/// `&[T]`.
 ///
 /// Pass a view for a pointer that a kernel reads, or as the source of a copy.
 ///
@@ -32,7 +33,8 @@ pub struct View<'a, T> {
     element: PhantomData<&'a [T]>,
 }
 
-/// A part of a [`Buffer`] that is borrowed for writing: the device's `&mut [T]`.
+/// A part of a [`Buffer`] or a [`Pinned`](crate::Pinned) that is borrowed for writing: the device's
+/// `&mut [T]`.
 ///
 /// Different streams may work on disjoint parts of one buffer at the same time.
 ///
@@ -60,6 +62,11 @@ impl<T> Clone for View<'_, T> {
 impl<T> Copy for View<'_, T> {}
 
 impl<'a, T> View<'a, T> {
+    /// `region` holds `len` elements.
+    pub(super) fn of(region: Region<'a>, len: usize) -> Self {
+        Self { region, len, element: PhantomData }
+    }
+
     pub(crate) fn region(&self) -> Region<'a> {
         self.region
     }
@@ -86,7 +93,7 @@ impl<'a, T> View<'a, T> {
     }
 
     /// Only for a caller that holds these elements exclusively for `'a`.
-    fn exclusive(self) -> ViewMut<'a, T> {
+    pub(super) fn exclusive(self) -> ViewMut<'a, T> {
         ViewMut { region: self.region, len: self.len, element: PhantomData }
     }
 }
@@ -98,7 +105,7 @@ impl<'a, T> ViewMut<'a, T> {
 }
 
 #[track_caller]
-fn in_range<V>(view: Result<V>) -> V {
+pub(super) fn in_range<V>(view: Result<V>) -> V {
     match view {
         Ok(view) => view,
         Err(error) => panic!("{error}"),
@@ -136,6 +143,9 @@ macro_rules! reading {
             ///
             /// The pointer does not keep the memory alive, and work that uses the pointer is not
             /// ordered against other streams. [`DevicePtr`] has an example.
+            ///
+            /// Pinned memory has no device address on the simulator, or on a GPU that cannot map it.
+            /// The pointer then counts from null, so a kernel that uses it faults.
             pub fn as_ptr(&self) -> DevicePtr<T> {
                 DevicePtr::from_address(self.region().address())
             }
@@ -156,7 +166,7 @@ macro_rules! reading {
             ///
             /// [`Error::InvalidValue`] if the range is out of bounds, or starts after its end.
             pub fn try_slice(&self, range: impl RangeBounds<usize>) -> Result<View<$life, T>> {
-                View { region: self.region(), len: self.len, element: PhantomData }.part(range)
+                View::of(self.region(), self.len).part(range)
             }
 
             /// Borrows `..middle` and `middle..`.
@@ -202,9 +212,7 @@ macro_rules! reading {
             pub fn try_clone(&self) -> Result<Buffer<T>> {
                 let region = self.region();
                 region.check_against_captures("`try_clone`", WorkKind::Transfer, false)?;
-                let mut clone = region.home().allocate(self.len)?;
-                region.home().copy(self, &mut clone)?;
-                Ok(clone)
+                region.to_buffer(self.len)
             }
 
             /// Borrows the same bytes as elements of type `U`. Nothing is copied or converted.
@@ -212,7 +220,8 @@ macro_rules! reading {
             /// # Errors
             ///
             /// [`Error::InvalidValue`] if the bytes are no whole number of `U`s, if their address is
-            /// misaligned for `U`, if `U` has no bytes, or if `T` or `U` contains a `bool`.
+            /// misaligned for `U`, if `U` has no bytes, if `T` or `U` contains a `bool`, or if
+            /// the elements are in pinned memory and have padding.
             ///
             /// # Examples
             ///
@@ -228,7 +237,7 @@ macro_rules! reading {
             /// ```
             pub fn cast<U: Element>(&self) -> Result<View<$life, U>> {
                 let region = self.region();
-                Ok(View { region, len: cast_len::<T, U>(region)?, element: PhantomData })
+                Ok(View::of(region, cast_len::<T, U>(region)?))
             }
 
             /// Waits for pending writes to the elements, and copies them into a new `Vec`.
@@ -269,7 +278,7 @@ macro_rules! reading {
                 let region = self.region();
                 region.check_against_captures("`copy_to_slice`", WorkKind::Host, false)?;
                 // SAFETY: both sides are `len` elements, and both are borrowed until it returns.
-                unsafe { staging::download_results(region.home(), target.as_mut_ptr(), region.device_range(false)) }
+                unsafe { region.download(target.as_mut_ptr()) }
             }
         }
 
@@ -368,9 +377,7 @@ macro_rules! writing {
                 let region = self.region();
                 region.check_against_captures("`copy_from_slice`", WorkKind::Host, true)?;
                 // SAFETY: both sides are `len` elements, and both are borrowed until it returns.
-                unsafe {
-                    staging::upload(region.home(), region.device_range(true), source.as_ptr())
-                }
+                unsafe { region.upload(source.as_ptr()) }
             }
         }
     };
@@ -380,7 +387,6 @@ writing!(ViewMut<'_, T>);
 
 fn to_vec<T: Element>(region: Region<'_>, len: usize) -> Result<Vec<T>> {
     region.check_against_captures("`to_vec`", WorkKind::Host, false)?;
-    let range = region.device_range(false);
     // SAFETY: the region has `len` elements, and a download that succeeds leaves them all valid.
-    unsafe { staging::fill_new_vec(len, |to| staging::download_results(region.home(), to, range)) }
+    unsafe { staging::fill_new_vec(len, |to| region.download(to)) }
 }

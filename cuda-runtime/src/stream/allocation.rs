@@ -24,9 +24,12 @@ pub(crate) struct Allocation {
     pub home: Stream,
     pub resource: ResourceId,
     pub backing: Backing,
-    /// The device address, unless the allocation is empty or on the host. Reading it from `backing`
-    /// would cost each buffer of a launch an indirect jump.
+    /// The device address, unless the allocation is empty or an image. It is null for pinned memory that
+    /// kernels cannot reach. Reading it from `backing` would cost each buffer of a launch an indirect jump.
     pub address: Option<u64>,
+    /// The address of the `Context` whose launches can take the memory as it is, or 0 if each launch has
+    /// to prepare it. So one comparison tells the short path both things.
+    pub plain_on: usize,
     /// How many loans of it to cudarc are open.
     pub loans: AtomicUsize,
 }
@@ -39,10 +42,15 @@ impl Allocation {
             Backing::Device(DeviceBlock { address, .. }) | Backing::Borrowed(address) => {
                 Some(address)
             }
-            Backing::Empty | Backing::Array(_) | Backing::Pinned(_) => None,
+            Backing::Pinned(ref block) => Some(block.mapped().unwrap_or(0)),
+            Backing::Empty | Backing::Array(_) => None,
+        };
+        let plain_on = match &backing {
+            Backing::Pinned(block) if !block.is_plain() => 0,
+            _ => Arc::as_ptr(stream.context()).addr(),
         };
         let home = stream.outside_capture().clone();
-        Arc::new(Self { home, resource, backing, address, loans: AtomicUsize::new(0) })
+        Arc::new(Self { home, resource, backing, address, plain_on, loans: AtomicUsize::new(0) })
     }
 
     pub fn pinned(&self) -> Option<&PinnedBlock> {

@@ -51,8 +51,8 @@ impl fmt::Display for Hazard {
                  help: pass a `Buffer`"
             ),
             Self::Pinned => f.write_str(
-                "it copies to or from a `Pinned`, which the host can reach\n\
-                 help: make that copy outside the graph",
+                "it uses a `Pinned`, which the host can reach\n\
+                 help: use a `Buffer`, and make that copy outside the graph",
             ),
             Self::Borrowed => f.write_str(
                 "it uses a buffer from `buffer_from_raw`, which another library can reach\n\

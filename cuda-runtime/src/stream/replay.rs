@@ -8,6 +8,7 @@ use super::conflict::{UncapturedWork, WorkKind};
 use super::enqueue::Operation;
 use super::graph::Graph;
 use super::handle::Stream;
+use super::pinned_block::PinnedBlock;
 use super::recording::{Hazard, Recording};
 use crate::backend::Command;
 use crate::error::{Error, Result};
@@ -76,9 +77,10 @@ impl Stream {
     ///
     /// A graph uses its memory without borrowing it, so the caller must ensure the following:
     ///
-    /// - If the graph copies to a [`Pinned`](crate::Pinned), no reference into that memory is live
-    ///   across this call or made during it. If the graph only copies from a `Pinned`, the same
-    ///   applies to mutable references.
+    /// - If the graph writes a [`Pinned`](crate::Pinned), with a copy or a kernel, no reference into that
+    ///   memory is live across this call or made during it. If the graph only reads a `Pinned`, the same
+    ///   applies to mutable references. For this rule a view counts as a reference while one of its
+    ///   methods runs.
     /// - Each `unsafe` launch in the graph is still sound with the current contents of its buffers,
     ///   and any memory that it reaches through a raw address, a texture or a cudarc slice is still
     ///   allocated.
@@ -106,7 +108,7 @@ impl Stream {
         let (context, timeline) = (self.context(), &self.0.timeline);
         self.refuse_in_capture(call)?;
         context.require_same_device(&graph.context, || "the graph".into())?;
-        let Recording { uses, variables, sites, .. } = &graph.recording;
+        let Recording { uses, variables, sites, hazard, .. } = &graph.recording;
         if is_in_capture() {
             let accesses = &Vec::from_iter(uses.keys().copied());
             let kind = if sites.is_empty() {
@@ -122,6 +124,8 @@ impl Stream {
         {
             context.call(|_| other.wait(ticket))?;
         }
+        let pinned = || PinnedBlock::hold_all(uses.values().flatten().filter_map(|it| it.pinned()));
+        let _held = hazard.is_some().then(pinned);
         let submit_state = &mut *self.lock_for_submit()?;
         if let Some(log) = &graph.log {
             context.checks.begin_replay(log, timeline, timeline.submitted() + 1);

@@ -11,6 +11,7 @@ mod launches;
 mod leaks;
 mod limits;
 mod memory;
+mod pinned;
 
 use cuda_runtime::__private::{
     Arg, Facts, Image, KernelCode, Module, Signature, kernel, launch, pointer,

@@ -23,9 +23,9 @@ impl<'a> Region<'a> {
     }
 
     fn place(self) -> Place {
-        match (self.allocation.array(), self.allocation.pinned()) {
+        match (self.allocation.array(), self.on_host()) {
             (Some(array), _) => Place::Array(array.id),
-            (_, Some(block)) => Place::Host(block.start().wrapping_add(self.offset)),
+            (_, Some(start)) => Place::Host(start),
             (None, None) => Place::Device(self.address()),
         }
     }

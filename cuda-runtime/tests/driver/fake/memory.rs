@@ -99,7 +99,10 @@ export! {
     cuMemFreeAsync(address: u64) { free(address, Kind::Pooled) }
 
     cuMemHostAlloc(start: *mut u64, bytes: usize) { allocate(start, bytes, Kind::Pinned) }
-    cuMemHostGetDevicePointer_v2(address: *mut u64, start: u64) { *address = start | DEVICE_BIT }
+    cuMemHostGetDevicePointer_v2(address: *mut u64, start: u64) {
+        *address = start | DEVICE_BIT;
+        setting("MAP", 0)
+    }
     cuMemFreeHost(start: u64) { free(start | DEVICE_BIT, Kind::Pinned) }
 
     cuMemcpyHtoDAsync_v2(to: u64, from: *const u8, bytes: usize) { resolve(to, bytes).copy_from(from, bytes) }
