@@ -1,4 +1,4 @@
-//! Copies to and from images, and zeroing them.
+//! Copies to and from images, and zeroing and filling them.
 
 use std::fmt::Debug;
 
@@ -36,6 +36,9 @@ fn round_trip<T: Texel + PartialEq + Debug>(
     pinned.reverse();
     first.copy_to_slice(&mut pinned)?;
     assert!(pinned.iter().eq(texels.iter().rev()));
+
+    side.fill(&mut first, texel(3))?;
+    assert!(first.to_vec()? == vec![texel(3); len]);
     Ok(())
 }
 

@@ -17,6 +17,7 @@ fn an_image_has_the_axes_that_were_written() -> Result<()> {
     ] {
         assert_eq!((image.width(), image.height(), image.depth()), size);
         assert_eq!(image.to_vec()?, vec![0; size.0 * size.1 * size.2]);
+        assert_eq!(image.device(), device);
         assert!(format!("{image:?}").starts_with(&format!("Image([u8; {text}] on ")), "{image:?}");
     }
     Ok(())

@@ -12,6 +12,7 @@ use super::region::{Region, same_length};
 use super::texture::Texel;
 use crate::backend::Failure;
 use crate::descriptor::{HandleKind, Sampling};
+use crate::device::Device;
 use crate::dims::Dims;
 use crate::element::opaque::{SurfaceObject, TextureObject};
 use crate::error::Result;
@@ -139,6 +140,11 @@ impl<T: Texel> Image<T> {
     /// The number of texels in the whole image, which is never 0.
     pub fn len(&self) -> usize {
         self.len
+    }
+
+    /// The device that holds the image.
+    pub fn device(&self) -> Device {
+        self.allocation.home.device()
     }
 
     /// The value to pass for a `cudaTextureObject_t` parameter, through which a kernel reads the image
