@@ -17,6 +17,7 @@ pages! {
     r#async "docs/async.md"
     ecosystem "docs/ecosystem.md"
     generics "docs/generics.md"
+    images "docs/images.md"
     r#macro "docs/macro.md"
     migrating "docs/migrating.md"
     runtime "docs/runtime.md"

@@ -136,3 +136,16 @@ fn work_beside_a_capture_may_not_conflict_with_its_images() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_capture_survives_making_and_dropping_an_image_beside_it() -> Result<()> {
+    let (device, image) = (device(), filled(&device(), 0)?);
+    let graph = device.capture(|stream| {
+        store(stream.launch(1, 1), image.surface()?, 0, 1)?;
+        filled(&device, 7)?.surface()?;
+        store(stream.launch(1, 1), image.surface()?, 1, 2)
+    })?;
+    device.run(&graph)?;
+    assert_eq!(image.to_vec()?, [1, 2, 0, 0]);
+    Ok(())
+}

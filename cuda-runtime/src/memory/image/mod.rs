@@ -32,8 +32,8 @@ pub(super) use transfer::{copy_command, same_size};
 /// image, and a surface as a write. The handles borrow nothing and stay valid until the image is
 /// dropped, so you can upload new texels between two launches.
 ///
-/// Making and dropping an image are slow, and dropping one blocks until the work on it is done. So
-/// reuse an image from frame to frame.
+/// Dropping an image blocks, on a GPU until all the device's streams are idle. So reuse an image from
+/// frame to frame.
 ///
 /// # Examples
 ///
