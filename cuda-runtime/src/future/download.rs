@@ -10,12 +10,12 @@ use std::time::Duration;
 
 use super::completion::Completion;
 use super::threads::Background;
-use crate::backend::Command;
+use crate::backend::{Command, Place};
 use crate::context::DownloadSlot;
 use crate::element::{Element, normalize_bytes};
 use crate::error::Result;
 use crate::lock::lock;
-use crate::memory::{Buffer, Region, View, ViewMut};
+use crate::memory::{Buffer, Image, Region, Texel, View, ViewMut};
 use crate::staging::{self, DeviceRange};
 use crate::stream::{Event, MemoryUse, Stream, WorkKind};
 
@@ -57,6 +57,31 @@ macro_rules! to_vec_async {
 }
 to_vec_async!(Buffer, View<'a>, ViewMut<'a>);
 
+impl<T: Texel> Image<T> {
+    /// Starts a download of the texels, and returns a future of what [`to_vec`](Self::to_vec) would
+    /// return now. You may overwrite the image at once.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Buffer::to_vec_async`].
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> cuda_runtime::Result<()> {
+    /// # let device = cuda_runtime::Device::auto()?;
+    /// let mut image = device.image::<u8>((2, 2))?;
+    /// device.fill(&mut image, 7)?;
+    /// assert_eq!(image.to_vec_async().await?, [7; 4]);
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub fn to_vec_async(&self) -> Completion<Vec<T>> {
+        start(self.region(), self.len()).unwrap_or_else(|error| Completion::ready(Err(error)))
+    }
+}
+
 fn start<T: Element>(from: Region<'_>, len: usize) -> Result<Completion<Vec<T>>> {
     from.check_against_captures("`to_vec_async`", WorkKind::Host, false)?;
     from.context().check_fault()?;
@@ -92,6 +117,7 @@ fn through_slot<T: Element>(
 ) -> Result<Completion<Vec<T>>> {
     let bytes = from.bytes;
     let download = Command::Download { to: slot.start(), from: from.address(), bytes };
+    let download = from.texels_to(Place::Host(slot.start())).unwrap_or(download);
     // SAFETY: the slot has room, and the callback holds it until the event or a fault.
     let event = unsafe { enqueue(from, None, download) }?;
     Ok(Completion::after(event, move |reached, promise| {
@@ -115,6 +141,7 @@ fn through_snapshot<T: Element>(from: Region<'_>, len: usize) -> Result<Completi
         let snapshot = from.home().uninit::<T>(len)?;
         let to = snapshot.region();
         let copy = Command::Copy { to: to.address(), from: from.address(), bytes: from.bytes };
+        let copy = from.texels_to(Place::Device(to.address())).unwrap_or(copy);
         let event = enqueue(from, to.memory_use(true), copy)?;
         (snapshot, event)
     };

@@ -15,7 +15,7 @@ use crate::lock::lock;
 /// A CUDA graph: launches and copies that [`Stream::capture`] has recorded, and that
 /// [`Stream::run`] or [`Stream::replay`] enqueues with one call.
 ///
-/// A graph keeps the buffers and the pinned memory that it uses alive.
+/// A graph keeps the buffers, the images and the pinned memory that it uses alive.
 ///
 /// # Examples
 ///
@@ -64,6 +64,8 @@ impl Capture {
         for_each_capture(|_, _| ());
         let Some(ended) = ended else {
             // The stream goes on collecting, so that what is done with the loan never runs unordered.
+            let images = recording.uses.values().flatten().filter(|it| it.array().is_some());
+            lock(&stream.0.submit_state).held_images = images.cloned().collect();
             return Some(Err(Error::uncapturable(
                 "a loan to cudarc that outlives the capture's closure",
             )));

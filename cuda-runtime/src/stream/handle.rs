@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
+use super::allocation::Allocation;
 use super::record::EventRun;
 use super::recording::{Hazard, Recording};
 use super::slots::Slots;
@@ -73,6 +74,8 @@ pub(super) struct SubmitState {
     pub recording: Option<Recording>,
     /// The loans to cudarc that began in the capture. The capture cannot end before they have.
     pub loans: usize,
+    /// The images of a capture that such a loan keeps open, since the driver's unfinished graph points to them.
+    pub held_images: Vec<Arc<Allocation>>,
     /// Where the checked launches report, from the first of them on.
     pub log: Option<Arc<Log>>,
     /// The claims to work of other streams and threads whose results this stream has used.
@@ -87,6 +90,7 @@ impl SubmitState {
             waits: Vec::with_capacity(WAIT_CACHE_SLOTS),
             recording: None,
             loans: 0,
+            held_images: Vec::new(),
             log: None,
             inherited: Inherited::default(),
             event_run: EventRun::default(),

@@ -19,7 +19,7 @@ impl Stream {
     /// Enqueues all the work of `graph`, in order with other work on the graph's buffers.
     ///
     /// This is the safe form of [`replay`](Self::replay). The graph may hold checked and trusted
-    /// launches, and copies and zeroing, all on buffers. It writes those buffers without borrowing
+    /// launches, and copies and zeroing, all on buffers and images. It writes those without borrowing
     /// them, so an `unsafe` launch must not rely on contents that a live graph can change.
     ///
     /// A failed check is returned as if this thread had made the graph's launches on this stream.
@@ -82,8 +82,8 @@ impl Stream {
     ///   applies to mutable references. For this rule a view counts as a reference while one of its
     ///   methods runs.
     /// - Each `unsafe` launch in the graph is still sound with the current contents of its buffers,
-    ///   and any memory that it reaches through a raw address, a texture or a cudarc slice is still
-    ///   allocated.
+    ///   and any memory that it reaches through a raw address, a cudarc slice, a `Texture` or a handle
+    ///   that is not itself an argument is still allocated.
     ///
     /// # Errors
     ///

@@ -4,6 +4,7 @@ use std::fmt::Debug;
 
 use cuda_runtime::{Device, Dims, Error, Float4, Result, Short2, Texel, Uchar4, f16};
 
+use crate::executor::block_on;
 use crate::{device, refusal, unordered_devices};
 
 /// Passes the texels through each kind of copy, on two streams.
@@ -38,7 +39,15 @@ fn round_trip<T: Texel + PartialEq + Debug>(
     assert!(pinned.iter().eq(texels.iter().rev()));
 
     side.fill(&mut first, texel(3))?;
-    assert!(first.to_vec()? == vec![texel(3); len]);
+    let filled = first.to_vec_async();
+    side.zero(&mut first)?;
+    assert!(block_on(filled)? == vec![texel(3); len]);
+
+    // Parts of pinned memory.
+    let mut two = device.pinned::<T>(2 * len + 1)?;
+    device.copy(&second, two.slice_mut(len + 1..))?;
+    side.copy(two.slice(len + 1..), &mut first)?;
+    assert!(first.to_vec()? == texels && two[..len] == zeros && two[len + 1..] == texels);
     Ok(())
 }
 
@@ -70,8 +79,9 @@ fn a_large_image_is_copied_and_zeroed_whole() -> Result<()> {
 #[test]
 #[ignore = "needs a GPU"]
 fn an_image_too_large_to_stage_is_copied_directly() -> Result<()> {
-    let mut image = Device::gpu(0)?.image::<Float4>((4099, 4100))?;
-    let texels = Vec::from_iter((0..image.len()).map(|i| Float4::from([i as f32; 4])));
+    let mut image = Device::gpu(0)?.image::<u32>((16385, 16384))?;
+    let mut texels = vec![0; image.len()];
+    (0..texels.len()).step_by(4099).for_each(|index| texels[index] = index as u32);
     image.copy_from_slice(&texels)?;
     assert!(image.to_vec()? == texels);
     Ok(())

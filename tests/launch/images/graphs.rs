@@ -149,3 +149,20 @@ fn a_capture_survives_making_and_dropping_an_image_beside_it() -> Result<()> {
     assert_eq!(image.to_vec()?, [1, 2, 0, 0]);
     Ok(())
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_capture_that_a_loan_keeps_open_keeps_its_images() -> Result<()> {
+    let device = Device::gpu(0)?;
+    let (mut buffer, mut loan) = (device.upload(&[1u32])?, None);
+    let captured = device.capture(|stream| {
+        stream.image::<u32>(SIZE)?;
+        loan = Some(stream.lend_mut(&mut buffer)?);
+        Ok(())
+    });
+    refusal(captured, &["a loan to cudarc"]);
+    // This ends the driver's capture, which still has the copy that zeroes the image.
+    drop(loan);
+    assert_eq!(buffer.to_vec()?, [1]);
+    Ok(())
+}

@@ -5,6 +5,7 @@ use std::sync::Barrier;
 use cuda_runtime::{Error, Out, Result};
 
 use super::{SIZE, add, add_image, fetch, filled, store, texture};
+use crate::executor::block_on;
 use crate::{delay, device, refusal, slow_fill, unordered_devices};
 
 #[test]
@@ -132,6 +133,9 @@ fn a_failed_check_follows_the_texels() -> Result<()> {
         assert_eq!(other.to_vec()?, [3; 4]);
         fails(spoilt.to_vec().map(drop));
         assert_eq!(spoilt.to_vec()?.len(), 4);
+
+        spoil()?;
+        fails(block_on(spoilt.to_vec_async()).map(drop));
 
         spoil()?;
         second.copy(&spoilt, &mut copy)?;

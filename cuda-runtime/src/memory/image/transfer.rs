@@ -15,7 +15,7 @@ use crate::stream::{ArrayBlock, Stream};
 const PATTERN_BYTES: usize = 8 << 20;
 /// Up to this many bytes of ordinary host memory pass through a buffer, to which the runtime's own
 /// staging copies faster than the driver's.
-const STAGED_BYTES: usize = 256 << 20;
+const STAGED_BYTES: usize = 1 << 30;
 
 impl<'a> Region<'a> {
     pub(super) fn array(self) -> &'a ArrayBlock {
@@ -32,6 +32,12 @@ impl<'a> Region<'a> {
 
     pub(crate) fn is_image(self) -> bool {
         self.allocation.array().is_some()
+    }
+
+    /// The command that copies the region's texels to `to`, if it is an image.
+    pub(crate) fn texels_to(self, to: Place) -> Option<Command<'static>> {
+        let rows = self.allocation.array()?.layout.rows();
+        Some(Command::CopyRows { to, from: self.place(), rows })
     }
 }
 
