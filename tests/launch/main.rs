@@ -7,6 +7,7 @@ mod checked;
 mod checked_accesses;
 mod checked_faults;
 mod checked_graphs;
+mod checked_images;
 mod checked_matrices;
 mod checked_waits;
 mod child;
