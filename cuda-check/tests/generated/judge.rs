@@ -8,7 +8,7 @@
 //! A wrong check is often wrong by little. So a trial searches for the least size of one object with which
 //! the unchecked kernel runs clean, and launches with that size and with one byte less.
 
-use cuda_check::__private::{self as pass, Checked, Parameter, Request, check};
+use cuda_check::__private::{self as pass, Checked, Handle, Parameter, Request, check};
 use cuda_sim::__private::{Access, FaultKind, Settings};
 
 use crate::choices::Choices;
@@ -47,6 +47,8 @@ struct Round {
     wild: u64,
     lent: Access,
     is_empty_null: bool,
+    /// The number of dimensions of each image.
+    ranks: Option<[usize; 2]>,
 }
 
 impl Round {
@@ -76,6 +78,9 @@ impl Round {
             wild: choices.below(256) as u64,
             lent: if choices.one_in(4) { Access::SharedBorrow } else { Access::Write },
             is_empty_null: choices.one_in(2),
+            ranks: kernel
+                .ranks
+                .map(|ranks| [8, 4].map(|it| ranks[usize::from(choices.one_in(it))])),
         }
     }
 
@@ -106,6 +111,12 @@ impl Round {
         ];
         params.extend(self.scalars.map(|it| Argument::Value(it.to_le_bytes().to_vec())));
         params.push(Argument::Value(contents(Object::Struct)));
+        let widths = [sizes[Object::Image as usize].max(1) as u32, 42];
+        for (rank, width) in self.ranks.into_iter().flatten().zip(widths) {
+            let extent =
+                std::array::from_fn(|axis| if axis < rank { [width, 3, 2][axis] } else { 0 });
+            params.push(Argument::Image(extent));
+        }
         let shared_bytes = sizes[Object::Dynamic as usize] as u32;
         Arguments { blocks: self.blocks, block: self.block, shared_bytes, params }
     }
@@ -137,9 +148,12 @@ fn fit(mut sizes: Sizes, object: Object, mut low: usize, clean: impl Fn(&Sizes) 
     high
 }
 
-fn checked(ptx: &str) -> Checked {
+fn checked(ptx: &str, has_images: bool) -> Checked {
     use Parameter::{Input, InputOrOutput, Output, Value};
-    let params = [&[Output, Input, InputOrOutput, Output][..], &[Value; 6]].concat();
+    let handles = [Handle::Texture, Handle::Surface]
+        .map(Parameter::Image)
+        .repeat(2 * usize::from(has_images));
+    let params = [&[Output, Input, InputOrOutput, Output][..], &[Value; 6], &handles].concat();
     let kernels = vec![pass::Kernel { symbol: "kernel", params, ..Default::default() }];
     let request = Request { kernels, read_only: vec!["fixed"], ..Request::default() };
     check(ptx, &request).unwrap_or_else(|refusals| panic!("{refusals:?}\n{ptx}"))
@@ -171,7 +185,7 @@ pub fn trial(choices: &mut Choices<'_>) -> Vec<Verdict> {
         }
     }
     let source = kernel.source(&sizes);
-    let Checked { ptx, sites, .. } = checked(&source);
+    let Checked { ptx, sites, .. } = checked(&source, kernel.ranks.is_some());
     // Without this label the simulator runs the placeholders too, as a GPU does.
     let ptx = ptx.replace("$L__checked_start", "$start");
     let pair = Pair { checked: load(&ptx, true), unchecked, source, ptx, sites };
@@ -209,12 +223,13 @@ struct Pair {
 }
 
 impl Pair {
-    /// Whether the access may be in another object or an earlier parameter, which the simulator allows.
-    fn has_strayed(&self, record: Record) -> bool {
+    /// Whether the access may be in another object or another parameter, which the simulator allows.
+    fn has_strayed(&self, record: Record, round: &Round) -> bool {
         let site = self.sites.lines().nth(record.site as usize).expect("a record names a site");
         let starts = site.split(' ').filter_map(|it| it.split(':').nth(1)?.parse::<i64>().ok());
         starts.map(|it| record.offset.wrapping_add(it)).any(|offset| {
-            offset.unsigned_abs() >= FAR || (record.object == STRUCT_PARAM && offset < 0)
+            let has_neighbour = offset < 0 || round.ranks.is_some();
+            offset.unsigned_abs() >= FAR || (record.object == STRUCT_PARAM && has_neighbour)
         })
     }
 
@@ -236,7 +251,7 @@ impl Pair {
             outcome.is_out_of_bounds() || matches!(kind, Some(FaultKind::Trap | FaultKind::Assert))
         };
         require(!is_wrong(&found), "something escaped");
-        let has_strayed = found.record.is_some_and(|it| self.has_strayed(it));
+        let has_strayed = found.record.is_some_and(|it| self.has_strayed(it, round));
         let is_alone = round.threads() == 1;
         if is_alone && !has_strayed && (expected.fault.is_none() || is_wrong(&expected)) {
             require(found.printed == expected.printed, "the printed text differs");

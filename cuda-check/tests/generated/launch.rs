@@ -1,17 +1,26 @@
 //! Launches a kernel on the simulator, and plays the runtime's part for a checked one.
 
 use cuda_sim::__private::{
-    Access, Device, Error, FaultKind, Kernel, Launch, Pointer, Report, Settings,
+    Access, AddressMode, Array, Channel, Device, Error, FaultKind, Kernel, Launch, Pointer, Report,
+    Sampling, Settings,
 };
 
 const STATUS_BYTES: u64 = 16;
 const LOG_BYTES: u64 = 8 * (4 + 64 * 12);
+const SAMPLING: Sampling = Sampling {
+    address_mode: AddressMode::Clamp,
+    is_linear: false,
+    normalizes_coordinates: false,
+    normalizes_values: false,
+};
 
 #[derive(Clone, Debug)]
 pub enum Argument {
     Value(Vec<u8>),
     Buffer(Vec<u8>, Access),
     Null,
+    /// Two parameters: the texture and the surface of an image of bytes. An axis that it lacks is 0.
+    Image([u32; 3]),
 }
 
 #[derive(Clone, Debug)]
@@ -39,10 +48,13 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// Whether the simulator's bounds check has fired.
+    /// Whether the simulator's bounds check has fired, or it has refused a use of an image.
     pub fn is_out_of_bounds(&self) -> bool {
-        use FaultKind::{Null, OutOfBounds, ReadOnly};
-        self.fault.as_ref().is_some_and(|it| matches!(it.kind, OutOfBounds | Null | ReadOnly))
+        use FaultKind::{Misaligned, Null, OutOfBounds, ReadOnly, Texture};
+        self.fault.as_ref().is_some_and(|it| match it.kind {
+            Misaligned => it.to_string().contains("of a surface"),
+            kind => matches!(kind, OutOfBounds | Null | ReadOnly | Texture),
+        })
     }
 }
 
@@ -73,7 +85,9 @@ impl Loaded {
         let (status, log) = (device.alloc(STATUS_BYTES)?, device.alloc(LOG_BYTES)?);
         let mut hidden = vec![status, log, 1, 0, 0, 0, 0];
         let (mut params, mut pointers, mut buffers) = (Vec::new(), Vec::new(), Vec::new());
-        for (param, argument) in arguments.params.iter().enumerate() {
+        let mut handles = Vec::new();
+        for argument in &arguments.params {
+            let param = params.len();
             let (address, bytes, access) = match argument {
                 Argument::Value(bytes) => {
                     params.push(bytes.clone());
@@ -85,6 +99,24 @@ impl Loaded {
                     device.write(address, contents)?;
                     buffers.push((address, bytes));
                     (address, bytes, *access)
+                }
+                &Argument::Image(extent) => {
+                    let [width, height, depth] = extent.map(|it| u64::from(it.max(1)));
+                    let rank = extent.iter().filter(|&&it| it > 0).count() as u64;
+                    let address =
+                        device.alloc_array(Array { extent, channel: Channel::U8, channels: 1 })?;
+                    let bytes = width * height * depth;
+                    device.write(address, &Vec::from_iter((0..bytes).map(|it| it as u8)))?;
+                    buffers.push((address, bytes));
+                    for handle in [
+                        device.create_array_texture(address, SAMPLING)?,
+                        device.create_surface(address)?,
+                    ] {
+                        handles.push(handle);
+                        params.push(handle.to_le_bytes().to_vec());
+                        hidden.extend([width | height << 32, depth | rank << 32 | 1 << 40]);
+                    }
+                    continue;
                 }
                 Argument::Null => (0, 0, Access::Write),
             };
@@ -132,6 +164,7 @@ impl Loaded {
         let word = |index: usize| u64::from_le_bytes(start.as_chunks().0[index]);
         let record =
             Record { site: word(4) as u32, object: (word(4) >> 32) as u32, offset: word(5) as i64 };
+        handles.into_iter().for_each(|it| device.destroy_texture(it));
         for address in buffers.iter().map(|it| it.0).chain([status, log]) {
             device.free(address)?;
         }

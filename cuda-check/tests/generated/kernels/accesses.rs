@@ -25,6 +25,9 @@ impl Generator<'_, '_> {
 
     /// One access, or several that are neighbours.
     pub fn access(&mut self) {
+        if let Some(ranks) = self.ranks.filter(|_| !self.choices.one_in(4)) {
+            return self.use_images(ranks);
+        }
         let address = self.some_address();
         for _ in 0..self.choices.pick(&[1, 1, 2, 3]) {
             self.access_near(&address);
@@ -82,6 +85,9 @@ impl Generator<'_, '_> {
     pub fn burst(&mut self) {
         let addresses: Vec<_> = (0..self.choices.between(2, 3)).map(|_| self.address()).collect();
         for _ in 0..self.choices.between(2, 5) {
+            if let Some(ranks) = self.ranks.filter(|_| self.choices.one_in(2)) {
+                self.use_images(ranks);
+            }
             let address = self.choices.pick(&addresses);
             self.access_near(&address);
         }

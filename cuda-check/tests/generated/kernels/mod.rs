@@ -1,15 +1,18 @@
 //! Generates small kernels that are often just in bounds, and often just out of them.
 //!
-//! All have the same parameters and variables. Each access is aligned. No address or branch depends on memory
+//! All have the same parameters and variables, and some take images too. Each address is aligned.
+//! No address or branch depends on memory
 //! that another thread writes, so the order of the threads does not decide whether a launch stays in bounds.
 
 mod accesses;
 mod control;
+mod images;
 mod loops;
 mod numbers;
 mod pointers;
 
 use crate::choices::Choices;
+use images::Ranks;
 use loops::Counter;
 use pointers::Pointer;
 
@@ -34,14 +37,17 @@ pub enum Object {
     Fixed,
     /// A parameter that is passed by value.
     Struct,
+    /// The rows of an image. No pointer leads there.
+    Image,
 }
 
 /// The bytes of each object.
-pub type Sizes = [usize; 10];
+pub type Sizes = [usize; 11];
 
 impl Object {
     pub fn is_sized_by_launch(self) -> bool {
-        matches!(self, Object::Input | Object::Either | Object::Output | Object::Dynamic)
+        use Object::{Dynamic, Either, Image, Input, Output};
+        matches!(self, Input | Either | Output | Dynamic | Image)
     }
 }
 
@@ -54,6 +60,8 @@ pub struct Kernel {
     /// The objects that it uses.
     pub objects: Vec<Object>,
     pub max_threads: Option<u32>,
+    /// `None` if it takes no images.
+    pub ranks: Option<Ranks>,
     /// The declarations and the functions that its body needs.
     items: String,
     body: String,
@@ -68,8 +76,10 @@ impl Kernel {
         ];
         let objects = (0..choices.pick(&[1, 1, 2])).map(|_| choices.pick(&all)).collect();
         let max_threads = choices.pick(&[None, Some(4), Some(32), Some(33)]);
+        let ranks = choices.one_in(6).then(|| choices.pick(&images::RANKS));
         let mut generator = Generator {
             choices,
+            ranks,
             objects,
             items: Vec::new(),
             code: String::new(),
@@ -80,12 +90,13 @@ impl Kernel {
             depth: 0,
         };
         generator.body();
-        let Generator { objects, items, code, names, .. } = generator;
+        let Generator { mut objects, items, code, names, .. } = generator;
+        objects.extend(ranks.map(|_| [Image; 2]).into_iter().flatten());
         let body = format!(
             ".reg .b32 %r<{names}>, %narrow; .reg .b64 %d<{names}>, %wide, %slot, %sum;
             .reg .pred %p<{names}>;\n{STARTS}\n{code}"
         );
-        Kernel { objects, max_threads, items: items.concat(), body }
+        Kernel { objects, max_threads, ranks, items: items.concat(), body }
     }
 
     /// The module that the pass gets.
@@ -101,12 +112,13 @@ impl Kernel {
             declare(Object::Fixed, ".global", "fixed"),
         ];
         let bounds = self.max_threads.map_or(String::new(), |it| format!(".maxntid {it}, 1, 1"));
+        let handles = self.ranks.map_or("", |_| images::PARAMS);
         format!(
             ".version 8.0\n.target sm_80\n.address_size 64
 .extern .shared .align 16 .b8 dynamic[];\n{}{}
 .visible .entry kernel(.param .u64 slots, .param .u64 input, .param .u64 either, .param .u64 output,
     .param .u64 start, .param .u64 count, .param .u64 stride, .param .u64 above, .param .u64 below,
-    .param .align 16 .b8 fields[{}]) {bounds}\n{{\n{}{}}}\n",
+    .param .align 16 .b8 fields[{}]{handles}) {bounds}\n{{\n{}{}}}\n",
             variables.concat(),
             self.items,
             sizes[Object::Struct as usize],
@@ -130,6 +142,7 @@ type Bits = u32;
 struct Generator<'g, 'c> {
     choices: &'g mut Choices<'c>,
     objects: Vec<Object>,
+    ranks: Option<Ranks>,
     items: Vec<&'static str>,
     code: String,
     /// How many registers and labels there are.

@@ -37,6 +37,7 @@ fn space_and_name(object: Object) -> (&'static str, &'static str) {
         Object::Variable => (".global", "variable"),
         Object::Fixed => (".global", "fixed"),
         Object::Struct => (".param", "fields"),
+        Object::Image => unreachable!("an image has no address"),
     }
 }
 
