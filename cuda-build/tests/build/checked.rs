@@ -2,7 +2,9 @@
 
 use std::fs;
 
-use cuda_build::__private::{Checks, FOLDER, Image, Purpose, Query, prepared_files};
+use cuda_build::__private::{
+    Checks, FOLDER, Handle, Image, Module, Purpose, Query, prepared_files,
+};
 
 use crate::{Outcome, Project, assert_fits, call, file};
 
@@ -186,18 +188,47 @@ fn a_symbol_must_have_the_same_parameters_in_every_image() {
     assert_fits(&errors, &["4 `k`: the signature of `other::k` is different"]);
 }
 
+/// Compiles a call, and stores it in the project's `.cuda-kernels`.
+fn prepare(project: &Project, tokens: &str) -> Module {
+    let (manifest, mut outcome) = (project.folder.path(), project.call(tokens));
+    fs::create_dir_all(manifest.join(FOLDER)).unwrap();
+    let query = Query::create(Purpose::Prepare, manifest, "", &manifest.join(FOLDER)).unwrap();
+    let module = outcome.module().clone();
+    let (request, unit) = (&outcome.call.request, &mut outcome.build.unit);
+    query.answer(&project.context(), request, unit, &module, &[]).unwrap();
+    module
+}
+
+const HANDLES: &str = "#![checked] #![map(texel)]
+    __device__ float texel(cudaTextureObject_t from, int x) { return tex1D<float>(from, x); }
+    __global__ void paint(int x, cudaSurfaceObject_t to) { surf2Dwrite(x, to, x, 0); }";
+
+#[test]
+fn handles_are_checked_without_optimisation_too() {
+    let outcome = Project::new().call(&format!("#![flags(\"-G\")] {HANDLES}"));
+    let sites = &checks(&outcome.module().images[0]).sites;
+    assert!(sites.contains("\ntexture ") && sites.contains(" 2 write 4\n"), "{sites}");
+}
+
+#[test]
+fn a_prepared_call_keeps_its_handles() {
+    let mut project = Project::new();
+    let compiled = prepare(&project, HANDLES);
+    project.variables.push(("CUDA_KERNEL_TOOLKIT", "none".into()));
+    let outcome = project.call(HANDLES);
+    assert_eq!(outcome.module().images, compiled.images);
+    let handles = |name: &str| {
+        let kernel =
+            outcome.module().interface.kernels.iter().find(|it| it.item.path() == name).unwrap();
+        [0, 1, 2].map(|it| kernel.handle(it))
+    };
+    assert_eq!(handles("paint"), [None, Some(Handle::Surface), None]);
+    assert_eq!(handles("texel"), [Some(Handle::Texture), None, Some(Handle::Texture)]);
+}
+
 #[test]
 fn a_prepared_call_stays_checked_and_its_lines_follow_it() {
     let mut project = Project::new();
-    let prepare = |project: &Project, tokens: &str| {
-        let (manifest, mut outcome) = (project.folder.path(), project.call(tokens));
-        fs::create_dir_all(manifest.join(FOLDER)).unwrap();
-        let query = Query::create(Purpose::Prepare, manifest, "", &manifest.join(FOLDER)).unwrap();
-        let module = outcome.module().clone();
-        let (request, unit) = (&outcome.call.request, &mut outcome.build.unit);
-        query.answer(&project.context(), request, unit, &module, &[]).unwrap();
-        module
-    };
     prepare(&project, TWO_KERNELS);
     let unchecked = prepared_files(project.folder.path()).remove(0);
     let tokens = format!("#![checked(ns::b)] {TWO_KERNELS}");
