@@ -241,7 +241,8 @@ pub enum Error {
         /// if the failure concerns no such memory, and `index` and `len` are then 0.
         name: Option<&'static str>,
         /// The element that was accessed. It counts bytes in local memory, and in a struct that was
-        /// passed by value.
+        /// passed by value. For an image it is the coordinate that is wrong, where `x` counts bytes,
+        /// or the number of coordinates if that is wrong.
         index: i64,
         /// How many elements there are, in the same unit.
         len: u64,
@@ -346,7 +347,7 @@ impl Error {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum CheckKind {
-    /// A read outside an argument, a variable or the thread's local memory.
+    /// A read outside an argument, an image, a variable or the thread's local memory.
     OutOfBoundsRead,
     /// A write or an atomic operation outside such memory.
     OutOfBoundsWrite,
@@ -354,7 +355,8 @@ pub enum CheckKind {
     ReadOnlyWrite,
     /// A device `assert` failed.
     Assert,
-    /// Anything else that stops a thread, such as `__trap()`.
+    /// Anything else that stops a thread, such as `__trap()`, a misaligned access to a surface, or
+    /// `tex3D` of a 2-D image.
     Other,
 }
 
