@@ -16,7 +16,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use crate::code::{Code, Signature};
-use crate::descriptor::{ArrayLayout, ArrayRows, Channel, RawArgs, Sampling, Shape, TextureLayout};
+use crate::descriptor::{ArrayLayout, ArrayRows, RawArgs, Sampling, Shape, TextureLayout};
 use crate::element::Rows;
 use crate::error::{FaultKind, LaunchSite};
 
@@ -321,7 +321,7 @@ pub(crate) trait Backend: Any + Send + Sync {
     fn create_array_texture(
         &self,
         array: ArrayId,
-        channel: Channel,
+        layout: &ArrayLayout,
         sampling: Sampling,
     ) -> Outcome<u64>;
     fn create_surface(&self, array: ArrayId) -> Outcome<u64>;

@@ -21,7 +21,7 @@ use super::{
     Gpu, GraphId, HostBlock, Limit, ModuleId, Object, OptIn, Outcome, StreamId, Word,
 };
 use crate::code::Code;
-use crate::descriptor::{ArrayLayout, Channel, Sampling, Shape, TextureLayout};
+use crate::descriptor::{ArrayLayout, Sampling, Shape, TextureLayout};
 use crate::element::Rows;
 use crate::error::{Error, Result};
 use api::{Api, output, raw};
@@ -231,7 +231,7 @@ impl Backend for DriverBackend {
 
     fn create_texture(&self, layout: &TextureLayout) -> Outcome<u64> {
         let resource = &texture::buffer_resource(layout);
-        self.with_context(|api| texture::create(api, resource, layout.channel, layout.sampling))
+        self.with_context(|api| texture::create(api, resource, 2, layout.channel, layout.sampling))
     }
 
     fn create_array(&self, layout: &ArrayLayout) -> Outcome<ArrayId> {
@@ -241,11 +241,17 @@ impl Backend for DriverBackend {
     fn create_array_texture(
         &self,
         array: ArrayId,
-        channel: Channel,
+        layout: &ArrayLayout,
         sampling: Sampling,
     ) -> Outcome<u64> {
         self.with_context(|api| {
-            texture::create(api, &texture::array_resource(array), channel, sampling)
+            texture::create(
+                api,
+                &texture::array_resource(array),
+                layout.rank,
+                layout.channel,
+                sampling,
+            )
         })
     }
 

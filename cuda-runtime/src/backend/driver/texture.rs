@@ -54,6 +54,7 @@ pub(super) fn array_resource(array: ArrayId) -> CUDA_RESOURCE_DESC {
 pub(super) fn create(
     api: &Api,
     resource: &CUDA_RESOURCE_DESC,
+    rank: usize,
     channel: Channel,
     sampling: Sampling,
 ) -> Outcome<u64> {
@@ -65,6 +66,8 @@ pub(super) fn create(
         AddressMode::Wrap => CU_TR_ADDRESS_MODE_WRAP,
         AddressMode::Mirror => CU_TR_ADDRESS_MODE_MIRROR,
     }; 3];
+    // `tex1D` reads at y = 0, where a linear filter would blend half of a border in.
+    reading.addressMode[rank..].fill(CU_TR_ADDRESS_MODE_CLAMP);
     if sampling.linear {
         reading.filterMode = CUfilter_mode::CU_TR_FILTER_MODE_LINEAR;
     }

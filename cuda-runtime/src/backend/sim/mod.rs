@@ -19,7 +19,7 @@ use super::{
     StreamId,
 };
 use crate::code::Code;
-use crate::descriptor::{ArrayLayout, Channel, Sampling, TextureLayout};
+use crate::descriptor::{ArrayLayout, Sampling, TextureLayout};
 use crate::lock::lock;
 use schedule::{EventRecord, Schedule, Step};
 use work::{Call, Work, failure};
@@ -284,7 +284,12 @@ impl Backend for SimBackend {
         Ok(ArrayId(address as usize))
     }
 
-    fn create_array_texture(&self, array: ArrayId, _: Channel, sampling: Sampling) -> Outcome<u64> {
+    fn create_array_texture(
+        &self,
+        array: ArrayId,
+        _: &ArrayLayout,
+        sampling: Sampling,
+    ) -> Outcome<u64> {
         self.machine
             .create_array_texture(array.0 as u64, texture::sampling(sampling))
             .map_err(failure)

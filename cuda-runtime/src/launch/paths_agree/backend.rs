@@ -14,7 +14,7 @@ use crate::backend::{
 };
 use crate::check::HEADER_WORDS;
 use crate::code::Code;
-use crate::descriptor::{ArrayLayout, Channel, Sampling, Shape, TextureLayout};
+use crate::descriptor::{ArrayLayout, Sampling, Shape, TextureLayout};
 use crate::lock::lock;
 
 pub(super) struct LoggingBackend {
@@ -165,7 +165,7 @@ impl Backend for LoggingBackend {
         Ok(ArrayId(self.new_id()))
     }
 
-    fn create_array_texture(&self, _: ArrayId, _: Channel, _: Sampling) -> Outcome<u64> {
+    fn create_array_texture(&self, _: ArrayId, _: &ArrayLayout, _: Sampling) -> Outcome<u64> {
         Ok(self.new_id() as u64)
     }
 

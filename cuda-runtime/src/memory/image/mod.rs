@@ -186,7 +186,7 @@ impl<T: Texel> Image<T> {
             return Ok(known.public);
         }
         let raw = context.call(|backend| match kind {
-            HandleKind::Texture => backend.create_array_texture(id, layout.channel, sampling),
+            HandleKind::Texture => backend.create_array_texture(id, &layout, sampling),
             HandleKind::Surface => backend.create_surface(id),
         })?;
         let public =
