@@ -22,5 +22,6 @@ pages! {
     migrating "docs/migrating.md"
     runtime "docs/runtime.md"
     safety "docs/safety.md"
+    testing "docs/testing.md"
     types "docs/types.md"
 }

@@ -133,6 +133,21 @@ fn large_arrays_do_not_pass_through_the_stack() -> Result<()> {
     std::thread::Builder::new().stack_size(1 << 20).spawn(work).unwrap().join().unwrap()
 }
 
+#[test]
+fn writes_that_are_far_ahead_of_the_device_wait_for_room() -> Result<()> {
+    let (lazy, mut values) = (lazy_simulator(), vec![0; 64 << 20]);
+    let before = lazy.record()?;
+    for count in 1..=5 {
+        values[0] = count;
+        lazy.write(&plane::GLOBAL, values[..].try_into().unwrap())?;
+        assert_eq!(before.is_done()?, count == 5);
+    }
+    values[0] = 0;
+    plane::GLOBAL.copy_to_slice(&lazy, &mut values)?;
+    assert_eq!(values[0], 5);
+    Ok(())
+}
+
 cuda_kernel! {
     #![checked]
     __constant__ unsigned term;

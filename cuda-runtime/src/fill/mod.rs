@@ -20,6 +20,9 @@ impl Stream {
     /// Enqueues setting each element of a buffer, a view, an image or pinned memory to `value`, like
     /// `cudaMemsetAsync` for elements of any size.
     ///
+    /// The first call that fills over 1 MiB with a value of more than four bytes may load a kernel,
+    /// which like any kernel's first launch can wait for the GPU's earlier work.
+    ///
     /// # Errors
     ///
     /// The errors of [`zero`](Self::zero), and [`Error::OutOfHostMemory`](crate::Error::OutOfHostMemory)

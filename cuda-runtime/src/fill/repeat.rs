@@ -117,9 +117,10 @@ mod tests {
         for (start, period, bytes) in [(0, 16, 48), (1, 48, 65), (15, 4112, 90_001), (4, 32, 2000)]
         {
             let repeated = |bytes| (0..bytes).map(|index| (index % period % 251) as u8);
-            let with = |bytes| [vec![0xee; start], repeated(bytes).collect()].concat();
-            let [mut seed, mut full] = [period + VECTOR_BYTES, bytes].map(with);
-            [&mut seed, &mut full].map(|it| it.resize(start + bytes + 20, 0xee));
+            let [seed, full] = [period + VECTOR_BYTES, bytes].map(|written| {
+                let rest = vec![0xee; bytes - written + 20];
+                [vec![0xee; start], repeated(written).collect(), rest].concat()
+            });
             let buffer = device.upload(&seed)?;
             let region = buffer.slice(start..start + bytes).region();
             let (used, address) = (region.memory_use(true).unwrap(), region.address());

@@ -282,7 +282,9 @@ impl Stream {
     /// launches made so far see the old value and later ones the new, on whichever streams they run.
     ///
     /// The call takes a copy of `value`, which you may then change or drop. In a
-    /// [capture](Self::capture) the graph keeps that copy, and writes it on each run.
+    /// [capture](Self::capture) the graph keeps that copy, and writes it on each run. The call waits for
+    /// the device only to load the variable's module on first use, or if the copies for earlier writes
+    /// that have yet to run take 256 MiB.
     ///
     /// # Errors
     ///
