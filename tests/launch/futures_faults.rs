@@ -35,11 +35,11 @@ fn a_fault_wakes_every_future_on_every_stream() {
             for stream in &streams {
                 stream.copy(&x, large.slice_mut(..1))?;
                 for _ in 0..25 {
-                    events.push(stream.record()?.into_future());
+                    events.push(stream.record()?);
                 }
             }
             let downloads = [large.to_vec_async(), x.to_vec_async()];
-            let events = join_all(events);
+            let events = join_all(events.into_iter().map(IntoFuture::into_future));
             assert!(events.iter().all(is_trap), "{events:?}");
             assert!(join_all(downloads).iter().all(is_trap));
             assert!(is_trap(&block_on(x.to_vec_async())) && is_trap(&device.synchronize()));

@@ -1,5 +1,13 @@
 //! Tests that measure or exhaust a whole device or process, and so run one at a time.
 
+#[path = "../launch/executor.rs"]
+#[expect(dead_code, reason = "the launch tests use the rest")]
+mod executor;
+#[path = "../launch/kernels.rs"]
+mod kernels;
+#[path = "../launch/world.rs"]
+mod world;
+
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
@@ -158,6 +166,45 @@ fn sixteen_threads_share_buffers_across_streams_and_nothing_grows() -> Result<()
     // The heap varies with how many streams the ledger still names, and more staging buffers may
     // come into use.
     assert!(heap < 256 << 10 && resident < 16 << 20 && on_device <= 4 << 20);
+    Ok(())
+}
+
+#[test]
+fn futures_images_and_pinned_arguments_leave_nothing_behind() -> Result<()> {
+    /// What a forgotten future may keep of the heap, besides its result.
+    const FUTURE_BYTES: usize = 128 + size_of::<Error>();
+
+    let _alone = alone();
+    let device = Device::auto()?;
+    let steps = if device.is_simulator() { 10_000 } else { 200_000 };
+    let mut world = world::World::new(&device, 1, 6)?;
+    let mut round = |forgets_futures| -> Result<[i64; 3]> {
+        world.forgets_futures = forgets_futures;
+        world.run(steps)?;
+        // Each stream's futures complete in order, and so do all large downloads.
+        executor::block_on(device.zeros::<u8>(2 << 20)?.to_vec_async())?;
+        device.synchronize_all()?;
+        let (futures, results) = world.forgotten;
+        Ok([
+            (LIVE_BYTES.load(Relaxed) - (futures * FUTURE_BYTES + results) as isize) as i64,
+            (process_status("VmRSS:") << 10) - results as i64,
+            -(device.memory()?.free as i64),
+        ])
+    };
+    let mut before = round(false)?;
+    for forgets_futures in [false, true] {
+        // A pool may grow in any one round, but a leak shows in all.
+        let has_levelled_off = (0..8).any(|_| {
+                let after = round(forgets_futures).unwrap();
+                let [heap, resident, on_device] = std::array::from_fn(|it| after[it] - before[it]);
+                println!(
+                    "{steps} steps grew the heap by {heap} bytes, the process by {resident} and the device by {on_device}"
+                );
+                before = after;
+                heap < 32 << 10 && resident < 1 << 20 && on_device <= 0
+            });
+        assert!(has_levelled_off);
+    }
     Ok(())
 }
 

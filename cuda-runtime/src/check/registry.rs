@@ -229,13 +229,13 @@ impl Checks {
         slot.role = Role::Replay { thread: current, first, last: ticket };
     }
 
-    /// Takes the failures within the claims, as one: the earliest of the first claim that has any.
-    pub fn take(&self, claims: &[Claim], collector: Collector) -> Option<FailedLaunch> {
-        let state = &mut *lock(&self.state);
-        let take = |claim: &Claim| {
-            state.read_stream(&*self.backend, &claim.timeline, Some((claim, collector)))
-        };
-        claims.iter().filter_map(take).reduce(FailedLaunch::followed_by)
+    /// Reads the logs behind the claims. A `collector` takes the failures within them, as one: the
+    /// earliest of the first claim that has any.
+    pub fn read(&self, claims: &[Claim], collector: Option<Collector>) -> Option<FailedLaunch> {
+        let (backend, state) = (&*self.backend, &mut *lock(&self.state));
+        let read =
+            |claim: &Claim| state.read_stream(backend, &claim.timeline, Some(claim).zip(collector));
+        claims.iter().filter_map(read).reduce(FailedLaunch::followed_by)
     }
 
     /// Starts to keep a copy of the failures within the claims that are taken from now on.

@@ -53,10 +53,15 @@ impl Context {
 
     /// Takes the failures of the claimed work, for which the caller has waited.
     pub fn take_failures(&self, claims: &[Claim]) -> Option<FailedLaunch> {
-        self.take_failures_as(Collector::Blocking, claims)
+        self.read_failures(claims, Some(Collector::Blocking))
     }
 
-    fn take_failures_as(&self, collector: Collector, claims: &[Claim]) -> Option<FailedLaunch> {
+    /// Closes the claims that have no failure left. A `collector` first takes those that they have.
+    fn read_failures(
+        &self,
+        claims: &[Claim],
+        collector: Option<Collector>,
+    ) -> Option<FailedLaunch> {
         if !claims.iter().any(Claim::is_open) {
             return None;
         }
@@ -64,7 +69,7 @@ impl Context {
         for claim in claims {
             claim.timeline.poll_ticket(claim.ticket);
         }
-        let failure = self.checks.take(claims, collector);
+        let failure = self.checks.read(claims, collector);
         if claims.iter().any(|claim| !claim.timeline.has_checks()) {
             let mut tracker = self.tracker();
             self.has_open_claims.store(tracker.ledger.lineage.forget_settled(), Relaxed);
@@ -91,10 +96,17 @@ impl Context {
         self.tracker().ledger.lineage.writers(access)
     }
 
+    /// Whether `collect_watched` could fail, for work that is done. It takes no failure.
+    pub fn may_have_failed(&self, watch: &Watch) -> bool {
+        self.read_failures(&watch.claims, None);
+        // In this order, because a claim closes only after the watch has got its copy.
+        watch.claims.iter().any(Claim::is_open) || watch.failure().is_some()
+    }
+
     /// Fails if a check has failed in the watched work, for which the caller's future has waited.
     pub fn collect_watched(&self, watch: &Watch) -> Result<()> {
         // The watch gets a copy of what this takes, after what other calls have taken.
-        self.take_failures_as(Collector::Future, &watch.claims);
+        self.read_failures(&watch.claims, Some(Collector::Future));
         self.fail_with(watch.failure())
     }
 

@@ -19,18 +19,35 @@ const SPIN_TIME: Duration = Duration::from_micros(30);
 
 struct Shared<T> {
     result: Option<Result<T>>,
+    /// The work that may have failed a check. The poll that returns the result collects that, so
+    /// that a future which is dropped loses no error.
+    suspect: Option<(Arc<Context>, Arc<Watch>)>,
     waker: Option<Waker>,
 }
 
+impl<T> Shared<T> {
+    fn new(result: Option<Result<T>>) -> Arc<Mutex<Self>> {
+        Arc::new(Mutex::new(Self { result, suspect: None, waker: None }))
+    }
+}
+
 /// The end of a `Completion` that gives it its result.
-pub(super) struct Promise<T>(Weak<Mutex<Shared<T>>>);
+pub(super) struct Promise<T> {
+    shared: Weak<Mutex<Shared<T>>>,
+    context: Arc<Context>,
+    watch: Arc<Watch>,
+}
 
 impl<T> Promise<T> {
     /// Wakes the task with what `result` returns, which is not called if the future was dropped.
     pub fn fulfil(self, result: impl FnOnce() -> Result<T>) {
-        let Some(shared) = self.0.upgrade() else { return };
+        let Self { shared, context, watch } = self;
+        let Some(shared) = shared.upgrade() else { return };
         let result = Some(result());
-        let waker = std::mem::replace(&mut *lock(&shared), Shared { result, waker: None }).waker;
+        // Unless a check has failed, a future that was forgotten thus keeps nothing of the device.
+        let suspect = context.may_have_failed(&watch).then_some((context, watch));
+        let fulfilled = Shared { result, suspect, waker: None };
+        let waker = std::mem::replace(&mut *lock(&shared), fulfilled).waker;
         waker.into_iter().for_each(Waker::wake);
     }
 }
@@ -59,73 +76,62 @@ impl<T> Promise<T> {
 #[must_use = "a future does not wait unless it is awaited"]
 pub struct Completion<T> {
     shared: Arc<Mutex<Shared<T>>>,
-    /// `None` if the result was known from the start, or has been returned.
-    wait: Option<Wait>,
-}
-
-struct Wait {
-    key: Key,
-    context: Arc<Context>,
-    watch: Arc<Watch>,
+    /// Its place in the poller's queue, as long as it may have one.
+    key: Option<Key>,
     may_spin: bool,
-    /// Whether the callback holds nothing that the device may still use.
+    /// Whether its callback holds nothing that the device may still use.
     may_cancel: bool,
 }
 
-impl<T: Send + 'static> Completion<T> {
+impl<T> Completion<T> {
     pub(super) fn ready(result: Result<T>) -> Self {
-        let shared = Shared { result: Some(result), waker: None };
-        Self { shared: Arc::new(Mutex::new(shared)), wait: None }
+        Self { shared: Shared::new(Some(result)), key: None, may_spin: false, may_cancel: false }
     }
 
+    /// Completes the future on this thread if the stream is there, and else leaves it to the poller.
+    fn advance(&mut self, may_spin: bool) -> Result<()> {
+        let Some(key) = self.key else { return Ok(()) };
+        let (spins, start) = (may_spin && poller::is_next(key), Instant::now());
+        while !poller::complete_if_reached(key) {
+            if !spins || start.elapsed() >= SPIN_TIME {
+                return poller::wake();
+            }
+        }
+        self.key = None;
+        Ok(())
+    }
+}
+
+impl<T: Send + 'static> Completion<T> {
     /// Calls `callback` once the stream has reached `event` or the device has stopped, whatever
     /// becomes of the future.
     pub(super) fn after(
         event: Event,
         callback: impl FnOnce(Result<()>, Promise<T>) + Send + 'static,
     ) -> Self {
-        let (completion, key) = Self::enqueue(event, false, callback);
-        if !poller::complete_if_reached(key) {
-            // If the thread does not start, a poll tries again and returns the error.
-            let _ = poller::wake();
-        }
-        completion
-    }
-
-    fn enqueue(
-        event: Event,
-        may_cancel: bool,
-        callback: impl FnOnce(Result<()>, Promise<T>) + Send + 'static,
-    ) -> (Self, Key) {
-        let shared = Arc::new(Mutex::new(Shared { result: None, waker: None }));
-        let promise = Promise(Arc::downgrade(&shared));
-        let (context, watch) = (event.context().clone(), event.watch().clone());
+        let (shared, context, watch) = (Shared::new(None), event.context(), event.watch());
         watch.mark_awaited();
+        let promise = Promise {
+            shared: Arc::downgrade(&shared),
+            context: context.clone(),
+            watch: watch.clone(),
+        };
         let key = poller::add(event, Box::new(|reached| callback(reached, promise)));
-        (Self { shared, wait: Some(Wait { key, context, watch, may_spin: true, may_cancel }) }, key)
+        let mut completion = Self { shared, key: Some(key), may_spin: true, may_cancel: false };
+        // If the poller does not start, a poll tries again and returns the error.
+        let _ = completion.advance(false);
+        completion
     }
 }
 
 impl Completion<()> {
     pub(super) fn of(event: Event) -> Self {
-        match event.context().check_fault() {
-            Ok(()) => Self::enqueue(event, true, |reached, promise| promise.fulfil(|| reached)).0,
-            faulted => Self::ready(faulted),
+        if let Err(fault) = event.context().check_fault() {
+            return Self::ready(Err(fault));
         }
-    }
-}
-
-impl Wait {
-    /// Completes the future on this thread if the stream is there, and else leaves it to the poller.
-    fn advance(&mut self) -> Result<()> {
-        let spins = std::mem::take(&mut self.may_spin) && poller::is_next(self.key);
-        let start = Instant::now();
-        while !poller::complete_if_reached(self.key) {
-            if !spins || start.elapsed() >= SPIN_TIME {
-                return poller::wake();
-            }
-        }
-        Ok(())
+        let mut completion = Self::after(event, |reached, promise| promise.fulfil(|| reached));
+        completion.may_cancel = true;
+        completion
     }
 }
 
@@ -133,30 +139,26 @@ impl<T> Future for Completion<T> {
     type Output = Result<T>;
 
     fn poll(mut self: Pin<&mut Self>, task: &mut task::Context<'_>) -> Poll<Result<T>> {
-        self.wait.as_mut().map_or(Ok(()), Wait::advance)?;
+        let may_spin = std::mem::take(&mut self.may_spin);
+        self.advance(may_spin)?;
         // Wakers are cloned and dropped outside the lock, because that runs the executor's code.
         let mut waker = Some(task.waker().clone());
-        let result = {
+        let (result, suspect) = {
             let shared = &mut *lock(&self.shared);
             if shared.result.is_none() {
                 std::mem::swap(&mut shared.waker, &mut waker);
             }
-            shared.result.take()
+            (shared.result.take(), shared.suspect.take())
         };
-        let Some(result) = result else { return Poll::Pending };
-        // Failed checks are collected only here, so that a future which is dropped loses none.
-        Poll::Ready(match self.wait.take() {
-            Some(Wait { context, watch, .. }) => {
-                result.and_then(|value| context.collect_watched(&watch).map(|()| value))
-            }
-            None => result,
-        })
+        let Some(value) = result.transpose()? else { return Poll::Pending };
+        suspect.map_or(Ok(()), |(context, watch)| context.collect_watched(&watch))?;
+        Poll::Ready(Ok(value))
     }
 }
 
 impl<T> Drop for Completion<T> {
     fn drop(&mut self) {
-        if let Some(Wait { key, may_cancel: true, .. }) = self.wait {
+        if let Some(key) = self.key.filter(|_| self.may_cancel) {
             poller::remove(key);
         }
     }

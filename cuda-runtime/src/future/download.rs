@@ -147,7 +147,7 @@ fn through_snapshot<T: Element>(from: Region<'_>, len: usize) -> Result<Completi
     };
     Ok(Completion::after(event, move |reached, promise| {
         // Even with nothing to download this goes to the thread, because a free may block.
-        let job = move || promise.fulfil(|| reached.and_then(|()| download_snapshot(&snapshot)));
+        let job = move || promise.fulfil(|| reached.and_then(|()| download_snapshot(snapshot)));
         lock(&JOBS).push_back(Box::new(job));
         // The thread has started, so this cannot fail.
         let _ = THREAD.wake();
@@ -155,7 +155,7 @@ fn through_snapshot<T: Element>(from: Region<'_>, len: usize) -> Result<Completi
 }
 
 /// Downloads a finished snapshot on a new stream, since its own may have later work by now.
-fn download_snapshot<T: Element>(snapshot: &Buffer<T>) -> Result<Vec<T>> {
+fn download_snapshot<T: Element>(snapshot: Buffer<T>) -> Result<Vec<T>> {
     let from = snapshot.region();
     let stream = Stream::create(from.home().context(), None)?;
     let range =

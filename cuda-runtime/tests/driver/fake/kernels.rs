@@ -9,7 +9,6 @@
 //! - `echo_<size>_<size>...(to, ...)` stores the bytes of its other arguments, of those sizes.
 
 use std::ffi::{CStr, c_char};
-use std::sync::atomic::Ordering::Relaxed;
 
 use crate::memory::{copy, resolve};
 use crate::{CURRENT, handle, setting};
