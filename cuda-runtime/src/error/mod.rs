@@ -140,7 +140,8 @@ pub enum Error {
         limit: u64,
     },
     /// A launch is wrong in another way: a negative size, a cluster that does not divide the grid,
-    /// a shape that a trusted kernel does not take, or a `Variant` that was not built.
+    /// a shape that a trusted kernel does not take, a `Variant` that was not built, or a texture or
+    /// surface handle that is no live [`Image`](crate::Image)'s.
     #[non_exhaustive]
     InvalidLaunch {
         /// The kernel's name.
@@ -185,10 +186,10 @@ pub enum Error {
         #[doc(hidden)]
         reason: Option<Box<str>>,
     },
-    /// A buffer, an event or a graph was used on a device that it does not belong to.
+    /// A buffer, an image, an event or a graph was used on a device that it does not belong to.
     #[non_exhaustive]
     WrongDevice {
-        /// The buffer, event or graph, in words.
+        /// The buffer, image, event or graph, in words.
         what: String,
         /// The device that it belongs to.
         owner: String,

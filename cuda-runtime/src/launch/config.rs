@@ -25,12 +25,14 @@ use crate::stream::Stream;
 /// - [`Error::CooperativeGridTooLarge`](crate::Error::CooperativeGridTooLarge) if a cooperative
 ///   grid does not fit on the device.
 /// - [`Error::InvalidLaunch`](crate::Error::InvalidLaunch) for a negative size, an invalid cluster,
-///   or a shape that a trusted kernel does not accept.
+///   or a shape that a trusted kernel does not accept. Also for a handle of the wrong kind or of a
+///   dropped [`Image`](crate::Image) and, if the kernel is checked, for any handle that is no image's.
 /// - [`Error::Unsupported`](crate::Error::Unsupported) for a cluster or a cooperative launch on a
 ///   device without them.
 /// - [`Error::ConditionFailed`](crate::Error::ConditionFailed) if a `requires` condition does not
 ///   hold.
-/// - [`Error::WrongDevice`](crate::Error::WrongDevice) if a buffer belongs to another device.
+/// - [`Error::WrongDevice`](crate::Error::WrongDevice) if a buffer or an image belongs to another
+///   device.
 /// - [`Error::OutOfMemory`](crate::Error::OutOfMemory) or
 ///   [`Error::OutOfHostMemory`](crate::Error::OutOfHostMemory) if there is no room to copy the host
 ///   slices.

@@ -210,7 +210,8 @@ impl Stream {
     /// Fails unless `call` may overwrite `target` on this stream now.
     pub(crate) fn check_memset_target(&self, target: Region<'_>, call: &'static str) -> Result<()> {
         let verb = call.trim_matches('`');
-        self.context().require_same_device(target.context(), || format!("the buffer to {verb}"))?;
+        let noun = if target.is_image() { "image" } else { "buffer" };
+        self.context().require_same_device(target.context(), || format!("the {noun} to {verb}"))?;
         if self.is_capturing() {
             return Ok(());
         }
