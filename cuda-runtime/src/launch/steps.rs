@@ -176,8 +176,9 @@ unsafe fn enqueue(
     #[cfg(feature = "cudarc-0_19")]
     let slice_streams = super::cudarc::SliceStreams::before_launch(call, args)?;
     let (uses, variables) = (images.uses_with(args), call.function.variables.as_slice());
-    // SAFETY: the buffers and images are all among `uses`, or are `pinned`'s copies on this stream. cudarc frees a slice on a stream that is
-    // made to wait for the launch, and the caller vouches for the rest.
+    // SAFETY: the buffers and images are all among `uses`, or are `pinned`'s copies on this stream.
+    // cudarc frees a slice on a stream that is made to wait for the launch, and the caller vouches for
+    // the rest.
     unsafe {
         if hidden.is_empty() {
             call.stream.enqueue_with(uses, variables, &[call.site], || call.submit(args, params))

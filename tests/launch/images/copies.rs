@@ -128,6 +128,7 @@ fn texels_cross_between_devices() -> Result<()> {
     here.copy(&near, &mut buffer)?;
     assert_eq!(buffer.to_vec()?, [1, 2, 3, 4, 5, 6]);
 
+    refusal(here.fill(&mut far, 1), &["the image to fill belongs to simulator"]);
     for result in
         [here.zero(&mut far), here.copy(&buffer, &mut far), here.copy(&here.pinned(6)?, &mut far)]
     {

@@ -55,6 +55,9 @@ fn a_kernel_samples_images_of_each_rank() -> Result<()> {
     assert_eq!(sample(plain, 1.5, 0.5)?, [20.0, 1.0, 6.0]);
     assert_eq!(sample(plain, -3.0, 9.0)?, [10.0, 0.0, 7.0]);
     assert_eq!(sample(plain.address_mode(AddressMode::Border), 2.5, 0.5)?, [0.0; 3]);
+    // The border does not blend in along an axis that the image lacks.
+    let bordered = plain.address_mode(AddressMode::Border).linear();
+    assert_eq!(sample(bordered, 1.5, 0.5)?, [20.0, 1.0, 6.0]);
     let [line, plane, volume] = sample(plain.linear(), 1.0, 1.0)?;
     assert!((line, volume) == (15.0, 6.5) && (plane - 0.5).abs() < 1e-4, "{line} {plane} {volume}");
     Ok(())
