@@ -86,8 +86,8 @@ impl Drop for Capture {
 impl Stream {
     /// Records work as a [`Graph`], without running it.
     ///
-    /// `work` is called with a private stream, which records the launches, copies and zeroing that
-    /// are enqueued on it. Scalar arguments are fixed now, while the contents of buffers are read
+    /// `work` is called with a private stream, which records the launches, copies, zeroing, fills and
+    /// writes of variables that are enqueued on it. Scalar arguments are fixed now, while the contents of buffers are read
     /// at each replay.
     ///
     /// Whatever `work` does through the device, another stream or the host is not captured, and

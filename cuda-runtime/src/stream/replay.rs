@@ -19,7 +19,7 @@ impl Stream {
     /// Enqueues all the work of `graph`, in order with other work on the graph's buffers.
     ///
     /// This is the safe form of [`replay`](Self::replay). The graph may hold checked and trusted
-    /// launches, and copies and zeroing, all on buffers and images. It writes those without borrowing
+    /// launches, writes of variables, and copies, zeroing and fills, all on buffers and images. It writes those without borrowing
     /// them, so an `unsafe` launch must not rely on contents that a live graph can change.
     ///
     /// A failed check is returned as if this thread had made the graph's launches on this stream.
