@@ -153,6 +153,16 @@ fn check_trust(interface: &Interface, index: usize, span: Span) -> Result<(), Re
                 item.path()
             ),
         )),
+        Some(way) if interface.leads_to_handle(way.ty()) => Err(Report::new(
+            span,
+            format!(
+                "`{}` cannot be trusted, because a handle can get in through {way}\n\
+                 note: safe code can make any handle, and no condition can check one\n\
+                 help: use `#![checked]`, whose kernels take the handles of an `Image` as parameters, \
+                 or launch it in `unsafe`",
+                item.path()
+            ),
+        )),
         Some(way) => Err(Report::new(
             span,
             format!(

@@ -1,8 +1,8 @@
 //! Generates small kernels that are often just in bounds, and often just out of them.
 //!
-//! All have the same parameters and variables, and some take images too. Each address is aligned.
-//! No address or branch depends on memory
-//! that another thread writes, so the order of the threads does not decide whether a launch stays in bounds.
+//! All have the same parameters and variables, and some take images too. Each address is aligned. No address
+//! or branch depends on memory that another thread writes, so the order of the threads does not decide whether a
+//! launch stays in bounds.
 
 mod accesses;
 mod control;
