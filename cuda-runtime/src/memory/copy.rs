@@ -97,7 +97,8 @@ sides!(CopyTarget, Target: &mut Image<T>);
 
 impl Stream {
     /// Enqueues a copy between two buffers, views or [images](Image), or between one of them and
-    /// [`Pinned`] memory, like `cudaMemcpyAsync`. An image's texels are taken with x changing fastest.
+    /// [`Pinned`] memory or a part of it, like `cudaMemcpyAsync`. An image's texels are taken with x
+    /// changing fastest.
     ///
     /// If neither side is `Pinned`, one may belong to another device. If the two devices have no
     /// peer access, that copy goes through the host and blocks until it is done.
@@ -181,7 +182,7 @@ impl Stream {
         }
     }
 
-    /// Enqueues filling a buffer, a view or an image with zeros, like `cudaMemsetAsync`.
+    /// Enqueues filling a buffer, a view, an image or pinned memory with zeros, like `cudaMemsetAsync`.
     ///
     /// # Errors
     ///
@@ -218,7 +219,7 @@ impl Stream {
         target.check_against_captures(call, WorkKind::Transfer, true)
     }
 
-    /// `target` is device memory of this device, which the caller holds exclusively.
+    /// `target` belongs to this device, and the caller holds it exclusively.
     pub(super) fn zero_region(&self, target: Region<'_>) -> Result<()> {
         if target.is_image() {
             return self.fill_image(target, |bytes| self.zeros::<u8>(bytes));
