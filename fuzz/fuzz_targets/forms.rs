@@ -19,6 +19,7 @@ const FAMILIES: &str = "\
     1d 2d 3d a1d a2d cube
     r g b a
     base level grad
+    trap clamp zero
     width height depth
     global shared local const param shared::cta shared::cluster
     cta cluster gpu sys

@@ -2,12 +2,13 @@
 //!
 //! Each form becomes a kernel of generated PTX, with one thread for each set of operands. Without a
 //! GPU, the simulator's results are compared with digests of an H100's. [`library`] does the like
-//! for whole kernels in CUDA C++, [`matrices`] for tensor cores, and [`textures`] for textures.
+//! for whole kernels in CUDA C++, [`matrices`] for tensor cores, and [`textures`] and [`surfaces`] for those.
 
 mod form;
 mod kernel;
 mod library;
 mod matrices;
+mod surfaces;
 mod table;
 mod textures;
 mod values;

@@ -17,6 +17,7 @@ mod checked_kernels;
 mod cub;
 mod devices;
 mod groups;
+mod images;
 mod language;
 mod levels;
 mod limits;

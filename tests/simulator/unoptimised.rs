@@ -118,3 +118,32 @@ fn a_report_names_the_line_that_calls_the_toolkit() -> Result<()> {
     reports(|device| unsafe { meet(device.launch(2, 32)) }, &["cooperative", at!("grid")]);
     Ok(())
 }
+
+mod images {
+    use crate::expect::{device, reports};
+    use cuda_runtime::{Device, Result, Sampling, cuda_kernel};
+
+    cuda_kernel! {
+        #![flags("-G")]
+        __global__ void add_planes(cudaSurfaceObject_t sums, cudaTextureObject_t planes, int step) {
+            const int x = step * threadIdx.x;
+            const float sum = surf1Dread<float>(sums, x, cudaBoundaryModeZero) + 2 * tex3D<float>(planes, threadIdx.x + 0.5f, 0.5f, 1);
+            surf1Dwrite(sum, sums, x); // summed
+        }
+    }
+
+    #[test]
+    fn textures_and_surfaces_work_and_are_reported_at_the_users_line() -> Result<()> {
+        let run = |device: &Device, step: i32| {
+            let (mut sums, mut planes) = (device.image(2)?, device.image((2, 1, 2))?);
+            sums.copy_from_slice(&[10.0f32, 20.0])?;
+            planes.copy_from_slice(&[1.0f32, 2.0, 3.0, 4.0])?;
+            let texture = planes.texture(Sampling::default().linear())?;
+            // SAFETY: the images are alive. Only the simulator gets a step that leaves the surface.
+            unsafe { add_planes(device.launch(1, 2), sums.surface()?, texture, step) }?;
+            sums.to_vec().map(|sums| assert_eq!(sums, [14.0, 26.0]))
+        };
+        reports(|it| run(it, 8), &["out-of-bounds write of 4 bytes at x = 8 of", at!("summed")]);
+        run(&device(), 4)
+    }
+}

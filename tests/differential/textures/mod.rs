@@ -1,18 +1,22 @@
 //! Reads of textures, in each format and with each way of sampling.
 
+mod arrays;
 mod inputs;
+
+pub use arrays::image;
 
 use crate::values::Random;
 use bytemuck::Pod;
 use cuda_runtime::{
     AddressMode, Buffer, Char2, Char4, Device, Float2, Float4, Half2, In, Int2, Int4, Out,
-    Sampling, Short2, Short4, Texel, Texture, Uchar2, Uchar4, Uint2, Uint4, Ushort2, Ushort4,
+    Sampling, Short2, Short4, Texel, TextureObject, Uchar2, Uchar4, Uint2, Uint4, Ushort2, Ushort4,
     cuda_kernel, f16,
 };
 use inputs::Values;
 
 cuda_kernel! {
-    enum class Read { Fetch, FetchInPlane, Plane, Line, Level, LineLevel, Gradient, LineGradient, Sparse, GatherX, GatherY, GatherZ, GatherW, Size };
+    enum class Read { Fetch, FetchInPlane, Plane, Line, Level, LineLevel, Gradient, LineGradient, Sparse, GatherX, GatherY, GatherZ, GatherW,
+                      Volume, VolumeLevel, VolumeGradient, VolumeSparse, FetchInVolume, Size };
     enum class Returned { Unsigned, Signed, Float };
 
     template <class T> __device__ T read_as(Read how, cudaTextureObject_t texture, float4 at) {
@@ -42,6 +46,21 @@ cuda_kernel! {
         case Read::GatherY: return tex2Dgather<T>(texture, at.x, at.y, 1);
         case Read::GatherZ: return tex2Dgather<T>(texture, at.x, at.y, 2);
         case Read::GatherW: return tex2Dgather<T>(texture, at.x, at.y, 3);
+        case Read::Volume: return tex3D<T>(texture, at.x, at.y, at.z);
+        case Read::VolumeLevel: return tex3DLod<T>(texture, at.x, at.y, at.z, at.w);
+        case Read::VolumeGradient: return tex3DGrad<T>(texture, at.x, at.y, at.z, at, make_float4(at.w, at.x, at.y, 0));
+        case Read::VolumeSparse:
+            texel = tex3D<T>(texture, at.x, at.y, at.z, &is_resident);
+            texel.w = is_resident;
+            return texel;
+        case Read::FetchInVolume: {
+            float4 found;
+            asm("tex.3d.v4.f32.s32 {%0, %1, %2, %3}, [%4, {%5, %6, %7, %7}];"
+                : "=f"(found.x), "=f"(found.y), "=f"(found.z), "=f"(found.w)
+                : "l"(texture), "r"(__float2int_rd(at.x)), "r"(__float2int_rd(at.y)), "r"(__float2int_rd(at.z)));
+            memcpy(&texel, &found, sizeof texel);
+            return texel;
+        }
         default:
             unsigned width, height, depth;
             asm("txq.width.b32 %0, [%1];" : "=r"(width) : "l"(texture));
@@ -110,12 +129,13 @@ macro_rules! for_each_texel {
         |reader| { $($(reader.$method::<$texel>(Format(Returned::$returned, $bits));)*)* }
     };
 }
+use for_each_texel;
 
 impl Reader<'_> {
     fn read(
         &mut self,
         title: String,
-        texture: &Texture<'_>,
+        texture: TextureObject,
         (how, returned): (Read, Returned),
         count: usize,
         mut place: impl FnMut(&mut Random) -> [f32; 4],
@@ -124,32 +144,35 @@ impl Reader<'_> {
         let mut results = vec![Uint4::default(); count];
         let launch = self.device.launch(count / BLOCK, BLOCK);
         // SAFETY: each thread has an element of both slices, and the texture is alive.
-        unsafe {
-            read_each(launch, Out(&mut results), In(&places), texture.handle(), how, returned)
-        }
-        .unwrap();
+        unsafe { read_each(launch, Out(&mut results), In(&places), texture, how, returned) }
+            .unwrap();
         self.batches.push(Batch { title: format!("{how:?} of {title}"), places, results });
     }
 
-    fn texels<T: Texel + Pod>(
+    fn random_texels<T: Pod>(
         &mut self,
         Format(_, bits): Format,
         values: Values,
         len: usize,
-    ) -> Buffer<T> {
+    ) -> Vec<T> {
         let mut texels = vec![T::zeroed(); len];
         for channel in bytemuck::cast_slice_mut::<T, u8>(&mut texels).chunks_mut(bits / 8) {
             channel
                 .copy_from_slice(&values.channel(&mut self.random, bits).to_le_bytes()[..bits / 8]);
         }
-        self.device.upload(&texels).unwrap()
+        texels
+    }
+
+    fn texels<T: Texel + Pod>(&mut self, format: Format, values: Values, len: usize) -> Buffer<T> {
+        self.device.upload(&self.random_texels(format, values, len)).unwrap()
     }
 
     fn fetch<T: Texel + Pod>(&mut self, format: Format) {
         for &values in format.values() {
             let texels = self.texels::<T>(format, values, 77);
             let title = format!("{}, {values:?}", std::any::type_name::<T>());
-            self.read(title, &texels.texture().unwrap(), (Read::Fetch, format.0), 128, |random| {
+            let texture = texels.texture().unwrap();
+            self.read(title, texture.handle(), (Read::Fetch, format.0), 128, |random| {
                 [f32::from_bits(inputs::index(random, 77) as u32), 0.0, 0.0, 0.0]
             });
         }
@@ -164,7 +187,7 @@ impl Reader<'_> {
                 let texture = texels.texture_2d(width, height, pitch, sampling).unwrap();
                 for &how in reads {
                     let title = format!("{}, {values:?}, {sampling:?}", std::any::type_name::<T>());
-                    self.read(title, &texture, (how, returned), count, |random| {
+                    self.read(title, texture.handle(), (how, returned), count, |random| {
                         let [x, y] =
                             [width, height].map(|size| inputs::exact_coordinate(random, size));
                         [x, y, 0.0, 0.0]
@@ -188,7 +211,6 @@ impl Reader<'_> {
 
     /// Reads at all kinds of places, from texels that show which were read and with what weights.
     fn address(&mut self, sizes: &[(usize, usize)], reads: &[Read], count: usize) {
-        use AddressMode::{Border, Clamp, Mirror, Wrap};
         for &(width, height) in sizes {
             let pitch = width.next_multiple_of(2);
             let texel = |x: usize, y: usize| {
@@ -197,29 +219,36 @@ impl Reader<'_> {
             let texels: Vec<Float4> =
                 (0..height * pitch).map(|i| texel(i % pitch, i / pitch)).collect();
             let texels = self.device.upload(&texels).unwrap();
-            for (mode, is_normalized) in [
-                (Clamp, false),
-                (Border, false),
-                (Clamp, true),
-                (Border, true),
-                (Wrap, true),
-                (Mirror, true),
-            ] {
-                let point = Sampling::default().address_mode(mode);
-                let point = if is_normalized { point.normalized_coordinates() } else { point };
-                for sampling in [point, point.linear()] {
-                    let texture = texels.texture_2d(width, height, pitch, sampling).unwrap();
-                    for &how in reads {
-                        let title = format!("{width} by {height}, {sampling:?}");
-                        self.read(title, &texture, (how, Returned::Float), count, |random| {
-                            [width, height, 4, 4]
-                                .map(|size| inputs::coordinate(random, size, is_normalized))
-                        });
-                    }
+            for (sampling, is_normalized) in address_modes() {
+                let texture = texels.texture_2d(width, height, pitch, sampling).unwrap();
+                for &how in reads {
+                    let title = format!("{width} by {height}, {sampling:?}");
+                    self.read(title, texture.handle(), (how, Returned::Float), count, |random| {
+                        [width, height, 4, 4]
+                            .map(|size| inputs::coordinate(random, size, is_normalized))
+                    });
                 }
             }
         }
     }
+}
+
+/// Each address mode with each filter, and whether the coordinates are normalized.
+fn address_modes() -> impl Iterator<Item = (Sampling, bool)> {
+    use AddressMode::{Border, Clamp, Mirror, Wrap};
+    let modes = [
+        (Clamp, false),
+        (Border, false),
+        (Clamp, true),
+        (Border, true),
+        (Wrap, true),
+        (Mirror, true),
+    ];
+    modes.into_iter().flat_map(|(mode, is_normalized)| {
+        let point = Sampling::default().address_mode(mode);
+        let point = if is_normalized { point.normalized_coordinates() } else { point };
+        [(point, is_normalized), (point.linear(), is_normalized)]
+    })
 }
 
 /// Reads that have one digest.
@@ -280,6 +309,10 @@ const FAMILIES: &[Family] = &[
     },
 ];
 
+fn families() -> impl Iterator<Item = &'static Family> {
+    FAMILIES.iter().chain(arrays::FAMILIES)
+}
+
 impl Family {
     fn run(&self, device: &Device) -> Vec<Batch> {
         let mut reader = Reader { device, random: Random(0), batches: Vec::new() };
@@ -303,7 +336,7 @@ fn digest(batches: &[Batch]) -> u64 {
 #[test]
 fn the_simulator_reads_what_hopper_read() {
     let simulator = lenient_simulator();
-    let changed = FAMILIES.iter().filter(|it| digest(&it.run(&simulator)) != it.hopper_digest);
+    let changed = families().filter(|it| digest(&it.run(&simulator)) != it.hopper_digest);
     let changed: Vec<_> = changed.map(|family| family.name).collect();
     assert!(
         changed.is_empty(),
@@ -316,7 +349,7 @@ fn the_simulator_reads_what_hopper_read() {
 fn the_simulator_reads_what_the_gpu_reads() {
     let (simulator, gpu) = (lenient_simulator(), Device::gpu(0).unwrap());
     let mut failures = 0;
-    for family in FAMILIES {
+    for family in families() {
         let real = family.run(&gpu);
         let reads: usize = real.iter().map(|batch| batch.results.len()).sum();
         println!("{}: {reads} reads, digest {:#018x}", family.name, digest(&real));
