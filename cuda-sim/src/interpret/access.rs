@@ -18,6 +18,7 @@ use crate::lanes::{Lanes, Row, assign, first, members};
 use crate::memory::address::{LOCAL_WINDOW, LOW_HALF, SHARED_WINDOW};
 use crate::memory::{load, store};
 use crate::program::{Access, Action, Source, Space};
+use crate::undefined::low_bits;
 
 impl Interpreter<'_, '_> {
     /// Runs a load, a store or an atomic for `lanes`.
@@ -83,30 +84,16 @@ impl Interpreter<'_, '_> {
 
     /// Runs a batch whose bounds and alignment have been checked.
     pub(super) fn execute(&mut self, batch: &Batch<'_>) -> Outcome {
-        // For each lane, a bit for each byte that it changes.
-        let mut changed = [0u32; 32];
-        self.move_data(batch, &mut changed);
-        if batch.access.is_async {
-            return self.start_copies(batch, changed);
-        }
-        if self.program.sites[batch.access.site].writes {
-            self.check_own_copies(batch, &changed)?;
-        }
-        self.follow_access(batch, &mut changed)?;
-        self.record_access(batch, &changed)
-    }
-
-    /// Moves a batch's values between registers and memory, and notes which bytes that changes.
-    #[inline(always)]
-    pub(super) fn move_data(&mut self, batch: &Batch<'_>, changed: &mut [u32; 32]) {
         let Batch { access, lanes, .. } = *batch;
         let site = self.program.sites[access.site];
+        // For each lane, a bit for each byte that it changes.
+        let mut changed = [0u32; 32];
         for (index, element) in access.elements.iter().enumerate() {
             let old = match access.scalar.bytes {
-                1 => self.transfer::<1>(batch, index, changed),
-                2 => self.transfer::<2>(batch, index, changed),
-                4 => self.transfer::<4>(batch, index, changed),
-                _ => self.transfer::<8>(batch, index, changed),
+                1 => self.transfer::<1>(batch, index, &mut changed),
+                2 => self.transfer::<2>(batch, index, &mut changed),
+                4 => self.transfer::<4>(batch, index, &mut changed),
+                _ => self.transfer::<8>(batch, index, &mut changed),
             };
             if !matches!(access.action, Action::Store) {
                 assign(&mut self.warp.registers[element.result as usize], lanes, |lane| {
@@ -125,6 +112,30 @@ impl Interpreter<'_, '_> {
                 });
             }
         }
+        if access.is_async {
+            return self.start_copies(batch, changed);
+        }
+        if site.writes {
+            self.check_own_copies(batch, &changed)?;
+        }
+        self.follow_access(batch, &mut changed)?;
+        if access.is_surface {
+            return self.record_in_pieces(batch, &changed);
+        }
+        self.record_access(batch, &changed)
+    }
+
+    /// Records an access that is aligned only within the rows of an image. The race check needs aligned
+    /// accesses, so it gets this one in pieces that are.
+    #[inline(never)]
+    fn record_in_pieces(&mut self, batch: &Batch<'_>, changed: &[u32; 32]) -> Outcome {
+        let offsets = members(batch.lanes).fold(batch.len, |all, lane| all | batch.offset(lane));
+        let len = 1 << offsets.trailing_zeros();
+        (0..batch.len).step_by(len).try_for_each(|start| {
+            let addresses = &batch.addresses.map(|address| address + start as u64);
+            let changed = changed.map(|bytes| (bytes >> start) & low_bits(len) as u32);
+            self.record_access(&Batch { addresses, len, ..*batch }, &changed)
+        })
     }
 
     /// Shows an access to the checks that compare it with those of other threads.

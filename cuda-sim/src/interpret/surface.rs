@@ -10,7 +10,6 @@ use crate::fault::{Fault, Outcome};
 use crate::lanes::{Lanes, assign, first, members};
 use crate::program::{Action, SurfaceAccess};
 use crate::texture::{Array, ObjectKind, SurfaceFault, count_bytes};
-use crate::undefined::low_bits;
 
 impl Interpreter<'_, '_> {
     /// Runs `suld` or `sust` for `lanes`, which may name different surfaces.
@@ -51,22 +50,7 @@ impl Interpreter<'_, '_> {
             return Ok(());
         }
         let batch = Batch { access, addresses: &addresses, len, lanes: inside, region };
-        self.execute_in_rows(&batch, array.surface_size()[0])
-            .map_err(|fault| self.explain(fault, region.storage))
-    }
-
-    /// As `execute`, for addresses that are aligned only within rows of `row_bytes`. The race check needs
-    /// aligned accesses, so it gets each in pieces that are.
-    fn execute_in_rows(&mut self, batch: &Batch<'_>, row_bytes: u64) -> Outcome {
-        let mut changed = [0; 32];
-        self.move_data(batch, &mut changed);
-        self.follow_access(batch, &mut changed)?;
-        let len = 1 << (row_bytes | batch.len as u64).trailing_zeros();
-        (0..batch.len).step_by(len).try_for_each(|start| {
-            let addresses = &batch.addresses.map(|address| address + start as u64);
-            let changed = changed.map(|bytes| (bytes >> start) & low_bits(len) as u32);
-            self.record_access(&Batch { addresses, len, ..*batch }, &changed)
-        })
+        self.execute(&batch).map_err(|fault| self.explain(fault, region.storage))
     }
 
     /// A GPU does not fault on this, but nearly always reads zeros and drops the write.

@@ -49,6 +49,8 @@ pub(crate) struct Access {
     pub copies_from: Option<(Source, i64)>,
     /// Whether it is an atomic that only swaps values.
     pub is_exchange: bool,
+    /// Whether it goes through a surface, whose rows may start at any offset.
+    pub is_surface: bool,
 }
 
 pub(crate) struct Element {

@@ -49,6 +49,7 @@ impl Target {
             is_async: false,
             copies_from: None,
             is_exchange: false,
+            is_surface: false,
         };
         e.push(Kind::Access(Box::new(access)));
     }

@@ -4,7 +4,7 @@ use super::access::{Target, moved_elements, take_count, vector};
 use super::texture::{coordinates, take_dimensions};
 use crate::decode::emitter::Emitter;
 use crate::decode::types::{Class, U32};
-use crate::program::{Kind, Space, Strength, SurfaceAccess, ZERO};
+use crate::program::{Access, Kind, Space, Strength, SurfaceAccess, ZERO};
 use crate::texture::Boundary;
 use cuda_ptx::__private::{BoundaryMode, CacheOperator, SurfaceFormat};
 
@@ -31,7 +31,7 @@ pub(super) fn load_or_store(e: &mut Emitter<'_, '_>, stores: bool) -> Option<()>
     let (action, elements) = moved_elements(e, data, ty, stores)?;
     let target =
         Target { space: Space::Global, address: (ZERO, 0), scalar, strength: Strength::Plain };
-    let access = target.detached(e, action, elements)?;
+    let access = Access { is_surface: true, ..target.detached(e, action, elements)? };
     let op = SurfaceAccess { handle, coordinates, dimensions, boundary, access };
     e.push(Kind::SurfaceAccess(Box::new(op)));
     Some(())
