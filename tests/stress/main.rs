@@ -195,14 +195,12 @@ fn futures_images_and_pinned_arguments_leave_nothing_behind() -> Result<()> {
     for forgets_futures in [false, true] {
         // A pool may grow in any one round, but a leak shows in all.
         let has_levelled_off = (0..8).any(|_| {
-                let after = round(forgets_futures).unwrap();
-                let [heap, resident, on_device] = std::array::from_fn(|it| after[it] - before[it]);
-                println!(
-                    "{steps} steps grew the heap by {heap} bytes, the process by {resident} and the device by {on_device}"
-                );
-                before = after;
-                heap < 32 << 10 && resident < 1 << 20 && on_device <= 0
-            });
+            let after = round(forgets_futures).unwrap();
+            let [heap, resident, on_device] = std::array::from_fn(|it| after[it] - before[it]);
+            println!("{steps} steps added {heap} bytes of heap, {resident} resident, {on_device} on the device");
+            before = after;
+            heap < 32 << 10 && resident < 1 << 20 && on_device <= 0
+        });
         assert!(has_levelled_off);
     }
     Ok(())
