@@ -133,6 +133,29 @@ fn a_handle_that_is_chosen_at_run_time_is_checked_at_each_use() {
     }
 }
 
+/// The assembler may run an instruction ahead of its check, so even then its handle must be valid.
+#[test]
+fn an_instruction_gets_only_what_was_read_from_a_handle_parameter() {
+    /// Where the value of `register` comes from, through choices.
+    fn origins<'a>(lines: &[Vec<&'a str>], register: &str) -> Vec<&'a str> {
+        let assignments = lines.iter().filter(|it| it.get(1) == Some(&register));
+        let sources = assignments.flat_map(|words| match words[..] {
+            ["selp.b64", _, a, b, _] => [origins(lines, a), origins(lines, b)].concat(),
+            ["ld.param.u64", _, param] => vec![param],
+            _ => vec![words[0]],
+        });
+        sources.collect()
+    }
+    for source in ["ld.global.u64 %d, [%data];", "selp.b64 %d, %a, %b, %p; @%p mov.b64 %d, 9;"] {
+        let ptx = attempt(&format!("{source} txq.width.b32 %r0, [%d];")).unwrap().ptx;
+        let words =
+            |line| str::split(line, [' ', '\t', ',', ';', '[', ']']).filter(|it| !it.is_empty());
+        let lines: Vec<Vec<_>> = ptx.lines().map(|it| words(it).collect()).collect();
+        let query = lines.iter().find(|it| it.contains(&"txq.width.b32")).unwrap();
+        assert_eq!(origins(&lines, query.last().unwrap()), ["a", "b"], "{ptx}");
+    }
+}
+
 #[test]
 fn the_check_of_a_texture_goes_in_front_of_a_loop_that_always_reads_it() {
     let in_loop = |body: &str| {

@@ -1,7 +1,8 @@
 //! Textures and surfaces in checked kernels: what they read and write, and the words of each failure.
 
 use cuda_runtime::{
-    CheckKind, Dims, Error, Image, In, Indices, Out, Result, Sampling, Stream, Texel, cuda_kernel,
+    CheckKind, Dims, Error, Image, In, Indices, Out, Result, Sampling, Stream, Texel,
+    TextureObject, cuda_kernel,
 };
 
 use crate::checked_accesses::assert_fails_in;
@@ -10,7 +11,8 @@ use crate::{device, refusal};
 cuda_kernel! {
     #![checked]
     #![types(Number: float, int)]
-    #![generic(corner<T: Number>)]
+    #![types(Source: cudaTextureObject_t)]
+    #![generic(corner<T: Number>, first<S: Source>)]
     #![map(blend, paint)]
     #![reduce(row_sum = add(texel_at))]
 
@@ -56,6 +58,11 @@ cuda_kernel! {
         out[threadIdx.x] = first_of(all[choices[threadIdx.x] & 3]);
     }
 
+    __global__ void measure(unsigned *out, cudaTextureObject_t a, cudaTextureObject_t b, unsigned long long offset) {
+        asm("txq.width.b32 %0, [%1];" : "=r"(out[0]) : "l"(a + offset));
+        asm("txq.width.b32 %0, [%1];" : "=r"(out[1]) : "l"(b - offset));
+    }
+
     __global__ void put_in_either(cudaSurfaceObject_t even, cudaSurfaceObject_t odd) {
         surf1Dwrite(-1.0f, threadIdx.x % 2 ? odd : even, 4 * threadIdx.x);
     }
@@ -83,6 +90,9 @@ cuda_kernel! {
     }
 
     template <typename T> __global__ void corner(T *out, cudaTextureObject_t texture) { *out = tex2D<T>(texture, 0, 1); }
+    template <typename S> __global__ void first(float *out, S source) { *out = first_of(source); }
+
+    __global__ void gather(uchar4 *out, cudaTextureObject_t texture, float x) { *out = tex2Dgather<uchar4>(texture, x, 1); }
 
     __device__ float blend(int i, cudaTextureObject_t a, float t, cudaTextureObject_t b) {
         return (1 - t) * tex1D<float>(a, i) + t * tex1D<float>(b, i);
@@ -150,6 +160,19 @@ fn levels_gradients_gathers_and_queries() -> Result<()> {
         out.map(|it| [it.x, it.y, it.z, it.w]),
         [[6.0, 7.0, 4.0, 3.0], [5.0, 6.0, 2.0, 1.0]]
     );
+    Ok(())
+}
+
+/// No check stops a gather from an image that is larger than CUDA supports for one.
+#[test]
+fn a_gather_from_a_very_wide_image_does_not_fault() -> Result<()> {
+    let (s, mut out) = (device().new_stream()?, [Default::default()]);
+    let mut image = s.image::<u8>((40_000, 2))?;
+    s.fill(&mut image, 7)?;
+    for x in [1.0, 39_999.0, 1e9] {
+        gather(s.launch(1, 1), Out(&mut out), image.texture(Sampling::default())?, x)?;
+        assert_eq!(out[0], [7; 4].into());
+    }
     Ok(())
 }
 
@@ -284,6 +307,20 @@ fn a_handle_that_is_chosen_at_run_time_must_be_a_parameter() -> Result<()> {
 }
 
 #[test]
+fn a_query_of_a_made_up_handle_fails_its_check_and_does_not_fault() -> Result<()> {
+    let (s, mut out) = (device().new_stream()?, [0; 2]);
+    let (short, long) = (s.image::<f32>(3)?, s.image::<f32>(5)?);
+    let (a, b) = (short.texture(Sampling::default())?, long.texture(Sampling::default())?);
+    for offset in [0x8_0000, 0xf_0000, 0x7fff_0000, 1 << 32] {
+        let result = measure(s.launch(1, 1), Out(&mut out), a, b, offset);
+        refusal(result, &["none of the kernel's texture parameters"]);
+    }
+    measure(s.launch(1, 1), Out(&mut out), a, b, 0)?;
+    assert_eq!(out, [3, 5]);
+    Ok(())
+}
+
+#[test]
 fn a_chosen_surface_is_held_to_its_own_size() -> Result<()> {
     let s = device().new_stream()?;
     let (even, odd) = (s.image::<f32>(5)?, s.image::<f32>(2)?);
@@ -336,6 +373,12 @@ fn a_generic_kernel_takes_a_handle() -> Result<()> {
     corner::<f32>(s.launch(1, 1), Out(&mut floats), of_floats.texture(Sampling::default())?)?;
     corner::<i32>(s.launch(1, 1), Out(&mut ints), of_ints.texture(Sampling::default())?)?;
     assert_eq!((floats, ints), ([3.0], [4]));
+
+    let line = counting::<f32>(&s, 2, 2)?;
+    first::<TextureObject>(s.launch(1, 1), Out(&mut floats), line.texture(Sampling::default())?)?;
+    assert_eq!(floats, [1.0]);
+    let made_up = first::<TextureObject>(s.launch(1, 1), Out(&mut floats), TextureObject(1));
+    refusal(made_up, &["`source` is 0x1, which is no texture of an `Image`"]);
     Ok(())
 }
 

@@ -101,7 +101,7 @@ impl Interface {
         let types: Vec<&Type> =
             all.iter().step_by(generic.variants.len()).map(|it| it.chosen()).collect();
 
-        // A template's argument is never a handle, since it loses the typedef.
+        // A launch looks up only what its launcher declares as a handle, so not a type parameter.
         if matches!(types[0], Type::Handle(_)) && types.iter().all(|it| *it == types[0]) {
             return Ok(GenericType::Fixed(types[0].clone()));
         }

@@ -1,7 +1,7 @@
 //! Finds the parameters that the handle of a texture or a surface may come from.
 //!
-//! Like `origins`, this only guesses. An instruction gets its handle straight from a parameter, or after a
-//! comparison with parameters, so a wrong guess can never let another handle through.
+//! Like `origins`, this only guesses. The rewrite gives each instruction a handle that it has read from
+//! a parameter itself, so a wrong guess can never let another handle through.
 
 use std::collections::{BTreeSet, HashSet};
 

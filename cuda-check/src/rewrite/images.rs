@@ -40,11 +40,7 @@ impl<'w, 'a> Writer<'w, '_, 'a> {
     ) -> ImageCheck<'w, 'a> {
         let access = &image.access;
         let own = self.code.compute(Type::B64, "mov.b64", &[register(access.handle)]);
-        // The assembler knows a parameter to be the same in all lanes, which saves it a loop over them.
-        let used = match image.candidates[..] {
-            [only] => self.load_param(only.param, 0),
-            _ => own,
-        };
+        let used = self.parameter_for(image, own);
         let mut coordinates = Vec::new();
         match &mut instruction.operands[access.operand] {
             Operand::Coordinates(items) => {
@@ -58,6 +54,20 @@ impl<'w, 'a> Writer<'w, '_, 'a> {
             query => *query = address(used, 0),
         }
         ImageCheck { image, handle: (!image.is_known).then(|| register(own)), coordinates }
+    }
+
+    /// The candidate that equals `handle`, or else the last one.
+    ///
+    /// An instruction never gets `handle` itself, because the assembler may run it ahead of its check, as it does
+    /// `txq` and `suq`. A sole candidate is also the same in all lanes, which saves a loop over them.
+    fn parameter_for(&mut self, image: &ImageUse, handle: u32) -> u32 {
+        let (last, others) = image.candidates.split_last().expect("a use has a candidate");
+        let last = self.load_param(last.param, 0);
+        others.iter().fold(last, |chosen, candidate| {
+            let param = register(self.load_param(candidate.param, 0));
+            let is_it = self.code.test("setp.eq.u64", &[register(handle), param.clone()]);
+            self.code.compute(Type::B64, "selp.b64", &[param, register(chosen), register(is_it)])
+        })
     }
 
     fn choose(&mut self, check: &ImageCheck<'_, 'a>) -> Chosen<'a> {
