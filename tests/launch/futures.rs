@@ -197,11 +197,12 @@ fn a_blocking_call_shares_a_failed_check_with_the_futures_that_exist() -> Result
         let stream = device.new_stream()?;
         let mut x = stream.zeros(1)?;
         put(stream.launch(1, 1), &mut x, 1, 9)?;
-        let event = stream.record()?;
+        let (event, timed_out) = (stream.record()?, stream.record()?);
+        drop((&timed_out).into_future());
         let (waiting, download) = (stream.record()?.into_future(), x.to_vec_async());
         let error = stream.synchronize().unwrap_err();
         assert_eq!((block_on(waiting), block_on(download)), (Err(error.clone()), Err(error)));
-        assert_eq!(block_on(event), Ok(()));
+        assert_eq!((block_on(event), block_on(timed_out)), (Ok(()), Ok(())));
     }
     Ok(())
 }

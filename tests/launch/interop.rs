@@ -3,7 +3,9 @@
 use cuda_runtime::{Device, Result, Stream};
 use cudarc::driver::{CudaContext, result, sys};
 
-use crate::{affine, child, delay, mix, refusal, slow_fill};
+use crate::executor::block_on;
+use crate::futures::{LARGE, busy};
+use crate::{affine, child, delay, device, mix, refusal, slow_fill};
 
 #[test]
 fn the_simulator_has_nothing_for_cudarc() -> Result<()> {
@@ -12,6 +14,17 @@ fn the_simulator_has_nothing_for_cudarc() -> Result<()> {
     refusal(device.lend(&device.zeros::<f32>(1)?), &["simulator"]);
     // SAFETY: it is refused before any use.
     refusal(unsafe { device.stream_from_raw(std::ptr::null_mut()) }, &["simulator"]);
+    Ok(())
+}
+
+#[test]
+fn only_device_memory_with_an_address_is_lent() -> Result<()> {
+    let device = device();
+    let (mut image, mut pinned) = (device.image::<f32>(4)?, device.pinned::<f32>(4)?);
+    refusal(device.lend(&image), &["an image", "`copy`"]);
+    refusal(device.lend_mut(&mut image), &["an image", "`copy`"]);
+    refusal(device.lend(pinned.slice(1..)), &["pinned memory"]);
+    refusal(device.lend_mut(pinned.slice_mut(1..)), &["pinned memory"]);
     Ok(())
 }
 
@@ -146,6 +159,28 @@ fn our_work_stays_out_of_cudarcs_own_graphs() -> Result<()> {
     affine(stream.threads(1), &mut x, 2, 3, 1)?;
     assert_eq!(x.to_vec()?, [5]);
     Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn futures_and_waits_go_on_during_cudarcs_global_capture() {
+    // That mode would make the allocations of other tests fail.
+    let name = "interop::futures_and_waits_go_on_during_cudarcs_global_capture";
+    let ended = child::run(name, &[], || {
+        let device = Device::gpu(0)?;
+        let (theirs, mut host) = (device.new_stream()?.to_cudarc()?, device.pinned(1)?);
+        block_on(busy(&device, 1, 0)?.to_vec_async())?;
+        let mut x = device.zeros(LARGE)?;
+        slow_fill(device.launch(1, 1), &mut x, 7, 20 * delay(&device))?;
+        device.copy(x.slice(..1), &mut host)?;
+        let (small, large) = (x.slice(..1).to_vec_async(), x.to_vec_async());
+        theirs.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL).unwrap();
+        assert_eq!((host[0], block_on(small)?[0], block_on(large)?[0]), (7, 7, 7));
+        let flags = sys::CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
+        theirs.end_capture(flags).unwrap();
+        device.synchronize()
+    });
+    assert_eq!(ended.code, Some(0), "{ended:?}");
 }
 
 #[test]

@@ -267,6 +267,20 @@ fn a_failed_check_comes_from_a_wait_or_a_views_download() -> Result<()> {
 }
 
 #[test]
+fn a_views_future_returns_only_the_failed_checks_of_its_writers() -> Result<()> {
+    for device in unordered_devices() {
+        let stream = device.new_stream()?;
+        let (mut x, mut other) = (pinned(&stream, &[1, 2])?, stream.zeros(1)?);
+        put(stream.launch(1, 1), &mut other, 1, 9)?;
+        assert_eq!(block_on(x.slice(..).to_vec_async())?, [1, 2]);
+        assert_eq!(failure(other.to_vec()), (1, 0));
+        put(device.new_stream()?.launch(1, 1), &mut x, 2, 9)?;
+        assert_eq!(failure(block_on(x.slice(..).to_vec_async())), (2, 0));
+    }
+    Ok(())
+}
+
+#[test]
 fn another_devices_memory_is_refused() -> Result<()> {
     let result = put(device().launch(1, 1), &mut Device::simulator().pinned(1)?, 0, 1);
     let error = refusal(result, &["the pinned memory for `x` of `put` belongs to"]);

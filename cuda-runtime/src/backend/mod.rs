@@ -355,6 +355,7 @@ pub(crate) trait Backend: Any + Send + Sync {
     ) -> Option<Outcome> {
         None
     }
+    /// Like the next two, it works whatever other streams are being captured.
     fn synchronize(&self, stream: StreamId) -> Outcome;
     fn synchronize_event(&self, event: EventId) -> Outcome;
     fn is_event_complete(&self, event: EventId) -> Outcome<bool>;
@@ -370,6 +371,9 @@ pub(crate) trait Backend: Any + Send + Sync {
     fn is_capturing(&self, _stream: StreamId) -> Option<bool> {
         None
     }
+    /// Keeps all later calls of this thread, which is the runtime's own, from failing in another
+    /// library's capture of another stream.
+    fn ignore_other_captures(&self) {}
 
     /// Loads code for the life of the backend. `prints` says whether it calls `printf`.
     fn load(&self, code: Code, prints: bool) -> Outcome<ModuleId>;

@@ -2,8 +2,6 @@
 //!
 //! A failure is taken from `Pending` once. The watches whose work includes it then get a copy.
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, Weak};
 
 use super::pending::FailedLaunch;
@@ -13,18 +11,14 @@ use crate::order::Claim;
 /// The work before an event, and what other calls have taken of its failures.
 pub(crate) struct Watch {
     pub claims: Vec<Claim>,
-    /// Whether a future has been made of the event.
-    is_awaited: AtomicBool,
+    /// Each future of the event holds a clone. Unlike the watch, that keeps nothing of the device.
+    pub awaiters: Arc<()>,
     failure: Mutex<Option<FailedLaunch>>,
 }
 
 impl Watch {
     pub(super) fn new(claims: Vec<Claim>) -> Arc<Self> {
-        Arc::new(Self { claims, is_awaited: AtomicBool::new(false), failure: Mutex::new(None) })
-    }
-
-    pub fn mark_awaited(&self) {
-        self.is_awaited.store(true, Relaxed);
+        Arc::new(Self { claims, awaiters: Arc::new(()), failure: Mutex::new(None) })
     }
 
     pub fn failure(&self) -> Option<FailedLaunch> {
@@ -62,7 +56,7 @@ impl Watches {
         includes: impl Fn(&Claim) -> bool,
     ) {
         for watch in self.0.iter().filter_map(Weak::upgrade) {
-            if (collector == Collector::Future || watch.is_awaited.load(Relaxed))
+            if (collector == Collector::Future || Arc::strong_count(&watch.awaiters) > 1)
                 && watch.claims.iter().any(&includes)
             {
                 let known = &mut *lock(&watch.failure);

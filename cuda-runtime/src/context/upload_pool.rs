@@ -33,7 +33,8 @@ impl Block {
     /// Asks, without blocking, whether all its uploads are done.
     fn poll(&self) -> bool {
         self.readers.iter().all(|(timeline, ticket)| {
-            timeline.checkpoint(*ticket).is_ok() && timeline.poll_ticket(*ticket)
+            (timeline.is_captured() || timeline.checkpoint(*ticket).is_ok())
+                && timeline.poll_ticket(*ticket)
         })
     }
 

@@ -155,8 +155,8 @@ impl Device {
     /// # Safety
     ///
     /// `stream` must belong to this GPU's primary context. It must stay alive, and must not be
-    /// captured into a graph, as long as the result, a clone of the result, or a buffer or pinned
-    /// memory made on it lives.
+    /// captured into a graph, as long as the result, a clone of the result, or a buffer, an image or
+    /// pinned memory made on it lives.
     ///
     /// # Errors
     ///

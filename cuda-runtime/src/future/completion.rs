@@ -81,11 +81,14 @@ pub struct Completion<T> {
     may_spin: bool,
     /// Whether its callback holds nothing that the device may still use.
     may_cancel: bool,
+    /// Tells blocking calls to leave a copy of the failed checks that they take.
+    _awaiter: Option<Arc<()>>,
 }
 
 impl<T> Completion<T> {
     pub(super) fn ready(result: Result<T>) -> Self {
-        Self { shared: Shared::new(Some(result)), key: None, may_spin: false, may_cancel: false }
+        let shared = Shared::new(Some(result));
+        Self { shared, key: None, may_spin: false, may_cancel: false, _awaiter: None }
     }
 
     /// Completes the future on this thread if the stream is there, and else leaves it to the poller.
@@ -110,14 +113,15 @@ impl<T: Send + 'static> Completion<T> {
         callback: impl FnOnce(Result<()>, Promise<T>) + Send + 'static,
     ) -> Self {
         let (shared, context, watch) = (Shared::new(None), event.context(), event.watch());
-        watch.mark_awaited();
+        let _awaiter = Some(watch.awaiters.clone());
         let promise = Promise {
             shared: Arc::downgrade(&shared),
             context: context.clone(),
             watch: watch.clone(),
         };
         let key = poller::add(event, Box::new(|reached| callback(reached, promise)));
-        let mut completion = Self { shared, key: Some(key), may_spin: true, may_cancel: false };
+        let mut completion =
+            Self { shared, key: Some(key), may_spin: true, may_cancel: false, _awaiter };
         // If the poller does not start, a poll tries again and returns the error.
         let _ = completion.advance(false);
         completion

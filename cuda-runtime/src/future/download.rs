@@ -11,13 +11,14 @@ use std::time::Duration;
 use super::completion::Completion;
 use super::threads::Background;
 use crate::backend::{Command, Place};
-use crate::context::DownloadSlot;
+use crate::context::{DeviceBlock, DownloadSlot};
 use crate::element::{Element, normalize_bytes};
 use crate::error::Result;
 use crate::lock::lock;
 use crate::memory::{Buffer, Image, Region, Texel, View, ViewMut};
+use crate::order::Claim;
 use crate::staging::{self, DeviceRange};
-use crate::stream::{Event, MemoryUse, Stream, WorkKind};
+use crate::stream::{Event, Stream, WorkKind};
 
 macro_rules! to_vec_async {
     ($($name:ident $(<$life:lifetime>)?),*) => {$(
@@ -89,37 +90,37 @@ fn start<T: Element>(from: Region<'_>, len: usize) -> Result<Completion<Vec<T>>>
         // SAFETY: there are no bytes to write.
         return Ok(Completion::ready(unsafe { staging::fill_new_vec(len, |_| Ok(())) }));
     }
-    if from.is_pinned() {
-        // The elements are to be read in stream order, which only a copy by the device can do.
-        return start(from.to_buffer::<T>(len)?.region(), len);
-    }
+    let claims = from.context().claims_of_writers(from.access(false));
+    // Pinned memory is to be read in stream order, which only a copy by the device can do.
+    let copy = from.is_pinned().then(|| from.to_buffer::<T>(len)).transpose()?;
+    let from = copy.as_ref().map_or(from, Buffer::region);
     match from.context().downloads.lease(from.bytes) {
-        Some(slot) => through_slot(from, len, slot),
-        None => through_snapshot(from, len),
+        Some(slot) => through_slot(from, len, claims, slot),
+        None => through_snapshot(from, len, claims),
     }
 }
 
-/// Enqueues `copy`, and returns the event after it, with the claims of a download of `from`.
+/// Enqueues `copy`, and returns the event after it, which has the `claims`.
 ///
 /// # Safety
 ///
-/// `copy` reads `from`. It writes `to`, or memory that is left alone until the event or a fault.
-unsafe fn enqueue(from: Region<'_>, to: Option<MemoryUse<'_>>, copy: Command<'_>) -> Result<Event> {
-    let claims = from.context().claims_of_writers(from.access(false));
-    // SAFETY: the caller vouches for the target, and both are on the device of `from`.
-    unsafe { from.home().record_after([from.memory_use(false), to], Some(copy), false, claims) }
+/// `copy` reads `from`, and writes memory that is left alone until the event or a fault.
+unsafe fn enqueue(from: Region<'_>, copy: Command<'_>, claims: Vec<Claim>) -> Result<Event> {
+    // SAFETY: the caller vouches for the target.
+    unsafe { from.home().record_after(from.memory_use(false), Some(copy), false, claims) }
 }
 
 fn through_slot<T: Element>(
     from: Region<'_>,
     len: usize,
+    claims: Vec<Claim>,
     slot: DownloadSlot,
 ) -> Result<Completion<Vec<T>>> {
     let bytes = from.bytes;
     let download = Command::Download { to: slot.start(), from: from.address(), bytes };
     let download = from.texels_to(Place::Host(slot.start())).unwrap_or(download);
     // SAFETY: the slot has room, and the callback holds it until the event or a fault.
-    let event = unsafe { enqueue(from, None, download) }?;
+    let event = unsafe { enqueue(from, download, claims) }?;
     Ok(Completion::after(event, move |reached, promise| {
         // SAFETY: the download has filled the slot with `len` elements, which are valid once their
         // `bool`s are normalised.
@@ -134,34 +135,67 @@ fn through_slot<T: Element>(
     }))
 }
 
-fn through_snapshot<T: Element>(from: Region<'_>, len: usize) -> Result<Completion<Vec<T>>> {
+fn through_snapshot<T: Element>(
+    from: Region<'_>,
+    len: usize,
+    claims: Vec<Claim>,
+) -> Result<Completion<Vec<T>>> {
     THREAD.wake()?;
-    // SAFETY: the snapshot is read only after the copy, which writes all of it.
-    let (snapshot, event) = unsafe {
-        let snapshot = from.home().uninit::<T>(len)?;
-        let to = snapshot.region();
-        let copy = Command::Copy { to: to.address(), from: from.address(), bytes: from.bytes };
-        let copy = from.texels_to(Place::Device(to.address())).unwrap_or(copy);
-        let event = enqueue(from, to.memory_use(true), copy)?;
-        (snapshot, event)
+    let (home, bytes) = (from.home(), from.bytes);
+    let context = home.context().clone();
+    let block = context.allocate(home.id(), bytes as u128, 1)?;
+    let copy = Command::Copy { to: block.address, from: from.address(), bytes };
+    let copy = from.texels_to(Place::Device(block.address)).unwrap_or(copy);
+    // SAFETY: the block has room, and the callback holds it until the event or a fault.
+    let event = match unsafe { enqueue(from, copy, claims) } {
+        Ok(event) => event,
+        Err(error) => {
+            // SAFETY: only this stream may have work for the block.
+            unsafe { block.free(&*context.backend, home.id()) };
+            return Err(error);
+        }
     };
     Ok(Completion::after(event, move |reached, promise| {
         // Even with nothing to download this goes to the thread, because a free may block.
-        let job = move || promise.fulfil(|| reached.and_then(|()| download_snapshot(snapshot)));
+        let job = move || {
+            context.backend.ignore_other_captures();
+            let stream = reached.and_then(|()| Stream::create(&context, None));
+            let snapshot = stream.map(|stream| Snapshot { stream, block });
+            // SAFETY: the copy has written `len` elements.
+            promise.fulfil(|| unsafe { snapshot?.download(len) });
+        };
         lock(&JOBS).push_back(Box::new(job));
         // The thread has started, so this cannot fail.
         let _ = THREAD.wake();
     }))
 }
 
-/// Downloads a finished snapshot on a new stream, since its own may have later work by now.
-fn download_snapshot<T: Element>(snapshot: Buffer<T>) -> Result<Vec<T>> {
-    let from = snapshot.region();
-    let stream = Stream::create(from.home().context(), None)?;
-    let range =
-        DeviceRange { address: from.address(), bytes: from.bytes, used: None, in_one_copy: false };
-    // SAFETY: the snapshot is written and has no other user, and a download leaves valid elements.
-    unsafe { staging::fill_new_vec(snapshot.len(), |to| staging::download(&stream, to, range)) }
+/// A finished copy on the device, and a new stream to download it and free it on. The stream that made
+/// the copy may have later work by now, and if it is another library's, it may be gone.
+struct Snapshot {
+    stream: Stream,
+    block: DeviceBlock,
+}
+
+impl Snapshot {
+    /// # Safety
+    ///
+    /// The block holds `len` elements.
+    unsafe fn download<T: Element>(self, len: usize) -> Result<Vec<T>> {
+        let (address, bytes) = (self.block.address, len * size_of::<T>());
+        let range = DeviceRange { address, bytes, used: None, in_one_copy: false };
+        // SAFETY: the block has no other user, and a download leaves valid elements.
+        unsafe { staging::fill_new_vec(len, |to| staging::download(&self.stream, to, range)) }
+    }
+}
+
+impl Drop for Snapshot {
+    fn drop(&mut self) {
+        // SAFETY: only this stream has used the block since the copy.
+        let freed = unsafe { self.stream.enqueue_untracked(&[self.block.free_command()]) };
+        // Other streams can take the memory once the free is known to be done.
+        let _ = freed.and_then(|()| self.stream.wait_until_idle());
+    }
 }
 
 static JOBS: Mutex<VecDeque<Box<dyn FnOnce() + Send>>> = Mutex::new(VecDeque::new());

@@ -71,7 +71,7 @@ impl Stream {
     /// # Errors
     ///
     /// - [`Error::WrongDevice`] if `buffer` belongs to another device.
-    /// - [`Error::InvalidValue`] if `buffer` is [`Pinned`](crate::Pinned).
+    /// - [`Error::InvalidValue`] if `buffer` is [`Pinned`](crate::Pinned) or an [`Image`](crate::Image).
     /// - [`Error::Unsupported`] on the simulator.
     /// - [`Error::Capture`] if the loan is not [captured](Self::capture), and conflicts with work
     ///   that is.
@@ -106,6 +106,11 @@ impl Loan {
         if region.is_pinned() {
             let reason = "pinned memory is on the host, and cannot be lent as a device slice\nhelp: pass its slice".into();
             return Err(Error::InvalidValue { reason });
+        }
+        if region.is_image() {
+            let reason = "an image has no device address, and cannot be lent as a device slice\n\
+                          help: `copy` it to a `Buffer`, and lend that";
+            return Err(Error::InvalidValue { reason: reason.into() });
         }
         if !stream.is_capturing() {
             region.check_against_captures("a loan to cudarc", WorkKind::Transfer, writes)?;

@@ -182,10 +182,18 @@ impl Timeline {
         }
     }
 
+    /// Whether cudarc is capturing a graph on the stream, in which a new checkpoint would end up.
+    pub fn is_captured(&self) -> bool {
+        #[cfg(feature = "cudarc-0_19")]
+        if let Some(stream) = lock(&self.events).stream {
+            return self.backend.is_capturing(stream) == Some(true);
+        }
+        false
+    }
+
     /// Blocks until all the stream's work so far has finished, also that of other libraries.
     pub fn wait_for_stream(&self) -> Outcome {
-        #[cfg(feature = "cudarc-0_19")]
-        if lock(&self.events).stream.is_some_and(|it| self.backend.is_capturing(it) == Some(true)) {
+        if self.is_captured() {
             let reason = "cannot wait for a stream on which cudarc is capturing a graph\n\
                           help: end that capture first, or use `Stream::capture`";
             return Err(crate::backend::Failure::Unsupported(reason.into()));

@@ -43,7 +43,7 @@ impl Stream {
             return Ok(Event { state, watch: context.checks.watch(claims) });
         }
         // SAFETY: there is no command.
-        let event = unsafe { self.record_after([], None, true, claims) }?;
+        let event = unsafe { self.record_after(None, None, true, claims) }?;
         let (run, ticket) = (&mut lock(&self.0.submit_state).event_run, event.state.ticket);
         let len = if run.ticket + 1 == ticket { run.len.saturating_add(1) } else { 1 };
         *run = EventRun { last: Arc::downgrade(&event.state), ticket, len };
@@ -64,9 +64,9 @@ impl Stream {
     /// # Safety
     ///
     /// As for `enqueue`.
-    pub(crate) unsafe fn record_after<const N: usize>(
+    pub(crate) unsafe fn record_after(
         &self,
-        uses: [Option<MemoryUse<'_>>; N],
+        used: Option<MemoryUse<'_>>,
         command: Option<Command<'_>>,
         timed: bool,
         claims: Vec<Claim>,
@@ -75,7 +75,7 @@ impl Stream {
             (self.new_event_state(timed)?, self.context().checks.watch(claims));
         let (context, submit_state) = (self.context(), &mut *self.lock_for_submit()?);
         state.ticket = self.0.timeline.submitted() + 1;
-        let (uses, flow) = (uses.into_iter(), Flow::Independent);
+        let (uses, flow) = ([used].into_iter(), Flow::Independent);
         let operation = Operation { uses, variables: &[], sites: &[], flow };
         // SAFETY: the caller vouches for `command`, and the recording names no memory.
         unsafe {

@@ -24,11 +24,13 @@ impl log::Log for Recorder {
     fn flush(&self) {}
 }
 
-/// The calls that `work` makes, but for those that only find and set the context.
+/// The calls that `work` makes, but for those that only find and set the thread's context
+/// and capture mode.
 pub fn calls(work: impl FnOnce() -> Result<()>) -> Result<Vec<String>> {
     CALLS.lock().unwrap().clear();
     work()?;
-    Ok(CALLS.lock().unwrap().drain(..).filter(|name| !name.ends_with("Current")).collect())
+    let is_work = |name: &String| !name.ends_with("Current") && !name.ends_with("CaptureMode");
+    Ok(CALLS.lock().unwrap().drain(..).filter(is_work).collect())
 }
 
 fn fake_folder() -> &'static Path {

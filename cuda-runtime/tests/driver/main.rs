@@ -3,6 +3,7 @@
 #![cfg(target_os = "linux")]
 
 mod arrays;
+mod captures;
 mod checked;
 mod futures;
 mod harness;

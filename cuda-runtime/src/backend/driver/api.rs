@@ -115,6 +115,7 @@ functions! {
     fn cuStreamWaitEvent(stream: CUstream, event: CUevent, flags: c_uint);
     fn cuStreamBeginCapture_v2(stream: CUstream, mode: CUstreamCaptureMode);
     #[cfg(false)] fn cuStreamIsCapturing(stream: CUstream, status: *mut u32);
+    #[cfg(false)] fn cuThreadExchangeStreamCaptureMode(mode: *mut u32);
     fn cuStreamEndCapture(stream: CUstream, graph: *mut CUgraph);
     fn cuEventCreate(event: *mut CUevent, flags: c_uint);
     fn cuEventDestroy_v2(event: CUevent);

@@ -47,6 +47,8 @@ thread_local! {
     static LEFT_CURRENT: Cell<usize> = const { Cell::new(0) };
 }
 
+const RELAXED: sys::CUstreamCaptureMode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+
 /// Stream handles up to this one stand for a stream of whichever context is current.
 const LAST_SPECIAL_STREAM: usize = 2;
 
@@ -63,6 +65,12 @@ impl Drop for RestoreContext<'_> {
             let _ = unsafe { self.api.cuCtxSetCurrent(self.previous) };
         }
     }
+}
+
+/// Sets which calls this thread may make during a capture, and returns the earlier mode.
+fn exchange_capture_mode(api: &Api, mut mode: u32) -> Outcome<u32> {
+    // SAFETY: the pointer is to a live value.
+    unsafe { api.cuThreadExchangeStreamCaptureMode(&mut mode) }.map(|()| mode)
 }
 
 impl DriverBackend {
@@ -128,6 +136,17 @@ impl DriverBackend {
             Some(RestoreContext { api, previous })
         };
         call(api)
+    }
+
+    /// As `with_context`, for a wait or a query. Another library's capture in global mode would make
+    /// that fail on every thread, and the caller would take the error for the end of the work.
+    fn despite_captures(&self, call: impl FnOnce(&Api) -> Outcome) -> Outcome {
+        self.with_context(|api| {
+            let previous = exchange_capture_mode(api, RELAXED as u32);
+            let outcome = call(api);
+            let _ = previous.and_then(|mode| exchange_capture_mode(api, mode));
+            outcome
+        })
     }
 
     /// Lets this GPU copy to and from the memory of `owner`.
@@ -344,21 +363,22 @@ impl Backend for DriverBackend {
 
     fn synchronize(&self, stream: StreamId) -> Outcome {
         // SAFETY: live.
-        let outcome = self.with_context(|api| unsafe { api.cuStreamSynchronize(raw(stream.0)) });
+        let outcome =
+            self.despite_captures(|api| unsafe { api.cuStreamSynchronize(raw(stream.0)) });
         self.printf.flush();
         outcome
     }
 
     fn synchronize_event(&self, event: EventId) -> Outcome {
         // SAFETY: live.
-        let outcome = self.with_context(|api| unsafe { api.cuEventSynchronize(raw(event.0)) });
+        let outcome = self.despite_captures(|api| unsafe { api.cuEventSynchronize(raw(event.0)) });
         self.printf.flush();
         outcome
     }
 
     fn is_event_complete(&self, event: EventId) -> Outcome<bool> {
         // SAFETY: live.
-        match self.with_context(|api| unsafe { api.cuEventQuery(raw(event.0)) }) {
+        match self.despite_captures(|api| unsafe { api.cuEventQuery(raw(event.0)) }) {
             Err(failure) if api::is(&failure, CUresult::CUDA_ERROR_NOT_READY) => Ok(false),
             outcome => outcome.map(|()| true),
         }
@@ -375,9 +395,12 @@ impl Backend for DriverBackend {
     fn begin_capture(&self, stream: StreamId) -> Outcome {
         // The other modes would make allocations fail, on this thread or on others, until the
         // capture ends.
-        let mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
         // SAFETY: live.
-        self.with_context(|api| unsafe { api.cuStreamBeginCapture_v2(raw(stream.0), mode) })
+        self.with_context(|api| unsafe { api.cuStreamBeginCapture_v2(raw(stream.0), RELAXED) })
+    }
+
+    fn ignore_other_captures(&self) {
+        let _ = self.with_context(|api| exchange_capture_mode(api, RELAXED as u32));
     }
 
     #[cfg(feature = "cudarc-0_19")]

@@ -19,13 +19,16 @@ macro_rules! export {
 }
 
 mod arrays;
+mod captures;
 mod kernels;
 mod limits;
 mod memory;
 
 use std::cell::Cell;
 use std::ffi::c_char;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+use captures::{refuse_in_global_capture, refuse_on_captured};
 
 const INVALID_VALUE: u32 = 1;
 const NOT_READY: u32 = 600;
@@ -36,6 +39,7 @@ thread_local!(static CURRENT: Cell<usize> = const { Cell::new(0) });
 static LIVE: AtomicUsize = AtomicUsize::new(0);
 /// The code that each wait for a stream and each query of an event gives, once `fakeFault` has set it.
 static FAULT: AtomicUsize = AtomicUsize::new(0);
+static IS_UNSTUCK: AtomicBool = AtomicBool::new(false);
 
 trait Code {
     fn code(self) -> u32;
@@ -62,9 +66,9 @@ fn is_sparse() -> bool {
     setting("SPARSE", 0) == 1
 }
 
-/// Whether no event is ever reached, as behind a kernel without an end.
+/// Whether no event is reached until `fakeUnstick`, as behind a kernel without an end.
 fn is_stuck() -> bool {
-    setting("STUCK", 0) == 1
+    setting("STUCK", 0) == 1 && !IS_UNSTUCK.load(Relaxed)
 }
 
 fn handle() -> usize {
@@ -105,18 +109,26 @@ export! {
     cuDeviceCanAccessPeer(can: *mut u32) { *can = setting("PEER", 0) }
     cuCtxEnablePeerAccess() {}
     cuStreamCreate(stream: *mut usize) { *stream = handle() }
-    cuStreamSynchronize() { setting("SYNCHRONIZE", 0).max(FAULT.load(Relaxed) as u32) }
+    cuStreamSynchronize() {
+        refuse_in_global_capture();
+        setting("SYNCHRONIZE", 0).max(FAULT.load(Relaxed) as u32)
+    }
     cuStreamWaitEvent() {}
     cuEventCreate(event: *mut usize) { LIVE.fetch_add(1, Relaxed); *event = handle() }
     cuEventDestroy_v2() { LIVE.fetch_sub(1, Relaxed); }
-    cuEventRecord() {}
+    cuEventRecord(_: usize, stream: usize) { refuse_on_captured(stream) }
     cuEventQuery() {
+        refuse_in_global_capture();
         match FAULT.load(Relaxed) as u32 {
             0 if is_stuck() => NOT_READY,
             fault => fault,
         }
     }
-    cuEventSynchronize() { assert!(!is_stuck(), "this wait would never end") }
+    cuEventSynchronize() {
+        refuse_in_global_capture();
+        assert!(!is_stuck(), "this wait would never end")
+    }
+    fakeUnstick() { IS_UNSTUCK.store(true, Relaxed) }
     fakeFault(code: usize) { FAULT.store(code, Relaxed) }
     fakeLiveObjects() { LIVE.load(Relaxed) as u32 }
 }

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use crate::captures::{refuse_in_global_capture, refuse_on_captured};
 use crate::{LIVE, TOTAL_MEMORY, handle, is_sparse, setting};
 
 pub const OUT_OF_MEMORY: u32 = 2;
@@ -38,6 +39,7 @@ pub fn free_bytes() -> usize {
 }
 
 pub unsafe fn allocate(address: *mut u64, bytes: usize, kind: Kind) -> u32 {
+    refuse_in_global_capture();
     let room = match kind {
         Kind::Plain => free_bytes(),
         Kind::Pooled => {
@@ -96,7 +98,7 @@ export! {
     cuMemPoolSetAccess() { POOL_IS_SHARED.store(true, Relaxed) }
     cuMemPoolTrimTo() {}
     cuMemAllocFromPoolAsync(address: *mut u64, bytes: usize) { allocate(address, bytes, Kind::Pooled) }
-    cuMemFreeAsync(address: u64) { free(address, Kind::Pooled) }
+    cuMemFreeAsync(address: u64, stream: usize) { refuse_on_captured(stream); free(address, Kind::Pooled) }
 
     cuMemHostAlloc(start: *mut u64, bytes: usize) { allocate(start, bytes, Kind::Pinned) }
     cuMemHostGetDevicePointer_v2(address: *mut u64, start: u64) {
