@@ -33,6 +33,10 @@ use crate::element::vector::Dim3;
 pub trait Dims: sealed::Axes {}
 
 mod sealed {
+    #[diagnostic::on_unimplemented(
+        message = "`{Self}` is no size for an axis of a launch or an image",
+        note = "convert it to an `i32`, a `u32`, a `u64` or a `usize`"
+    )]
     pub trait Axis {
         fn size(self) -> i128;
     }

@@ -3,7 +3,7 @@
 use super::buffer::Buffer;
 use super::image::{self, Image};
 use super::pinned::Pinned;
-use super::region::{Region, same_length};
+use super::region::Region;
 use super::view::{View, ViewMut};
 use crate::backend::{Command, Gpu};
 use crate::element::Element;
@@ -52,6 +52,11 @@ use sealed::{Elements, Source, Target};
 /// assert_eq!(pair(&device, &device.pinned(2)?)?.to_vec()?, [0, 0]);
 /// # Ok::<(), cuda_runtime::Error>(())
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "`copy` cannot read `{Self}`",
+    label = "not a `&Buffer`, a view, an `&Image` or a `&Pinned`",
+    note = "for a part of a `Pinned`, use `pinned.slice(range)`; for other host memory, call `copy_from_slice` on the target"
+)]
 pub trait CopySource<T>: Source<T> {}
 
 /// What [`Stream::copy`] can write: a `&mut` [`Buffer`], a [`ViewMut`] by value or by `&mut`, a
@@ -74,6 +79,11 @@ pub trait CopySource<T>: Source<T> {}
 /// assert_eq!(*pinned, [1, 1]);
 /// # Ok::<(), cuda_runtime::Error>(())
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "`copy`, `zero` and `fill` cannot write `{Self}`",
+    label = "not a `&mut Buffer`, a `ViewMut`, a `&mut Image` or a `&mut Pinned`",
+    note = "for a part of a `Pinned`, use `pinned.slice_mut(range)`; for other host memory, call `copy_to_slice` on the source"
+)]
 pub trait CopyTarget<T>: Target<T> {}
 
 macro_rules! sides {
@@ -126,8 +136,10 @@ impl Stream {
     /// ```
     pub fn copy<T: Element>(&self, from: impl CopySource<T>, to: impl CopyTarget<T>) -> Result<()> {
         let ((from, source_len), (to, target_len)) = (from.elements(), to.elements());
-        same_length(source_len, target_len)?;
-        image::same_size(from, to)?;
+        image::same_size(
+            (from.allocation.array(), source_len),
+            (to.allocation.array(), target_len),
+        )?;
         // SAFETY: the sides hold as many elements, and the target is borrowed exclusively.
         unsafe { self.copy_region(from, to) }
     }

@@ -73,6 +73,12 @@ mod sealed {
 /// assert_eq!(textures(&layers)?.len(), 1);
 /// # Ok::<(), cuda_runtime::Error>(())
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "an image or a texture cannot hold `{Self}`",
+    label = "not a `Texel`",
+    note = "use an integer of up to 32 bits, `f16` or `f32`, or a vector of two or four of them, such as `Uchar4` for RGBA",
+    note = "CUDA has no texel of three channels, so add a fourth"
+)]
 pub trait Texel: Element + sealed::Format {}
 
 macro_rules! texels {

@@ -92,13 +92,15 @@ fn a_copy_needs_equal_sizes() -> Result<()> {
     let device = device();
     let (mut wide, tall) = (device.image::<u8>((3, 2))?, device.image::<u8>((2, 3))?);
     refusal(device.copy(&tall, &mut wide), &["of 2 x 3 texels to one of 3 x 2", "`Buffer`"]);
-    for (result, source, target) in [
-        (wide.copy_from_slice(&[0; 5]), 5, 6),
-        (wide.copy_to_slice(&mut []), 6, 0),
-        (device.copy(&device.zeros(7)?, &mut wide), 7, 6),
-        (device.copy(&wide, &mut device.pinned(0)?), 6, 0),
-        (device.copy(&wide, &mut device.image((3, 3))?), 6, 9),
+    let help = "give the other side a length of 6";
+    for (result, source, target, help) in [
+        (wide.copy_from_slice(&[0; 5]), 5, 6, help),
+        (wide.copy_to_slice(&mut []), 6, 0, help),
+        (device.copy(&device.zeros(7)?, &mut wide), 7, 6, help),
+        (device.copy(&wide, &mut device.pinned(0)?), 6, 0, help),
+        (device.copy(&wide, &mut device.image((3, 3))?), 6, 9, "scale or crop one with a kernel"),
     ] {
+        refusal(result.clone(), &["an image of 3 x 2 texels", help]);
         let Err(Error::LengthMismatch { source: from, target: to, .. }) = result else {
             panic!("{result:?}")
         };
@@ -134,5 +136,18 @@ fn texels_cross_between_devices() -> Result<()> {
     {
         assert!(matches!(result, Err(Error::WrongDevice { .. })), "{result:?}");
     }
+    Ok(())
+}
+
+#[test]
+fn a_frame_of_bytes_is_cast_to_texels_and_back() -> Result<()> {
+    let device = device();
+    let (mut image, mut bytes) = (device.image::<Uchar4>((2, 1))?, device.pinned::<u8>(8)?);
+    bytes.copy_from_slice(&[1, 2, 3, 4, 5, 6, 7, 8]);
+    device.copy(bytes.slice(..).cast()?, &mut image)?;
+    assert_eq!(image.to_vec()?, [[1, 2, 3, 4].into(), [5, 6, 7, 8].into()]);
+    device.fill(&mut image, [9, 8, 7, 6].into())?;
+    device.copy(&image, bytes.slice_mut(..).cast_mut()?)?;
+    assert_eq!(*bytes, [9, 8, 7, 6, 9, 8, 7, 6]);
     Ok(())
 }

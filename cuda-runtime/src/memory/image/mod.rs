@@ -8,7 +8,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::{Arc, Mutex};
 
-use super::region::{Region, same_length};
+use super::region::Region;
 use super::texture::Texel;
 use crate::backend::Failure;
 use crate::descriptor::{HandleKind, Sampling};
@@ -206,7 +206,7 @@ impl<T: Texel> Image<T> {
     /// - [`Error::Capture`](crate::Error::Capture) inside a [capture](Stream::capture) whose work so far uses the image.
     /// - The [common errors](crate::Error#common-errors).
     pub fn copy_from_slice(&mut self, source: &[T]) -> Result<()> {
-        same_length(source.len(), self.len)?;
+        same_size((None, source.len()), (Some(self.array()), self.len))?;
         let region = self.region();
         region.check_against_captures("`copy_from_slice`", WorkKind::Host, true)?;
         // SAFETY: both sides are `len` texels, which have no padding.
@@ -252,7 +252,7 @@ impl<T: Texel> Image<T> {
     /// # Ok::<(), cuda_runtime::Error>(())
     /// ```
     pub fn copy_to_slice(&self, target: &mut [T]) -> Result<()> {
-        same_length(self.len, target.len())?;
+        same_size((Some(self.array()), self.len), (None, target.len()))?;
         let region = self.region();
         region.check_against_captures("`copy_to_slice`", WorkKind::Host, false)?;
         // SAFETY: both sides are `len` texels, and any bytes are a texel.

@@ -7,6 +7,7 @@ use super::size::describe;
 use crate::backend::{Command, Place};
 use crate::element::Element;
 use crate::error::{Error, Result};
+use crate::memory::region::same_length;
 use crate::memory::{Buffer, Region};
 use crate::staging::{self, SyncGuard};
 use crate::stream::{ArrayBlock, Stream};
@@ -47,19 +48,43 @@ pub(in crate::memory) fn copy_command(from: Region<'_>, to: Region<'_>) -> Comma
     Command::CopyRows { to: to.place(), from: from.place(), rows }
 }
 
-/// Fails if both sides are images, and of different sizes.
-pub(in crate::memory) fn same_size(from: Region<'_>, to: Region<'_>) -> Result<()> {
-    match from.allocation.array().zip(to.allocation.array()) {
-        Some((from, to)) if from.layout.size != to.layout.size => {
-            let (from, to) = (describe(&from.layout), describe(&to.layout));
-            let reason = format!(
-                "cannot copy an image of {from} texels to one of {to}\n\
-                 help: to give the texels another shape, copy them through a `Buffer`"
-            );
-            Err(Error::InvalidValue { reason })
+/// Fails unless the sides of a copy are equally long, and of one size if both are images. Each side is
+/// its array, if it is an image, and its length.
+pub(in crate::memory) fn same_size(
+    (from, source): (Option<&ArrayBlock>, usize),
+    (to, target): (Option<&ArrayBlock>, usize),
+) -> Result<()> {
+    let size = |it: &ArrayBlock| describe(&it.layout);
+    let whole = |len| {
+        format!(
+            "help: a copy takes the whole image, with no padding between rows, so give the other side a length of {len}"
+        )
+    };
+    let reason = match (from, to) {
+        (Some(from), Some(to)) if from.layout.size != to.layout.size => {
+            let help = if source == target {
+                "to give the texels another shape, copy them through a `Buffer`"
+            } else {
+                "a copy takes whole images, so scale or crop one with a kernel"
+            };
+            let (from, to) = (size(from), size(to));
+            format!("cannot copy an image of {from} texels to one of {to}\nhelp: {help}")
         }
-        _ => Ok(()),
-    }
+        (Some(from), None) if source != target => {
+            let (from, help) = (size(from), whole(source));
+            format!("cannot copy an image of {from} texels into {target} elements\n{help}")
+        }
+        (None, Some(to)) if source != target => {
+            let (to, help) = (size(to), whole(target));
+            format!("cannot copy {source} elements into an image of {to} texels\n{help}")
+        }
+        _ => return same_length(source, target),
+    };
+    Err(if source == target {
+        Error::InvalidValue { reason }
+    } else {
+        Error::LengthMismatch { source, target, reason: Some(reason.into()) }
+    })
 }
 
 impl Stream {
