@@ -171,7 +171,7 @@ impl<'w, 'a> Writer<'w, '_, 'a> {
             return self.use_image(image, instruction, effect, pending);
         }
         // The assembler takes what `ld.global.nc` reads never to change, so it may read it once for a check
-        // and again for an access.
+        // and again for an access. It spills the result of a plain load, a `tex` or a `suld`, and never repeats it.
         let unchanging = Modifier::from(CacheOperator::NonCoherent);
         if self.plan.to_written.contains(&at) && instruction.modifiers.contains(&unchanging) {
             instruction.modifiers =
