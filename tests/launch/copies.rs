@@ -94,8 +94,7 @@ fn pinned_memory_starts_as_zeros_and_goes_both_ways() -> Result<()> {
     device.copy(&buffer, &mut back)?;
     assert_eq!(*back, [1, -2, 3]);
     refusal(device.copy(&there, &mut back), &["on the host", "copy_from_slice"]);
-    device.zero(&mut back)?;
-    assert_eq!(*back, [0; 3]);
+    refusal(device.zero(&mut back), &["on the host", "fill"]);
     assert!(device.pinned::<u8>(0)?.iter().next().is_none());
     Ok(())
 }

@@ -131,7 +131,7 @@ fn each_method_of_a_view_works_on_a_part_or_says_why_not() -> Result<()> {
         let mut part = x.slice_mut(1..);
         slow_fill(side.launch(1, 5), &mut part, 7, delay(&device))?;
         part.slice_mut(..1).copy_from_slice(&[8])?;
-        side.zero(part.slice_mut(1..2))?;
+        side.fill(part.slice_mut(1..2), 0)?;
         side.fill(part.slice_mut(3..).cast_mut()?, [1u16, 0])?;
         let (clone, later) = (part.try_clone()?, part.to_vec_async());
         affine(side.threads(5), &mut part, 2, 0, 5)?;

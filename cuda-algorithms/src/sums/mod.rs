@@ -104,5 +104,5 @@ pub(crate) fn exclusive_sum<T: Number>(
     let all_but_last = x.slice(..rest.len());
     // The scan goes first, so that `out` is unchanged if it is refused.
     inclusive_sum(stream, rest, all_but_last)?;
-    stream.zero(first)
+    stream.fill(first, T::__from_low_bits(0))
 }

@@ -25,8 +25,11 @@ impl Stream {
     ///
     /// # Errors
     ///
-    /// The errors of [`zero`](Self::zero), and [`Error::OutOfHostMemory`](crate::Error::OutOfHostMemory)
-    /// if the host cannot pin memory for a copy of `value`.
+    /// - The errors of [`zero`](Self::zero), except that `target` may be pinned memory.
+    /// - [`Error::OutOfMemory`](crate::Error::OutOfMemory) if it is, and the device has no room for a
+    ///   temporary buffer of its size.
+    /// - [`Error::OutOfHostMemory`](crate::Error::OutOfHostMemory) if the host cannot pin memory for a
+    ///   copy of `value`.
     ///
     /// # Examples
     ///

@@ -194,13 +194,13 @@ impl Stream {
         }
     }
 
-    /// Enqueues filling a buffer, a view, an image or pinned memory with zeros, like `cudaMemsetAsync`.
+    /// Enqueues filling a buffer, a view or an image with zeros, like `cudaMemsetAsync`.
     ///
     /// # Errors
     ///
     /// - [`Error::WrongDevice`] if `target` belongs to another device.
-    /// - [`Error::OutOfMemory`] if `target` is [`Pinned`], and the device has no room for a temporary
-    ///   buffer of its size.
+    /// - [`Error::InvalidValue`] if `target` is [`Pinned`] or a part of one. Use the slice's `fill`
+    ///   for that, or [`fill`](Self::fill) to enqueue it.
     /// - [`Error::Capture`] if the call is not [captured](Self::capture), and captured work uses
     ///   `target`.
     /// - The [common errors](crate::Error#common-errors).
@@ -217,6 +217,11 @@ impl Stream {
     pub fn zero<T: Element>(&self, target: impl CopyTarget<T>) -> Result<()> {
         let (target, _) = target.elements();
         self.check_memset_target(target, "`zero`")?;
+        if target.is_pinned() {
+            let reason = "the memory to zero is on the host\n\
+                          help: use the slice's own `fill`, or `Stream::fill` to enqueue it";
+            return Err(Error::InvalidValue { reason: reason.into() });
+        }
         self.zero_region(target)
     }
 
@@ -231,14 +236,10 @@ impl Stream {
         target.check_against_captures(call, WorkKind::Transfer, true)
     }
 
-    /// `target` belongs to this device, and the caller holds it exclusively.
+    /// `target` is device memory or an image of this device, which the caller holds exclusively.
     pub(super) fn zero_region(&self, target: Region<'_>) -> Result<()> {
         if target.is_image() {
             return self.fill_image(target, |bytes| self.zeros::<u8>(bytes));
-        }
-        if target.is_pinned() {
-            // SAFETY: the zeros are as long as the target, and are a value of every element.
-            return unsafe { self.copy_region(self.zeros::<u8>(target.bytes)?.region(), target) };
         }
         let Some(used) = target.memory_use(true) else {
             return self.context().check_fault();
