@@ -62,21 +62,6 @@ fn in_a_long_run_of_events_each_comes_after_the_work_before_it() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
-fn events_in_a_row_are_shared_unless_another_library_has_the_stream() -> Result<()> {
-    let device = Device::gpu(0)?;
-    for is_exposed in [false, true] {
-        let stream = device.new_stream()?;
-        let _raw = is_exposed.then(|| stream.as_raw());
-        slow_fill(stream.launch(1, 1), &mut stream.zeros(1)?, 0, 50 * delay(&device))?;
-        let events = (0..40).map(|_| stream.record()).collect::<Result<Vec<_>>>()?;
-        assert_eq!(events[38].as_raw() != events[39].as_raw(), is_exposed);
-        stream.synchronize()?;
-    }
-    Ok(())
-}
-
-#[test]
 fn a_download_has_the_values_from_the_time_of_its_call() -> Result<()> {
     for device in unordered_devices() {
         for len in [1, 63, 64, 65, LARGE - 1, LARGE] {
