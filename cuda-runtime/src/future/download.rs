@@ -10,12 +10,12 @@ use std::time::Duration;
 
 use super::completion::Completion;
 use super::threads::Background;
-use crate::backend::{Command, Place};
+use crate::backend::Command;
 use crate::context::{DeviceBlock, DownloadSlot};
 use crate::element::{Element, normalize_bytes};
 use crate::error::Result;
 use crate::lock::lock;
-use crate::memory::{Buffer, Image, Region, Texel, View, ViewMut};
+use crate::memory::{Buffer, Region, View, ViewMut};
 use crate::order::Claim;
 use crate::staging::{self, DeviceRange};
 use crate::stream::{Event, Stream, WorkKind};
@@ -58,31 +58,6 @@ macro_rules! to_vec_async {
 }
 to_vec_async!(Buffer, View<'a>, ViewMut<'a>);
 
-impl<T: Texel> Image<T> {
-    /// Starts a download of the texels, and returns a future of what [`to_vec`](Self::to_vec) would
-    /// return now. You may overwrite the image at once.
-    ///
-    /// # Errors
-    ///
-    /// As for [`Buffer::to_vec_async`].
-    ///
-    /// # Examples
-    ///
-    /// ```
-    /// # #[tokio::main(flavor = "current_thread")]
-    /// # async fn main() -> cuda_runtime::Result<()> {
-    /// # let device = cuda_runtime::Device::auto()?;
-    /// let mut image = device.image::<u8>((2, 2))?;
-    /// device.fill(&mut image, 7)?;
-    /// assert_eq!(image.to_vec_async().await?, [7; 4]);
-    /// # Ok(())
-    /// # }
-    /// ```
-    pub fn to_vec_async(&self) -> Completion<Vec<T>> {
-        start(self.region(), self.len()).unwrap_or_else(|error| Completion::ready(Err(error)))
-    }
-}
-
 fn start<T: Element>(from: Region<'_>, len: usize) -> Result<Completion<Vec<T>>> {
     from.check_against_captures("`to_vec_async`", WorkKind::Host, false)?;
     from.context().check_fault()?;
@@ -118,7 +93,6 @@ fn through_slot<T: Element>(
 ) -> Result<Completion<Vec<T>>> {
     let bytes = from.bytes;
     let download = Command::Download { to: slot.start(), from: from.address(), bytes };
-    let download = from.texels_to(Place::Host(slot.start())).unwrap_or(download);
     // SAFETY: the slot has room, and the callback holds it until the event or a fault.
     let event = unsafe { enqueue(from, download, claims) }?;
     Ok(Completion::after(event, move |reached, promise| {
@@ -145,7 +119,6 @@ fn through_snapshot<T: Element>(
     let context = home.context().clone();
     let block = context.allocate(home.id(), bytes as u128, 1)?;
     let copy = Command::Copy { to: block.address, from: from.address(), bytes };
-    let copy = from.texels_to(Place::Device(block.address)).unwrap_or(copy);
     // SAFETY: the block has room, and the callback holds it until the event or a fault.
     let event = match unsafe { enqueue(from, copy, claims) } {
         Ok(event) => event,

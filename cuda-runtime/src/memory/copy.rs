@@ -82,7 +82,7 @@ pub trait CopySource<T>: Source<T> {}
 #[diagnostic::on_unimplemented(
     message = "`copy`, `zero` and `fill` cannot write `{Self}`",
     label = "not a `&mut Buffer`, a `ViewMut`, a `&mut Image` or a `&mut Pinned`",
-    note = "for a part of a `Pinned`, use `pinned.slice_mut(range)`; for other host memory, call `copy_to_slice` on the source"
+    note = "for a part of a `Pinned`, use `pinned.slice_mut(range)`; for other host memory, call `to_vec` or `copy_to_slice` on the source"
 )]
 pub trait CopyTarget<T>: Target<T> {}
 

@@ -35,11 +35,13 @@ fn round_trip<T: Texel + PartialEq + Debug>(
     pinned.reverse();
     first.copy_from_slice(&pinned)?;
     pinned.reverse();
-    first.copy_to_slice(&mut pinned)?;
+    device.copy(&first, &mut pinned)?;
     assert!(pinned.iter().eq(texels.iter().rev()));
 
     side.fill(&mut first, texel(3))?;
-    let filled = first.to_vec_async();
+    let mut filled = device.zeros(len)?;
+    device.copy(&first, &mut filled)?;
+    let filled = filled.to_vec_async();
     side.zero(&mut first)?;
     assert!(block_on(filled)? == vec![texel(3); len]);
 
@@ -95,7 +97,7 @@ fn a_copy_needs_equal_sizes() -> Result<()> {
     let help = "give the other side a length of 6";
     for (result, source, target, help) in [
         (wide.copy_from_slice(&[0; 5]), 5, 6, help),
-        (wide.copy_to_slice(&mut []), 6, 0, help),
+        (device.copy(&wide, &mut device.zeros(0)?), 6, 0, help),
         (device.copy(&device.zeros(7)?, &mut wide), 7, 6, help),
         (device.copy(&wide, &mut device.pinned(0)?), 6, 0, help),
         (device.copy(&wide, &mut device.image((3, 3))?), 6, 9, "scale or crop one with a kernel"),

@@ -107,7 +107,7 @@ fn work_beside_a_capture_may_not_conflict_with_its_images() -> Result<()> {
     type Work = fn(&Device, &mut Image<u32>) -> Result<()>;
     let reads: [Work; 4] = [
         |_, image| image.to_vec().map(drop),
-        |_, image| image.copy_to_slice(&mut [0; 4]),
+        |device, image| device.copy(&*image, &mut device.pinned(4)?),
         |device, image| device.copy(&*image, &mut device.zeros(4)?),
         |device, image| fetch(device.launch(1, SIZE), &mut device.zeros(4)?, texture(image)),
     ];

@@ -135,11 +135,13 @@ fn a_failed_check_follows_the_texels() -> Result<()> {
         assert_eq!(spoilt.to_vec()?.len(), 4);
 
         spoil()?;
-        fails(block_on(spoilt.to_vec_async()).map(drop));
+        let mut buffer = second.zeros(4)?;
+        second.copy(&spoilt, &mut buffer)?;
+        fails(block_on(buffer.to_vec_async()).map(drop));
 
         spoil()?;
         second.copy(&spoilt, &mut copy)?;
-        fails(copy.copy_to_slice(&mut [0; 4]));
+        fails(copy.to_vec().map(drop));
 
         spoil()?;
         add_image(&second, &copy, &spoilt, 0, 0)?;

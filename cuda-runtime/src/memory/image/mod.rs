@@ -230,34 +230,6 @@ impl<T: Texel> Image<T> {
         // SAFETY: the download writes `len` texels, and any bytes are a texel.
         unsafe { fill_new_vec(self.len, |to: *mut T| transfer::download(region, to.cast())) }
     }
-
-    /// As [`to_vec`](Self::to_vec), but into `target`.
-    ///
-    /// # Errors
-    ///
-    /// - [`Error::LengthMismatch`](crate::Error::LengthMismatch) if `target` has a different length.
-    /// - [`Error::Capture`](crate::Error::Capture) inside a [capture](Stream::capture) whose work so far writes the image.
-    /// - [`Error::CheckFailed`](crate::Error::CheckFailed) if a checked launch that wrote the image has failed. `target` then holds
-    ///   unspecified values.
-    /// - The [common errors](crate::Error#common-errors).
-    ///
-    /// # Examples
-    ///
-    /// ```
-    /// # let device = cuda_runtime::Device::auto()?;
-    /// let (mut image, mut frame) = (device.image::<u8>((2, 2))?, [0; 4]);
-    /// image.copy_from_slice(&[1, 2, 3, 4])?;
-    /// image.copy_to_slice(&mut frame)?;
-    /// assert_eq!(frame, [1, 2, 3, 4]);
-    /// # Ok::<(), cuda_runtime::Error>(())
-    /// ```
-    pub fn copy_to_slice(&self, target: &mut [T]) -> Result<()> {
-        same_size((Some(self.array()), self.len), (None, target.len()))?;
-        let region = self.region();
-        region.check_against_captures("`copy_to_slice`", WorkKind::Host, false)?;
-        // SAFETY: both sides are `len` texels, and any bytes are a texel.
-        unsafe { transfer::download(region, target.as_mut_ptr().cast()) }
-    }
 }
 
 impl<T> Drop for Image<T> {

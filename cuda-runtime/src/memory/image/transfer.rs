@@ -34,12 +34,6 @@ impl<'a> Region<'a> {
     pub(crate) fn is_image(self) -> bool {
         self.allocation.array().is_some()
     }
-
-    /// The command that copies the region's texels to `to`, if it is an image.
-    pub(crate) fn texels_to(self, to: Place) -> Option<Command<'static>> {
-        let rows = self.allocation.array()?.layout.rows();
-        Some(Command::CopyRows { to, from: self.place(), rows })
-    }
 }
 
 /// The command for a copy of which at least one side is an image.
