@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use super::state::Context;
 use crate::backend::{ALIGNMENT, Backend, Failure, HostBlock, Object};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::lock::lock;
 use crate::order::Timeline;
 
@@ -107,17 +107,5 @@ impl Context {
             None => self.allocate_host(size as u128, bytes as u128)?,
         };
         Ok(Block { memory, used: 0, readers: Vec::new() })
-    }
-
-    /// Allocates `bytes` page-locked bytes, at least one, of which the user has `requested` some.
-    pub fn allocate_host(&self, bytes: u128, requested: u128) -> Result<HostBlock> {
-        match isize::try_from(bytes).map(|bytes| self.backend.allocate_host(bytes as usize)) {
-            Ok(Ok(block)) => Ok(block),
-            // The driver reports a size beyond any memory as `CUDA_ERROR_INVALID_VALUE`.
-            Err(_) | Ok(Err(Failure::OutOfMemory | Failure::Driver { code: 1, .. })) => {
-                Err(Error::OutOfHostMemory { requested })
-            }
-            Ok(Err(failure)) => Err(self.error_from(failure)),
-        }
     }
 }

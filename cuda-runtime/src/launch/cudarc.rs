@@ -48,7 +48,7 @@ impl<'a> SliceStreams<'a> {
         if other_streams(call, args).next().is_none() || stream.is_capturing() {
             return Ok(None);
         }
-        let streams = Self { call, args, event: stream.new_event(false)? };
+        let streams = Self { call, args, event: stream.new_event()? };
         other_streams(call, args).try_for_each(|home| streams.order(home, stream.id()))?;
         Ok(Some(streams))
     }

@@ -98,12 +98,10 @@ macro_rules! sides {
         impl<T: Element> $side<T> for $type {}
     )*};
 }
-sides!(CopySource, Source: &Buffer<T>, View<'_, T>, &View<'_, T>,
-    &ViewMut<'_, T>, &Pinned<T>);
-sides!(CopyTarget, Target: &mut Buffer<T>, ViewMut<'_, T>,
-    &mut ViewMut<'_, T>, &mut Pinned<T>);
-sides!(CopySource, Source: &Image<T>);
-sides!(CopyTarget, Target: &mut Image<T>);
+sides!(CopySource, Source: &Buffer<T>, View<'_, T>, &View<'_, T>, &ViewMut<'_, T>, &Pinned<T>,
+    &Image<T>);
+sides!(CopyTarget, Target: &mut Buffer<T>, ViewMut<'_, T>, &mut ViewMut<'_, T>, &mut Pinned<T>,
+    &mut Image<T>);
 
 impl Stream {
     /// Enqueues a copy between two buffers, views or [images](Image), or between one of them and
@@ -286,7 +284,7 @@ fn copy_directly(
     to: Region<'_>,
     peer: Gpu,
 ) -> Result<()> {
-    let (readable, copied) = (reader.new_event(false)?, writer.new_event(false)?);
+    let (readable, copied) = (reader.new_event()?, writer.new_event()?);
     let copy =
         Command::CopyFromPeer { to: to.address(), from: from.address(), bytes: from.bytes, peer };
     // SAFETY: the source stays borrowed until the last step has put its read in the ledger, with a

@@ -133,9 +133,9 @@ impl Stream {
         Ok(())
     }
 
-    /// An event that has yet to be recorded on this stream.
-    pub(crate) fn new_event(&self, timed: bool) -> Result<Event> {
-        let state = Arc::new(self.new_event_state(timed)?);
+    /// An untimed event that has yet to be recorded on this stream.
+    pub(crate) fn new_event(&self) -> Result<Event> {
+        let state = Arc::new(self.new_event_state(false)?);
         Ok(Event { state, watch: self.context().checks.watch(Vec::new()) })
     }
 

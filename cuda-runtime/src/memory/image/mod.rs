@@ -10,7 +10,6 @@ use std::sync::{Arc, Mutex};
 
 use super::region::Region;
 use super::texture::Texel;
-use crate::backend::Failure;
 use crate::descriptor::{HandleKind, Sampling};
 use crate::device::Device;
 use crate::dims::Dims;
@@ -90,15 +89,8 @@ impl Stream {
         context.check_fault()?;
         let layout = size::layout::<T>(context, size)?;
         let bytes = layout.rows().bytes();
-        let created = if bytes <= context.backend.description().total_memory {
-            context.call_reclaiming_memory(|backend| backend.create_array(&layout))?
-        } else {
-            Err(Failure::OutOfMemory)
-        };
-        let id = created.map_err(|failure| match failure {
-            Failure::OutOfMemory => context.out_of_memory(bytes as u128),
-            failure => context.error_from(failure),
-        })?;
+        let requested = bytes as u128;
+        let id = context.allocate_with(requested, requested, |it| it.create_array(&layout))?;
         let backing = Backing::Array(ArrayBlock { id, layout, objects: Mutex::default() });
         let (allocation, len) = (Allocation::new(self, backing), bytes / size_of::<T>());
         let mut image = Image { allocation, len, texel: PhantomData };

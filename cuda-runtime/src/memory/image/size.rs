@@ -84,8 +84,10 @@ pub(super) fn layout<T: Texel>(context: &Context, size: impl Dims) -> Result<Arr
 }
 
 pub(super) fn require_surface(context: &Context, layout: &ArrayLayout) -> Result<()> {
-    let &ArrayLayout { size, rank, .. } = layout;
-    let Some((axis, limit)) = excess(context, size, SURFACE[rank - 1]) else { return Ok(()) };
+    let &ArrayLayout { size, rank, allows_surface, .. } = layout;
+    // Only the error needs the driver's limits again.
+    let too_large = if allows_surface { None } else { excess(context, size, SURFACE[rank - 1]) };
+    let Some((axis, limit)) = too_large else { return Ok(()) };
     let reason = format!(
         "cannot make the surface: the image's {} is {}, and that of a {rank}-D surface is at most {limit}\n\
          help: write a `Buffer` and `copy` it to the image, or make the image smaller",
