@@ -34,6 +34,7 @@
 //! | Read and write textures and surfaces | [`Image`], [`Sampling`] |
 //! | Read or set a `__constant__` or `__device__` variable | [`Global`] |
 //! | Overlap, time or replay work | [`Stream`], [`Pinned`], [`Event`], [`Graph`] |
+//! | Find out why a kernel is slow | [`Profile`] |
 //! | Wait in async code | [`Event`], [`Buffer::to_vec_async`], [`Completion`] |
 //! | Handle a failure | [`Error`] |
 //!
@@ -80,6 +81,7 @@ mod macros;
 mod memory;
 mod operation;
 mod order;
+mod profile;
 mod staging;
 mod stream;
 
@@ -99,6 +101,7 @@ pub use launch::{In, InOut, Indices, Input, Launch, Null, Out, Output};
 #[doc(hidden)]
 pub use macros::__expand;
 pub use memory::{Buffer, CopySource, CopyTarget, Image, Pinned, Texel, Texture, View, ViewMut};
+pub use profile::{Profile, ProfileCounts, ProfileLine};
 pub use stream::{Event, Graph, Stream};
 
 /// What generated code, `cargo cuda` and the tests call. It is no part of the public interface.
@@ -123,6 +126,7 @@ pub mod __private {
         Tracked, launch, launch_checked, pointer, unknown_variant,
     };
     pub use crate::operation::{Operation, require_same_length};
+    pub use crate::profile::exports as profile;
 
     /// # Errors
     ///

@@ -1,0 +1,109 @@
+//! Puts findings into words.
+
+use std::fmt;
+
+use super::counters::{Operation, Traffic};
+use super::findings::{Finding, FindingKind};
+
+impl Finding {
+    /// What the line does, with its figure.
+    pub fn message(&self) -> String {
+        let line = &self.counters;
+        let noun = |operation| match operation {
+            Operation::Load => "loads",
+            Operation::Store => "stores",
+            Operation::Atomic => "atomics",
+        };
+        let per_request = |traffic: Traffic, unit: &str| {
+            let [actual, ideal] =
+                [traffic.actual, traffic.ideal].map(|it| mean(it, traffic.requests));
+            let excessive = traffic.excessive();
+            format!(
+                "{actual} {unit} per request where {ideal} would do ({excessive} excessive {unit})"
+            )
+        };
+        match self.kind {
+            FindingKind::Uncoalesced(operation) => {
+                let figure = per_request(line.global[operation as usize], "sectors");
+                format!("uncoalesced global {}: {figure}", noun(operation))
+            }
+            FindingKind::BankConflicts(operation) => {
+                let figure = per_request(line.shared[operation as usize], "wavefronts");
+                format!("bank conflicts in shared {}: {figure}", noun(operation))
+            }
+            FindingKind::Divergence => format!(
+                "divergence: {} of 32 threads active per warp ({} instructions executed)",
+                mean(line.active_lanes, line.instructions),
+                line.instructions
+            ),
+            FindingKind::LocalMemory => {
+                format!("local memory: {} sectors of loads and stores", line.local_sectors)
+            }
+            FindingKind::DoublePrecision => format!(
+                "double precision in a kernel with no `double` data: {} FP64 instructions executed",
+                line.double_instructions
+            ),
+        }
+    }
+
+    /// The usual fix.
+    pub fn help(&self) -> &'static str {
+        match self.kind {
+            FindingKind::Uncoalesced(Operation::Atomic) => {
+                "collect each block's updates in shared memory, and then add them with consecutive threads"
+            }
+            FindingKind::Uncoalesced(_) => {
+                "let consecutive `threadIdx.x` use consecutive elements, if need be through a tile in shared memory"
+            }
+            FindingKind::BankConflicts(Operation::Atomic) => {
+                "combine a warp's values before the atomic, or spread the counters over the 32 banks"
+            }
+            FindingKind::BankConflicts(_) => {
+                "pad each row, as in `tile[32][33]`, or let consecutive `threadIdx.x` use consecutive elements"
+            }
+            FindingKind::Divergence => {
+                "give the threads of a warp the same branch, and loops of about the same length"
+            }
+            FindingKind::LocalMemory => {
+                "index a thread's own arrays only by constants, as `#pragma unroll` does, so that they stay in registers"
+            }
+            FindingKind::DoublePrecision => {
+                "write constants as `0.5f`, and call `float` functions such as `powf`"
+            }
+        }
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}\n  in kernel `{}`", self.message(), self.place.kernel)?;
+        if let Some((file, line)) = &self.place.source {
+            write!(f, " at {file}:{line}")?;
+        }
+        write!(f, "\n  help: {}", self.help())
+    }
+}
+
+/// Writes the findings and a summary, which is all of the text if there is no finding.
+pub(super) fn write(
+    f: &mut fmt::Formatter<'_>,
+    findings: &[Finding],
+    launches: u64,
+) -> fmt::Result {
+    findings.iter().try_for_each(|finding| write!(f, "{finding}\n\n"))?;
+    let launches = match launches {
+        0 => return f.write_str("no findings, because no kernel was launched"),
+        1 => "1 launch".to_owned(),
+        count => format!("{count} launches"),
+    };
+    match findings.len() {
+        0 => write!(f, "no findings in {launches}"),
+        1 => write!(f, "1 finding in {launches}"),
+        count => write!(f, "{count} findings in {launches}, worst first"),
+    }
+}
+
+/// With one decimal, unless that is 0.
+fn mean(sum: u64, count: u64) -> f64 {
+    (10.0 * sum as f64 / count.max(1) as f64).round() / 10.0
+}
