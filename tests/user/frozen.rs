@@ -49,3 +49,28 @@ fn operations_work_when_prepared_in_a_build_script_and_in_inspect() {
     ]);
     assert!(!listing.contains("__ck"), "{listing}");
 }
+
+/// The stored kernels and the runtime must go on agreeing about the hidden parameter, the log and the
+/// table of sites.
+#[test]
+fn checks_and_images_work_as_the_release_prepared_them() {
+    let user = Crate::new("checked", &format!("cuda-runtime = {{ {RUNTIME} }}"));
+    user.copy("cuda-build/tests/fixtures/format-2-checked");
+    user.cargo(&["run"]).without_toolkit().prints(&[
+        "exports: [2, 1] true Grid { rows: 0, columns: 0 } 4",
+        "grew to 2.5\n[Body { mass: 2.5, alive: true }]",
+        "assertion `body.alive` failed\n  in kernel `grow` at src/main.rs:33",
+        "`__trap()`\n  in kernel `grow` at src/main.rs:34",
+        "`__launch_bounds__` of 32",
+        "blurred: [2.0, 5.0] [12.0, 15.0, 10.0]",
+        "write of 4 bytes at x = 8, y = 0 of the surface `to`, of 2 x 1 texels of 4 bytes",
+        "2-D read of the texture `from`, whose image is 1-D, of 3 texels",
+        "looked up: 5",
+        "read of `primes[3]`, of 3 elements",
+        "read of `slots[1]`, of 1 element",
+        "handed over: [56, 8]",
+        "write of `cells[2]`, of 2 elements\n  in kernel `hand_over` at src/main.rs:53, block (2, 0, 0)",
+        "applied: [1.5] [Tally { times: 2 }]",
+        "scanned: [89991, 90000]",
+    ]);
+}

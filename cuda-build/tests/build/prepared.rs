@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use cuda_build::__private::{
     Alias, FOLDER, Kernel, Lane, Packing, Role, Scalar, Shape, Type, Vector, prepared_files,
 };
+use walkdir::{DirEntry, WalkDir};
 
 use crate::{Outcome, Project, assert_fits};
 
@@ -53,6 +54,40 @@ fn call(project: &Project, from: &str, to: &str) -> Outcome {
 fn is_prepared(outcome: &Outcome) -> bool {
     assert_eq!(outcome.kernels(), ["scale_i32", "shapes::take"]);
     outcome.build.unit.dependencies().any(|path| path.parent().unwrap().ends_with(FOLDER))
+}
+
+/// The names and contents of a folder's files. Git may check a text file out with either line end.
+fn digest(folder: &Path) -> String {
+    let mut hasher = blake3::Hasher::new();
+    let entries = WalkDir::new(folder).sort_by_file_name().into_iter().map(Result::unwrap);
+    for file in entries.filter(|it| it.file_type().is_file()) {
+        let bytes = fs::read(file.path()).unwrap();
+        hasher.update(file.file_name().as_encoded_bytes());
+        if file.path().parent().unwrap().ends_with(FOLDER) {
+            hasher.update(&bytes);
+        } else {
+            hasher.update(str::from_utf8(&bytes).unwrap().replace("\r\n", "\n").as_bytes());
+        }
+    }
+    hasher.finalize().to_hex()[..16].to_owned()
+}
+
+/// A fixture that was prepared again would show only that today's code reads its own files.
+#[test]
+fn no_fixture_has_changed() {
+    let frozen = [
+        "format-1 b439bde80d74d7b5",
+        "format-1-substituted 66cc573d1c2ffe32",
+        "format-2 db7121224cf4608e",
+        "format-2-checked 4dfc44d197ce5ced",
+        "format-2-generic 501edd7c533e8212",
+        "format-2-operations 8f0e6dbf690649bc",
+    ];
+    let fixtures = Path::new(FIXTURE).parent().unwrap();
+    let folders = WalkDir::new(fixtures).min_depth(1).max_depth(1).sort_by_file_name();
+    let line = |it: DirEntry| format!("{} {}", it.file_name().display(), digest(it.path()));
+    let found: Vec<String> = folders.into_iter().map(Result::unwrap).map(line).collect();
+    assert_eq!(found, frozen, "restore a fixture that has changed, and add a line for a new one");
 }
 
 #[test]
