@@ -1,7 +1,8 @@
 //! Sorting, sums, prefix sums and random numbers on the GPU, with no CUDA to write.
 //!
 //! The trait [`Algorithms`] adds them to the streams and devices of [`cuda_runtime`]. They take
-//! buffers and views of any [`Number`], of any length and alignment, and run on the simulator too.
+//! buffers, pinned memory and views of any [`Number`], of any length and alignment, and run on the
+//! simulator too. The crate comes with its kernels compiled, so it needs no CUDA toolkit.
 //!
 //! ```
 //! use cuda_algorithms::Algorithms;

@@ -1,4 +1,5 @@
-//! The procedural half of `cuda_kernel!`. Depend on `cuda-runtime`, which has the macro itself:
+//! The procedural half of `cuda_kernel!`, and `#[derive(Element)]`. Depend on `cuda-runtime`, which
+//! exports both:
 //!
 //! ```text
 //! cuda_runtime::cuda_kernel! {
