@@ -23,5 +23,6 @@ pages! {
     runtime "docs/runtime.md"
     safety "docs/safety.md"
     testing "docs/testing.md"
+    tuning "docs/tuning.md"
     types "docs/types.md"
 }

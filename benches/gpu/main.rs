@@ -10,6 +10,7 @@ mod copies;
 mod futures;
 mod launches;
 mod measure;
+mod tuning;
 mod workload;
 
 use std::process::Command;
@@ -49,7 +50,7 @@ type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 type Section = fn(&Bench) -> Outcome;
 
 /// `first-launch` must come first, because it times the loading of the kernels.
-const SECTIONS: [(&str, Section); 15] = [
+const SECTIONS: [(&str, Section); 17] = [
     ("first-launch", launches::first),
     ("launches", launches::overhead),
     ("checked-launches", launches::checked_overhead),
@@ -64,6 +65,8 @@ const SECTIONS: [(&str, Section); 15] = [
     ("checked-kernels", checks::against_unchecked),
     ("unchecked-kernels", checks::unchecked),
     ("sanitizer", checks::under_the_sanitizer),
+    ("time", tuning::against_a_series),
+    ("tune", tuning::against_exhaustive),
     ("two-cores", two_cores),
 ];
 

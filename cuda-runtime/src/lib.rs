@@ -35,6 +35,7 @@
 //! | Read or set a `__constant__` or `__device__` variable | [`Global`] |
 //! | Overlap, time or replay work | [`Stream`], [`Pinned`], [`Event`], [`Graph`] |
 //! | Find out why a kernel is slow | [`Profile`] |
+//! | Time a kernel, or pick its fastest variant | [`Stream::time`], [`Stream::tune`] |
 //! | Wait in async code | [`Event`], [`Buffer::to_vec_async`], [`Completion`] |
 //! | Handle a failure | [`Error`] |
 //!
@@ -84,6 +85,7 @@ mod order;
 mod profile;
 mod staging;
 mod stream;
+mod tune;
 
 pub use half::{self, bf16, f16};
 

@@ -38,6 +38,7 @@ mod shapes;
 mod stack_and_heap;
 mod staging;
 mod textures;
+mod tuning;
 mod vectors;
 mod world;
 

@@ -7,6 +7,11 @@ use cuda_ptx::__private::Outline;
 use super::interface::{Interface, KernelCode};
 use crate::arch::Arch;
 
+/// Whether the compiler made the variable, for a string or a table. Nothing writes those.
+fn is_compilers(symbol: &str) -> bool {
+    ["$str", "__unnamed_", "__cudart_"].iter().any(|prefix| symbol.starts_with(prefix))
+}
+
 impl Interface {
     /// Adds the facts of the PTX for the named architecture `arch`, to each kernel that it has.
     pub(crate) fn add_facts(&mut self, arch: Arch, outline: &Outline) {
@@ -25,6 +30,12 @@ impl Interface {
             kernel.may_use.extend(entry.may_read.iter().filter_map(global));
             let written = entry.may_write.iter().filter(is_writable).filter_map(global);
             kernel.may_write.extend(written.filter(|&index| !self.globals[index].is_const));
+            if self.device_variables {
+                let written = entry.may_write.iter().filter(is_writable);
+                let hidden = written.filter(|it| global(it).is_none());
+                let symbols = hidden.map(|&it| &outline.variables[it].name);
+                self.hidden_variables.extend(symbols.filter(|it| !is_compilers(it)).cloned());
+            }
         }
     }
 }

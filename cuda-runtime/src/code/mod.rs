@@ -15,4 +15,5 @@ pub(crate) use image::{Code, candidates};
 pub use kernel::{Kernel, kernel};
 pub(crate) use key::TableKey;
 pub use module::Module;
+pub(crate) use module::Symbols;
 pub use signature::{Condition, Expr, Facts, KernelCode, Member, Op, Param, Signature, Tiling};

@@ -10,17 +10,34 @@ pub struct Module {
     /// Whether the kernels may write the module's variables. `None` if the host cannot write one
     /// either, so that launches need no ordering for them.
     pub(crate) writes_variables: Option<bool>,
+    pub(crate) symbols: Symbols,
     pub(crate) key: TableKey,
+}
+
+/// The variables of a module whose kernels may write one.
+#[derive(Clone, Copy)]
+pub(crate) struct Symbols {
+    /// Those that have a `Global`, by their index.
+    pub named: &'static [&'static str],
+    /// Those that a kernel may write and that have none.
+    pub hidden: &'static [&'static str],
 }
 
 impl Module {
     /// `compiler` names the compiler in messages, as in `NVRTC 13.0`.
     pub const fn new(compiler: &'static str, images: &'static [Image]) -> Module {
-        Module { compiler, images, writes_variables: Some(false), key: TableKey::new() }
+        let symbols = Symbols { named: &[], hidden: &[] };
+        Module { compiler, images, writes_variables: Some(false), symbols, key: TableKey::new() }
     }
 
-    /// Says that kernels may write the module's variables, which puts its launches in order.
-    pub const fn with_device_variables(mut self) -> Module {
+    /// Says that kernels may write the module's variables, which puts its launches in order. `named`
+    /// has the symbol of each `Global`, and `hidden` those of other variables that kernels may write.
+    pub const fn with_device_variables(
+        mut self,
+        named: &'static [&'static str],
+        hidden: &'static [&'static str],
+    ) -> Module {
+        self.symbols = Symbols { named, hidden };
         self.writes_variables = Some(true);
         self
     }

@@ -6,7 +6,7 @@ use super::routes::Routes;
 use super::table::Table;
 use crate::backend::{FunctionId, FunctionInfo, ModuleId};
 use crate::check::Source;
-use crate::code::{Image, KernelCode};
+use crate::code::{Image, KernelCode, Symbols};
 use crate::order::{ResourceId, Variables};
 
 /// What one device has loaded.
@@ -31,6 +31,7 @@ pub(crate) struct LoadedModule {
     pub ptx_arch: Option<&'static str>,
     /// One resource for all the module's variables, because any of its kernels may use any of them.
     pub variables: ResourceId,
+    pub symbols: Symbols,
 }
 
 /// A kernel as one device has loaded it.

@@ -1,5 +1,6 @@
 //! `Context`: what all the handles to one device share.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -27,6 +28,8 @@ pub(crate) struct Context {
     pub pinned: PinnedRanges,
     pub checks: Checks,
     pub graphs: Mutex<GraphCount>,
+    /// The index of the candidate that `tune` has chosen, by all that the choice depends on.
+    pub choices: Mutex<HashMap<String, usize>>,
     /// Whether any claim may be open. It changes only while the tracker is locked.
     pub(super) has_open_claims: AtomicBool,
     pub fault: FirstFault,
@@ -58,6 +61,7 @@ impl Context {
             pinned: PinnedRanges::default(),
             checks: Checks::new(backend.clone()),
             graphs: Mutex::default(),
+            choices: Mutex::default(),
             has_open_claims: AtomicBool::new(false),
             backend,
             fault: FirstFault::default(),

@@ -40,6 +40,7 @@ impl Kernel {
             info,
             variables: self.module.writes_variables.map(|writes| Variables {
                 access: Access::whole(module.variables, writes),
+                module: self.module.key.get(),
                 may_use,
                 may_write,
             }),

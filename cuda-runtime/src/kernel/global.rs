@@ -7,7 +7,7 @@ use crate::code::{Facts, Kernel, Module};
 use crate::device::Device;
 use crate::element::{DevicePtr, Element};
 use crate::error::{Error, Result};
-use crate::order::{Access, Variables};
+use crate::order::Variables;
 use crate::staging;
 use crate::staging::{DeviceRange, HostSlice};
 use crate::stream::{MemoryUse, Stream, UncapturedWork, VariableId, WorkKind};
@@ -197,10 +197,7 @@ impl<T: Element> Global<T> {
             Some((address, bytes)) if bytes == size_of::<T>() => Ok(DeviceRange {
                 address,
                 bytes,
-                used: Some(MemoryUse {
-                    access: Access::whole(module.variables, true),
-                    owner: None,
-                }),
+                used: Some(MemoryUse::of_variable(module.variables, address, bytes)),
                 in_one_copy: true,
             }),
             _ => {

@@ -33,6 +33,7 @@ impl Module {
                             image,
                             ptx_arch: best_ptx.map(|it| it.arch),
                             variables: context.tracker().ledger.add_resource(),
+                            symbols: self.symbols,
                         });
                     }
                     Err(failure @ (Failure::OutOfMemory | Failure::Fault { .. })) => {

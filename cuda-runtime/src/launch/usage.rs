@@ -1,5 +1,5 @@
 //! Checks that a launch's arguments may be used on its stream now: that its buffers belong to the
-//! device, and that the launch fits any capture that is under way.
+//! device, and that the launch fits any capture or timing that is under way.
 
 use super::arg::{Arg, Source};
 use super::call::Call;
@@ -26,6 +26,9 @@ pub(super) fn check(
     if has_host_slices {
         stream.refuse_in_capture("a launch with `In`, `Out` or `InOut`")?;
     }
+    if stream.may_have_journal() {
+        refuse_unsaved_updates(call, args)?;
+    }
     if stream.is_capturing() {
         stream.report_kernel(kernel);
         if !is_checked && !kernel.signature.trusted {
@@ -37,6 +40,21 @@ pub(super) fn check(
         check_against_captures(call, args, images, has_host_slices)?;
     }
     Ok(())
+}
+
+/// Fails if `time` or `tune` would repeat a launch that updates memory which they cannot put back.
+#[cold]
+fn refuse_unsaved_updates(call: &Call<'_>, args: &[Arg<'_>]) -> Result<()> {
+    args.iter().try_for_each(|arg| {
+        let what = match arg.source {
+            Source::Host(slice) if slice.copies_in && slice.copies_out => "an `InOut` slice",
+            Source::Device { region, writes: true } if region.is_pinned() => "a `Pinned`",
+            #[cfg(feature = "cudarc-0_19")]
+            Source::Cudarc(ref slice) if slice.writes => "a cudarc slice",
+            _ => return Ok(()),
+        };
+        call.stream.refuse_in_trial(call.site, what)
+    })
 }
 
 /// Fails if the launch, which runs at once, would make a graph wrong that this thread captures.

@@ -124,7 +124,8 @@ impl Stream {
     ///
     /// `pointer` must point to `len` elements on this device, which are ready for any work that is
     /// enqueued on this stream from now on. Nothing else may use or free them while the buffer, or
-    /// a graph that uses the buffer, lives.
+    /// a graph that uses the buffer, lives, or while another thread's [`time`](Self::time) or
+    /// [`tune`](Self::tune) that has written it is under way.
     ///
     /// # Errors
     ///

@@ -32,6 +32,8 @@ pub(crate) enum Flow {
 pub(crate) struct Variables {
     /// Launches are ordered as if each used all the variables.
     pub access: Access,
+    /// The module's `TableKey`.
+    pub module: usize,
     /// The indices of those that it can in fact reach.
     pub may_use: &'static [usize],
     pub may_write: &'static [usize],

@@ -1,7 +1,7 @@
 //! Untyped memory whose uses the ledger tracks, and whose release is ordered after all of them.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use super::array_block::ArrayBlock;
 use super::handle::Stream;
@@ -32,6 +32,14 @@ pub(crate) struct Allocation {
     pub plain_on: usize,
     /// How many loans of it to cudarc are open.
     pub loans: AtomicUsize,
+    /// From `next_serial`.
+    pub serial: u64,
+}
+
+/// A number above the serial of each allocation so far.
+pub(super) fn next_serial() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
 impl Allocation {
@@ -50,7 +58,8 @@ impl Allocation {
             _ => Arc::as_ptr(stream.context()).addr(),
         };
         let home = stream.outside_capture().clone();
-        Arc::new(Self { home, resource, backing, address, plain_on, loans: AtomicUsize::new(0) })
+        let (loans, serial) = (AtomicUsize::new(0), next_serial());
+        Arc::new(Self { home, resource, backing, address, plain_on, loans, serial })
     }
 
     pub fn pinned(&self) -> Option<&PinnedBlock> {
@@ -117,4 +126,18 @@ impl Drop for Allocation {
 pub(crate) struct MemoryUse<'a> {
     pub access: Access,
     pub owner: Option<&'a Arc<Allocation>>,
+}
+
+impl MemoryUse<'_> {
+    /// A write of one of a module's `variables`. Its range is that of its device addresses.
+    pub fn of_variable(variables: ResourceId, address: u64, bytes: usize) -> Self {
+        let (start, end) = (address as usize, address as usize + bytes);
+        Self { access: Access { resource: variables, start, end, writes: true }, owner: None }
+    }
+
+    /// Whether it is from `of_variable`. Any other use without an owner is of a whole resource.
+    pub fn is_of_variable(&self) -> bool {
+        self.owner.is_none()
+            && self.access != Access::whole(self.access.resource, self.access.writes)
+    }
 }

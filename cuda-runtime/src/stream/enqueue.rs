@@ -147,7 +147,8 @@ impl Stream {
                 context.add_checked(tracker, timeline, ticket);
             }
             if context.has_open_claims() {
-                let accesses = uses.flatten().filter_map(|it| it.owner.and(Some(it.access)));
+                let accesses =
+                    uses.clone().flatten().filter_map(|it| it.owner.and(Some(it.access)));
                 let (lineage, inherited) =
                     (&mut tracker.ledger.lineage, &mut submit_state.inherited);
                 lineage.add_operation(flow, accesses, variables, timeline, inherited);
@@ -160,6 +161,10 @@ impl Stream {
             in_pipeline = true;
             // The ledger counts on these waits, so the device cannot go on without them.
             self.await_dependencies(submit_state).map_err(|failure| context.fault_from(failure))?;
+        }
+        if self.may_have_journal() {
+            // SAFETY: the stream has waited for all that conflicts with the operation's writes.
+            unsafe { self.save_overwritten(&mut uses.flatten(), variables, sites) }?;
         }
         submit()?;
         drop(submit_guard);

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::allocation::Allocation;
+use super::journal::Journal;
 use super::record::EventRun;
 use super::recording::{Hazard, Recording};
 use super::slots::Slots;
@@ -50,6 +51,8 @@ pub(super) struct StreamState {
     pub slots: Mutex<Option<Slots>>,
     /// For the private stream of a capture, the stream that it was started on.
     pub parent: Option<Stream>,
+    /// For the private stream of `time` or `tune`, what saves the memory that its work writes.
+    pub journal: Option<Arc<Journal>>,
     /// The device's default stream, unless this is that stream or has a `parent`. The context cannot
     /// keep it, because each stream keeps the context.
     default: Option<Stream>,
@@ -102,19 +105,27 @@ impl Stream {
     /// A device's default stream or, with a `parent`, the private stream of a capture.
     pub(crate) fn create(context: &Arc<Context>, parent: Option<Stream>) -> Result<Self> {
         let id = context.call(|backend| backend.create_stream())?;
-        Ok(Self::new(context, id, parent, None, true))
+        Ok(Self::new(context, id, parent, None, None, true))
     }
 
     /// Another stream of this device. `id` stays live until the last clone is gone, which then
     /// destroys it if it is `owned`.
     pub(crate) fn wrap(&self, id: StreamId, owned: bool) -> Self {
-        Self::new(self.context(), id, None, Some(self.default_stream().clone()), owned)
+        Self::new(self.context(), id, None, None, Some(self.default_stream().clone()), owned)
+    }
+
+    /// A new stream of this device, whose writes `journal` saves.
+    pub(super) fn with_journal(&self, journal: Arc<Journal>) -> Result<Self> {
+        let (context, default) = (self.context(), self.default_stream().clone());
+        let id = context.call(|backend| backend.create_stream())?;
+        Ok(Self::new(context, id, None, Some(journal), Some(default), true))
     }
 
     fn new(
         context: &Arc<Context>,
         id: StreamId,
         parent: Option<Stream>,
+        journal: Option<Arc<Journal>>,
         default: Option<Stream>,
         owned: bool,
     ) -> Self {
@@ -130,6 +141,7 @@ impl Stream {
             submit_state,
             slots: Mutex::new(None),
             parent,
+            journal,
             default,
             owned,
             is_exposed: AtomicBool::new(!owned),

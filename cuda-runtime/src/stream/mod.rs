@@ -14,6 +14,7 @@ mod enqueue;
 mod event;
 mod graph;
 mod handle;
+mod journal;
 #[cfg(feature = "cudarc-0_19")]
 mod open_ended;
 mod pinned_block;
@@ -21,6 +22,8 @@ mod record;
 mod recording;
 mod replay;
 mod slots;
+mod snapshot;
+mod trial;
 
 #[cfg(feature = "cudarc-0_19")]
 pub(crate) use self::cudarc::{require_context, stream_id};
@@ -34,3 +37,4 @@ pub use graph::Graph;
 pub use handle::Stream;
 pub(crate) use pinned_block::PinnedBlock;
 pub(crate) use recording::Hazard;
+pub(crate) use trial::{Finished, Trial};

@@ -68,17 +68,22 @@ pub fn stderr_with_fake(
         body().unwrap();
         return None;
     }
-    let output = Command::new(std::env::current_exe().unwrap())
-        .args([std::thread::current().name().unwrap(), "--exact", "--nocapture"])
-        .env("FAKE_DRIVER", "1")
-        .env("LD_LIBRARY_PATH", fake_folder())
-        .envs(settings.iter().copied())
-        .output()
-        .unwrap();
+    let output = fake_child(&std::env::current_exe().unwrap(), settings).output().unwrap();
     let stdout = String::from_utf8_lossy(&output.stdout);
     let stderr = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success() && stdout.contains("1 passed"), "{stdout}{stderr}");
     Some(stderr.into())
+}
+
+/// The command that runs the current test in `program`, with the fake as its driver.
+pub fn fake_child(program: &Path, settings: &[(&str, &str)]) -> Command {
+    let mut child = Command::new(program);
+    child
+        .args([std::thread::current().name().unwrap(), "--exact", "--nocapture"])
+        .env("FAKE_DRIVER", "1")
+        .env("LD_LIBRARY_PATH", fake_folder())
+        .envs(settings.iter().copied());
+    child
 }
 
 pub fn count(calls: &[String], name: &str) -> usize {

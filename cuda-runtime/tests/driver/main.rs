@@ -13,6 +13,7 @@ mod leaks;
 mod limits;
 mod memory;
 mod pinned;
+mod tuning;
 
 use cuda_runtime::__private::{
     Arg, Facts, Image, KernelCode, Module, Signature, kernel, launch, pointer,

@@ -37,7 +37,7 @@ const LEN: usize = 4;
 const IMAGES: &[Image] = &[Image::ptx("sm_75", "")];
 static WITHOUT_VARIABLES: Module = Module::new("test", IMAGES).without_variables();
 static READS_VARIABLES: Module = Module::new("test", IMAGES);
-static WRITES_VARIABLES: Module = Module::new("test", IMAGES).with_device_variables();
+static WRITES_VARIABLES: Module = Module::new("test", IMAGES).with_device_variables(&[], &[]);
 
 const FITS: &[Condition] = &[Condition {
     text: "x.len() >= n",

@@ -71,7 +71,7 @@ impl Descriptor {
 
     fn is_valid(&self) -> bool {
         let fits = |flag, limit| {
-            let limit = attribute(limit).unwrap() as usize;
+            let limit = attribute(limit, 0).unwrap() as usize;
             self.flags & flag == 0 || self.extent.iter().all(|&size| size <= limit)
         };
         let is_plane = self.extent[1] > 0 && self.extent[2] == 0;

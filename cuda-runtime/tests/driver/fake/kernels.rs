@@ -3,6 +3,8 @@
 //! - `touch(x)` adds one to a `u32`;
 //! - `copy(to, from, bytes)` copies, where `bytes` is a `usize`;
 //! - `repeat(start, period, bytes)` is the runtime's own, for `fill`;
+//! - `cuda_runtime_delay(nanoseconds)` is the runtime's own, for `time`, and takes that long on the clock;
+//! - `spend(nanoseconds)` does the same;
 //! - `shape(to)` stores its grid, block, shared bytes, cooperative flag and cluster, as 11 `u32`;
 //! - `put(x, index)` is checked, and stores 1 at an `i64` index of its `u32`s;
 //! - `describe(x, handle)` is checked, and stores the handle and its two hidden words as `u64`s;
@@ -50,6 +52,7 @@ unsafe fn launch(name: &str, sizes: [u32; 7], attributes: &[Attribute], params: 
                 assert!((0..3).all(|index| word(index) % 16 == 0));
                 copy(word(0) + done, word(0), word(1).min(word(2) - done) as usize)
             }),
+            "cuda_runtime_delay" | "spend" => crate::clock::advance(word(0)),
             "shape" => {
                 let shape = [&sizes[..], &value(2)[..1], &value(4)[..3]].concat();
                 resolve(word(0), 44).copy_from(shape.as_ptr().cast(), 44);

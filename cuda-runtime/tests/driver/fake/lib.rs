@@ -20,6 +20,7 @@ macro_rules! export {
 
 mod arrays;
 mod captures;
+mod clock;
 mod kernels;
 mod limits;
 mod memory;
@@ -76,7 +77,7 @@ fn handle() -> usize {
     NEXT.fetch_add(1, Relaxed)
 }
 
-fn attribute(number: u32) -> Option<u32> {
+fn attribute(number: u32, device: u32) -> Option<u32> {
     Some(match number {
         1..=7 | 39 => 1024,
         8 => 48 << 10,
@@ -84,6 +85,8 @@ fn attribute(number: u32) -> Option<u32> {
         // The sizes of textures, of those for `tex2Dgather`, and of surfaces.
         21..=26 => 8192,
         45 | 46 => 64,
+        // The PCI bus.
+        33 => device + setting("BUS", 0),
         55..=60 => 4096,
         75 => setting("ARCH", 86) / 10,
         76 => setting("ARCH", 86) % 10,
@@ -100,8 +103,8 @@ export! {
     cuDeviceGet(device: *mut u32, index: u32) { *device = index }
     cuDeviceGetName(name: *mut c_char) { name.copy_from(c"Fake".as_ptr(), 5) }
     cuDeviceTotalMem_v2(bytes: *mut usize) { *bytes = TOTAL_MEMORY }
-    cuDeviceGetAttribute(value: *mut u32, number: u32) {
-        attribute(number).map(|known| *value = known).map_or(INVALID_VALUE, Code::code)
+    cuDeviceGetAttribute(value: *mut u32, number: u32, device: u32) {
+        attribute(number, device).map(|known| *value = known).map_or(INVALID_VALUE, Code::code)
     }
     cuDevicePrimaryCtxRetain(context: *mut usize, device: u32) { *context = 1 + device as usize }
     cuCtxGetCurrent(context: *mut usize) { *context = CURRENT.get() }
@@ -116,7 +119,7 @@ export! {
     cuStreamWaitEvent() {}
     cuEventCreate(event: *mut usize) { LIVE.fetch_add(1, Relaxed); *event = handle() }
     cuEventDestroy_v2() { LIVE.fetch_sub(1, Relaxed); }
-    cuEventRecord(_: usize, stream: usize) { refuse_on_captured(stream) }
+    cuEventRecord(event: usize, stream: usize) { refuse_on_captured(stream); clock::record(event) }
     cuEventQuery() {
         refuse_in_global_capture();
         match FAULT.load(Relaxed) as u32 {
