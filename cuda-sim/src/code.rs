@@ -16,8 +16,8 @@ type Cached<T> = OnceLock<Result<Arc<T>, Error>>;
 
 pub(crate) struct Code<'p> {
     pub module: ResolvedModule<'p>,
-    /// By the index of the kernel among the module's functions.
-    programs: Vec<Cached<Program>>,
+    /// By the index of the kernel among the module's functions: the program without meters, and with them.
+    programs: Vec<[Cached<Program>; 2]>,
 }
 
 impl<'p> Code<'p> {
@@ -37,16 +37,16 @@ impl<'p> Code<'p> {
                 "it has {constant_bytes} constant bytes, of {most}"
             )));
         }
-        let programs = syntax.functions.iter().map(|_| Cached::new()).collect();
+        let programs = syntax.functions.iter().map(|_| Default::default()).collect();
         Ok(Arc::new(Code { module: ResolvedModule::new(syntax), programs }))
     }
 
     /// A kernel and every function that it can call, decoded on first use.
-    pub fn program(&self, symbol: &str) -> Result<Arc<Program>, Error> {
+    pub fn program(&self, symbol: &str, is_counted: bool) -> Result<Arc<Program>, Error> {
         match self.module.symbols.get(symbol) {
             Some(&Symbol::Function(index)) if self.module.syntax.functions[index].is_kernel => {
-                let decode = || decode::kernel(&self.module, index).map(Arc::new);
-                self.programs[index].get_or_init(decode).clone()
+                let decode = || decode::kernel(&self.module, index, is_counted).map(Arc::new);
+                self.programs[index][usize::from(is_counted)].get_or_init(decode).clone()
             }
             _ => Err(Error::NoSuchKernel(symbol.to_owned())),
         }
@@ -74,13 +74,13 @@ mod tests {
     #[test]
     fn a_text_is_decoded_once_and_is_not_taken_for_its_prefix() -> Result<(), Error> {
         static TEXT: &str = ".entry first() {}\n.entry second() {}";
-        let decode = || Code::shared(TEXT)?.program("second");
+        let decode = || Code::shared(TEXT)?.program("second", false);
         let threads = [(); 4].map(|()| std::thread::spawn(decode));
         for thread in threads {
             assert!(Arc::ptr_eq(&thread.join().unwrap()?, &decode()?));
         }
         let prefix = Code::shared(TEXT.lines().next().unwrap())?;
-        assert!(prefix.program("first").is_ok() && prefix.program("second").is_err());
+        assert!(prefix.program("first", false).is_ok() && prefix.program("second", false).is_err());
         Ok(())
     }
 }

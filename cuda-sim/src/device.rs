@@ -1,6 +1,7 @@
 //! The simulated device, which owns the memory, loads modules and runs launches.
 
 use crate::code::Code;
+use crate::count::LineCounts;
 use crate::error::{Error, Report};
 use crate::launch::Launch;
 use crate::memory::{Memory, Purpose};
@@ -132,6 +133,17 @@ impl Device {
         launch: &Launch<'_>,
         printed: &mut dyn Write,
     ) -> Result<(), Error> {
+        self.count(kernel, launch, printed).map(drop)
+    }
+
+    /// As [`Device::launch`]. It also returns the counts, if the kernel is from [`Module::counted_kernel`] and has
+    /// passed its own checks.
+    pub fn count(
+        &self,
+        kernel: &Kernel,
+        launch: &Launch<'_>,
+        printed: &mut dyn Write,
+    ) -> Result<Option<LineCounts>, Error> {
         launch.validate(kernel)?;
         run::launch(kernel, launch, &mut self.memory(), printed, &mut self.warnings())
     }

@@ -45,6 +45,7 @@
 
 mod bounds;
 mod code;
+mod count;
 mod decode;
 mod device;
 mod error;
@@ -67,6 +68,7 @@ mod undefined;
 /// What the project's other crates call. It is not part of the public interface.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::count::{Counts, LineCounts, Traffic};
     pub use crate::device::Device;
     pub use crate::error::{Error, FaultKind, Report, SourceLine};
     pub use crate::launch::{Access, Launch, Pointer, Settings};

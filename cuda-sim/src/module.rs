@@ -80,7 +80,12 @@ impl<'p> Module<'p> {
 
     /// Decodes a kernel and every function that it can call. Fails if any of them is unsupported.
     pub fn kernel(&self, symbol: &str) -> Result<Kernel, Error> {
-        Ok(Kernel { program: self.code.program(symbol)?, variables: self.variables.clone() })
+        Ok(Kernel { program: self.code.program(symbol, false)?, variables: self.variables.clone() })
+    }
+
+    /// As [`Module::kernel`], for a kernel that behaves the same, and whose launches are counted.
+    pub fn counted_kernel(&self, symbol: &str) -> Result<Kernel, Error> {
+        Ok(Kernel { program: self.code.program(symbol, true)?, variables: self.variables.clone() })
     }
 }
 

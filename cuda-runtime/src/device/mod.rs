@@ -4,6 +4,7 @@ mod attributes;
 mod gpus;
 mod handle;
 mod limits;
+mod profile;
 mod select;
 #[cfg(feature = "sim")]
 mod simulator;

@@ -113,9 +113,13 @@ impl Device {
     }
 
     fn configure(&self, change: impl FnOnce(&mut Settings)) {
-        if let Some(backend) = (&*self.context().backend as &dyn Any).downcast_ref::<SimBackend>() {
+        if let Some(backend) = self.simulated() {
             change(&mut lock(&backend.settings));
         }
+    }
+
+    pub(super) fn simulated(&self) -> Option<&SimBackend> {
+        (&*self.context().backend as &dyn Any).downcast_ref()
     }
 }
 

@@ -50,6 +50,9 @@ pub struct Counters {
     pub global: [Traffic; 3],
     /// Indexed by `Operation as usize`.
     pub shared: [Traffic; 3],
+    /// The excessive wavefronts of those requests in which over a third of the lanes had to wait for a bank, as with
+    /// an even stride. Only the simulator knows this.
+    pub strided_conflicts: u64,
     /// The sectors of loads and stores in local memory.
     pub local_sectors: u64,
     /// All instructions.
@@ -70,6 +73,7 @@ impl Counters {
         let Self {
             global,
             shared,
+            strided_conflicts,
             local_sectors,
             instructions,
             active_lanes,
@@ -79,6 +83,7 @@ impl Counters {
         } = self;
         let traffic = global.iter_mut().chain(shared);
         traffic.flat_map(|Traffic { requests, actual, ideal }| [requests, actual, ideal]).chain([
+            strided_conflicts,
             local_sectors,
             instructions,
             active_lanes,

@@ -12,10 +12,14 @@ const INSTRUCTION: f64 = 0.25;
 /// Most GPUs have 2 units for `double` beside 128 for `float`.
 const DOUBLE_INSTRUCTION: f64 = 16.0;
 
-/// The share of a kernel's cost from which one kind of waste counts.
-const KERNEL_SHARE: f64 = 0.15;
-/// The share of that waste from which a line is named.
+/// The share of a kernel's cost from which a habit counts: a plain mistake, divergence, and what good kernels do too.
+const MISTAKE_SHARE: f64 = 0.05;
+const DIVERGENCE_SHARE: f64 = 0.1;
+const COMMON_SHARE: f64 = 0.2;
+/// The share of a habit's waste from which a line is named.
 const LINE_SHARE: f64 = 0.05;
+/// The share of a kernel's global data from which a line moves more than the edge of a tile.
+const BULK_SHARE: f64 = 0.1;
 
 /// A habit that makes a kernel slow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,53 +70,73 @@ fn in_kernel(lines: &[(&Place, &Counters)]) -> Vec<Finding> {
         if total.double_data == 0 { &[DoublePrecision] } else { &[] },
     ];
     let of_habit = |kinds: &[FindingKind]| {
-        let on_line = |&(place, &counters): &(&Place, &Counters), &kind| {
-            Some(Finding { kind, waste: waste(kind, &counters)?, place: place.clone(), counters })
-        };
-        let all = lines.iter().flat_map(|line| kinds.iter().filter_map(|kind| on_line(line, kind)));
-        let mut found = Vec::from_iter(all);
+        let (mut found, mut weight) = (Vec::new(), 0.0);
+        for &(place, &counters) in lines {
+            for &kind in kinds {
+                if let Some((waste, share)) = judge(kind, &counters, &total) {
+                    found.push(Finding { kind, place: place.clone(), counters, waste });
+                    weight += waste / share;
+                }
+            }
+        }
         let wasted: f64 = found.iter().map(|finding| finding.waste).sum();
         let worst = found.iter().map(|finding| finding.waste).fold(0.0, f64::max);
-        let matters = wasted >= KERNEL_SHARE * cost(&total);
-        found.retain(|finding| matters && finding.waste >= worst.min(LINE_SHARE * wasted));
+        found.retain(|it| weight >= cost(&total) && it.waste >= worst.min(LINE_SHARE * wasted));
         found
     };
     habits.into_iter().flat_map(of_habit).collect()
 }
 
-/// Double precision counts as single here, so that it hides nothing else on the GPUs where it is fast.
-fn cost(counters: &Counters) -> f64 {
-    let sum = |traffic: [Traffic; 3]| traffic.iter().map(|it| it.actual as f64).sum::<f64>();
-    SECTOR * (sum(counters.global) + counters.local_sectors as f64)
-        + WAVEFRONT * sum(counters.shared)
-        + INSTRUCTION * counters.instructions as f64
+fn units(traffic: [Traffic; 3]) -> f64 {
+    traffic.iter().map(|it| it.actual as f64).sum()
 }
 
-/// What a line wastes by a habit, if it has that habit.
-fn waste(kind: FindingKind, line: &Counters) -> Option<f64> {
+/// The cost of the work that takes as long with one lane as with 32.
+fn issue_cost(counters: &Counters) -> f64 {
+    WAVEFRONT * units(counters.shared) + INSTRUCTION * counters.instructions as f64
+}
+
+/// Double precision counts as single here, so that it hides nothing else on the GPUs where it is fast.
+fn cost(counters: &Counters) -> f64 {
+    SECTOR * (units(counters.global) + counters.local_sectors as f64) + issue_cost(counters)
+}
+
+/// If a line has a habit: the cycles that it wastes, and the share of its kernel's cost from which such waste counts.
+fn judge(kind: FindingKind, line: &Counters, kernel: &Counters) -> Option<(f64, f64)> {
     let ratio = |a: u64, b: u64| a as f64 / b.max(1) as f64;
-    let (has_habit, cycles) = match kind {
-        // Rows that start between two sectors cost up to half as much again, and a broadcast to two rows one sector more.
+    let share = |is_mistake| if is_mistake { MISTAKE_SHARE } else { COMMON_SHARE };
+    let (has_habit, cycles, share) = match kind {
+        // Rows that start between two sectors cost up to half as much again. The column of a halo costs a sector
+        // for each element, but has few of them.
         FindingKind::Uncoalesced(operation) => {
             let it = line.global[operation as usize];
             let is_scattered =
-                ratio(it.actual, it.ideal) > 1.75 && ratio(it.excessive(), it.requests) >= 2.0;
-            (is_scattered, SECTOR * it.excessive() as f64)
+                ratio(it.actual, it.ideal) > 1.75 && ratio(it.excessive(), it.requests) > 2.0;
+            let is_bulk = it.ideal as f64
+                >= BULK_SHARE * kernel.global.iter().map(|it| it.ideal as f64).sum::<f64>();
+            (is_scattered, SECTOR * it.excessive() as f64, share(is_bulk))
         }
-        // The data picks the addresses of atomics, and 32 random ones are about 3.5 to a bank.
+        // The data picks the addresses of atomics, and 32 random ones are about 3.5 to a bank. A tile with 16
+        // columns and a halo has two-way conflicts, in which only a few lanes wait.
         FindingKind::BankConflicts(operation) => {
             let it = line.shared[operation as usize];
+            let ways = ratio(it.actual, it.ideal);
             let tolerated = if operation == Operation::Atomic { 6.0 } else { 1.5 };
-            (ratio(it.actual, it.ideal) > tolerated, WAVEFRONT * it.excessive() as f64)
+            let is_strided = ways >= 3.0 || 2 * line.strided_conflicts > it.excessive();
+            (ways > tolerated, WAVEFRONT * it.excessive() as f64, share(is_strided))
         }
-        FindingKind::Divergence => (
-            ratio(line.idle_lanes, line.instructions) >= 12.0,
-            INSTRUCTION * line.idle_lanes as f64 / 32.0,
+        FindingKind::Divergence => {
+            let idle = ratio(line.idle_lanes, line.instructions) / 32.0;
+            (idle >= 0.25, idle * issue_cost(line), DIVERGENCE_SHARE)
+        }
+        FindingKind::LocalMemory => {
+            (line.local_sectors > 0, SECTOR * line.local_sectors as f64, MISTAKE_SHARE)
+        }
+        FindingKind::DoublePrecision => (
+            line.double_instructions > 0,
+            DOUBLE_INSTRUCTION * line.double_instructions as f64,
+            MISTAKE_SHARE,
         ),
-        FindingKind::LocalMemory => (line.local_sectors > 0, SECTOR * line.local_sectors as f64),
-        FindingKind::DoublePrecision => {
-            (line.double_instructions > 0, DOUBLE_INSTRUCTION * line.double_instructions as f64)
-        }
     };
-    has_habit.then_some(cycles)
+    has_habit.then_some((cycles, share))
 }

@@ -1,18 +1,21 @@
 //! Profiles: what the lines of kernels have done, and which of that makes them slow.
 //!
 //! The simulator and Nsight Compute both fill a [`Tally`]. `findings` judges it and `report` words the result, so a
-//! profile reads the same wherever it comes from. `record` carries a tally from one process to another.
+//! profile reads the same wherever it comes from. `record` and `recorder` carry a tally from one process to another.
 
 mod counters;
 mod findings;
 mod record;
+#[cfg(feature = "sim")]
+mod recorder;
 mod report;
 
 use std::fmt;
 
-use counters::Traffic;
-pub(crate) use counters::{Counters, Tally};
+pub(crate) use counters::{Counters, Tally, Traffic};
 use findings::Finding;
+#[cfg(feature = "sim")]
+pub(crate) use {counters::Place, recorder::recorder};
 
 /// What `cargo cuda profile` builds and reads a [`Profile`] with.
 pub mod exports {
@@ -26,7 +29,7 @@ pub mod exports {
     }
 }
 
-/// What some launches did on the simulator, from `Device::profile`.
+/// What some launches did on the simulator, from [`Device::profile`](crate::Device::profile).
 ///
 /// `Display` gives the report: each finding with its line and the usual fix, worst first. The fields have the counts
 /// of all lines, also of those that are no finding.

@@ -1,7 +1,8 @@
 //! The files through which the simulators of a whole program pass their counts to `cargo cuda profile`.
 //!
-//! Each process appends to a file of its own after each launch, so that it may end in any way. A line of that file is
-//! either `launch`, or has these fields with tabs between them: the counters, the line, the file and the kernel.
+//! Each process appends to a file of its own after each launch, so that it may end in any way. A line of that file
+//! has fields with tabs between them. They are either `launches` and a number, or the counters, the line, the file and
+//! the kernel.
 
 use std::io;
 use std::path::Path;
@@ -11,7 +12,9 @@ use super::counters::{Counters, Place, Tally};
 /// The environment variable that names the folder for these files.
 pub const FOLDER_VARIABLE: &str = "CUDA_KERNEL_PROFILE_DIR";
 
-const LAUNCH: &str = "launch";
+/// Other files in the folder are unfinished.
+pub(super) const EXTENSION: &str = "counts";
+const LAUNCHES: &str = "launches\t";
 
 impl Tally {
     /// Sums the files that a program has left in `folder`.
@@ -23,13 +26,13 @@ impl Tally {
         let mut tally = Self::default();
         for entry in std::fs::read_dir(folder)? {
             let path = entry?.path();
-            tally.add_records(&String::from_utf8_lossy(&std::fs::read(&path)?)).ok_or_else(
-                || {
-                    let message =
-                        format!("{} holds no counts that this version can read", path.display());
-                    io::Error::new(io::ErrorKind::InvalidData, message)
-                },
-            )?;
+            if path.extension().is_some_and(|it| it == EXTENSION)
+                && tally.add_records(&String::from_utf8_lossy(&std::fs::read(&path)?)).is_none()
+            {
+                let message =
+                    format!("{} holds no counts that this version can read", path.display());
+                return Err(io::Error::new(io::ErrorKind::InvalidData, message));
+            }
         }
         Ok(tally)
     }
@@ -37,8 +40,8 @@ impl Tally {
     fn add_records(&mut self, text: &str) -> Option<()> {
         // A process that was killed may have left half a line.
         for record in text.split_inclusive('\n').filter_map(|it| it.strip_suffix('\n')) {
-            if record == LAUNCH {
-                self.launches += 1;
+            if let Some(count) = record.strip_prefix(LAUNCHES) {
+                self.launches = self.launches.saturating_add(count.parse().ok()?);
                 continue;
             }
             let (mut fields, mut counters) = (record.split('\t'), Counters::default());
@@ -51,5 +54,17 @@ impl Tally {
             self.add(Place { kernel: kernel.to_owned(), source }, counters);
         }
         Some(())
+    }
+
+    #[cfg(feature = "sim")]
+    pub(super) fn records(&self) -> String {
+        let mut text = format!("{LAUNCHES}{}\n", self.launches);
+        for (Place { kernel, source }, counters) in &self.lines {
+            let (file, line) = source.as_ref().map_or(("", 0), |(file, line)| (file, *line));
+            let [file, kernel] = [file, kernel].map(|it| it.replace(['\t', '\n'], " "));
+            text.extend({ *counters }.each().map(|counter| format!("{counter}\t")));
+            text += &format!("{line}\t{file}\t{kernel}\n");
+        }
+        text
     }
 }

@@ -116,6 +116,9 @@ impl Event {
     /// Waits for both events, and returns the time on the device from `earlier` to this event, or
     /// zero if this event came first.
     ///
+    /// On the simulator this is the time that the simulation took, which means nothing for a GPU. The first such call
+    /// of a process says so on standard error. [`Device::profile`](crate::Device::profile) says why a kernel is slow.
+    ///
     /// [`Event`] has an example.
     ///
     /// # Errors

@@ -3,6 +3,7 @@
 use super::idioms::Idioms;
 use super::layout;
 use super::link::{Linker, allocate, check_limit, source_line};
+use super::meters;
 use super::modifiers::Modifiers;
 use super::polls;
 use super::registers::Registers;
@@ -15,7 +16,9 @@ use crate::float::{F32, F64};
 use crate::lanes::{Apply, per_lane};
 use crate::limits::LIMITS;
 use crate::memory::address::FRAME_PARAMS;
-use crate::program::{Access, Function, Guard, Kind, Op, Register, SINK, Source, Special, ZERO};
+use crate::program::{
+    Access, Function, Guard, Kind, Meter, Op, Register, SINK, Source, Special, ZERO,
+};
 use crate::undefined::Flow;
 use cuda_ptx::__private::{self as ptx, Instruction, Name, Opcode, Operand, Space, Statement};
 use std::ops::Range;
@@ -177,10 +180,19 @@ impl<'l, 'm> Emitter<'l, 'm> {
                 *target = first_ops[*target as usize];
             }
         }
+        let own = self
+            .linker
+            .is_counted
+            .then(|| meters::of(self.syntax, &self.idioms, &self.ops, &first_ops));
         let program = &mut self.linker.program;
         self.frame.entry = program.ops.len() as u32;
         self.frame.registers.end = program.register_count;
-        layout::append(self.ops, &mut program.ops);
+        layout::append(self.ops, &mut program.ops, |old, new| {
+            if let Some(own) = &own {
+                program.meters.resize(new, Meter::default());
+                program.meters.push(own[old]);
+            }
+        });
         Ok(self.frame)
     }
 

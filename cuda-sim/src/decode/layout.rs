@@ -12,8 +12,9 @@ use crate::program::{Kind, Op};
 use cuda_ptx::__private::{ControlFlow, Jump, Visit, loop_order};
 
 /// Appends the reachable operations of `ops` to `program`. Branch targets change from indices in
-/// `ops` to indices in `program`. The last of `ops` must not fall through.
-pub(super) fn append(ops: Vec<Op>, program: &mut Vec<Op>) {
+/// `ops` to indices in `program`. The last of `ops` must not fall through. `moved` gets each operation's old and
+/// new index.
+pub(super) fn append(ops: Vec<Op>, program: &mut Vec<Op>, mut moved: impl FnMut(usize, usize)) {
     let flow = control_flow(&ops);
     let (order, blocks) = (loop_order(&flow), &flow.blocks);
     // Where each block is in `order`, and where the latch is of the loop that it heads.
@@ -39,6 +40,7 @@ pub(super) fn append(ops: Vec<Op>, program: &mut Vec<Op>) {
             Visit::LoopEnd(header) => Some(position[header]),
             Visit::Block(block) => {
                 let block = &blocks[block];
+                block.code.clone().zip(program.len()..).for_each(|(old, new)| moved(old, new));
                 program.extend(ops[block.code.clone()].iter_mut().filter_map(Option::take));
                 if let (&[to], Some(Op { kind: Kind::Branch { target }, .. })) =
                     (block.targets.as_slice(), program.last_mut())

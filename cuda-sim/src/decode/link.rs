@@ -53,11 +53,17 @@ pub(super) struct Linker<'m> {
     shared_slots: HashMap<*const Variable<'m>, usize>,
     /// Registers for values that live within one instruction.
     pub scratch: Vec<Register>,
+    /// Whether the program gets meters.
+    pub is_counted: bool,
 }
 
 impl<'m> Linker<'m> {
     /// Starts a program with the kernel that has this index in the module.
-    pub fn new(module: &'m ResolvedModule<'m>, kernel: usize) -> Result<Self, Error> {
+    pub fn new(
+        module: &'m ResolvedModule<'m>,
+        kernel: usize,
+        is_counted: bool,
+    ) -> Result<Self, Error> {
         let (syntax, mut end) = (&module.syntax.functions[kernel], 0);
         let params = syntax.param_variables().map(|param| allocate(param, &mut end)).collect();
         check_limit(syntax.name, "bytes of parameters", end, LIMITS.parameter_bytes as usize)?;
@@ -81,6 +87,7 @@ impl<'m> Linker<'m> {
             constants: HashMap::from([(0, 0)]),
             shared_slots: HashMap::new(),
             scratch: Vec::new(),
+            is_counted,
         })
     }
 

@@ -8,15 +8,17 @@ use super::registers::{registers_in, results_and_inputs};
 use cuda_ptx::__private::{Function, Instruction, Modifier, Opcode, Semantics};
 
 /// The name of a checked kernel's last parameter.
-const HIDDEN_PARAMETER: &str = "__checked_launch";
+pub(super) const HIDDEN_PARAMETER: &str = "__checked_launch";
+
+pub(super) fn is_checked(function: &Function<'_>) -> bool {
+    function.params.last().is_some_and(|&it| function.variables[it].name == HIDDEN_PARAMETER)
+}
 
 /// The guards of a checked kernel's volatile loads, and the registers behind them, as far as those are
 /// computed only from constants and serve nothing else.
 pub(super) fn counters(function: &Function<'_>) -> Vec<u32> {
     let polls = || function.instructions().filter_map(|(_, instruction)| poll_guard(instruction));
-    let is_checked =
-        function.params.last().is_some_and(|&it| function.variables[it].name == HIDDEN_PARAMETER);
-    if !is_checked || polls().next().is_none() {
+    if !is_checked(function) || polls().next().is_none() {
         return Vec::new();
     }
     let mut is_guard = vec![false; function.register_count() as usize];

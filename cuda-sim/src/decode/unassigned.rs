@@ -26,8 +26,13 @@ impl Placeholders {
         Placeholders { end: function.body.iter().position(is_start).unwrap_or(0) }
     }
 
-    pub fn includes(self, index: usize, instruction: &Instruction<'_>) -> bool {
+    /// Whether the statement with this index comes before the kernel's own.
+    pub fn precede(self, index: usize) -> bool {
         index < self.end
+    }
+
+    pub fn includes(self, index: usize, instruction: &Instruction<'_>) -> bool {
+        self.precede(index)
             && matches!(
                 (instruction.opcode, &instruction.operands[..]),
                 (Opcode::St, _) | (Opcode::Mov, [_, Operand::Int(0)])

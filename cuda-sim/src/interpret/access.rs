@@ -20,18 +20,21 @@ use crate::memory::{load, store};
 use crate::program::{Access, Action, Source, Space};
 use crate::undefined::low_bits;
 
+/// Each lane's generic address.
+#[inline(always)]
+pub(super) fn addresses(access: &Access, bases: &Row) -> Row {
+    let (prefix, mask) = match access.space {
+        Space::Shared => (SHARED_WINDOW, LOW_HALF),
+        Space::Local => (LOCAL_WINDOW, LOW_HALF),
+        Space::Generic | Space::Global => (0, u64::MAX),
+    };
+    std::array::from_fn(|lane| prefix | (bases[lane].wrapping_add_signed(access.offset) & mask))
+}
+
 impl Interpreter<'_, '_> {
     /// Runs a load, a store or an atomic for `lanes`.
     pub(super) fn access(&mut self, access: &Access, mut lanes: Lanes) -> Outcome {
-        let (prefix, mask) = match access.space {
-            Space::Shared => (SHARED_WINDOW, LOW_HALF),
-            Space::Local => (LOCAL_WINDOW, LOW_HALF),
-            Space::Generic | Space::Global => (0, u64::MAX),
-        };
-        let bases = self.warp.row(self.program, access.base);
-        let addresses: Row = std::array::from_fn(|lane| {
-            prefix | (bases[lane].wrapping_add_signed(access.offset) & mask)
-        });
+        let addresses = addresses(access, self.warp.row(self.program, access.base));
         if access.shows_work {
             self.warp.note_work(self.group.pc, lanes);
         }

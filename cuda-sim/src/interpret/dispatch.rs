@@ -19,7 +19,11 @@ impl Interpreter<'_, '_> {
         let mut reason = Yield::None;
         while let Some(group) = self.warp.ready.pop() {
             self.group = group;
-            let outcome = self.run_group();
+            let outcome = if self.program.is_counted() {
+                self.run_group::<true>()
+            } else {
+                self.run_group::<false>()
+            };
             reason = reason.max(outcome.or_else(|fault| self.blame_choice().and(Err(fault)))?);
         }
         Ok(reason)
@@ -27,7 +31,7 @@ impl Interpreter<'_, '_> {
 
     /// Runs the current group until it reaches another ready group, yields, calls, returns, parks
     /// or exits.
-    fn run_group(&mut self) -> Outcome<Yield> {
+    fn run_group<const IS_COUNTED: bool>(&mut self) -> Outcome<Yield> {
         let program = self.program;
         let last_step =
             self.grid.steps_at_progress.saturating_add(self.grid.launch.settings.step_limit);
@@ -42,6 +46,9 @@ impl Interpreter<'_, '_> {
             }
             let op = &program.ops[self.group.pc as usize];
             let lanes = self.enabled_lanes(op);
+            if IS_COUNTED {
+                self.count(op, lanes);
+            }
             if !self.warp.undefined.is_empty() {
                 self.follow_undefined(op, lanes)?;
             }

@@ -11,7 +11,7 @@
 //! | `undefined`, `race_report`, `race_check` | The other two checks of an access. |
 //! | `access`, `async_copy`, `collective`, `special`, `system` | Memory; copies in flight; shuffles and votes; special registers; `printf`, `assert` and the heap. |
 //! | `matrix`, `texture`, `surface` | Tensor cores; reads of textures; loads and stores through surfaces. |
-//! | `stack_check` | Whether a call fits on the stack. |
+//! | `stack_check`, `count` | Whether a call fits on the stack; the counts of a profile. |
 //! | `call` | Calls and returns. |
 //! | `dispatch` | The main loop. |
 //!
@@ -26,6 +26,7 @@ mod batch;
 mod call;
 mod collective;
 mod context;
+mod count;
 mod dispatch;
 mod heap;
 mod matrix;

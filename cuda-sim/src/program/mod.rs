@@ -6,6 +6,7 @@
 
 mod access;
 mod collective;
+mod meter;
 mod site;
 
 pub(crate) use access::{
@@ -15,6 +16,7 @@ pub(crate) use collective::{
     Barrier, BarrierReduction, Collective, CollectiveKind, MatrixMemory, MatrixOp, MatrixStep,
     Reduction, Shuffle, Stride,
 };
+pub(crate) use meter::{Meter, Repeats, Span};
 pub(crate) use site::{Atomic, Order, Scope, Site, Strength, Usage};
 
 use crate::error::SourceLine;
@@ -27,6 +29,8 @@ use std::ops::Range;
 #[derive(Default)]
 pub(crate) struct Program {
     pub ops: Vec<Op>,
+    /// One for each operation if launches are counted for a profile, or else none.
+    pub meters: Vec<Meter>,
     /// The kernel is the first.
     pub functions: Vec<Function>,
     /// The function at each address that an indirect call may use.
@@ -52,6 +56,10 @@ pub(crate) struct Program {
 }
 
 impl Program {
+    pub fn is_counted(&self) -> bool {
+        !self.meters.is_empty()
+    }
+
     pub fn line(&self, line: Option<u32>) -> Option<&SourceLine> {
         line.map(|line| &self.lines[line as usize])
     }

@@ -20,6 +20,7 @@ mod report;
 mod scheduler;
 mod validate;
 
+use crate::count::LineCounts;
 use crate::error::{Error, FaultKind, Report};
 use crate::fault::Fault;
 use crate::launch::{Launch, volume};
@@ -37,7 +38,7 @@ pub(crate) fn launch(
     memory: &mut Memory,
     printed: &mut dyn Write,
     warnings: &mut Vec<Report>,
-) -> Result<(), Error> {
+) -> Result<Option<LineCounts>, Error> {
     let cluster = launch.cluster_of(kernel);
     let mut grid = Grid::new(&kernel.program, &kernel.variables, launch, cluster, memory, printed)?;
     let resident = launch.resident_blocks(kernel) as usize / volume(grid.cluster) as usize;
@@ -53,7 +54,7 @@ pub(crate) fn launch(
     let overflow = grid.overflow.take().map(|overflow| overflow.into_fault(grid.program));
     let result = match overflow.or_else(|| cause(result.err()?, &mut grid, &mut clusters)) {
         Some(fault) => Err(Error::Fault(Box::new(grid.report(*fault)))),
-        None => Ok(()),
+        None => Ok(grid.line_counts()),
     };
     warnings.extend(std::mem::take(&mut grid.warnings).into_iter().map(|it| grid.report(it)));
     grid.memory.free(grid.params_address, &Purpose::Params)?;

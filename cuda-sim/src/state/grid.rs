@@ -2,6 +2,7 @@
 
 use super::overflow::Overflow;
 use crate::bounds::{GlobalBounds, Region, Storage};
+use crate::count::{Counts, LineCounts};
 use crate::error::{Error, FaultKind};
 use crate::fault::{Fault, Outcome};
 use crate::lanes::Row;
@@ -55,6 +56,8 @@ pub(crate) struct Grid<'a> {
     /// The memory from which a deferred use, of the grid or of a block, took a path or an address.
     pub misleading_storage: Option<Storage>,
     pub overflow: Option<Overflow>,
+    /// If the program has meters: the counts of the code without a line, and then those of each line.
+    pub counts: Vec<Counts>,
 }
 
 impl<'a> Grid<'a> {
@@ -109,7 +112,19 @@ impl<'a> Grid<'a> {
             deferred_use: None,
             misleading_storage: None,
             overflow: None,
+            counts: vec![
+                Counts::default();
+                if program.is_counted() { 1 + program.lines.len() } else { 0 }
+            ],
         })
+    }
+
+    /// The counts of the lines that have run, unless the launch was not counted or has failed a check.
+    pub fn line_counts(&self) -> Option<LineCounts> {
+        let lines = std::iter::once(None).chain(self.program.lines.iter().map(Some));
+        let counted = lines.zip(&self.counts).filter(|(_, counts)| **counts != Counts::default());
+        (self.program.is_counted() && !self.has_failed)
+            .then(|| counted.map(|(line, counts)| (line.cloned(), *counts)).collect())
     }
 
     /// Reports code that CUDA leaves undefined, but that usually works. Only a strict launch fails.

@@ -1,5 +1,6 @@
 //! The backend that runs PTX on the CPU.
 
+mod counting;
 mod schedule;
 mod texture;
 mod warnings;
@@ -21,6 +22,8 @@ use super::{
 use crate::code::Code;
 use crate::descriptor::{ArrayLayout, Sampling, TextureLayout};
 use crate::lock::lock;
+use crate::profile::Tally;
+use counting::{Counting, Session};
 use schedule::{EventRecord, Schedule, Step};
 use work::{Call, Work, failure};
 
@@ -42,6 +45,10 @@ struct State {
     graphs: HashMap<GraphId, Vec<Step>>,
     modules: Vec<cuda_sim::__private::Module<'static>>,
     kernels: Vec<cuda_sim::__private::Kernel>,
+    /// The module and the symbol of each kernel.
+    symbols: Vec<(ModuleId, String)>,
+    /// The profiles in progress.
+    sessions: Vec<Arc<Session>>,
     /// Whether a kernel that uses the heap has been launched.
     is_heap_fixed: bool,
 }
@@ -50,6 +57,40 @@ impl State {
     fn new_id(&mut self) -> usize {
         self.last_id += 1;
         self.last_id
+    }
+
+    /// Has `step` counted, if it is a launch and a profile wants it.
+    fn count_if_profiled(&self, step: &mut Step, stream: StreamId) -> Outcome {
+        if let Step::Work(work, counting) = step
+            && let Work::Launch(call) = &**work
+            && let Some(sessions) = counting::interested(&self.sessions, stream)
+        {
+            let (module, symbol) = &self.symbols[call.function.0];
+            let kernel = self.modules[module.0].counted_kernel(symbol).map_err(failure)?;
+            *counting = Some(Box::new(Counting { kernel, sessions }));
+        }
+        Ok(())
+    }
+}
+
+/// A profile in progress. It counts no launch that is submitted after it is dropped.
+pub(crate) struct Profiling<'a> {
+    backend: &'a SimBackend,
+    session: Arc<Session>,
+}
+
+impl Profiling<'_> {
+    /// Waits for the launches, and returns their counts.
+    pub fn finish(self) -> Outcome<Tally> {
+        let streams = std::mem::take(&mut *lock(&self.session.streams));
+        streams.into_iter().try_for_each(|stream| self.backend.synchronize(stream))?;
+        Ok(std::mem::take(&mut lock(&self.session.tally)))
+    }
+}
+
+impl Drop for Profiling<'_> {
+    fn drop(&mut self) {
+        lock(&self.backend.state).sessions.retain(|it| !Arc::ptr_eq(it, &self.session));
     }
 }
 
@@ -74,6 +115,13 @@ impl SimBackend {
         }
     }
 
+    /// Starts to count the launches of this thread, and those on `stream`.
+    pub fn begin_profile(&self, stream: StreamId) -> Profiling<'_> {
+        let session = Arc::new(Session::new(stream));
+        lock(&self.state).sessions.push(session.clone());
+        Profiling { backend: self, session }
+    }
+
     /// Runs steps, and then writes their output and their warnings. The writing waits until the
     /// state is unlocked, because a thread that holds stdout may be waiting for the state.
     fn advance(&self, run: impl FnOnce(&mut State) -> Outcome) -> Outcome {
@@ -93,7 +141,7 @@ impl SimBackend {
     ///
     /// As for `Backend::submit`.
     unsafe fn accept(&self, state: &mut State, stream: StreamId, command: Command<'_>) -> Outcome {
-        let work = |work| vec![Step::Work(Arc::new(work))];
+        let work = |work| vec![Step::Work(Arc::new(work), None)];
         let steps = match command {
             Command::Upload { to, from, bytes } => work(Work::Upload { to, from, bytes }),
             Command::Download { to, from, bytes } => work(Work::Download { to, from, bytes }),
@@ -118,7 +166,9 @@ impl SimBackend {
                     *settings
                 };
                 // SAFETY: a launch's arguments are readable until `submit` returns.
-                let call = unsafe { Call::new(kernel, signature, site, *shape, args, settings) };
+                let call = unsafe {
+                    Call::new((function, kernel), signature, site, *shape, args, settings)
+                };
                 work(Work::Launch(call))
             }
             Command::Replay(graph) => state.graphs[&graph].clone(),
@@ -135,7 +185,8 @@ impl SimBackend {
             capture.extend(steps);
             return Ok(());
         }
-        steps.into_iter().try_for_each(|step| {
+        steps.into_iter().try_for_each(|mut step| {
+            state.count_if_profiled(&mut step, stream)?;
             state.schedule.push(stream, step);
             if self.lazy { Ok(()) } else { state.schedule.run(&self.machine, stream, None) }
         })
@@ -340,6 +391,7 @@ impl Backend for SimBackend {
     }
 
     fn elapsed(&self, start: EventId, end: EventId) -> Outcome<Duration> {
+        warnings::explain_times();
         let state = lock(&self.state);
         let time = |event| state.events.get(&event)?.at.get().copied();
         Ok(time(start)
@@ -388,6 +440,7 @@ impl Backend for SimBackend {
             ..FunctionInfo::default()
         };
         state.kernels.push(kernel);
+        state.symbols.push((module, symbol.to_owned()));
         Ok(Some((FunctionId(state.kernels.len() - 1), info)))
     }
 

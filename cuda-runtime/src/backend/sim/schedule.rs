@@ -9,6 +9,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
+use super::counting::Counting;
 use super::work::Work;
 use crate::backend::{Failure, Outcome, StreamId};
 
@@ -20,7 +21,7 @@ pub(super) struct EventRecord {
 
 #[derive(Clone)]
 pub(super) enum Step {
-    Work(Arc<Work>),
+    Work(Arc<Work>, Option<Box<Counting>>),
     Record(Arc<EventRecord>),
     Wait(Arc<EventRecord>),
 }
@@ -48,10 +49,10 @@ impl Schedule {
     ) -> Outcome {
         while self.fault.is_none() && record.is_none_or(|record| record.at.get().is_none()) {
             match self.queues.get_mut(&stream).and_then(VecDeque::pop_front) {
-                Some(Step::Work(work)) => {
+                Some(Step::Work(work, counting)) => {
                     // SAFETY: the work was submitted with memory that lasts until it has run, or
                     // until a fault, after which nothing runs.
-                    match unsafe { work.run(machine, &mut self.printed) } {
+                    match unsafe { work.run(machine, counting.as_deref(), &mut self.printed) } {
                         Err(fault @ Failure::Fault { .. }) => self.fault = Some(fault),
                         outcome => outcome?,
                     }

@@ -1,8 +1,8 @@
-//! Prints the simulator's warnings, once in a process for each line of a kernel.
+//! Prints the simulator's warnings, once in a process for each line of a kernel, and its note on times.
 
 use std::collections::BTreeSet;
 use std::io::Write;
-use std::sync::Mutex;
+use std::sync::{Mutex, Once};
 
 use cuda_sim::__private::{FaultKind, Report, SourceLine};
 
@@ -23,4 +23,14 @@ pub(super) fn print(warnings: Vec<Report>) {
             let _ = std::io::stderr().write_all(text.as_bytes());
         }
     }
+}
+
+/// Says, once in a process, what a time from the simulator is worth. Strict mode does not make that an error.
+pub(super) fn explain_times() {
+    static EXPLAINED: Once = Once::new();
+    EXPLAINED.call_once(|| {
+        let text = "note: times on the simulator mean nothing for a GPU, where the slower kernel may well be the faster\n  \
+                    help: to find what makes a kernel slow, use `Device::profile` or `cargo cuda profile`\n";
+        let _ = std::io::stderr().write_all(text.as_bytes());
+    });
 }

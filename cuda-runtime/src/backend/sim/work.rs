@@ -2,7 +2,8 @@
 
 use cuda_sim::__private::{Access, Settings};
 
-use crate::backend::{Failure, Outcome, Word};
+use super::counting::Counting;
+use crate::backend::{Failure, FunctionId, Outcome, Word};
 use crate::code::{Param, Signature};
 use crate::descriptor::{RawArgs, Shape};
 use crate::element::{Rows, freeze};
@@ -28,6 +29,7 @@ unsafe impl Send for Work {}
 unsafe impl Sync for Work {}
 
 pub(super) struct Call {
+    pub function: FunctionId,
     kernel: cuda_sim::__private::Kernel,
     site: LaunchSite,
     shape: Shape,
@@ -44,7 +46,7 @@ impl Call {
     ///
     /// Each pointer in `args` leads to as many readable bytes as its `info` says.
     pub unsafe fn new(
-        kernel: cuda_sim::__private::Kernel,
+        (function, kernel): (FunctionId, cuda_sim::__private::Kernel),
         signature: &Signature,
         site: LaunchSite,
         shape: Shape,
@@ -76,6 +78,7 @@ impl Call {
             })
         });
         Self {
+            function,
             kernel,
             site,
             shape,
@@ -89,6 +92,7 @@ impl Call {
     fn run(
         &self,
         machine: &cuda_sim::__private::Device,
+        counting: Option<&Counting>,
         printed: &mut Vec<u8>,
     ) -> Result<(), cuda_sim::__private::Error> {
         let Self {
@@ -110,7 +114,13 @@ impl Call {
             is_checked: self.is_checked,
             settings,
         };
-        machine.launch(&self.kernel, &launch, printed)
+        let Some(counting) = counting else {
+            return machine.launch(&self.kernel, &launch, printed);
+        };
+        if let Some(lines) = machine.count(&counting.kernel, &launch, printed)? {
+            counting.deliver(site.kernel, lines);
+        }
+        Ok(())
     }
 }
 
@@ -121,6 +131,7 @@ impl Work {
     pub unsafe fn run(
         &self,
         machine: &cuda_sim::__private::Device,
+        counting: Option<&Counting>,
         printed: &mut Vec<u8>,
     ) -> Outcome {
         let outcome = match *self {
@@ -153,7 +164,7 @@ impl Work {
                     machine.fill(to + (offset + row * pitch) as u64, 0, width as u64)
                 }),
             Self::Free(address) => machine.free(address),
-            Self::Launch(ref call) => call.run(machine, printed),
+            Self::Launch(ref call) => call.run(machine, counting, printed),
         };
         outcome.map_err(|error| match (failure(error), self) {
             (Failure::Fault { kind, report, .. }, Self::Launch(call)) => {

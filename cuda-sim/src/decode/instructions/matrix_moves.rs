@@ -93,11 +93,29 @@ pub(super) fn lines(e: &mut Emitter<'_, '_>) -> Option<()> {
     };
     let bytes = access_bytes(matrix, is_crosswise, space);
     let (count, per_line) = (rows * columns * bits / 8 / bytes, len * bits / 8 / bytes);
+    // A GPU takes eight lines at a time: a chunk of each for `ldmatrix`, and else four.
+    let across = if is_crosswise && bytes != ROW_BYTES {
+        per_line
+    } else if bytes == ROW_BYTES {
+        1
+    } else {
+        4
+    };
+    let across = if per_line.is_multiple_of(across) && count.is_multiple_of(8 * per_line) {
+        across
+    } else {
+        per_line
+    };
+    let in_memory = move |chunk: usize| {
+        let (band, within) = (chunk / (8 * per_line), chunk % (8 * per_line));
+        let (tile, line, column) = (within / (8 * across), within / across % 8, within % across);
+        (8 * band + line) * per_line + tile * across + column
+    };
     let (base, offset) = e.address(address)?;
     let lane = e.special(Special::Lane);
     let addresses = (0..count).step_by(32).map(|first| {
         let address = per_lane(move |[base, stride, lane, _]| {
-            let chunk = first + lane as usize % 32;
+            let chunk = in_memory(first + lane as usize % 32);
             let line = (chunk / per_line) as u64 * U32.extend(stride) * bits as u64 / 8;
             base.wrapping_add(line + (chunk % per_line * bytes) as u64)
         });
@@ -115,9 +133,13 @@ pub(super) fn lines(e: &mut Emitter<'_, '_>) -> Option<()> {
             stride: Some(Stride { elements, bits, len }),
         },
     };
-    chunks.transfer(e, matrix.layout(true), data, |index| match order {
-        MatrixLayout::RowMajor => matrix.index(index / len, index % len),
-        MatrixLayout::ColumnMajor => matrix.index(index % len, index / len),
+    let per_chunk = 8 * bytes / bits;
+    chunks.transfer(e, matrix.layout(true), data, |index| {
+        let index = in_memory(index / per_chunk) * per_chunk + index % per_chunk;
+        match order {
+            MatrixLayout::RowMajor => matrix.index(index / len, index % len),
+            MatrixLayout::ColumnMajor => matrix.index(index % len, index / len),
+        }
     })
 }
 
@@ -154,7 +176,7 @@ struct Chunks {
 
 impl Chunks {
     /// Emits the load or the store of the fragment `data`. `index` takes an element's number in the
-    /// order of memory to its index in the matrix.
+    /// order of the chunks to its index in the matrix.
     fn transfer<'m>(
         self,
         e: &mut Emitter<'_, 'm>,
