@@ -5,8 +5,10 @@ mod doctor;
 mod inspect;
 mod package;
 mod prepare;
+mod profile;
 mod sanitize;
 mod setup;
+mod target;
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
@@ -23,6 +25,7 @@ enum Command {
     Inspect(inspect::Options),
     Prepare(prepare::Options),
     Sanitize(sanitize::Options),
+    Profile(profile::Options),
 }
 
 fn main() -> ExitCode {
@@ -36,6 +39,7 @@ fn main() -> ExitCode {
         Command::Inspect(options) => inspect::run(&options),
         Command::Prepare(options) => prepare::run(&options),
         Command::Sanitize(options) => sanitize::run(&options, for_program),
+        Command::Profile(options) => profile::run(options, for_program),
     };
     outcome.unwrap_or_else(|error| {
         let reader_left = error
@@ -49,15 +53,15 @@ fn main() -> ExitCode {
 }
 
 /// Splits the command line into the arguments for this tool, and those for the program that
-/// `sanitize` runs.
+/// `sanitize` or `profile` runs.
 fn split(mut words: Vec<OsString>) -> (Vec<OsString>, Vec<OsString>) {
     // Cargo passes the subcommand's name along.
     if words.get(1).is_some_and(|word| word == "cuda") {
         words.remove(1);
     }
     // clap would drop a leading `--`, which tells the program's arguments from Cargo's.
-    let is_sanitize = words.get(1).is_some_and(|word| word == "sanitize");
-    let dashes = words.iter().position(|word| is_sanitize && word == "--");
+    let runs_program = words.get(1).is_some_and(|word| word == "sanitize" || word == "profile");
+    let dashes = words.iter().position(|word| runs_program && word == "--");
     let for_program = words.split_off(dashes.unwrap_or(words.len())).into_iter().skip(1).collect();
     (words, for_program)
 }

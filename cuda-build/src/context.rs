@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::cache::Cache;
-use crate::environment::Environment;
+use crate::environment::{Environment, LINE_INFO};
 use crate::parallel::JobLimit;
 use crate::request::Profile;
 use crate::toolkit::Search;
@@ -53,5 +53,15 @@ impl Context {
             environment,
             profile,
         }
+    }
+
+    /// Whether `cargo cuda profile` has asked for line information.
+    pub(crate) fn is_profiled(&self) -> bool {
+        self.mode == Mode::Build && self.environment.get(LINE_INFO).is_some()
+    }
+
+    /// Whether machine code gets line information, which leaves its instructions as they are.
+    pub(crate) fn has_line_info(&self) -> bool {
+        self.profile.debug || self.is_profiled()
     }
 }

@@ -15,6 +15,8 @@ pub const CACHE: &str = "CUDA_KERNEL_CACHE";
 pub const TIMEOUT: &str = "CUDA_KERNEL_TIMEOUT";
 /// Names the folder that holds a query of `cargo cuda` and its answers. It is not for users to set.
 pub const SURVEY: &str = "CUDA_KERNEL_SURVEY";
+/// Gives machine code line information in any profile, for `cargo cuda profile`. It is not for users to set.
+pub const LINE_INFO: &str = "CUDA_KERNEL_LINE_INFO";
 
 /// Set by docs.rs, whose sandbox has no network.
 pub const DOCS_RS: &str = "DOCS_RS";

@@ -47,7 +47,7 @@ pub mod __private {
     pub use crate::diagnostic::{Diagnostic, Place};
     pub use crate::editor::{in_editor, module_for_editor};
     pub use crate::environment::{
-        ARCH, CACHE, DOCS_RS, Environment, Fetch, NVCC_VARIABLES, SURVEY, TOOLKIT,
+        ARCH, CACHE, DOCS_RS, Environment, Fetch, LINE_INFO, NVCC_VARIABLES, SURVEY, TOOLKIT,
     };
     pub use crate::module::*;
     pub use crate::pipeline::{Build, build};

@@ -173,7 +173,7 @@ fn key(
     key = key.value(&(request, newer, profile.debug, profile.simulator, &unit.missing_headers));
     key = key.value(&(flags::without_folders(request), unit.system_headers()));
     key = unit.host_headers.iter().fold(key, |key, header| key.file(header));
-    if profile.debug {
+    if context.has_line_info() {
         // The machine code's line information names the sources by their absolute paths.
         key = key.bytes(context.manifest.as_os_str().as_encoded_bytes());
     }

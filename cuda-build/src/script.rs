@@ -7,7 +7,7 @@ use std::path::Path;
 
 use crate::compiler::Compiler;
 use crate::context::Context;
-use crate::environment::{ARCH, Environment, SURVEY, TOOLKIT};
+use crate::environment::{ARCH, Environment, LINE_INFO, SURVEY, TOOLKIT};
 use crate::parallel::in_parallel;
 use crate::query::Query;
 use crate::request::{OUT_DIR, Profile, Request};
@@ -94,7 +94,7 @@ pub fn compile_kernels() {
     let folders: BTreeSet<&Path> =
         units.iter().flat_map(|unit| searched_folders(unit, out)).collect();
     let read = files.iter().map(AsRef::as_ref).chain(units.iter().flat_map(Unit::inputs));
-    let variables = [ARCH, SURVEY].map(|it| format!("cargo::rerun-if-env-changed={it}"));
+    let variables = [ARCH, LINE_INFO, SURVEY].map(|it| format!("cargo::rerun-if-env-changed={it}"));
     let toolkit = context.search.cargo_directives(&context.environment);
     // What this script has written is newer than its start, and would make Cargo run it in every build.
     let is_written = |path: &Path| {

@@ -122,7 +122,7 @@ pub mod __private {
     pub use crate::device::lazy_simulator;
     pub use crate::element::vector::from_windows::{Int4A32, Uint4A32};
     pub use crate::element::{Assumed, Field, field};
-    pub use crate::kernel::{callable_by_trusted, global};
+    pub use crate::kernel::{LISTING_VARIABLE, Listing, callable_by_trusted, global};
     pub use crate::launch::{
         Arg, Argument, Holds, Operand, OperandArg, OperandElements, RawInput, RawOutput, Suggests,
         Tracked, launch, launch_checked, pointer, unknown_variant,

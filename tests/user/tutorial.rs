@@ -57,7 +57,11 @@ fn run(user: &Crate, transcript: &str, succeeds: bool) {
     // With a line break at each end, a passage matches only whole lines.
     let passages: Vec<String> = shown.split("...\n").map(|lines| format!("\n{lines}")).collect();
     let passages: Vec<&str> = passages.iter().map(String::as_str).collect();
-    let output = user.cargo(&arguments).ends(succeeds, &passages);
+    let mut command = match arguments.split_first() {
+        Some((&"cuda", rest)) => user.tool(rest),
+        _ => user.cargo(&arguments),
+    };
+    let output = command.ends(succeeds, &passages);
     // Cargo itself may warn when a build fails.
     assert!(!succeeds || !output.contains("warning"), "the reader would see a warning:\n{output}");
 }

@@ -112,8 +112,8 @@ pub(super) fn images(
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<Image>, Diagnosis> {
     reflected.iter().try_for_each(|image| require_same_parameters(interface, image))?;
-    // The pass needs lines in every profile, but machine code has them only in a debug build.
-    let line_info = job.compiler.context.profile.debug;
+    // The pass needs lines in every profile, but machine code may have to be without them.
+    let line_info = job.compiler.context.has_line_info();
     let outcomes = in_parallel(unchecked, job.compiler.context.jobs.count, |image| {
         check_and_assemble(Job { arch: image.arch, line_info, ..job }, interface, &image.ptx)
     });

@@ -118,7 +118,7 @@ pub(super) fn job<'a>(
         arch,
         first_arch: plan.first_arch(compiler),
         goal,
-        line_info: plan.context.profile.debug || goal == Goal::Ptx,
+        line_info: plan.context.has_line_info() || goal == Goal::Ptx,
         repairs: &NO_REPAIRS,
         probes: "",
         diagnosing: false,
@@ -156,7 +156,7 @@ pub(super) fn compile(
     tasks.extend(
         named
             .iter()
-            .filter(|_| profile.simulator && !profile.debug && !is_checked)
+            .filter(|_| profile.simulator && !plan.context.has_line_info() && !is_checked)
             .map(|&it| (Task::PtxWithLines, it)),
     );
     tasks.extend(thresholds.iter().filter(|it| !all.contains(it)).map(|&it| (Task::Reflect, it)));

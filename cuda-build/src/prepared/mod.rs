@@ -66,8 +66,8 @@ fn prefers_toolkit(context: &Context, module: &Module) -> bool {
         let own = kinds.find_map(|kind| Compiler::find(context, toolkit, kind)?.ok());
         own.is_some_and(|compiler| compiler.id().major < module.compiler.major)
     };
-    context.mode == Mode::Build
-        && (!downloaded || context.environment.get(ARCH).is_some() || is_older())
+    let is_asked = context.environment.get(ARCH).is_some() || context.is_profiled();
+    context.mode == Mode::Build && (!downloaded || is_asked || is_older())
 }
 
 fn failure(context: &Context, why: &Unusable) -> Diagnostic {

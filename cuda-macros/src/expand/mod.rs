@@ -34,8 +34,8 @@ mod used;
 use std::ops::Range;
 
 use cuda_build::__private::{
-    ARCH, Alias, Call, CompilerKind, Environment, Interface, Module, NVCC_VARIABLES, Report,
-    SURVEY, Shape, TOOLKIT, Type, Unit, taken_from_program,
+    ARCH, Alias, Call, CompilerKind, Environment, Interface, LINE_INFO, Module, NVCC_VARIABLES,
+    Report, SURVEY, Shape, TOOLKIT, Type, Unit, taken_from_program,
 };
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{quote, quote_spanned};
@@ -250,7 +250,7 @@ fn inputs(call: &Call, unit: &Unit, module: &Module) -> TokenStream {
     // This variable is never set. sccache hashes the names of the variables that a crate reads, so a
     // name that depends on the code keeps it from serving a build made with another toolkit.
     let code = format!("CUDA_KERNEL_CODE_{}", module.fingerprint());
-    let mut variables = vec![ARCH, TOOLKIT, SURVEY, &code];
+    let mut variables = vec![ARCH, TOOLKIT, SURVEY, LINE_INFO, &code];
     variables.extend(call.request.variables());
     if module.compiler.kind == CompilerKind::Nvcc {
         variables.extend(NVCC_VARIABLES);

@@ -34,6 +34,9 @@ impl Kernel {
             );
             return Err(self.module.failure(context, name, &problem, &fix));
         };
+        if context.gpu().is_some() {
+            self.list();
+        }
         let Facts { may_use, may_write, .. } = *self.signature.facts;
         Ok(Function {
             id,

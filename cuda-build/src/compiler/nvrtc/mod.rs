@@ -56,12 +56,12 @@ pub(super) fn compile(
     deadline: Deadline,
 ) -> Result<Output, String> {
     let compiler = job.compiler;
-    let debug = compiler.context.profile.debug;
+    let (debug, has_lines) = (compiler.context.profile.debug, compiler.context.has_line_info());
     // Line information holds absolute paths. From the workspace, they lead tools to the real files.
     // But NVRTC for Windows misreads an include folder outside ASCII, unless it starts in the toolkit.
     let is_readable = |path: &Path| !cfg!(windows) || path.as_os_str().is_ascii();
     let is_misread = !is_readable(&compiler.toolkit.root);
-    let folder = if debug && !is_misread { &job.unit.root } else { &compiler.toolkit.root };
+    let folder = if has_lines && !is_misread { &job.unit.root } else { &compiler.toolkit.root };
     let include_folders = compiler.toolkit.includes.iter().map(|it| unicode(it));
     let mut compilation = Compilation {
         library: unicode(compiler.path)?,
