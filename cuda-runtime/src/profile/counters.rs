@@ -48,6 +48,10 @@ impl Operation {
 pub struct Counters {
     /// Indexed by `Operation as usize`.
     pub global: [Traffic; 3],
+    /// Those of the sectors that the warp had just asked for. Only the simulator knows this, and it says so only in
+    /// the kernel of a `map`, `reduce`, `scan` or `filter`. That gives a thread several adjacent elements, so that
+    /// the user's function cannot help reading each sector several times.
+    pub reused_sectors: u64,
     /// Indexed by `Operation as usize`.
     pub shared: [Traffic; 3],
     /// The excessive wavefronts of those requests in which over a third of the lanes had to wait for a bank, as with
@@ -65,6 +69,8 @@ pub struct Counters {
     pub double_instructions: u64,
     /// The instructions that show the kernel's data to be `double`, such as a load of one.
     pub double_data: u64,
+    /// The instructions that are known to be this project's own code, which the user cannot change.
+    pub library_instructions: u64,
 }
 
 impl Counters {
@@ -72,6 +78,7 @@ impl Counters {
     pub(super) fn each(&mut self) -> impl Iterator<Item = &mut u64> {
         let Self {
             global,
+            reused_sectors,
             shared,
             strided_conflicts,
             local_sectors,
@@ -80,9 +87,12 @@ impl Counters {
             idle_lanes,
             double_instructions,
             double_data,
+            library_instructions,
         } = self;
         let traffic = global.iter_mut().chain(shared);
         traffic.flat_map(|Traffic { requests, actual, ideal }| [requests, actual, ideal]).chain([
+            reused_sectors,
+            library_instructions,
             strided_conflicts,
             local_sectors,
             instructions,

@@ -1,7 +1,8 @@
 //! Decides which counts are worth a programmer's attention, and which of those matter most.
 //!
 //! Almost every kernel wastes something, at the edge of a tile or in its last warp. So a line is a finding only if
-//! it is wasteful in itself, and if its waste is a fair share of all that its kernel does.
+//! it is wasteful in itself, and if its waste is a fair share of all that its kernel does. And the
+//! programmer must be able to change it, so the code of this project's own kernels is never one.
 
 use super::counters::{Counters, Operation, Place, Tally, Traffic};
 
@@ -62,6 +63,11 @@ fn in_kernel(lines: &[(&Place, &Counters)]) -> Vec<Finding> {
     use FindingKind::*;
     let mut total = Counters::default();
     lines.iter().for_each(|(_, counters)| total.add(**counters));
+    // If the kernel has lines, then the code without one is not the user's.
+    let has_lines = lines.iter().any(|(place, _)| place.source.is_some());
+    let is_users = |(place, counters): &&(&Place, &Counters)| {
+        counters.library_instructions == 0 && place.source.is_some() == has_lines
+    };
     let habits: [&[FindingKind]; 5] = [
         &Operation::ALL.map(Uncoalesced),
         &Operation::ALL.map(BankConflicts),
@@ -71,7 +77,7 @@ fn in_kernel(lines: &[(&Place, &Counters)]) -> Vec<Finding> {
     ];
     let of_habit = |kinds: &[FindingKind]| {
         let (mut found, mut weight) = (Vec::new(), 0.0);
-        for &(place, &counters) in lines {
+        for &(place, &counters) in lines.iter().filter(is_users) {
             for &kind in kinds {
                 if let Some((waste, share)) = judge(kind, &counters, &total) {
                     found.push(Finding { kind, place: place.clone(), counters, waste });
@@ -106,12 +112,13 @@ fn judge(kind: FindingKind, line: &Counters, kernel: &Counters) -> Option<(f64, 
     let ratio = |a: u64, b: u64| a as f64 / b.max(1) as f64;
     let share = |is_mistake| if is_mistake { MISTAKE_SHARE } else { COMMON_SHARE };
     let (has_habit, cycles, share) = match kind {
-        // Rows that start between two sectors cost up to half as much again. The column of a halo costs a sector
+        // Rows that start between two sectors cost less than twice as much. The column of a halo costs a sector
         // for each element, but has few of them.
         FindingKind::Uncoalesced(operation) => {
             let it = line.global[operation as usize];
+            let it = Traffic { actual: it.actual.saturating_sub(line.reused_sectors), ..it };
             let is_scattered =
-                ratio(it.actual, it.ideal) > 1.75 && ratio(it.excessive(), it.requests) > 2.0;
+                ratio(it.actual, it.ideal) > 1.9 && ratio(it.excessive(), it.requests) > 2.0;
             let is_bulk = it.ideal as f64
                 >= BULK_SHARE * kernel.global.iter().map(|it| it.ideal as f64).sum::<f64>();
             (is_scattered, SECTOR * it.excessive() as f64, share(is_bulk))

@@ -17,43 +17,51 @@ impl Finding {
         let per_request = |traffic: Traffic, unit: &str| {
             let [actual, ideal] =
                 [traffic.actual, traffic.ideal].map(|it| mean(it, traffic.requests));
-            let excessive = traffic.excessive();
-            format!(
-                "{actual} {unit} per request where {ideal} would do ({excessive} excessive {unit})"
-            )
+            let excessive = number(traffic.excessive(), &format!("excessive {unit}"));
+            format!("{actual} {unit}s per request where {ideal} would do ({excessive})")
         };
         match self.kind {
             FindingKind::Uncoalesced(operation) => {
-                let figure = per_request(line.global[operation as usize], "sectors");
+                let figure = per_request(line.global[operation as usize], "sector");
                 format!("uncoalesced global {}: {figure}", noun(operation))
             }
             FindingKind::BankConflicts(operation) => {
-                let figure = per_request(line.shared[operation as usize], "wavefronts");
+                let figure = per_request(line.shared[operation as usize], "wavefront");
                 format!("bank conflicts in shared {}: {figure}", noun(operation))
             }
             FindingKind::Divergence => format!(
-                "divergence: {} of 32 threads active per warp ({} instructions executed)",
+                "divergence: {} of 32 threads active per warp ({} executed)",
                 mean(line.active_lanes, line.instructions),
-                line.instructions
+                number(line.instructions, "instruction")
             ),
             FindingKind::LocalMemory => {
-                format!("local memory: {} sectors of loads and stores", line.local_sectors)
+                format!(
+                    "local memory: {} of loads and stores",
+                    number(line.local_sectors, "sector")
+                )
             }
             FindingKind::DoublePrecision => format!(
-                "double precision in a kernel with no `double` data: {} FP64 instructions executed",
-                line.double_instructions
+                "double precision in a kernel with no `double` data: {} executed",
+                number(line.double_instructions, "FP64 instruction")
             ),
         }
     }
 
     /// The usual fix.
     pub fn help(&self) -> &'static str {
+        let is_far_apart = |it: Traffic| it.actual / 6 >= it.ideal;
         match self.kind {
             FindingKind::Uncoalesced(Operation::Atomic) => {
                 "collect each block's updates in shared memory, and then add them with consecutive threads"
             }
-            FindingKind::Uncoalesced(_) => {
+            FindingKind::Uncoalesced(operation)
+                if is_far_apart(self.counters.global[operation as usize]) =>
+            {
                 "let consecutive `threadIdx.x` use consecutive elements, if need be through a tile in shared memory"
+            }
+            FindingKind::Uncoalesced(_) => {
+                "let consecutive `threadIdx.x` use consecutive elements: split a struct into arrays, \
+                 move adjacent elements as one `float4`, or go through a tile in shared memory"
             }
             FindingKind::BankConflicts(Operation::Atomic) => {
                 "combine a warp's values before the atomic, or spread the counters over the 32 banks"
@@ -106,4 +114,8 @@ pub(super) fn write(
 /// With one decimal, unless that is 0.
 fn mean(sum: u64, count: u64) -> f64 {
     (10.0 * sum as f64 / count.max(1) as f64).round() / 10.0
+}
+
+fn number(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -3,12 +3,22 @@
 //! `decode/meters` decides which operations count, and `interpret/count.rs` adds them up.
 
 mod divergence;
+mod recent;
 mod requests;
 
-pub(crate) use divergence::Divergence;
 pub(crate) use requests::Request;
 
 use crate::error::SourceLine;
+use divergence::Divergence;
+use recent::RecentSectors;
+
+/// What the counting remembers about one warp.
+#[derive(Default)]
+pub(crate) struct WarpHistory {
+    pub divergence: Divergence,
+    /// Those of loads, of stores and of atomics.
+    pub sectors: [RecentSectors; 3],
+}
 
 /// One kind of memory access. The unit is a sector in global memory, and a wavefront in shared memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,6 +44,8 @@ impl Traffic {
 pub struct Counts {
     /// Loads, stores and atomics.
     pub global: [Traffic; 3],
+    /// Those of the sectors that the warp had just asked for in the same way.
+    pub reused_sectors: u64,
     /// Loads, stores and atomics.
     pub shared: [Traffic; 3],
     /// The excessive wavefronts of those requests in which over a third of the lanes had to wait for a bank, as with

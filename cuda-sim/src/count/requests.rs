@@ -20,10 +20,10 @@ pub(crate) struct Request<'a> {
 }
 
 impl Request<'_> {
-    /// In global memory: the sectors that it touches, and the ideal number.
-    pub fn sectors(self) -> (u64, u64) {
+    /// In global memory: the sectors that it touches, and the ideal number. `touch` gets each sector.
+    pub fn sectors(self, touch: impl FnMut(&u64)) -> (u64, u64) {
         let sectors = self.distinct(self.lanes, |lane| self.addresses[lane] / SECTOR_BYTES);
-        self.with_ideal(sectors.count(), SECTOR_BYTES)
+        self.with_ideal(sectors.inspect(touch).count(), SECTOR_BYTES)
     }
 
     /// In local memory, where the lanes' words are interleaved: a sector has the same word of eight lanes.

@@ -22,7 +22,7 @@ impl Interpreter<'_, '_> {
             counts.double_data += u64::from(meter.has_double_data);
             if active != self.warp.lanes {
                 let indices = &self.grid.thread_indices[self.warp.index];
-                let divergence = self.warp.divergence.get_or_insert_default();
+                let divergence = &mut self.warp.history.get_or_insert_default().divergence;
                 counts.idle_lanes +=
                     u64::from(divergence.idle_lanes(active, self.warp.lanes, indices));
             }
@@ -45,7 +45,9 @@ impl Interpreter<'_, '_> {
             Action::Update(_) | Action::CompareAndSwap { .. } => 2,
         };
         if let Some(request) = request(enabled & !shared & !local) {
-            counts.global[kind].add(request.sectors());
+            let recent = &mut self.warp.history.get_or_insert_default().sectors[kind];
+            let touch = |&sector: &u64| counts.reused_sectors += u64::from(recent.touch(sector));
+            counts.global[kind].add(request.sectors(touch));
         }
         if let Some(request) = request(shared) {
             let ((actual, ideal), is_strided) = request.wavefronts(meter.repeats);

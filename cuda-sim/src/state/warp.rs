@@ -14,7 +14,7 @@
 use super::spin::SpinDetector;
 use super::stack::Stack;
 use super::undefined::UndefinedRegisters;
-use crate::count::Divergence;
+use crate::count::WarpHistory;
 use crate::lanes::{Lanes, Row, assign};
 use crate::program::{Program, Register, Source};
 use crate::race::{BlockClocks, HeldLock, RecentLooks, Snapshot};
@@ -72,8 +72,8 @@ pub(crate) struct Warp {
     /// or an access with `shows_work`. `run/barrier.rs` uses it to tell a thread that returned
     /// early from one that skipped a barrier.
     pub last_work: Row,
-    /// In a launch that is counted, from the first instruction that not all lanes run.
-    pub divergence: Option<Box<Divergence>>,
+    /// In a launch that is counted, from its first instruction on.
+    pub history: Option<Box<WarpHistory>>,
 }
 
 impl Warp {
@@ -103,7 +103,7 @@ impl Warp {
         (self.spin_detector, self.last_work) = Default::default();
         self.undefined.clear();
         self.undefined.unassign(&kernel.unassigned, self.lanes);
-        (self.cluster_barrier_clock, self.held_lock, self.divergence) = Default::default();
+        (self.cluster_barrier_clock, self.held_lock, self.history) = Default::default();
         self.recent_looks.clear();
         self.ready.push(LaneGroup { pc: kernel.entry, depth: 0, lanes: self.lanes });
     }

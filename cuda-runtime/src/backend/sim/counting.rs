@@ -9,6 +9,7 @@ use std::thread::ThreadId;
 use cuda_sim::__private::{Counts, Kernel, LineCounts};
 
 use crate::backend::StreamId;
+use crate::error::LaunchSite;
 use crate::lock::lock;
 use crate::profile::{Counters, Place, Tally, Traffic, recorder};
 
@@ -33,7 +34,9 @@ impl Session {
 pub(super) struct Counting {
     /// The launch's kernel in the form that counts.
     pub kernel: Kernel,
-    pub sessions: Vec<Arc<Session>>,
+    /// Whether that is the kernel of a `map`, `reduce`, `scan` or `filter`.
+    is_operation: bool,
+    sessions: Vec<Arc<Session>>,
 }
 
 /// The sessions that count a launch which this thread is submitting, or `None` if nothing counts it.
@@ -46,18 +49,39 @@ pub(super) fn interested(open: &[Arc<Session>], stream: StreamId) -> Option<Vec<
 }
 
 impl Counting {
-    pub fn deliver(&self, kernel: &str, lines: LineCounts) {
+    pub fn new(kernel: Kernel, symbol: &str, sessions: Vec<Arc<Session>>) -> Self {
+        Self { kernel, is_operation: symbol.starts_with("_ZN9__ck_each"), sessions }
+    }
+
+    pub fn deliver(&self, site: LaunchSite, lines: LineCounts) {
         let mut tally = Tally::default();
         tally.launches = 1;
         for (line, counts) in lines {
+            let mut counters = counters(counts);
+            if self.is_operation {
+                counters.reused_sectors = counts.reused_sectors;
+            }
+            if (self.is_operation && line.is_none()) || is_in_algorithms(site.location.file()) {
+                counters.library_instructions = counts.instructions;
+            }
             let source = line.map(|line| (line.file, line.line));
-            tally.add(Place { kernel: kernel.to_owned(), source }, counters(counts));
+            tally.add(Place { kernel: site.kernel.to_owned(), source }, counters);
         }
         self.sessions.iter().for_each(|session| lock(&session.tally).merge(tally.clone()));
         if let Some(recorder) = recorder() {
             lock(recorder).record(tally);
         }
     }
+}
+
+/// Whether the file is a source of the crate `cuda-algorithms`, to whose folder Cargo may add the version.
+fn is_in_algorithms(file: &str) -> bool {
+    let folders = Vec::from_iter(file.split(['/', '\\']));
+    folders.windows(2).any(|it| {
+        let version = it[0].strip_prefix("cuda-algorithms").map(|it| it.trim_start_matches('-'));
+        it[1] == "src"
+            && version.is_some_and(|it| it.chars().next().is_none_or(|it| it.is_ascii_digit()))
+    })
 }
 
 fn counters(counts: Counts) -> Counters {
@@ -76,5 +100,6 @@ fn counters(counts: Counts) -> Counters {
         idle_lanes: counts.idle_lanes,
         double_instructions: counts.double_instructions,
         double_data: counts.double_data,
+        ..Counters::default()
     }
 }

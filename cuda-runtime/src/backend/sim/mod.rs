@@ -67,7 +67,7 @@ impl State {
         {
             let (module, symbol) = &self.symbols[call.function.0];
             let kernel = self.modules[module.0].counted_kernel(symbol).map_err(failure)?;
-            *counting = Some(Box::new(Counting { kernel, sessions }));
+            *counting = Some(Box::new(Counting::new(kernel, symbol, sessions)));
         }
         Ok(())
     }

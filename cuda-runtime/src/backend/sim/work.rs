@@ -118,7 +118,7 @@ impl Call {
             return machine.launch(&self.kernel, &launch, printed);
         };
         if let Some(lines) = machine.count(&counting.kernel, &launch, printed)? {
-            counting.deliver(site.kernel, lines);
+            counting.deliver(site, lines);
         }
         Ok(())
     }
