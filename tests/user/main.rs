@@ -8,6 +8,7 @@ mod errors;
 mod frozen;
 mod install;
 mod prepared;
+mod profile;
 mod rebuilds;
 mod release;
 mod scratch;

@@ -1,6 +1,8 @@
 //! The commands that need no crate with kernels. `tests/user` in the workspace has the others.
 #![cfg(target_os = "linux")]
 
+mod profile;
+
 use std::fs;
 use std::process::Command;
 

@@ -6,6 +6,24 @@ compute-sanitizer)
     while [ "${1#--}" != "$1" ]; do echo "$1" && shift; done
     "$@"
     exit 7 ;;
+ncu)
+    # The pages have the form that Nsight Compute 2025.3 printed on an H100.
+    sample=$(dirname "$(readlink "$0")")/nsight
+    if [ "$1" = --import ]; then
+        [ "$3" = --page=raw ] && cat "$sample/raw.csv" || cat "$sample/${4#*=}.csv"
+        exit
+    fi
+    echo "device=$CUDA_KERNEL_DEVICE lines=$CUDA_KERNEL_LINE_INFO"
+    while [ "${1#--}" != "$1" ]; do
+        path=$(echo "${1#*=}" | sed "s/%p\./$$./; s/%%/%/g")
+        case $1 in
+        --export=*) [ -n "$NCU_SAYS" ] || touch "$path" ;;
+        --log-file=*) echo "${NCU_SAYS:-==PROF== Connected}" >"$path" ;;
+        esac
+        echo "$1" && shift
+    done
+    cp "$sample"/1.* "$CUDA_KERNEL_LISTING_DIR"
+    exec "$@" ;;
 nvcc | ptxas)
     echo "Cuda compilation tools, release 12.6, V12.6.85 sm_75" ;;
 python3)

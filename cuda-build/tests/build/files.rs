@@ -91,6 +91,34 @@ fn the_toolkits_own_folders_may_be_named() {
     assert_eq!(outcome.kernels(), ["k"]);
 }
 
+/// The sections of an ELF file that hold instructions.
+fn instructions(elf: &[u8]) -> Vec<&[u8]> {
+    let field = |at: usize, bytes: usize| {
+        elf[at..at + bytes].iter().rev().fold(0, |sum, &byte| sum << 8 | usize::from(byte))
+    };
+    let headers = (0..field(60, 2)).map(|index| field(40, 8) + index * field(58, 2));
+    let executable = headers.filter(|at| field(at + 8, 8) & 4 != 0);
+    executable.map(|at| &elf[field(at + 24, 8)..][..field(at + 32, 8)]).collect()
+}
+
+#[test]
+fn a_profiled_release_build_has_lines_and_the_same_instructions() {
+    for option in ["", "#![checked]"] {
+        let source =
+            format!("{option} __global__ void k(float *x, int n) {{ while (n--) x[n] /= *x; }}");
+        // Both builds have one cache, which must keep them apart.
+        let mut project = release();
+        let usual = project.call(&source);
+        project.variables.push((cuda_build::__private::LINE_INFO, "1".into()));
+        let profiled = project.call(&source);
+        let cubins = [&usual, &profiled].map(|it| &it.module().images[0].cubin[..]);
+        let has_lines = cubins.map(|it| it.windows(11).any(|name| name == b".debug_line"));
+        assert_eq!(has_lines, [false, true], "{option}");
+        let [usual, profiled] = cubins.map(instructions);
+        assert!(!usual.is_empty() && usual == profiled, "{option}");
+    }
+}
+
 #[test]
 fn a_debug_build_has_lines_and_a_release_build_has_no_path() {
     let source = "#include <cuda_fp16.h>\n#include \"step.h\"\nnamespace { __device__ int calls; }

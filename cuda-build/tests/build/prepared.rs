@@ -246,7 +246,7 @@ fn damaged_and_newer_files_are_never_used() {
 
 #[test]
 fn a_toolkit_compiles_what_is_stale_and_what_is_being_worked_on() {
-    let project = project(true);
+    let mut project = project(true);
     let toolkit = project.context().search.toolkit.unwrap();
     // The fixture asks for NVRTC. Where that is lacking, what was prepared is all there is.
     assert_eq!(is_prepared(&call(&project, "", "")), toolkit.nvrtc.is_none());
@@ -254,4 +254,7 @@ fn a_toolkit_compiles_what_is_stale_and_what_is_being_worked_on() {
 
     let downloaded = call(project.write("Cargo.toml.orig", ""), "", "");
     assert_eq!(is_prepared(&downloaded), downloaded.module().compiler.major > 12);
+
+    project.variables.push((cuda_build::__private::LINE_INFO, "1".into()));
+    assert_eq!(is_prepared(&call(&project, "", "")), toolkit.nvrtc.is_none());
 }

@@ -11,6 +11,7 @@ mod images;
 mod launches;
 mod leaks;
 mod limits;
+mod listing;
 mod memory;
 mod pinned;
 mod tuning;

@@ -62,8 +62,11 @@ impl Sources {
     /// The kernel of this symbol that has most of the launch's lines.
     pub(super) fn find(&self, launch: &Launch) -> Option<&Kernel> {
         let lines = BTreeSet::from_iter(launch.instructions.iter().flat_map(|it| &it.lines));
+        // One source may be compiled with checks and without. A failed check claims the log in this way.
+        let has_log = launch.instructions.iter().any(|it| it.text.contains(".EXCH.64"));
         self.0.get(&launch.symbol)?.iter().max_by_key(|kernel| {
-            lines.iter().filter(|it| kernel.lines.contains_key(&kernel.labelled(it))).count()
+            let known = lines.iter().filter(|it| kernel.lines.contains_key(&kernel.labelled(it)));
+            (known.count(), kernel.is_checked == has_log)
         })
     }
 }
