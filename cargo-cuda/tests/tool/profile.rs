@@ -115,7 +115,11 @@ fn a_program_that_runs_nothing_on_the_simulator_is_told_why() {
     let on_gpu = "cd $CUDA_KERNEL_LISTING_DIR && echo k k >1.kernels && touch 1.ptx";
     run(on_gpu, 1, "opens a GPU itself");
     let ignores = "grep -q 'SigIgn:.*[2367abef]$' /proc/$PPID/status";
-    run(&format!("until {ignores}; do :; done; kill -INT 0"), 1, "before the failure");
+    run(
+        &format!("for i in $(seq 999); do {ignores} && break; done; kill -INT 0; exit 1"),
+        1,
+        "before the failure",
+    );
 }
 
 #[test]

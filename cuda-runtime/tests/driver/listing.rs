@@ -17,7 +17,7 @@ fn each_loaded_kernel_is_listed_once_with_its_ptx() {
     with_fake(&[(LISTING_VARIABLE, folder)], || {
         let device = Device::gpu(0)?;
         let (mut to, from) = (device.zeros::<u8>(1)?, device.zeros::<u8>(1)?);
-        (0..2).try_for_each(|_| copy(device.launch(1, 1), &mut to, &from, 1))
+        (0..2).try_for_each(|_| copy::<u8>(device.launch(1, 1), &mut to, &from, 1))
     });
     let [Listing { ptx, kernels }] = &Listing::read(Path::new(folder)).unwrap()[..] else {
         panic!("there is not one module");

@@ -21,7 +21,7 @@ pub(super) struct Sources(HashMap<String, Vec<Kernel>>);
 pub(super) struct Kernel {
     pub(super) name: String,
     pub(super) is_checked: bool,
-    /// Whether no parameter and no buffer is known to hold a `double`.
+    /// Whether it is known to have no `double` in a buffer.
     pub(super) lacks_double_data: bool,
     /// Each line of its code and of the module's functions. Empty if its PTX is unknown, or has no lines.
     lines: BTreeMap<Line, Uses>,
@@ -147,18 +147,17 @@ impl Kernel {
     }
 }
 
-/// Whether the kernel takes a `double`, or has one in a buffer. The maths library has its own tables of them.
+/// Whether the kernel has a `double` in a buffer. The maths library has its own tables of them.
 fn has_double_data(kernel: &Function<'_>) -> bool {
     let origins = access_origins(kernel);
-    kernel.param_variables().any(|it| it.ty == Type::F64)
-        || kernel.instructions().any(|(at, instruction)| {
-            let is_data = match instruction.opcode {
-                Opcode::Ld => origins[at].is_some(),
-                Opcode::St | Opcode::Atom | Opcode::Red => {
-                    !matches!(instruction.space(), Some(Space::Local | Space::Param))
-                }
-                _ => false,
-            };
-            is_data && instruction.modifiers.contains(&Modifier::Type(Type::F64))
-        })
+    kernel.instructions().any(|(at, instruction)| {
+        let is_data = match instruction.opcode {
+            Opcode::Ld => origins[at].is_some(),
+            Opcode::St | Opcode::Atom | Opcode::Red => {
+                !matches!(instruction.space(), Some(Space::Local | Space::Param))
+            }
+            _ => false,
+        };
+        is_data && instruction.modifiers.contains(&Modifier::Type(Type::F64))
+    })
 }
