@@ -50,7 +50,9 @@ pub(super) fn run(mut program: Program, flags: &[String]) -> Result<Run> {
         match Device::gpu(0) {
             Ok(_) => eprintln!("error: Nsight Compute saw no launch of a kernel on a GPU"),
             Err(error) => eprintln!(
-                "error: `--gpu` needs a GPU: {error}\nhelp: without `--gpu`, the simulator counts the same things"
+                "error: `--gpu` needs a GPU: {}\n\
+                 help: `cargo cuda doctor` says more, and without `--gpu` the simulator counts the same things",
+                error.to_string().lines().next().unwrap_or_default()
             ),
         }
     }
