@@ -154,7 +154,10 @@ impl Sums {
             for (source, counters) in
                 kernel.lines(launch).into_iter().zip(sass::count(launch, kernel))
             {
-                if let Some(counters) = counters {
+                if let Some(mut counters) = counters {
+                    if kernel.is_library(&launch.symbol, source.as_ref()) {
+                        counters.library_instructions = counters.instructions;
+                    }
                     self.tally.add(Place { kernel: kernel.name.clone(), source }, counters);
                 }
             }

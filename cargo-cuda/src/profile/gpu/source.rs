@@ -14,6 +14,16 @@ use super::report::{Launch, Line};
 /// The parameter that the checks add to a kernel.
 const HIDDEN_PARAMETER: &str = "__checked_launch";
 
+/// The namespace of the kernel behind `map`, `reduce`, `scan` and `filter`.
+const OPERATIONS: &str = "__ck_each";
+
+/// The sources of each module of cuda-algorithms. Their paths lack the crate's name if Cargo has downloaded it.
+const ALGORITHMS: [[&str; 2]; 3] = [
+    ["src/sort/radix.cu", "src/sort/merge.cu"],
+    ["src/sums/operators.cu", "/order.cuh"],
+    ["src/random/fill.cu", "src/random/philox.cuh"],
+];
+
 /// The kernels that a program has loaded, by symbol. Two calls of the macro may use one symbol.
 pub(super) struct Sources(HashMap<String, Vec<Kernel>>);
 
@@ -105,6 +115,13 @@ impl Kernel {
         }
     }
 
+    /// Whether the code at `line` of the kernel `symbol` is this project's, which the user cannot change.
+    pub(super) fn is_library(&self, symbol: &str, line: Option<&Line>) -> bool {
+        let has = |source: &&str| self.files.iter().any(|it| it.ends_with(source));
+        ALGORITHMS.iter().any(|sources| sources.iter().all(has))
+            || (line.is_none() && demangle::path(symbol)[0] == OPERATIONS)
+    }
+
     /// The line with its file named as in the PTX. Machine code may have an absolute path.
     fn labelled(&self, (path, line): &Line) -> Line {
         let path = path.replace('\\', "/");
@@ -160,4 +177,24 @@ fn has_double_data(kernel: &Function<'_>) -> bool {
         };
         is_data && instruction.modifiers.contains(&Modifier::Type(Type::F64))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_prepared_module_of_cuda_algorithms_is_recognised() {
+        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../cuda-algorithms/.cuda-kernels");
+        let mut recognised = 0;
+        for entry in std::fs::read_dir(folder).unwrap() {
+            let bytes = std::fs::read(entry.unwrap().path()).unwrap();
+            let text = String::from_utf8_lossy(&bytes);
+            let directives = text.lines().filter(|it| it.trim_start().starts_with(".file"));
+            let files = directives.filter_map(|it| Some(it.split('"').nth(1)?.to_owned()));
+            let kernel = Kernel { files: files.collect(), ..Kernel::default() };
+            recognised += usize::from(kernel.is_library("k", None));
+        }
+        assert_eq!(recognised, ALGORITHMS.len());
+    }
 }
