@@ -187,7 +187,7 @@ fn durations(page: &str) -> Option<(&str, Durations<'_>)> {
 }
 
 /// The lines of each symbol's addresses.
-fn lines<'a>(page: &'a str) -> HashMap<(&'a str, &'a str), BTreeSet<Line>> {
+fn lines(page: &str) -> HashMap<(&str, &str), BTreeSet<Line>> {
     let (mut file, mut symbol, mut line) = ("", "", None);
     let mut lines = HashMap::<_, BTreeSet<Line>>::new();
     for row in rows(page) {
