@@ -14,12 +14,12 @@ KERNEL(hoisted_checks) {
     y[thread()] = sum;
 }
 
-// The quick test in front of the loop fails for an index that goes down, so the loop has a dry run.
-KERNEL(wrapping_loop) {
+// The quick test in front of the loop fails if it starts past its end, so the loop has a dry run.
+KERNEL(dry_run) {
     float sum = 0;
-    const int step = n - 136;
+    int i = thread();
 #pragma unroll 1
-    for (int i = 0; i < n - threadIdx.x % 3; i++) sum += x[3900 + i * step + thread()];
+    do sum += x[i]; while ((i += 32) < n);
     y[thread()] = sum;
 }
 

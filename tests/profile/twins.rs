@@ -57,7 +57,7 @@ fn nothing_that_the_checks_add_is_counted() -> Result<()> {
     let all: [[Profile; 2]; _] = [
         twins!(pending_checks, 5),
         twins!(hoisted_checks, 40),
-        twins!(wrapping_loop, 40),
+        twins!(dry_run, 70),
         twins!(polling_loop, 600),
         twins!(three_of_four, 0),
         twins!(local_array, 5),

@@ -10,6 +10,7 @@ use cuda_ptx::__private::{
     Block, ControlFlow, Function, Instruction, Modifier, Name, Opcode, Operand, Semantics, Space,
     Statement,
 };
+use std::ops::Range;
 
 /// What one statement is.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,16 +52,14 @@ struct Analysis<'f, 'a> {
 pub(super) fn find(function: &Function<'_>) -> Vec<Role> {
     let blocks = ControlFlow::of(function).blocks;
     let analysis = Analysis { function, blocks, definitions: definitions(function) };
-    let (fails, placeholders) = (analysis.failing_blocks(), Placeholders::of(function));
+    let (only_checks, placeholders) = (analysis.checking_blocks(), Placeholders::of(function));
     let (mut needed, mut checks) = (Vec::new(), Vec::new());
-    for (block, _) in analysis.blocks.iter().zip(&fails).filter(|(_, fails)| !**fails) {
+    for (block, _) in analysis.blocks.iter().zip(&only_checks).filter(|(_, it)| !**it) {
         for (at, instruction) in analysis.instructions(block) {
             if instruction.opcode != Opcode::Bra {
                 let is_users = !placeholders.precede(at) && !analysis.reaches_status(instruction);
                 needed.extend((is_users && has_effect(instruction)).then_some((at, instruction)));
-            } else if block.successors().any(|next| fails[next])
-                || analysis.starts_dry_run(block, &fails)
-            {
+            } else if block.successors().any(|next| only_checks[next]) {
                 checks.extend(instruction.guard.map(|guard| guard.register as usize));
             } else {
                 needed.push((at, instruction));
@@ -128,10 +127,13 @@ impl<'f, 'a> Analysis<'f, 'a> {
 
     /// For each block, whether all paths from it end the launch with an error.
     fn failing_blocks(&self) -> Vec<bool> {
-        let fails = |(_, it): (usize, &Instruction<'_>)| match it.opcode {
-            Opcode::Atom => self.reaches_status(it),
-            Opcode::Trap => it.guard.is_none(),
-            _ => calls(it, "__assertfail"),
+        // The code that records a failed check comes last, and starts by exchanging the status.
+        let is_exchange =
+            |it: &Instruction<'_>| it.opcode == Opcode::Atom && self.reaches_status(it);
+        let record = self.function.instructions().find(|it| is_exchange(it.1)).map(|it| it.0);
+        let fails = |(at, it): (usize, &Instruction<'_>)| {
+            record.is_some_and(|start| at >= start)
+                || (it.guard.is_none() && (it.opcode == Opcode::Trap || calls(it, "__assertfail")))
         };
         let mut predecessors = vec![Vec::new(); self.blocks.len()];
         for (index, block) in self.blocks.iter().enumerate() {
@@ -152,27 +154,34 @@ impl<'f, 'a> Analysis<'f, 'a> {
         is_failing
     }
 
-    /// Whether the block ends in the branch to a *dry run*: a copy of the next loop that only makes its checks. That
-    /// is a loop without accesses, which is not to be unrolled, and after which control comes back here.
-    fn starts_dry_run(&self, block: &Block, fails: &[bool]) -> bool {
-        let &[target] = &block.targets[..] else { return false };
-        let (copy, body) = (&self.blocks[target..], &self.function.body);
-        let is_kept_whole = |it: &Block| {
-            body[it.code.clone()].contains(&Statement::Directive(".pragma \"nounroll\";"))
-        };
-        if !is_checked(self.function) || !copy.get(1).is_some_and(is_kept_whole) {
-            return false;
+    /// For each block, whether it is on the way to a failure, or part of a dry run.
+    fn checking_blocks(&self) -> Vec<bool> {
+        let fails = self.failing_blocks();
+        let mut only_checks = fails.clone();
+        for block in self.blocks.iter().filter(|_| is_checked(self.function)) {
+            only_checks[self.dry_run(block, &fails).unwrap_or(0..0)].fill(true);
         }
-        let Some(last) = copy.iter().position(|it| it.next.is_none()) else { return false };
-        let copy = &copy[..=last];
+        only_checks
+    }
+
+    /// The blocks of the *dry run* that `block` branches to: a copy of the next loop that only makes its checks. That
+    /// is a loop without accesses, which is not to be unrolled, and after which control comes back here.
+    fn dry_run(&self, block: &Block, fails: &[bool]) -> Option<Range<usize>> {
+        let &[first] = &block.targets[..] else { return None };
+        let start = &self.function.body[self.blocks.get(first + 1)?.code.clone()];
+        start.contains(&Statement::Directive(".pragma \"nounroll\";")).then_some(())?;
+        let last = first + self.blocks[first..].iter().position(|it| it.next.is_none())?;
+        let copy = &self.blocks[first..=last];
         let only_computes = |(_, it): (usize, &Instruction<'_>)| {
             it.opcode == Opcode::Bra
                 || is_plumbing(it)
                 || !(has_effect(it) || it.opcode == Opcode::Ld)
         };
-        matches!(copy[last].targets[..], [back] if self.blocks[back].code.start == block.code.end)
+        let comes_back = |&back: &usize| self.blocks[back].code.start == block.code.end;
+        (self.blocks[last].targets.iter().any(comes_back)
             && copy.iter().any(|it| it.successors().any(|next| fails[next]))
-            && copy.iter().all(|it| self.instructions(it).all(only_computes))
+            && copy.iter().all(|it| self.instructions(it).all(only_computes)))
+        .then_some(first..last + 1)
     }
 
     /// For each register, whether it is one of these predicates, or one of those that `and` has joined into them.
