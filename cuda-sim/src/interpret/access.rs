@@ -28,7 +28,11 @@ pub(super) fn addresses(access: &Access, bases: &Row) -> Row {
         Space::Local => (LOCAL_WINDOW, LOW_HALF),
         Space::Generic | Space::Global => (0, u64::MAX),
     };
-    std::array::from_fn(|lane| prefix | (bases[lane].wrapping_add_signed(access.offset) & mask))
+    let mut addresses = *bases;
+    for address in &mut addresses {
+        *address = prefix | (address.wrapping_add_signed(access.offset) & mask);
+    }
+    addresses
 }
 
 impl Interpreter<'_, '_> {

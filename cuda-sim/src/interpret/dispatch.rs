@@ -19,11 +19,7 @@ impl Interpreter<'_, '_> {
         let mut reason = Yield::None;
         while let Some(group) = self.warp.ready.pop() {
             self.group = group;
-            let outcome = if self.program.is_counted() {
-                self.run_group::<true>()
-            } else {
-                self.run_group::<false>()
-            };
+            let outcome = self.run_group();
             reason = reason.max(outcome.or_else(|fault| self.blame_choice().and(Err(fault)))?);
         }
         Ok(reason)
@@ -31,24 +27,23 @@ impl Interpreter<'_, '_> {
 
     /// Runs the current group until it reaches another ready group, yields, calls, returns, parks
     /// or exits.
-    fn run_group<const IS_COUNTED: bool>(&mut self) -> Outcome<Yield> {
+    fn run_group(&mut self) -> Outcome<Yield> {
         let program = self.program;
         let last_step =
             self.grid.steps_at_progress.saturating_add(self.grid.launch.settings.step_limit);
+        // Counting shares the test of the step limit, so that it costs nothing in other launches.
+        let last_plain_step = if program.is_counted() { 0 } else { last_step };
         let mut reconvergence_pc = self.warp.reconvergence_pc(self.group.depth);
         let mut values = [0; 32];
         // A checked kernel's guards may be its checks, which also lie on the way of an early return.
         let guards_show_work = self.group.depth == 0 && !self.grid.launch.is_checked;
         while self.group.pc < reconvergence_pc {
             self.grid.steps += 1;
-            if self.grid.steps > last_step {
-                return Err(self.out_of_steps());
+            if self.grid.steps > last_plain_step {
+                self.stop_or_count(last_step)?;
             }
             let op = &program.ops[self.group.pc as usize];
             let lanes = self.enabled_lanes(op);
-            if IS_COUNTED {
-                self.count(op, lanes);
-            }
             if !self.warp.undefined.is_empty() {
                 self.follow_undefined(op, lanes)?;
             }
@@ -127,12 +122,11 @@ impl Interpreter<'_, '_> {
     }
 
     /// The lanes of the group for which the operation's guard predicate holds.
-    #[inline]
+    #[inline(always)]
     fn enabled_lanes(&self, op: &Op) -> Lanes {
-        op.guard.map_or(self.group.lanes, |guard| {
-            let holds = where_true(&self.warp.registers[guard.register as usize]);
-            self.group.lanes & if guard.negated { !holds } else { holds }
-        })
+        let Some(guard) = op.guard else { return self.group.lanes };
+        let holds = where_true(&self.warp.registers[guard.register as usize]);
+        self.group.lanes & if guard.negated { !holds } else { holds }
     }
 
     /// Runs an operation that ends the current group. Its lanes exit, park, or become ready
@@ -164,6 +158,17 @@ impl Interpreter<'_, '_> {
                 Ok(())
             }
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn stop_or_count(&mut self, last_step: u64) -> Outcome {
+        if self.grid.steps > last_step {
+            return Err(self.out_of_steps());
+        }
+        let op = &self.program.ops[self.group.pc as usize];
+        self.count(op, self.enabled_lanes(op));
+        Ok(())
     }
 
     #[cold]
