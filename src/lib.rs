@@ -20,6 +20,7 @@ pages! {
     images "docs/images.md"
     r#macro "docs/macro.md"
     migrating "docs/migrating.md"
+    profiling "docs/profiling.md"
     runtime "docs/runtime.md"
     safety "docs/safety.md"
     testing "docs/testing.md"

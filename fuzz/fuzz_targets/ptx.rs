@@ -9,7 +9,7 @@ mod matrices;
 mod textures;
 
 use cuda_ptx::__private::{KernelOutline, outline, parse};
-use cuda_sim::__private::{Access, Device, Kernel, Launch, Pointer, Settings};
+use cuda_sim::__private::{Access, Device, Kernel, Launch, Module, Pointer, Settings};
 use graft::{graft, write_out};
 use libfuzzer_sys::{Corpus, fuzz_crossover, fuzz_mutator, fuzz_target, fuzzer_mutate};
 use textures::create_textures;
@@ -36,7 +36,9 @@ fuzz_target!(|bytes: &[u8]| -> Corpus {
     let texels = create_textures(&device, BUFFER_BYTES, bytes.len());
     let mut verdict = Corpus::Reject;
     for outline in outline.kernels.iter().take(4) {
-        if let Ok(kernel) = module.kernel(&outline.name) {
+        let decode =
+            if bytes.len().is_multiple_of(3) { Module::counted_kernel } else { Module::kernel };
+        if let Ok(kernel) = decode(&module, &outline.name) {
             for is_strict in [false, true] {
                 launch(&device, &kernel, outline, texels, bytes.len(), is_strict);
             }

@@ -123,13 +123,14 @@ fn judge(kind: FindingKind, line: &Counters, kernel: &Counters) -> Option<(f64, 
                 >= BULK_SHARE * kernel.global.iter().map(|it| it.ideal as f64).sum::<f64>();
             (is_scattered, SECTOR * it.excessive() as f64, share(is_bulk))
         }
-        // The data picks the addresses of atomics, and 32 random ones are about 3.5 to a bank. A tile with 16
-        // columns and a halo has two-way conflicts, in which only a few lanes wait.
+        // The data picks the addresses of atomics, and 32 random ones are about 3.5 to a bank. A tile of words
+        // with 16 columns and a halo has two-way conflicts, in which only a few lanes wait.
         FindingKind::BankConflicts(operation) => {
             let it = line.shared[operation as usize];
             let ways = ratio(it.actual, it.ideal);
             let tolerated = if operation == Operation::Atomic { 6.0 } else { 1.5 };
-            let is_strided = ways >= 3.0 || 2 * line.strided_conflicts > it.excessive();
+            let is_wide = ratio(it.ideal, it.requests) >= 2.0;
+            let is_strided = ways >= 3.0 || is_wide || 2 * line.strided_conflicts > it.excessive();
             (ways > tolerated, WAVEFRONT * it.excessive() as f64, share(is_strided))
         }
         FindingKind::Divergence => {

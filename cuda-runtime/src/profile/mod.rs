@@ -33,6 +33,34 @@ pub mod exports {
 ///
 /// `Display` gives the report: each finding with its line and the usual fix, worst first. The fields have the counts
 /// of all lines, also of those that are no finding.
+///
+/// # Examples
+///
+/// ```
+/// use cuda_runtime::{Device, cuda_kernel};
+///
+/// cuda_kernel! {
+///     #![checked]
+///     __global__ void transpose(float *x) {
+///         __shared__ float tile[32][32];
+///         tile[threadIdx.y][threadIdx.x] = x[threadIdx.y * 32 + threadIdx.x];
+///         __syncthreads();
+///         x[threadIdx.y * 32 + threadIdx.x] = tile[threadIdx.x][threadIdx.y];
+///     }
+/// }
+///
+/// let device = Device::simulator();
+/// let mut x = device.zeros(32 * 32)?;
+/// let profile = device.profile(|stream| transpose(stream.launch(1, (32, 32)), &mut x))?;
+/// println!("{profile}");
+/// assert!(!profile.is_clean());
+/// assert_eq!(profile.total.excessive_sectors, 0);
+///
+/// // Each of the 32 warps reads a column, which lies in one bank.
+/// let worst = profile.lines.iter().max_by_key(|line| line.counts.bank_conflicts).unwrap();
+/// assert_eq!((&*worst.kernel, worst.counts.bank_conflicts), ("transpose", 32 * 31));
+/// # Ok::<(), cuda_runtime::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Profile {
@@ -45,7 +73,7 @@ pub struct Profile {
     findings: Vec<Finding>,
 }
 
-/// One source line of one kernel in a [`Profile`], summed over the kernel's launches.
+/// One source line of one kernel in a [`Profile`], summed over the kernel's launches. [`Profile`] has an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ProfileLine {
@@ -59,7 +87,7 @@ pub struct ProfileLine {
     pub counts: ProfileCounts,
 }
 
-/// The counts of a [`Profile`], or of one of its lines.
+/// The counts of a [`Profile`], or of one of its lines. [`Profile`] has an example.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ProfileCounts {
@@ -71,9 +99,10 @@ pub struct ProfileCounts {
     pub wavefronts: u64,
     /// Those beyond the fewest possible.
     pub bank_conflicts: u64,
-    /// The instructions executed, each counted once for a warp.
+    /// The instructions executed, each counted once for a warp. Moves, jumps and checks are left out.
     pub instructions: u64,
-    /// The lanes that divergence kept from running those instructions, summed over them.
+    /// The lanes that divergence kept from running those instructions, summed over them. A test of a range of
+    /// threads, such as `if (i < n)`, is no divergence.
     pub idle_lanes: u64,
     /// The 32-byte sectors of local memory that were loaded or stored.
     pub local_sectors: u64,
@@ -82,7 +111,9 @@ pub struct ProfileCounts {
 }
 
 impl Profile {
-    /// Whether the report has no finding.
+    /// Whether the report has no finding. A little waste, such as that at the edge of a tile, is none.
+    ///
+    /// [`Profile`] has an example.
     pub fn is_clean(&self) -> bool {
         self.findings.is_empty()
     }
