@@ -71,6 +71,7 @@ fn checks_and_images_work_as_the_release_prepared_them() {
         "handed over: [56, 8]",
         "write of `cells[2]`, of 2 elements\n  in kernel `hand_over` at src/main.rs:53, block (2, 0, 0)",
         "applied: [1.5] [Tally { times: 2 }]",
+        "ticks: 1.",
         "scanned: [89991, 90000]",
     ]);
 }
