@@ -33,7 +33,7 @@
 //! | Keep data on the device | [`Buffer`], [`View`], [`ViewMut`] |
 //! | Read and write textures and surfaces | [`Image`], [`Sampling`] |
 //! | Read or set a `__constant__` or `__device__` variable | [`Global`] |
-//! | Overlap, time or replay work | [`Stream`], [`Pinned`], [`Event`], [`Graph`] |
+//! | Overlap or replay work | [`Stream`], [`Pinned`], [`Event`], [`Graph`] |
 //! | Find out why a kernel is slow | [`Profile`] |
 //! | Time a kernel, or pick its fastest variant | [`Stream::time`], [`Stream::tune`] |
 //! | Wait in async code | [`Event`], [`Buffer::to_vec_async`], [`Completion`] |
