@@ -32,15 +32,7 @@ fn main() -> ExitCode {
     if cuda_build::__private::serve_nvrtc() {
         return ExitCode::SUCCESS;
     }
-    let (words, for_program) = split(std::env::args_os().collect());
-    let outcome = match Command::parse_from(words) {
-        Command::Doctor(options) => doctor::run(&options),
-        Command::Setup(options) => setup::run(&options),
-        Command::Inspect(options) => inspect::run(&options),
-        Command::Prepare(options) => prepare::run(&options),
-        Command::Sanitize(options) => sanitize::run(&options, for_program),
-        Command::Profile(options) => profile::run(options, for_program),
-    };
+    let outcome = profile::serve_as_runner().unwrap_or_else(run);
     outcome.unwrap_or_else(|error| {
         let reader_left = error
             .downcast_ref::<std::io::Error>()
@@ -50,6 +42,18 @@ fn main() -> ExitCode {
         }
         ExitCode::FAILURE
     })
+}
+
+fn run() -> anyhow::Result<ExitCode> {
+    let (words, for_program) = split(std::env::args_os().collect());
+    match Command::parse_from(words) {
+        Command::Doctor(options) => doctor::run(&options),
+        Command::Setup(options) => setup::run(&options),
+        Command::Inspect(options) => inspect::run(&options),
+        Command::Prepare(options) => prepare::run(&options),
+        Command::Sanitize(options) => sanitize::run(&options, for_program),
+        Command::Profile(options) => profile::run(options, for_program),
+    }
 }
 
 /// Splits the command line into the arguments for this tool, and those for the program that

@@ -15,6 +15,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 
 use crate::target::{CargoOptions, Target, TargetWords, exit_code};
+pub(crate) use gpu::serve_as_runner;
 use program::Program;
 
 /// Runs a binary, an example or tests, and says which lines make their kernels slow

@@ -43,10 +43,13 @@ impl Program {
         if self.prints_to_stderr {
             command.stdout(std::io::stderr());
         }
-        let mut child = command.spawn().with_context(|| does_not_start(&command))?;
-        let status = outliving_interrupts(|| child.wait())?;
-        Ok((status, Listing::read(&listings)?))
+        Ok((run_to_the_end(&mut command)?, Listing::read(&listings)?))
     }
+}
+
+pub(super) fn run_to_the_end(command: &mut Command) -> Result<ExitStatus> {
+    let mut child = command.spawn().with_context(|| does_not_start(command))?;
+    Ok(outliving_interrupts(|| child.wait())?)
 }
 
 pub(super) fn scratch_folder() -> Result<TempDir> {

@@ -66,8 +66,10 @@ fn cargo_builds_for_the_gpu_apart_and_each_test_program_is_measured() {
         "5 findings in 6 launches",
         "11.4µs         2  mixed",
     ];
-    let output =
-        expect(machine.tool(&words).env("CARGO_TARGET_DIR", "it's built"), Some(0), &parts);
+    let mut command = machine.tool(&words);
+    let output = expect(command.env("CARGO_TARGET_DIR", "it's built"), Some(0), &parts);
+    let warnings = String::from_utf8(command.output().unwrap().stderr).unwrap();
+    assert_eq!(warnings.matches("warning: Nsight Compute: Process").count(), 2, "{warnings}");
     assert!(!output.contains("--kernel-id"), "{output}");
     let built = machine.0.path().join("it's built");
     assert!(!built.join("release").exists());

@@ -15,10 +15,9 @@ ncu)
     fi
     echo "device=$CUDA_KERNEL_DEVICE lines=$CUDA_KERNEL_LINE_INFO"
     while [ "${1#--}" != "$1" ]; do
-        path=$(echo "${1#*=}" | sed "s/%p\./$$./; s/%%/%/g")
         case $1 in
-        --export=*) [ -n "$NCU_SAYS" ] || touch "$path" ;;
-        --log-file=*) echo "${NCU_SAYS:-==PROF== Connected}" >"$path" ;;
+        --export=*) [ -n "$NCU_SAYS" ] || touch "$(echo "${1#*=}" | sed s/%%/%/g)" ;;
+        --log-file=*) echo "${NCU_SAYS:-==WARNING== Process $$}" >"${1#*=}" ;;
         esac
         echo "$1" && shift
     done

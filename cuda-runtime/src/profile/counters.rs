@@ -55,7 +55,7 @@ pub struct Counters {
     /// Indexed by `Operation as usize`.
     pub shared: [Traffic; 3],
     /// The excessive wavefronts of those requests in which over a third of the lanes had to wait for a bank, as with
-    /// an even stride. Only the simulator knows this.
+    /// an even stride. For Nsight Compute it is an estimate.
     pub strided_conflicts: u64,
     /// The sectors of loads and stores in local memory.
     pub local_sectors: u64,

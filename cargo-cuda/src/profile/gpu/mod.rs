@@ -24,6 +24,7 @@ use super::program::{Program, scratch_folder};
 use crate::package::{cargo, printed};
 use crate::target::{CargoOptions, Target, use_gpu};
 use nsight::Nsight;
+pub(crate) use nsight::serve_as_runner;
 use report::Report;
 use source::Sources;
 
@@ -37,8 +38,9 @@ pub(super) fn run(mut program: Program, flags: &[String]) -> Result<Run> {
         Target::Cargo { options, .. } => Some(build_apart(options)?),
         Target::Program { .. } => None,
     };
-    let (status, listings) = program
-        .run(Some(nsight.runner()), |command| use_gpu(command.env(LINE_INFO, "1"), &environment))?;
+    let (status, listings) = program.run(Some(nsight.runner()?), |command| {
+        use_gpu(command.env(LINE_INFO, "1"), &environment)
+    })?;
     let has_errors = nsight.show_problems()?;
     let reports = nsight.reports()?;
 

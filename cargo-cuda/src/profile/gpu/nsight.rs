@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, bail, ensure};
 use cuda_build::__private::Environment;
 
 use super::report::{self, Pages, Report};
-use crate::target::{Runner, does_not_start, find_tool, is_option, with_defaults};
+use crate::profile::program::run_to_the_end;
+use crate::target::{Runner, does_not_start, exit_code, find_tool, is_option, with_defaults};
 
 /// How many launches of each kernel are measured. Each runs three times, and takes a tenth of a second or more.
 pub(super) const LAUNCHES: usize = 10;
@@ -28,6 +29,9 @@ const FILTERS: [&str; 8] = [
 
 /// The options that would take the report or the messages away from this command.
 const RESERVED: [&str; 7] = ["--export", "-o", "--import", "-i", "--log-file", "--quiet", "--mode"];
+
+/// The first argument with which this tool starts itself as the runner. It is not for users.
+const AS_RUNNER: &str = "__run-nsight";
 
 const REPORT: &str = "ncu-rep";
 const LOG: &str = "log";
@@ -70,18 +74,12 @@ impl Nsight<'_> {
         (!self.flags.iter().any(|it| is_option(it, &FILTERS))).then_some(LAUNCHES)
     }
 
-    pub(super) fn runner(&self) -> Runner {
-        // Cargo starts one `ncu` for each test program, and `%p` stands for its process.
-        let folder = self.folder.to_string_lossy().replace('%', "%%");
-        let [export, log] =
-            [REPORT, LOG].map(|it| format!("{folder}{}%p.{it}", std::path::MAIN_SEPARATOR));
+    pub(super) fn runner(&self) -> Result<Runner> {
         let (more, flags): (Vec<_>, Vec<_>) =
             self.flags.iter().cloned().partition(|it| is_option(it, &["--metrics"]));
         let more = more.iter().filter_map(|it| Some(it.split_once('=')?.1));
         let metrics = Vec::from_iter(report::metrics().chain(more)).join(",");
         let mut usual = vec![
-            ("--export", export),
-            ("--log-file", log),
             ("--metrics", metrics),
             ("--target-processes", "all".into()),
             // Locked clocks would slow down whatever else uses the GPU.
@@ -93,7 +91,10 @@ impl Nsight<'_> {
             usual.push(("--kernel-name-base", "mangled".into()));
             usual.push(("--kernel-id", format!(":::^({numbers})$")));
         }
-        Runner { path: self.path.clone(), flags: with_defaults(usual, &flags) }
+        let own = [AS_RUNNER.as_ref(), self.folder.as_os_str(), self.path.as_os_str()];
+        let own = own.map(|it| it.to_string_lossy().into_owned());
+        let flags = own.into_iter().chain(with_defaults(usual, &flags)).collect();
+        Ok(Runner { path: std::env::current_exe()?, flags })
     }
 
     /// The files of one kind, oldest first.
@@ -131,7 +132,7 @@ impl Nsight<'_> {
     pub(super) fn reports(&self) -> Result<Vec<(PathBuf, Report)>> {
         let mut reports = Vec::new();
         for path in self.files(REPORT)? {
-            // Each start of `ncu` takes about a second.
+            // Each page takes `ncu` a second or more.
             let [times, instructions, lines] = std::thread::scope(|scope| {
                 let path = &path;
                 let imports =
@@ -162,6 +163,20 @@ impl Nsight<'_> {
         );
         Ok(printed)
     }
+}
+
+/// Runs `ncu` if this process was started as the runner. Cargo starts one for each test program, and each needs a log
+/// of its own, for which `ncu` has no option.
+pub(crate) fn serve_as_runner() -> Option<Result<ExitCode>> {
+    let mut words = std::env::args_os().skip(1);
+    words.next().filter(|it| it == AS_RUNNER)?;
+    let stem = Path::new(&words.next()?).join(std::process::id().to_string());
+    let [report, log] = [REPORT, LOG].map(|it| stem.with_extension(it).display().to_string());
+    let mut command = Command::new(words.next()?);
+    // In the name of a report, `%` starts a macro.
+    command.arg(format!("--export={}", report.replace('%', "%%")));
+    command.arg(format!("--log-file={log}")).args(words);
+    Some(run_to_the_end(&mut command).map(exit_code))
 }
 
 /// What to do about one of Nsight Compute's errors.

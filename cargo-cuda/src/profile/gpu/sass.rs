@@ -32,7 +32,12 @@ pub(super) fn count(launch: &Launch, kernel: &Kernel) -> Vec<Option<Counters>> {
         };
         let [global, shared] = instruction.operations();
         counters.global[global as usize] = traffic(warps, sectors);
-        counters.shared[shared as usize] = traffic(warps, wavefronts);
+        let banks = traffic(warps, wavefronts);
+        counters.shared[shared as usize] = banks;
+        // A stride costs every request the same, and addresses that come from data hardly ever do.
+        if banks.actual.checked_rem(banks.ideal) == Some(0) {
+            counters.strided_conflicts = banks.actual - banks.ideal;
+        }
         counters
     };
     let counts = |it: &&Instruction| ran(it) && !(kernel.is_checked && it.is_for_checks(entry));
