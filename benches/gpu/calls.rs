@@ -3,17 +3,20 @@
 use std::time::Duration;
 
 use cuda_runtime::{In, Out};
-use cudarc::driver::result::{memcpy_dtoh_async, memcpy_htod_async, stream};
 
-use crate::launches::Raw;
-use crate::measure::{check, count, medians, table};
+use crate::bare::{Bare, pinned};
+use crate::measure::{Contender, check, count, medians, table};
 use crate::workload::{Kind, Workload};
 use crate::{Bench, Outcome};
 
 const HEADLINE: [usize; 5] = [400, 16 << 10, 256 << 10, 4 << 20, 64 << 20];
 
-/// The time of a launcher with `In` and `Out`, and the time of the same work with cudarc.
-fn against_cudarc(bench: &Bench, work: &Workload, pause: Duration) -> Outcome<[f64; 2]> {
+/// Has `time` time a launcher with `In` and `Out` and the same work with cudarc, and checks both.
+fn against_cudarc<T>(
+    bench: &Bench,
+    work: &Workload,
+    time: impl FnOnce(Contender<'_>, Contender<'_>) -> Outcome<T>,
+) -> Outcome<T> {
     let function = bench.module.load_function(work.kernel().name())?;
     let (mut ours, mut theirs) = (work.poison(), work.poison());
     // SAFETY: the slices are the workload's own.
@@ -26,7 +29,7 @@ fn against_cudarc(bench: &Bench, work: &Workload, pause: Duration) -> Outcome<[f
         bench.peer.memcpy_dtoh(&slices[0], &mut theirs)?;
         Ok(bench.peer.synchronize()?)
     };
-    let times = medians(pause, [&mut our_call, &mut their_call])?;
+    let times = time(&mut our_call, &mut their_call)?;
     check("cudarc", &theirs, &work.expected)?;
     // The runtime settles on copying or zero-copy only after some calls. Check the way that it
     // chose with one more call, into an output that the earlier calls have not already filled.
@@ -36,30 +39,19 @@ fn against_cudarc(bench: &Bench, work: &Workload, pause: Duration) -> Outcome<[f
     check("`In` and `Out`", &ours, &work.expected).map(|()| times)
 }
 
-/// The time of a launcher with `Pinned` slices, and of bare driver calls with pinned memory.
-fn against_the_limit(bench: &Bench, work: &Workload) -> Outcome<[f64; 2]> {
-    let pinned = |values: &[f32]| -> Outcome<_> {
-        let mut pinned = bench.device.pinned(values.len())?;
-        pinned.copy_from_slice(values);
-        Ok(pinned)
-    };
-    let (a, b) = (pinned(&work.a)?, pinned(&work.b)?);
-    let (mut ours, mut bare) = (pinned(&work.poison())?, pinned(&work.poison())?);
-    let raw = Raw::new(bench, work, work.kernel().ptx().as_bytes())?;
-    let (on, [to, from_a, from_b]) = (raw.stream, raw.addresses);
+/// The times of `against_cudarc`, of a launcher with `Pinned` slices, and of bare driver calls with
+/// pinned memory.
+fn against_the_limit(bench: &Bench, work: &Workload) -> Outcome<[f64; 4]> {
+    let (a, b) = (pinned(bench, &work.a)?, pinned(bench, &work.b)?);
+    let (mut ours, mut bare) = (pinned(bench, &work.poison())?, Bare::new(bench, work)?);
     // SAFETY: the slices are as long as the workload's.
     let mut our_call = || unsafe { work.launch(&bench.device, Out(&mut ours), In(&a), In(&b)) };
-    // SAFETY: as above, and the call waits for its copies.
-    let mut bare_call = || unsafe {
-        memcpy_htod_async(from_a, &a, on)?;
-        memcpy_htod_async(from_b, &b, on)?;
-        raw.launch()?;
-        memcpy_dtoh_async(&mut bare, to, on)?;
-        Ok(stream::synchronize(on)?)
-    };
-    let times = medians(Duration::ZERO, [&mut our_call, &mut bare_call])?;
+    let mut bare_call = || bare.call();
+    let times = against_cudarc(bench, work, |ordinary, theirs| {
+        medians(Duration::ZERO, [ordinary, theirs, &mut our_call, &mut bare_call])
+    })?;
     check("`Pinned`", &ours, &work.expected)?;
-    check("the driver", &bare, &work.expected).map(|()| times)
+    bare.check().map(|()| times)
 }
 
 pub fn headline(bench: &Bench) -> Outcome {
@@ -70,15 +62,16 @@ pub fn headline(bench: &Bench) -> Outcome {
         "Times faster",
         "From `Pinned`",
         "Bare pinned copies",
+        "`In`, `Out` ÷ bare",
     ]);
     for len in HEADLINE {
         let work = Workload::new(Kind::Multiply, len);
-        let ([ours, theirs], [pinned, limit]) =
-            (against_cudarc(bench, &work, Duration::ZERO)?, against_the_limit(bench, &work)?);
+        let [ours, theirs, pinned, limit] = against_the_limit(bench, &work)?;
         println!(
-            "| {} | {ours:.1} | {theirs:.1} | {:.2} | {pinned:.1} | {limit:.1} |",
+            "| {} | {ours:.1} | {theirs:.1} | {:.2} | {pinned:.1} | {limit:.1} | {:.2} |",
             count(len),
-            theirs / ours
+            theirs / ours,
+            ours / limit
         );
     }
     Ok(())
@@ -92,7 +85,8 @@ fn compare(
     table(&["Kernel", "`f32` elements", "`In`, `Out`", "cudarc", "Times faster"]);
     for (kind, size) in cases {
         let work = Workload::new(kind, size);
-        let [ours, theirs] = against_cudarc(bench, &work, pause)?;
+        let [ours, theirs] =
+            against_cudarc(bench, &work, |ours, theirs| medians(pause, [ours, theirs]))?;
         println!(
             "| `{}` | {} | {ours:.1} | {theirs:.1} | {:.2} |",
             work.kernel().name(),

@@ -4,10 +4,12 @@
 //! calls, or a kernel without checks. Results are compared with the CPU's, or a checked kernel's
 //! with the unchecked kernel's.
 
+mod bare;
 mod calls;
 mod checks;
 mod copies;
 mod futures;
+mod host_limit;
 mod launches;
 mod measure;
 mod tuning;
@@ -50,12 +52,13 @@ type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 type Section = fn(&Bench) -> Outcome;
 
 /// `first-launch` must come first, because it times the loading of the kernels.
-const SECTIONS: [(&str, Section); 17] = [
+const SECTIONS: [(&str, Section); 18] = [
     ("first-launch", launches::first),
     ("launches", launches::overhead),
     ("checked-launches", launches::checked_overhead),
     ("generic-launches", launches::generic_overhead),
     ("multiply", calls::headline),
+    ("host-limit", host_limit::run),
     ("sizes", calls::sizes_between),
     ("patterns", calls::hostile_patterns),
     ("idle", calls::after_a_pause),

@@ -19,12 +19,12 @@ mod sync {
 use std::cell::OnceCell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use loom::cell::Cell;
 use loom::sync::{Notify, atomic::AtomicBool};
 use loom::thread::{self, JoinHandle};
-use workers::{Job, Workers};
+use workers::{CALLER, Job, Workers};
 
 loom::thread_local!(static PARKER: OnceCell<Arc<Notify>> = OnceCell::new());
 
@@ -57,7 +57,7 @@ impl Helpers {
         Self { threads: (0..count).map(spawn).collect(), workers, parkers, stop }
     }
 
-    fn run(&self, blocks: usize, work: &dyn Fn(usize), meanwhile: impl FnOnce()) {
+    fn run(&self, blocks: usize, work: &dyn Fn(usize, usize), meanwhile: impl FnOnce()) {
         let job = Job { blocks, work, helpers: self.threads.len() };
         // SAFETY: only the model's first thread runs jobs, and loom checks what `work` shares.
         unsafe { self.workers.run(&job, |index| self.parkers[index].notify(), meanwhile) }
@@ -66,7 +66,7 @@ impl Helpers {
     /// Runs a job that adds one to each cell, and checks that it did so once.
     fn count(&self, cells: &[Cell<u32>], meanwhile: impl FnOnce()) {
         cells.iter().for_each(|cell| cell.set(10));
-        let add = |block: usize| cells[block].set(cells[block].get() + 1);
+        let add = |block: usize, _| cells[block].set(cells[block].get() + 1);
         match catch_unwind(AssertUnwindSafe(|| self.run(cells.len(), &add, meanwhile))) {
             Err(panic) if !panic.is::<Planted>() => resume_unwind(panic),
             _ => {}
@@ -112,6 +112,28 @@ fn a_late_helper_never_mixes_two_jobs_up() {
     });
 }
 
+/// As a copy in steps does, the caller takes blocks one by one, and reads those that are marked done.
+#[test]
+fn the_caller_may_work_and_look_at_finished_blocks_meanwhile() {
+    model(2, || {
+        let (helpers, cells) = (Helpers::start(1, 1, 0), cells(2));
+        let (is_done, caller) = ([(); 2].map(|()| AtomicBool::new(false)), thread::current().id());
+        let work = |block: usize, number| {
+            assert_eq!(number, if thread::current().id() == caller { CALLER } else { 1 });
+            cells[block].set(cells[block].get() + 1);
+            is_done[block].store(true, Release);
+        };
+        helpers.run(2, &work, || {
+            while helpers.workers.do_block(CALLER) {
+                let done = is_done.iter().take_while(|it| it.load(Acquire)).count();
+                cells[..done].iter().for_each(|cell| assert_eq!(cell.get(), 1));
+            }
+        });
+        cells.iter().for_each(|cell| assert_eq!(cell.get(), 1));
+        helpers.stop();
+    });
+}
+
 #[test]
 fn a_job_ends_even_if_its_caller_panics() {
     model(3, || {
@@ -126,7 +148,7 @@ fn a_job_ends_even_if_its_caller_panics() {
 fn a_helper_never_sleeps_through_a_job() {
     model(3, || {
         let (helpers, done) = (Helpers::start(1, 2, 0), Notify::new());
-        helpers.run(1, &|_| done.notify(), || done.wait());
+        helpers.run(1, &|_, _| done.notify(), || done.wait());
         helpers.stop();
     });
 }

@@ -11,7 +11,7 @@ cuda_kernel! {
     struct Gappy { char a; long long b; short c; };
     struct Nested { char tag; Gappy items[3]; int last; };
     struct Wide { char tag; Gappy items[150]; };
-    // Larger than any slot of a staging buffer.
+    // Larger than a slot of a staging buffer, unless the host has many cores.
     struct Huge { char tag; long long items[600000]; short last; };
     __constant__ Nested settings;
     __device__ Huge huge;

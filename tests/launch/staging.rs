@@ -36,7 +36,9 @@ fn sizes() -> impl Iterator<Item = usize> {
 #[test]
 fn copies_of_every_size_round_trip() -> Result<()> {
     for device in unordered_devices() {
-        for len in sizes().chain([(40 << 20) + 3]) {
+        // A host with many cores has another way to stage this much.
+        let largest = (!device.is_simulator()).then_some((300 << 20) + 5);
+        for len in sizes().chain([(40 << 20) + 3]).chain(largest) {
             let (first, second) = (pattern(1, len + 1), pattern(2, len));
             let mut buffer = device.upload(&first[1..])?;
             assert!(buffer.to_vec()? == first[1..], "{len} bytes");

@@ -25,5 +25,5 @@ pub(crate) use download_pool::DownloadSlot;
 pub(crate) use limits::Limits;
 pub(crate) use loaded::{Function, LoadedModule};
 pub(crate) use routes::{Route, Routes};
-pub(crate) use staging_pool::{Lease, SLOTS};
+pub(crate) use staging_pool::{EVENTS, Lease};
 pub(crate) use state::Context;

@@ -9,14 +9,18 @@ use crate::backend::{Backend, EventId, HostBlock, Object, Outcome};
 use crate::lock::lock;
 
 /// The size classes: the bytes of a buffer, and how many such buffers there may be.
-const CLASSES: [(usize, usize); 3] = [(256 << 10, 16), (4 << 20, 3), (16 << 20, 3)];
-const _: () = assert!(
-    CLASSES[0].0 * CLASSES[0].1 + CLASSES[1].0 * CLASSES[1].1 + CLASSES[2].0 * CLASSES[2].1
-        <= 64 << 20
-);
+const CLASSES: [(usize, usize); 4] = [(256 << 10, 16), (4 << 20, 3), (16 << 20, 1), (32 << 20, 1)];
+const _: () = {
+    let (mut class, mut bytes) = (0, 0);
+    while class < CLASSES.len() {
+        bytes += CLASSES[class].0 * CLASSES[class].1;
+        class += 1;
+    }
+    assert!(bytes <= 64 << 20);
+};
 
-/// The most pieces of a transfer that are in flight through one buffer.
-pub(crate) const SLOTS: usize = 8;
+/// A buffer has this many events, and so as many pieces of a transfer in flight.
+pub(crate) const EVENTS: usize = 8;
 
 pub(crate) struct StagingPool {
     backend: Arc<dyn Backend>,
@@ -36,7 +40,7 @@ struct SizeClass {
 
 pub(crate) struct StagingBuffer {
     pub block: HostBlock,
-    events: [Option<EventId>; SLOTS],
+    events: [Option<EventId>; EVENTS],
     /// Device memory of the same size, for packed launches.
     pub device_mirror: Option<DeviceBlock>,
 }
@@ -76,7 +80,7 @@ impl StagingPool {
             .allocate_host(bytes)
             .inspect_err(|_| lock(&self.classes)[class].allocated -= 1)
             .ok()?;
-        Some(Box::new(StagingBuffer { block, events: [None; SLOTS], device_mirror: None }))
+        Some(Box::new(StagingBuffer { block, events: [None; EVENTS], device_mirror: None }))
     }
 
     /// Frees the buffers that are idle.
@@ -115,15 +119,15 @@ impl Drop for StagingPool {
 }
 
 impl Lease<'_> {
-    /// The event that tells when the device is done with a slot of the buffer.
-    pub fn event(&mut self, slot: usize) -> Outcome<EventId> {
-        match self.events[slot] {
+    /// An event to tell when the device is done with a part of the buffer.
+    pub fn event(&mut self, index: usize) -> Outcome<EventId> {
+        match self.events[index] {
             Some(event) => Ok(event),
             None => self
                 .staging
                 .backend
                 .create_event(false)
-                .inspect(|&event| self.events[slot] = Some(event)),
+                .inspect(|&event| self.events[index] = Some(event)),
         }
     }
 }

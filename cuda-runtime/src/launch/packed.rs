@@ -10,7 +10,7 @@ use super::arg::{Arg, host_slices};
 use crate::backend::{ALIGNMENT, Command};
 use crate::context::Lease;
 use crate::error::Result;
-use crate::staging::{HostCopy, HostSlice, SyncGuard, run_copies};
+use crate::staging::{HostCopy, HostSlice, Stores, SyncGuard, ready_threads, run_copies};
 use crate::stream::Stream;
 
 /// Up to this many zeros are uploaded with the inputs, which is cheaper than a `memset` command.
@@ -93,6 +93,14 @@ impl<'a> Packed<'a> {
         let (end, zeros) = (self.outputs.end, self.outputs.end - input_bytes);
         let host_writes_zeros = self.is_mapped || (zeros <= INLINE_ZEROS && input_bytes > 0);
         let sent = if host_writes_zeros { end } else { input_bytes };
+        // Unlike a copy, a kernel reads the cores' caches at full speed, so what counts is whether each
+        // thread's part stays there.
+        let stores = match Stores::for_staging(input_bytes) {
+            Stores::Uncached if self.is_mapped => {
+                Stores::for_staging(input_bytes / ready_threads())
+            }
+            stores => stores,
+        };
         // SAFETY: every offset is within the buffer and its mirror, which stay leased until the
         // stream is idle. `args` borrow the slices.
         unsafe {
@@ -102,10 +110,10 @@ impl<'a> Packed<'a> {
             }
             for (index, slice) in host_slices(args).filter(|(_, slice)| slice.copies_in) {
                 let staged = host.add((args[index].address - base) as usize);
-                self.copies.push(HostCopy::into_staging(staged, slice, input_bytes));
+                self.copies.push(HostCopy::into_staging(staged, slice, stores));
             }
             self.copies.push(HostCopy::zeros(host.add(input_bytes), sent - input_bytes));
-            run_copies(&self.copies, || ());
+            run_copies(&self.copies);
             if !self.is_mapped && sent > 0 {
                 stream.enqueue_untracked(&[Command::Upload {
                     to: base,
@@ -142,9 +150,9 @@ impl<'a> Packed<'a> {
             self.copies.clear();
             for (index, HostSlice { start, bytes, .. }) in outputs() {
                 let staged = host.add((args[index].address - base) as usize);
-                self.copies.push(HostCopy::out_of_staging(start, staged, bytes, bytes));
+                self.copies.push(HostCopy::out_of_staging(start, staged, bytes, Stores::Plain));
             }
-            run_copies(&self.copies, || ());
+            run_copies(&self.copies);
             outputs().for_each(|(_, slice)| (slice.normalize)(slice.start, slice.bytes));
         }
         Ok(())

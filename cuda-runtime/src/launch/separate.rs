@@ -45,17 +45,19 @@ impl<'a> Separate<'a> {
     pub unsafe fn stage(stream: &'a Stream, args: &mut [Arg<'_>]) -> Result<Self> {
         let blocks = Vec::with_capacity(host_slices(args).count());
         let mut allocations = Allocations { stream, blocks };
-        let mut total = 0usize;
         for arg in args.iter_mut() {
             if let Some(HostSlice { bytes: bytes @ 1.., align, .. }) = arg.host_slice() {
                 let block = stream.context().allocate(stream.id(), bytes as u128, align)?;
                 arg.address = block.address;
                 allocations.blocks.push(block);
-                total = total.saturating_add(bytes);
             }
         }
 
-        let mut transfer = Transfer::begin(stream, total)?;
+        let total = |counts: fn(&HostSlice) -> bool| {
+            host_slices(args).filter(|(_, slice)| counts(slice)).map(|(_, slice)| slice.bytes).sum()
+        };
+        let mut transfer =
+            Transfer::begin(stream, total(|it| it.copies_in), total(|it| it.copies_out))?;
         // SAFETY: each allocation is as long as its slice, and the caller keeps the slices borrowed
         // until the transfer has ended.
         unsafe {

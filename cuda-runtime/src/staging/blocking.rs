@@ -18,7 +18,7 @@ pub(crate) unsafe fn upload<T: Element>(
     to: DeviceRange<'_>,
     from: *const T,
 ) -> Result<()> {
-    let mut transfer = Transfer::begin(stream, to.bytes)?;
+    let mut transfer = Transfer::begin(stream, to.bytes, 0)?;
     // SAFETY: the caller vouches for both sides, and the transfer ends before this returns.
     unsafe { transfer.upload(to, HostSlice::new(from.cast_mut(), to.bytes, true, false)) }?;
     transfer.finish()
@@ -35,7 +35,7 @@ pub(crate) unsafe fn download<T: Element>(
     to: *mut T,
     from: DeviceRange<'_>,
 ) -> Result<()> {
-    let mut transfer = Transfer::begin(stream, from.bytes)?;
+    let mut transfer = Transfer::begin(stream, 0, from.bytes)?;
     // SAFETY: as in `upload`.
     unsafe { transfer.download(HostSlice::new(to, from.bytes, false, true), from) }?;
     transfer.finish()

@@ -1,124 +1,194 @@
 //! `memcpy` on several cores, because one core fills a staging buffer slower than the link empties
 //! it.
 //!
-//! This module decides when a job of copies is shared and how it is cut into blocks, and `workers`
-//! hands the blocks out. The helper threads start on first need, spin for a moment after a job in
-//! case another follows, and then sleep.
+//! This module cuts copies into blocks, `team` finds threads for them, and `workers` hands them out.
 
-use std::sync::{Mutex, OnceLock, TryLockError};
-use std::thread;
-use std::thread::Thread;
-use std::time::{Duration, Instant};
+use std::ops::Range;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use super::cores::thread_count;
+use super::cores::MAX_THREADS;
 use super::host_copy::HostCopy;
-use super::workers::{Job, Workers};
+use super::team::with_team;
+use super::workers::CachePadded;
+use crate::error::Result;
 
-/// The fewest bytes that are worth a thread.
-const MIN_BYTES_PER_THREAD: usize = 24 << 10;
 /// Each thread gets about this many blocks, within the sizes below, so that all finish together.
 const BLOCKS_PER_THREAD: usize = 3;
 const MIN_BLOCK: usize = 16 << 10;
 const MAX_BLOCK: usize = 128 << 10;
-/// How long a helper spins after a job before it sleeps.
-const SPIN_TIME: Duration = Duration::from_micros(500);
-/// A job of this many bytes is worth waking the helpers for.
-const WAKE_BYTES: usize = 512 << 10;
-/// This many jobs in quick succession wake the helpers, however small they are.
-const STREAK: u32 = 8;
 
-/// Held by the caller whose job the helpers work on. Other callers copy by themselves meanwhile.
-static JOB_LOCK: Mutex<JobHistory> = Mutex::new(JobHistory { last: None, streak: 0 });
-static HELPERS: OnceLock<Helpers> = OnceLock::new();
-
-struct Helpers {
-    workers: Workers,
-    threads: Vec<Thread>,
+/// Into how many blocks a copy is cut, if `at_once` of them are to make up `step` bytes.
+fn count_blocks(copy: HostCopy, step: usize, at_once: usize) -> usize {
+    copy.bytes.div_ceil((step / at_once).clamp(MIN_BLOCK, MAX_BLOCK))
 }
 
-/// How closely jobs have been following each other.
-struct JobHistory {
-    last: Option<Instant>,
-    streak: u32,
+/// Runs a copy. The caller first does `meanwhile`, while the helpers start on it.
+///
+/// # Safety
+///
+/// As for `HostCopy::run`.
+pub(super) unsafe fn run_copy<T>(copy: HostCopy, meanwhile: impl FnOnce() -> T) -> T {
+    with_team(copy.bytes, |team| {
+        let Some(team) = team else {
+            let result = meanwhile();
+            // SAFETY: the contract is the same.
+            unsafe { copy.run() };
+            return result;
+        };
+        let blocks = count_blocks(copy, copy.bytes, team.size * BLOCKS_PER_THREAD);
+        // SAFETY: different blocks write different bytes, for which the caller vouches.
+        unsafe { team.run(blocks, &|block, _| copy.block(block, blocks).run(), meanwhile) }
+    })
 }
 
-impl JobHistory {
-    /// Waking a helper takes longer than a small job does, so it pays only in a run of them.
-    fn wants_help(&mut self, bytes: usize) -> bool {
-        let follows = self.last.is_some_and(|last| last.elapsed() < SPIN_TIME);
-        self.streak = if follows { self.streak.saturating_add(1) } else { 0 };
-        if bytes >= WAKE_BYTES {
-            self.streak = STREAK;
-        }
-        self.streak >= STREAK
+/// As `run_copy`, but calls `on_done` with the copy's bytes in order, whenever `step` more are done.
+/// The threads do not wait for it. Returns the last bytes, which it leaves out and which are not empty.
+///
+/// # Safety
+///
+/// As for `HostCopy::run`.
+pub(super) unsafe fn run_copy_in_steps(
+    copy: HostCopy,
+    step: usize,
+    meanwhile: impl FnOnce() -> Result<()>,
+    mut on_done: impl FnMut(Range<usize>) -> Result<()>,
+) -> Result<Range<usize>> {
+    if copy.bytes <= step {
+        // SAFETY: the contract is the same.
+        return unsafe { run_copy(copy, meanwhile) }.map(|()| 0..copy.bytes);
     }
+    let mut reported = 0;
+    with_team(copy.bytes, |team| {
+        let blocks = count_blocks(copy, step, team.map_or(1, |team| team.size));
+        // SAFETY: it is called once for each block, and the caller vouches for the bytes.
+        let run = |block| unsafe { copy.block(block, blocks).run() };
+        let mut report = |blocks_done| {
+            let end = copy.block_start(blocks_done, blocks);
+            if end - reported < step || end == copy.bytes {
+                return Ok(());
+            }
+            on_done(std::mem::replace(&mut reported, end)..end)
+        };
+        let Some(team) = team else {
+            meanwhile()?;
+            return (0..blocks).try_for_each(|block| report(block).map(|()| run(block)));
+        };
+        let is_done: Vec<_> = (0..blocks).map(|_| AtomicBool::new(false)).collect();
+        let work = |block, _| {
+            run(block);
+            is_done[block].store(true, Release);
+        };
+        let work_and_report = || {
+            meanwhile()?;
+            let mut done = 0;
+            while team.do_block() {
+                done += is_done[done..].iter().take_while(|it| it.load(Acquire)).count();
+                report(done)?;
+            }
+            Ok(())
+        };
+        // SAFETY: different blocks write different bytes.
+        unsafe { team.run(blocks, &work, work_and_report) }
+    })?;
+    Ok(reported..copy.bytes)
 }
 
-/// Runs the copies. The caller first does `meanwhile`, while the helpers start on them.
+/// Runs copies that fit in the cores' caches. Each thread prefers the same part of each copy every
+/// time, so that when a call is repeated, few lines move between cores.
 ///
 /// # Safety
 ///
 /// As for `HostCopy::run`, for each copy. No two of them write the same byte.
-pub(crate) unsafe fn run_copies<T>(copies: &[HostCopy], meanwhile: impl FnOnce() -> T) -> T {
-    let bytes: usize = copies.iter().map(|copy| copy.bytes).sum();
-    let mut job_lock = (bytes >= 2 * MIN_BYTES_PER_THREAD)
-        .then(|| match JOB_LOCK.try_lock() {
-            Ok(job_lock) => Some(job_lock),
-            Err(TryLockError::Poisoned(job_lock)) => Some(job_lock.into_inner()),
-            Err(TryLockError::WouldBlock) => None,
-        })
-        .flatten();
-    let result = if job_lock.as_mut().is_some_and(|history| history.wants_help(bytes)) {
-        let Helpers { workers, threads } = HELPERS.get_or_init(spawn_helpers);
-        let helpers = threads.len().min(bytes / MIN_BYTES_PER_THREAD - 1);
-        let block = (bytes / ((helpers + 1) * BLOCKS_PER_THREAD))
-            .clamp(MIN_BLOCK, MAX_BLOCK)
-            .next_multiple_of(4096);
-        let blocks = copies.iter().map(|it| it.bytes.div_ceil(it.round_up(block))).sum();
-        // SAFETY: each block is one thread's alone, and the caller vouches for its bytes.
-        let work = |index| cut(copies, block, index).into_iter().for_each(|it| unsafe { it.run() });
-        // SAFETY: this call holds `JOB_LOCK`, and different blocks write different bytes.
-        unsafe {
-            workers.run(&Job { blocks, work: &work, helpers }, |it| threads[it].unpark(), meanwhile)
-        }
-    } else {
-        let result = meanwhile();
-        // SAFETY: the caller vouches for each.
-        copies.iter().for_each(|copy| unsafe { copy.run() });
-        result
-    };
-    if let Some(history) = &mut job_lock {
-        history.last = Some(Instant::now());
+pub(crate) unsafe fn run_copies(copies: &[HostCopy]) {
+    let bytes = copies.iter().map(|copy| copy.bytes).sum();
+    with_team(bytes, |team| {
+        let Some(team) = team else {
+            // SAFETY: the caller vouches for each.
+            return copies.iter().for_each(|copy| unsafe { copy.run() });
+        };
+        let shares = Shares::new(team.size, (bytes / team.size / MAX_BLOCK).max(1));
+        let blocks = shares.threads * shares.each;
+        let work = |_, thread| {
+            let block = shares.take(thread);
+            // SAFETY: each block is one thread's alone, and the caller vouches for its bytes.
+            copies.iter().for_each(|copy| unsafe { copy.block(block, blocks).run() });
+        };
+        // SAFETY: different blocks write different bytes, and `take` is called once for each.
+        unsafe { team.run(blocks, &work, || ()) }
+    })
+}
+
+/// The blocks of a job, divided among its threads. A thread that is through takes those of others.
+struct Shares {
+    /// How many blocks of each thread's share are gone.
+    taken: [CachePadded<AtomicUsize>; MAX_THREADS],
+    threads: usize,
+    /// The blocks in a share.
+    each: usize,
+}
+
+impl Shares {
+    fn new(threads: usize, each: usize) -> Self {
+        Self { taken: Default::default(), threads, each }
     }
-    result
-}
 
-/// The block with this index, where each copy is cut into blocks of about `block` bytes and the
-/// blocks of all copies are numbered in one sequence.
-fn cut(copies: &[HostCopy], block: usize, mut index: usize) -> Option<HostCopy> {
-    for copy in copies {
-        let block = copy.round_up(block);
-        if index * block < copy.bytes {
-            return Some(copy.part(index * block, block.min(copy.bytes - index * block)));
-        }
-        index -= copy.bytes.div_ceil(block);
+    /// A block that no other call gets. There must be no more calls than blocks.
+    fn take(&self, thread: usize) -> usize {
+        let take_from = |owner: usize| {
+            let next = |taken| (taken < self.each).then_some(taken + 1);
+            let taken = self.taken[owner].0.fetch_update(Relaxed, Relaxed, next).ok()?;
+            Some(owner * self.each + taken)
+        };
+        (thread..thread + self.threads)
+            .find_map(|owner| take_from(owner % self.threads))
+            .expect("a block is left for each call")
     }
-    None
 }
 
-/// If a thread cannot be started, the jobs make do with fewer.
-fn spawn_helpers() -> Helpers {
-    let start =
-        |index| thread::Builder::new().name("cuda-staging".into()).spawn(move || help(index)).ok();
-    let threads: Vec<_> =
-        (0..thread_count() - 1).map_while(start).map(|handle| handle.thread().clone()).collect();
-    Helpers { workers: Workers::new(threads.len()), threads }
-}
+#[cfg(test)]
+mod tests {
+    use super::super::stores::Stores;
+    use super::*;
+    use crate::error::Error;
 
-fn help(index: usize) {
-    let Helpers { workers, threads } = HELPERS.wait();
-    loop {
-        let idle_since = Instant::now();
-        workers.help(index, |other| threads[other].unpark(), || idle_since.elapsed() > SPIN_TIME);
+    #[test]
+    fn a_thread_takes_its_own_blocks_and_then_those_of_others() {
+        let shares = Shares::new(3, 2);
+        // The fifth is a helper from a larger job that wakes late.
+        assert_eq!([1, 2, 1, 1, 5, 0].map(|thread| shares.take(thread)), [2, 4, 3, 5, 0, 1]);
+    }
+
+    #[test]
+    fn each_step_is_reported_in_order_once_its_bytes_are_there() -> Result<()> {
+        let source = Vec::from_iter(0..251).repeat(13_001);
+        for step in [1, 100_000, 1 << 20, source.len()] {
+            let mut target = vec![255u8; source.len()];
+            let (to, mut next) = (target.as_mut_ptr(), 0);
+            let copy =
+                HostCopy::out_of_staging(to, source.as_ptr(), source.len(), Stores::Uncached);
+            let on_done = |done: Range<usize>| {
+                assert!(done.start == next && done.len() >= step);
+                // SAFETY: no thread writes bytes that are done.
+                let copied = unsafe { std::slice::from_raw_parts(to.add(next), done.len()) };
+                next = done.end;
+                assert!(*copied == source[done]);
+                Ok(())
+            };
+            // SAFETY: the two vectors are as long as the copy.
+            let rest = unsafe { run_copy_in_steps(copy, step, || Ok(()), on_done) }?;
+            assert!(rest == (next..source.len()) && !rest.is_empty() && target == source);
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn an_error_of_the_caller_ends_the_reports() {
+        let mut target = vec![1u8; 3 << 20];
+        let copy = HostCopy::zeros(target.as_mut_ptr(), target.len());
+        let fail = || Err(Error::OutOfHostMemory { requested: 7 });
+        // SAFETY: the vector is as long as the copy.
+        let result = unsafe { run_copy_in_steps(copy, 1, fail, |_| panic!("it has failed")) };
+        assert!(matches!(result, Err(Error::OutOfHostMemory { requested: 7 })));
     }
 }

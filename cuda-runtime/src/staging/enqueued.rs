@@ -1,9 +1,10 @@
 //! Uploads that do not block, of values that the caller may change as soon as the call returns.
 
-use super::copier::run_copies;
+use super::copier::run_copy;
 use super::device_range::DeviceRange;
 use super::host_copy::HostCopy;
 use super::host_slice::HostSlice;
+use super::stores::Stores;
 use crate::backend::Command;
 use crate::error::Result;
 use crate::order::Access;
@@ -26,7 +27,7 @@ pub(crate) unsafe fn enqueue_upload(
     if !stream.is_capturing() {
         // SAFETY: the space holds the bytes, and stays as it is until the stream has run the upload.
         return context.with_upload_space(stream.timeline(), bytes, |space| unsafe {
-            run_copies(&[HostCopy::into_staging(space, from, bytes)], || ());
+            run_copy(HostCopy::into_staging(space, from, Stores::for_staging(bytes)), || ());
             stream.enqueue(used, &[], &[Command::Upload { to: address, from: space, bytes }])
         });
     }

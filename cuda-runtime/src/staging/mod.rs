@@ -2,7 +2,8 @@
 //!
 //! A device copies only page-locked memory at full speed, so the data passes through the
 //! page-locked buffers of the device's `StagingPool`. A `Transfer` moves a slice through one such
-//! buffer in pieces, while the threads of `copier` fill or empty it.
+//! buffer in pieces, while the threads of `copier` fill or empty it. With many threads the speed
+//! depends on which cache holds a line when the device comes for it: `stores` and `ring` say how.
 
 mod blocking;
 mod copier;
@@ -11,8 +12,13 @@ mod device_range;
 mod enqueued;
 mod host_copy;
 mod host_slice;
+#[cfg(target_arch = "x86_64")]
+mod lines;
+mod ring;
+mod stores;
 mod sync;
 mod sync_guard;
+mod team;
 mod transfer;
 mod workers;
 
@@ -22,5 +28,7 @@ pub(crate) use device_range::DeviceRange;
 pub(crate) use enqueued::enqueue_upload;
 pub(crate) use host_copy::HostCopy;
 pub(crate) use host_slice::HostSlice;
+pub(crate) use stores::Stores;
 pub(crate) use sync_guard::SyncGuard;
+pub(crate) use team::ready_threads;
 pub(crate) use transfer::Transfer;

@@ -5,49 +5,44 @@
 //! stages those, more slowly. Elements with padding are never uploaded from where they are, since
 //! the padding can only be zeroed in a copy.
 
-use super::copier::run_copies;
-use super::cores::thread_count;
+use std::ops::Range;
+
+use super::copier::{run_copy, run_copy_in_steps};
+use super::cores::Cores;
 use super::device_range::DeviceRange;
 use super::host_copy::HostCopy;
 use super::host_slice::HostSlice;
+use super::ring::Ring;
+use super::stores::Stores;
 use super::sync_guard::SyncGuard;
-use crate::backend::{Command, EventId};
-use crate::context::{Lease, SLOTS};
+use crate::backend::{Command, EventId, HostBlock};
+use crate::context::{EVENTS, Lease};
 use crate::error::{Error, Result};
 use crate::stream::Stream;
 
-/// More pieces shorten the first and the last, with which nothing overlaps, but each costs a few
-/// driver calls. So a transfer aims for this many, within the sizes below.
-const PIECES: usize = 16;
-const MIN_PIECE: usize = 512 << 10;
-const MAX_PIECE: usize = 4 << 20;
-/// With few threads the host falls behind the device, and pieces that wait drop out of the cache.
-/// So each thread allows this many bytes in a piece, and one piece in flight.
-const PIECE_BYTES_PER_THREAD: usize = 1 << 20;
+/// The most bytes that go through the heap at once, unless an element is larger.
+const HEAP_PIECE: usize = 4 << 20;
 
 pub(crate) struct Transfer<'a> {
-    // Declared before the ring, so that the stream is idle before the buffer returns to the pool.
+    // Declared before the lease, so that the stream is idle before the buffer returns to the pool.
     sync_guard: SyncGuard<'a>,
-    ring: Option<Ring<'a>>,
-    /// The bytes of the whole transfer.
-    bytes: usize,
-}
-
-struct Ring<'a> {
-    stream: &'a Stream,
-    lease: Lease<'a>,
-    piece: usize,
-    /// At least two: one for the host and one for the device.
-    slots: usize,
-    /// The pieces uploaded so far. Each waits for the one that had its slot before.
-    uploaded: usize,
+    lease: Option<Lease<'a>>,
+    /// The bytes of all its uploads, and of all its downloads.
+    uploads: usize,
+    downloads: usize,
+    /// The bytes that uploads have staged so far, and the turns of their ring that those took.
+    staged: usize,
+    turns: usize,
+    cores: Cores,
 }
 
 impl<'a> Transfer<'a> {
-    /// `bytes` is the sum of all that will be uploaded, or more.
-    pub fn begin(stream: &'a Stream, bytes: usize) -> Result<Self> {
+    /// `uploads` and `downloads` are the bytes that will go each way.
+    pub fn begin(stream: &'a Stream, uploads: usize, downloads: usize) -> Result<Self> {
         stream.context().check_fault()?;
-        Ok(Self { sync_guard: SyncGuard { stream, busy: false }, ring: None, bytes })
+        let sync_guard = SyncGuard { stream, busy: false };
+        let cores = Cores::get();
+        Ok(Self { sync_guard, lease: None, uploads, downloads, staged: 0, turns: 0, cores })
     }
 
     /// Says that the stream is getting other work, which `finish` must wait for.
@@ -59,38 +54,47 @@ impl<'a> Transfer<'a> {
         self.sync_guard.wait()
     }
 
-    /// Leases a staging buffer if the slice needs one. Returns whether the slice goes through it.
-    fn stage(&mut self, slice: HostSlice, range: DeviceRange<'_>) -> Result<bool> {
+    /// Leases a staging buffer if the slice needs one. Returns the buffer that the slice goes through.
+    fn stage(&mut self, slice: HostSlice, range: DeviceRange<'_>) -> Result<Option<HostBlock>> {
         let stream = self.sync_guard.stream;
         self.sync_guard.busy = true;
         if slice.padding.is_none() && stream.context().pinned.contains(slice.start, range.bytes) {
-            return Ok(false);
+            return Ok(None);
         }
-        if self.ring.is_none() && !range.in_one_copy {
-            self.ring = stream
-                .context()
-                .staging
-                .lease(self.bytes)
-                .map(|lease| Ring::new(stream, lease, self.bytes));
+        if self.lease.is_none() && !range.in_one_copy {
+            let wanted = Ring::wanted(self.cores, self.uploads.saturating_add(self.downloads));
+            self.lease = stream.context().staging.lease(wanted);
         }
-        if self.ring.is_none() {
+        if self.lease.is_none() {
             // The driver's own staging blocks until the stream gets to the copy. Wait here instead,
             // where the stream's lock is not held.
             stream.wait_until_idle()?;
         }
-        Ok(self.ring.is_some())
+        Ok(self.lease.as_ref().map(|lease| lease.block))
+    }
+
+    fn event(&mut self, index: usize) -> Result<EventId> {
+        let lease = self.lease.as_mut().expect("only a staged slice needs events");
+        lease.event(index % EVENTS).map_err(|it| self.sync_guard.stream.context().error_from(it))
+    }
+
+    fn wait_for(&self, event: EventId) -> Result<()> {
+        self.sync_guard.stream.context().call(|backend| backend.synchronize_event(event))
     }
 
     /// # Safety
     ///
     /// `from` is readable and as long as the range, and both stay so until the transfer has ended.
+    /// All uploads together have no more bytes than `begin` was told.
     pub unsafe fn upload(&mut self, to: DeviceRange<'_>, from: HostSlice) -> Result<()> {
         if to.bytes == 0 {
             return Ok(());
         }
-        let (stream, staged) = (self.sync_guard.stream, self.stage(from, to)?);
-        let Some(ring) = self.ring.as_mut().filter(|ring| staged && ring.piece >= from.unit())
-        else {
+        let (stream, total) = (self.sync_guard.stream, self.uploads);
+        let staged = self
+            .stage(from, to)?
+            .map(|buffer| (buffer, Ring::for_uploads(self.cores, buffer.bytes, total)));
+        let Some((buffer, ring)) = staged.filter(|(_, ring)| ring.slot_bytes >= from.unit()) else {
             // SAFETY: the caller vouches for both sides.
             return unsafe {
                 match from.padding {
@@ -99,31 +103,35 @@ impl<'a> Transfer<'a> {
                 }
             };
         };
-        let send = |filled: Option<(DeviceRange<'_>, *mut u8, EventId)>| {
-            let Some((DeviceRange { address, bytes, used, .. }, slot, event)) = filled else {
-                return Ok(());
-            };
-            let commands =
-                [Command::Upload { to: address, from: slot, bytes }, Command::Record(event)];
-            let is_only_piece = bytes == self.bytes;
-            // SAFETY: the piece lies within the range, and its slot stays as it is until the event.
-            unsafe { stream.enqueue(used, &[], &commands[..if is_only_piece { 1 } else { 2 }]) }
-        };
-        let (mut filled, size) = (None, ring.piece / from.unit() * from.unit());
+        // The last piece of a slot is sent once the helpers have the next slot to work on.
+        let (mut last_piece, size) = (None, ring.slot_bytes / from.unit() * from.unit());
+        // SAFETY: a piece lies within the range, and its slot stays as it is until the event that
+        // follows the slot's last piece, or else until the transfer has ended.
+        let send = |piece: Piece<'_>| unsafe { piece.send(stream) };
         for offset in (0..to.bytes).step_by(size) {
-            let piece = to.part(offset, size.min(to.bytes - offset));
-            let (slot, event) = ring.slot(ring.uploaded)?;
-
-            if ring.uploaded >= ring.slots {
-                ring.wait(event)?;
+            let bytes = size.min(to.bytes - offset);
+            let slot = buffer.start.wrapping_add(ring.offset(self.turns));
+            let event = self.event(self.turns % ring.slots)?;
+            if self.turns >= ring.slots {
+                self.wait_for(event)?;
             }
-            ring.uploaded += 1;
-            let copy = HostCopy::into_staging(slot, from.part(offset, piece.bytes), self.bytes);
-            // SAFETY: the piece lies within the caller's bytes, and the device is done with the slot.
-            unsafe { run_copies(&[copy], || send(filled)) }?;
-            filled = Some((piece, slot, event));
+            let stores = Stores::for_upload(self.cores, self.staged, total);
+            (self.staged, self.turns) = (self.staged + bytes, self.turns + 1);
+            let copy = HostCopy::into_staging(slot, from.part(offset, bytes), stores);
+            let piece = |part: Range<usize>, event| Piece {
+                to: to.part(offset + part.start, part.len()),
+                from: slot.wrapping_add(part.start),
+                event,
+            };
+            let send_last = || last_piece.map_or(Ok(()), send);
+            // SAFETY: the part lies within the caller's bytes, and the device is done with the slot.
+            let rest = unsafe {
+                run_copy_in_steps(copy, ring.piece, send_last, |part| send(piece(part, None)))
+            }?;
+            // After the transfer's last upload, nothing waits for an event.
+            last_piece = Some(piece(rest, (self.staged < total).then_some(event)));
         }
-        send(filled)
+        last_piece.map_or(Ok(()), send)
     }
 
     /// Returns when the slice is filled. No upload may follow it.
@@ -139,7 +147,7 @@ impl<'a> Transfer<'a> {
         let _normalize = NormalizeGuard(to);
         let (stream, staged) =
             (self.sync_guard.stream, self.stage(HostSlice { padding: None, ..to }, from)?);
-        let Some(ring) = self.ring.as_mut().filter(|_| staged) else {
+        let Some(buffer) = staged else {
             // A second guard, so that the stream is idle before `_normalize` is dropped.
             let mut sync_guard = SyncGuard { stream, busy: true };
             let command = Command::Download { to: to.start, from: from.address, bytes: from.bytes };
@@ -147,37 +155,63 @@ impl<'a> Transfer<'a> {
             unsafe { stream.enqueue(from.used, &[], &[command]) }?;
             return sync_guard.wait().inspect(|()| self.sync_guard.busy = false);
         };
+        let ring = Ring::for_download(self.cores, buffer.bytes, from.bytes);
+        let stores = Stores::for_download(self.cores, from.bytes);
         let (size, count) = (ring.piece, from.bytes.div_ceil(ring.piece));
         let piece = |index: usize| from.part(index * size, size.min(from.bytes - index * size));
-        let request = |ring: &mut Ring<'_>, index: usize| {
+        let slot = |index: usize| buffer.start.wrapping_add(ring.offset(index));
+        let request = |this: &mut Self, index: usize| {
             if index >= count {
                 return Ok(());
             }
-            let (DeviceRange { address, bytes, used, .. }, (slot, event)) =
-                (piece(index), ring.slot(index)?);
-            let commands =
-                [Command::Download { to: slot, from: address, bytes }, Command::Record(event)];
+            let DeviceRange { address, bytes, used, .. } = piece(index);
+            let commands = [
+                Command::Download { to: slot(index), from: address, bytes },
+                Command::Record(this.event(index)?),
+            ];
             // SAFETY: the host has emptied the slot, and uploads from it come earlier on the stream.
             unsafe {
                 stream.enqueue(used, &[], &commands[..if index + 1 == count { 1 } else { 2 }])
             }
         };
-        // One slot is left for the piece that the host is emptying.
-        let ahead = ring.slots - 1;
-        (0..ahead).try_for_each(|index| request(ring, index))?;
+        (0..ring.ahead).try_for_each(|index| request(self, index))?;
         for index in 0..count {
-            let (slot, event) = ring.slot(index)?;
-            if index + 1 == count { self.sync_guard.wait() } else { ring.wait(event) }?;
-            let copy = HostCopy::out_of_staging(
-                to.start.wrapping_add(index * size),
-                slot,
-                piece(index).bytes,
-                from.bytes,
-            );
+            if index + 1 == count {
+                self.sync_guard.wait()?;
+            } else {
+                self.event(index).and_then(|event| self.wait_for(event))?;
+            }
+            let target = to.start.wrapping_add(index * size);
+            let copy = HostCopy::out_of_staging(target, slot(index), piece(index).bytes, stores);
             // SAFETY: the piece has arrived in its slot, and lies within the slice.
-            unsafe { run_copies(&[copy], || request(ring, index + ahead)) }?;
+            unsafe { run_copy(copy, || request(self, index + ring.ahead)) }?;
         }
         Ok(())
+    }
+}
+
+/// Staged bytes to upload, and the event to record after them.
+#[derive(Clone, Copy)]
+struct Piece<'a> {
+    to: DeviceRange<'a>,
+    from: *const u8,
+    event: Option<EventId>,
+}
+
+impl Piece<'_> {
+    /// # Safety
+    ///
+    /// Both sides stay valid and as they are until the stream has run the upload.
+    unsafe fn send(self, stream: &Stream) -> Result<()> {
+        let Self { to, from, event } = self;
+        let upload = Command::Upload { to: to.address, from, bytes: to.bytes };
+        // SAFETY: the caller vouches for both sides.
+        unsafe {
+            match event {
+                Some(event) => stream.enqueue(to.used, &[], &[upload, Command::Record(event)]),
+                None => stream.enqueue(to.used, &[], &[upload]),
+            }
+        }
     }
 }
 
@@ -185,9 +219,8 @@ impl<'a> Transfer<'a> {
 ///
 /// `from` is readable for the range's bytes, and both stay so until the stream is idle.
 unsafe fn upload_directly(stream: &Stream, to: DeviceRange<'_>, from: *const u8) -> Result<()> {
-    let command = Command::Upload { to: to.address, from, bytes: to.bytes };
     // SAFETY: the caller vouches for both sides.
-    unsafe { stream.enqueue(to.used, &[], &[command]) }
+    unsafe { Piece { to, from, event: None }.send(stream) }
 }
 
 /// Uploads elements with padding that have no staging buffer, or fit in none of its slots.
@@ -199,7 +232,7 @@ unsafe fn upload_through_heap(stream: &Stream, to: DeviceRange<'_>, from: HostSl
     let size = if to.in_one_copy {
         to.bytes
     } else {
-        MAX_PIECE.next_multiple_of(from.unit()).min(to.bytes)
+        HEAP_PIECE.next_multiple_of(from.unit()).min(to.bytes)
     };
     let mut copy = Vec::<u8>::new();
     copy.try_reserve_exact(size).map_err(|_| Error::OutOfHostMemory { requested: size as u128 })?;
@@ -212,7 +245,8 @@ unsafe fn upload_through_heap(stream: &Stream, to: DeviceRange<'_>, from: HostSl
         // SAFETY: the piece is whole elements within both sides. It fits in `copy`, which is left
         // alone until the stream is idle.
         unsafe {
-            HostCopy::into_staging(copy.as_mut_ptr(), from.part(offset, bytes), to.bytes).run();
+            HostCopy::into_staging(copy.as_mut_ptr(), from.part(offset, bytes), Stores::Plain)
+                .run();
             upload_directly(stream, to.part(offset, bytes), copy.as_ptr())?;
         }
         sync_guard.wait()
@@ -229,31 +263,58 @@ impl Drop for NormalizeGuard {
     }
 }
 
-impl<'a> Ring<'a> {
-    fn new(stream: &'a Stream, lease: Lease<'a>, bytes: usize) -> Self {
-        let capacity = lease.block.bytes;
-        let largest = MAX_PIECE.min(if bytes <= capacity { capacity / 2 } else { capacity / 4 });
-        let threads = thread_count();
-        let piece =
-            (bytes / PIECES).clamp(MIN_PIECE, threads * PIECE_BYTES_PER_THREAD).min(largest) / 4096
-                * 4096;
-        Self {
-            stream,
-            lease,
-            piece,
-            slots: (capacity / piece).min(threads + 1).min(SLOTS),
-            uploaded: 0,
+#[cfg(all(test, feature = "sim"))]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::backend::sim::SimBackend;
+    use crate::context::Context;
+
+    /// Sends slices of these sizes in one transfer and gets them back, as a host with `cores` does.
+    fn round_trip(cores: Cores, sizes: &[usize]) -> Result<()> {
+        // This simulator runs work only when it is waited for, so a missing wait shows.
+        let context = Context::new(Arc::new(SimBackend::new(Default::default(), true)));
+        let (stream, total) = (Stream::create(&context, None)?, sizes.iter().sum());
+        // The period is prime, so that a piece in the wrong place shows.
+        let mut sent =
+            Vec::from_iter((0..4099u32).map(|i| (i * i / 7) as u8)).repeat(total / 4099 + 1);
+        sent.truncate(total);
+        let (mut back, block) =
+            (vec![0u8; total], context.allocate(stream.id(), total as u128, 1)?);
+        let address = block.address;
+        let whole = DeviceRange { address, bytes: total, used: None, in_one_copy: false };
+        let (from, to) = (HostSlice::input(&sent), HostSlice::output(&mut back, false));
+        let parts =
+            sizes.iter().scan(0, |end, &size| Some((std::mem::replace(end, *end + size), size)));
+        let mut transfer = Transfer::begin(&stream, total, total)?;
+        transfer.cores = cores;
+        // SAFETY: the parts lie within the two vectors and the block, which outlive the transfer.
+        unsafe {
+            for (offset, size) in parts.clone() {
+                transfer.upload(whole.part(offset, size), from.part(offset, size))?;
+            }
+            for (offset, size) in parts {
+                transfer.download(to.part(offset, size), whole.part(offset, size))?;
+            }
         }
+        transfer.finish()?;
+        assert!(back == sent, "{cores:?}, {sizes:?}");
+        Ok(())
     }
 
-    fn slot(&mut self, piece: usize) -> Result<(*mut u8, EventId)> {
-        let slot = piece % self.slots;
-        let event =
-            self.lease.event(slot).map_err(|failure| self.stream.context().error_from(failure))?;
-        Ok((self.lease.block.start.wrapping_add(slot * self.piece), event))
+    #[test]
+    fn slices_of_odd_sizes_survive_the_rings_of_any_host() -> Result<()> {
+        for threads in [1, 3, 8, 14] {
+            let cores = Cores { threads, can_demote: true };
+            round_trip(cores, &[1, 700_001, 0, 5, 4097, 63, 9, 300_000, 2, 1])?;
+            round_trip(cores, &[(17 << 20) + 1, 3, (9 << 20) - 77])?;
+        }
+        Ok(())
     }
 
-    fn wait(&self, event: EventId) -> Result<()> {
-        self.stream.context().call(|backend| backend.synchronize_event(event))
+    #[test]
+    fn an_upload_that_outgrows_the_caches_survives() -> Result<()> {
+        round_trip(Cores { threads: 14, can_demote: true }, &[(200 << 20) + 5, (57 << 20) - 3])
     }
 }

@@ -10,14 +10,19 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
 use super::sync::{AtomicBool, AtomicPtr, AtomicUsize, fence, park, spin_loop, yield_now};
 
+/// The number of the thread that runs a job.
+pub(super) const CALLER: usize = 0;
+
 /// Keeps a value off the cache lines of its neighbours.
 #[repr(align(128))]
-struct CachePadded<T>(T);
+#[derive(Default)]
+pub(super) struct CachePadded<T>(pub T);
 
 pub(super) struct Job<'a> {
     pub blocks: usize,
-    /// Does the block with this number, on any thread.
-    pub work: &'a dyn Fn(usize),
+    /// Does a block on any thread. It gets the number of the block, and that of the thread: 0 for the
+    /// caller, and one more than its index for a helper. Blocks are begun in order.
+    pub work: &'a dyn Fn(usize, usize),
     /// How many helpers it has work for. The others go to sleep.
     pub helpers: usize,
 }
@@ -39,7 +44,7 @@ struct FinishGuard<'a>(&'a Workers);
 
 impl Drop for FinishGuard<'_> {
     fn drop(&mut self) {
-        self.0.work();
+        while self.0.do_block(CALLER) {}
         spin_until(|| self.0.unfinished.0.load(Acquire) == 0);
     }
 }
@@ -97,7 +102,7 @@ impl Workers {
         }
         // Waking a thread is a system call, so the helpers share that work as a tree.
         self.wake([2 * index + 1, 2 * index + 2], unpark);
-        self.work();
+        while self.do_block(index + 1) {}
     }
 
     fn is_wanted(&self, index: usize) -> bool {
@@ -113,15 +118,15 @@ impl Workers {
         }
     }
 
-    /// Does blocks of the current job until none is unclaimed.
-    fn work(&self) {
-        let claim = || self.unclaimed.0.fetch_update(Acquire, Relaxed, |left| left.checked_sub(1));
-        while let Ok(left) = claim() {
-            // SAFETY: the job's caller waits until this block is finished.
-            let &Job { blocks, work, .. } = unsafe { &*self.job.load(Relaxed) };
-            work(blocks - left);
-            self.unfinished.0.fetch_sub(1, Release);
-        }
+    /// Does one block of the current job, or returns `false` if none is unclaimed.
+    pub fn do_block(&self, thread: usize) -> bool {
+        let claim = self.unclaimed.0.fetch_update(Acquire, Relaxed, |left| left.checked_sub(1));
+        let Ok(left) = claim else { return false };
+        // SAFETY: the job's caller waits until this block is finished.
+        let &Job { blocks, work, .. } = unsafe { &*self.job.load(Relaxed) };
+        work(blocks - left, thread);
+        self.unfinished.0.fetch_sub(1, Release);
+        true
     }
 }
 
