@@ -45,9 +45,10 @@ macro_rules! twins {
         let (x, mut y) = (device.upload(&[1.0; 4096])?, device.zeros::<f32>(4096)?);
         let with =
             device.profile(|stream| checked::$kernel(stream.launch(2, 48), &x, &mut y, $n))?;
-        // SAFETY: the checked build has stayed in bounds.
-        let without =
-            device.profile(|it| unsafe { unchecked::$kernel(it.launch(2, 48), &x, &mut y, $n) })?;
+        let without = device.profile(|stream| {
+            // SAFETY: the checked build has stayed in bounds.
+            unsafe { unchecked::$kernel(stream.launch(2, 48), &x, &mut y, $n) }
+        })?;
         [with, without]
     }};
 }
