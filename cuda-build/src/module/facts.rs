@@ -1,9 +1,10 @@
 //! Copies into the interface what the runtime needs to know about the PTX, so that it never reads any.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
-use cuda_ptx::__private::Outline;
+use cuda_ptx::__private::{Outline, outline};
 
+use super::Module;
 use super::interface::{Interface, KernelCode};
 use crate::arch::Arch;
 
@@ -30,12 +31,22 @@ impl Interface {
             kernel.may_use.extend(entry.may_read.iter().filter_map(global));
             let written = entry.may_write.iter().filter(is_writable).filter_map(global);
             kernel.may_write.extend(written.filter(|&index| !self.globals[index].is_const));
-            if self.device_variables {
-                let written = entry.may_write.iter().filter(is_writable);
-                let hidden = written.filter(|it| global(it).is_none());
-                let symbols = hidden.map(|&it| &outline.variables[it].name);
-                self.hidden_variables.extend(symbols.filter(|it| !is_compilers(it)).cloned());
-            }
         }
+    }
+}
+
+impl Module {
+    /// The symbols of the variables that kernels may write and that are not among the `globals`, as a
+    /// function's `static` is not. No prepared file lists them, so they come from the PTX.
+    pub fn hidden_variables(&self) -> BTreeSet<String> {
+        let is_global = |symbol: &str| self.interface.globals.iter().any(|it| it.symbol == symbol);
+        let mut hidden = BTreeSet::new();
+        for Outline { kernels, variables, .. } in self.images.iter().flat_map(|it| outline(&it.ptx))
+        {
+            let written = kernels.iter().flat_map(|it| &it.may_write).map(|&it| &variables[it]);
+            let symbols = written.filter(|it| !it.is_constant).map(|it| &it.name);
+            hidden.extend(symbols.filter(|it| !is_global(it) && !is_compilers(it)).cloned());
+        }
+        hidden
     }
 }

@@ -34,8 +34,6 @@ pub struct Interface {
     pub instance_definitions: usize,
     /// Whether it has a variable that kernels can write, so that its launches must run in order.
     pub device_variables: bool,
-    /// The symbols of such variables that are not among the `globals`, as a function's `static` is not.
-    pub hidden_variables: BTreeSet<String>,
 }
 
 /// A `__global__` function.

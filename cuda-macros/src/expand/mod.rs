@@ -233,7 +233,7 @@ fn images<'a>(caller: &Caller, module: &'a Module, tables: &mut CheckTables<'a>)
     let images = images.flatten();
     let variables = if module.interface.device_variables {
         let named = module.interface.globals.iter().map(|it| &it.symbol);
-        let hidden = &module.interface.hidden_variables;
+        let hidden = module.hidden_variables();
         Some(quote!(.with_device_variables(&[#(#named),*], &[#(#hidden),*])))
     } else {
         module.interface.globals.is_empty().then(|| quote!(.without_variables()))

@@ -30,7 +30,6 @@ pub(in crate::prepared) fn read(body: &[u8]) -> Option<Entry> {
         definitions: all(head.definitions, definition)?,
         instance_definitions: head.instance_definitions,
         device_variables: head.device_variables,
-        hidden_variables: head.hidden_variables.into_iter().collect(),
     };
     let compiler = CompilerId::parse(&head.compiler)?;
     Some(Entry {

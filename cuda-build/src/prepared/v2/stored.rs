@@ -27,8 +27,6 @@ pub(super) struct Head {
     pub generics: Vec<Generic>,
     #[serde(default)]
     pub instance_definitions: usize,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub hidden_variables: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -19,7 +19,6 @@ pub(in crate::prepared) fn write(entry: &Entry) -> Vec<u8> {
         definitions,
         instance_definitions,
         device_variables,
-        hidden_variables,
     } = interface;
     let head = stored::Head {
         computed: computed.clone(),
@@ -31,7 +30,6 @@ pub(in crate::prepared) fn write(entry: &Entry) -> Vec<u8> {
         globals: globals.iter().cloned().map(global).collect(),
         definitions: definitions.iter().cloned().map(definition).collect(),
         device_variables: *device_variables,
-        hidden_variables: hidden_variables.iter().cloned().collect(),
         instance_definitions: *instance_definitions,
         exports: exports.iter().cloned().map(export).collect(),
         sets: sets.iter().cloned().map(set).collect(),
