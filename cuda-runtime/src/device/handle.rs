@@ -156,7 +156,8 @@ impl Device {
     ///
     /// `stream` must belong to this GPU's primary context. It must stay alive, and must not be
     /// captured into a graph, as long as the result, a clone of the result, or a buffer, an image or
-    /// pinned memory made on it lives.
+    /// pinned memory made on it lives, or a [`time`](Stream::time) or [`tune`](Stream::tune) whose closure
+    /// has used it is under way.
     ///
     /// # Errors
     ///

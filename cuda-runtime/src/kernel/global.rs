@@ -7,7 +7,7 @@ use crate::code::{Facts, Kernel, Module};
 use crate::device::Device;
 use crate::element::{DevicePtr, Element};
 use crate::error::{Error, Result};
-use crate::order::Variables;
+use crate::order::{Access, Variables};
 use crate::staging;
 use crate::staging::{DeviceRange, HostSlice};
 use crate::stream::{MemoryUse, Stream, UncapturedWork, VariableId, WorkKind};
@@ -131,10 +131,12 @@ impl<T: Element> Global<T> {
 
     fn download(&self, device: &Device, call: &'static str, value: &mut T) -> Result<()> {
         self.check_against_captures(device, call, false)?;
-        // SAFETY: the range is a whole `T`, and a download leaves a valid one.
-        unsafe { staging::download(device, value, self.locate(device)?) }?;
         let context = device.context();
         let variables = self.module.load(context, self.name)?.variables;
+        // It waits for every launch, as a write would. Without an address, `time` does not put it back.
+        let used = Some(MemoryUse { access: Access::whole(variables, true), owner: None });
+        // SAFETY: the range is a whole `T`, and a download leaves a valid one.
+        unsafe { staging::download(device, value, DeviceRange { used, ..self.locate(device)? }) }?;
         context.collect_failures_of_writers(Variables::one(variables, self.index))
     }
 
@@ -193,7 +195,6 @@ impl<T: Element> Global<T> {
         let context = stream.context();
         let module = self.module.load(context, self.name)?;
         match context.call(|backend| backend.variable(module.id, self.symbol))? {
-            // Even a read counts as a write, so that it waits for every launch.
             Some((address, bytes)) if bytes == size_of::<T>() => Ok(DeviceRange {
                 address,
                 bytes,

@@ -8,8 +8,10 @@ use super::event::Event;
 use super::handle::Stream;
 use super::journal::{Entries, Journal, Run, add_stream, replace_current};
 use super::snapshot::Snapshot;
+use crate::context::Context;
 use crate::error::Result;
 use crate::lock::lock;
+use crate::order::{Claim, ThreadToken};
 
 /// A private stream and its journal, which is also this thread's until the trial is dropped.
 pub(crate) struct Trial {
@@ -31,7 +33,9 @@ impl Trial {
     /// Waits for `stream`, so that its work neither delays a run nor has its failures taken for a run's.
     pub fn begin(stream: &Stream, call: &'static str) -> Result<Self> {
         stream.refuse_in_capture(call)?;
-        stream.synchronize()?;
+        let claims = stream.open_claims(Some(ThreadToken::current()));
+        stream.wait_until_idle()?;
+        stream.context().collect_failures(&claims)?;
         let journal = Arc::new(Journal { call, entries: Mutex::new(Some(Entries::default())) });
         let stream = stream.with_journal(journal.clone())?;
         let outer = replace_current(Some(journal.clone()));
@@ -48,7 +52,15 @@ impl Trial {
         self.replace_run(Some(Run { start, streams, first_serial: next_serial() }));
         let value = work(&self.stream);
         let run = self.replace_run(None).expect("only this function ends a run");
-        Ok(Finished { value, events: self.finish(run) })
+        // Another thread's failed checks are left to it, unless they are on the private stream.
+        let thread = |index| (index > 0).then(ThreadToken::current);
+        let claimed = run.streams.iter().enumerate();
+        let claimed =
+            claimed.map(|(index, it)| (it.context().clone(), it.open_claims(thread(index))));
+        let claimed = Vec::from_iter(claimed);
+        let events =
+            self.finish(run).and_then(|events| collect_failures(&claimed).map(|()| events));
+        Ok(Finished { value, events })
     }
 
     fn replace_run(&self, run: Option<Run>) -> Option<Run> {
@@ -63,29 +75,44 @@ impl Trial {
             .unwrap_or_default()
     }
 
+    /// Ends the run, undoes it, and waits for both. It collects no failed check.
     fn finish(&self, Run { start, mut streams, .. }: Run) -> Result<[Event; 2]> {
-        let joined = streams[1..].iter().try_for_each(|other| self.stream.wait(&other.record()?));
+        let joined = streams[1..].iter().try_for_each(|other| {
+            // SAFETY: there is no command.
+            self.stream.wait(&unsafe { other.record_after(None, None, false, Vec::new()) }?)
+        });
         let end = joined.and_then(|()| self.stream.record());
 
         // Between runs the journal adds no snapshot.
         let mut snapshots = self.replace_snapshots(Vec::new());
         snapshots.extract_if(.., |it| it.is_orphan()).for_each(Snapshot::discard);
         let mut outcome = Ok(());
+        if snapshots.iter().any(|it| !Arc::ptr_eq(&it.stream().0, &self.stream.0)) {
+            // Or another stream could put memory back while the run is still timed, or still reads
+            // it through a texture or a raw address.
+            outcome = self.stream.wait_until_idle();
+        }
         for snapshot in &snapshots {
             outcome = outcome.and(snapshot.restore(self.journal.call));
             add_stream(&mut streams, snapshot.stream());
         }
         self.replace_snapshots(snapshots);
-        // Each stream is waited for, also after an error, so that no failed check is left for the next run.
-        let waited = streams.iter().map(Stream::synchronize).fold(Ok(()), Result::and);
+        let waited = streams.iter().map(Stream::wait_until_idle).fold(Ok(()), Result::and);
         let end = end?;
         waited.and(outcome).map(|()| [start, end])
     }
 }
 
+/// Takes the failures of all the claims, so that none is left for the next run, and returns them as one.
+fn collect_failures(claimed: &[(Arc<Context>, Vec<Claim>)]) -> Result<()> {
+    let failures = claimed.iter().filter_map(|(on, claims)| Some((on, on.take_failures(claims)?)));
+    let all = failures.reduce(|(on, first), (_, later)| (on, first.followed_by(later)));
+    all.map_or(Ok(()), |(context, failure)| context.fail_with(Some(failure)))
+}
+
 impl Drop for Trial {
     fn drop(&mut self) {
-        // A run is open only if its closure has panicked.
+        // A run is open only if its closure has panicked. Its failed checks are left to later calls.
         if let Some(run) = self.replace_run(None) {
             let _ = self.finish(run);
         }

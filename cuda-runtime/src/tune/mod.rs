@@ -1,5 +1,6 @@
 //! `Stream::time` and `Stream::tune`. `stream/trial.rs` runs their closures, and undoes each run.
 
+mod closure;
 mod delay;
 mod program;
 mod race;
@@ -16,7 +17,7 @@ use crate::lock::lock;
 use crate::stream::{Stream, Trial};
 use race::Verdict;
 use record::Record;
-use refusal::{blame, is_refusal, none_runs};
+use refusal::{Stop, blame, none_runs};
 use stopwatch::{Stopwatch, lap, rehearse};
 
 /// An idle GPU takes about this long to raise its clock.
@@ -50,7 +51,7 @@ impl Stream {
     ///   [`InOut`](crate::InOut), a [`Pinned`](crate::Pinned) or a cudarc slice. Also if a written buffer
     ///   is still lent to cudarc when `work` returns, and it then keeps what was written.
     /// - [`Error::OutOfMemory`] if there is no room for a copy of what `work` writes.
-    /// - The errors of [`synchronize`](Self::synchronize).
+    /// - The errors of [`synchronize`](Self::synchronize), but for the failed checks of other threads.
     ///
     /// # Examples
     ///
@@ -68,7 +69,7 @@ impl Stream {
     /// # Ok::<(), cuda_runtime::Error>(())
     /// ```
     pub fn time(&self, mut work: impl FnMut(&Stream) -> Result<()>) -> Result<Duration> {
-        time(&Trial::begin(self, "`time`")?, &mut work)
+        time(&Trial::begin(self, "`time`")?, &mut work).map_err(Stop::into_error)
     }
 
     /// The fastest of `candidates`, such as block sizes or a generic kernel's `VARIANTS`.
@@ -125,10 +126,9 @@ impl Stream {
     ) -> Result<&'c C> {
         let (context, caller) = (self.context(), Location::caller());
         context.check_fault()?;
-        // The closure's type has the arguments of the generic functions around it.
-        let (code, count) = (std::any::type_name_of_val(&work), candidates.len());
+        let (code, count) = (closure::type_id(&work), candidates.len());
         let question =
-            format!("key: {key:?}\ncode: {code} at {caller}\n{count} candidates: {candidates:?}");
+            format!("key: {key:?}\ncode: {code:?} at {caller}\n{count} candidates: {candidates:?}");
         if let Some(&index) = lock(&context.choices).get(&question) {
             return Ok(&candidates[index]);
         }
@@ -187,18 +187,22 @@ impl Stream {
     }
 }
 
-fn first_that_runs(count: usize, mut run: impl FnMut(usize) -> Result<()>) -> Result<Verdict> {
+fn first_that_runs(
+    count: usize,
+    mut run: impl FnMut(usize) -> Result<(), Stop>,
+) -> Result<Verdict> {
     let mut refused = Vec::new();
     for index in 0..count {
         match run(index) {
-            Err(error) if is_refusal(&error) => refused.push((index, error)),
-            result => return result.map(|()| Ok(index)),
+            Ok(()) => return Ok(Ok(index)),
+            Err(Stop::Refused(error)) => refused.push((index, error)),
+            Err(Stop::Failed(error)) => return Err(error),
         }
     }
     Ok(Err(refused))
 }
 
-fn time(trial: &Trial, work: &mut dyn FnMut(&Stream) -> Result<()>) -> Result<Duration> {
+fn time(trial: &Trial, work: &mut dyn FnMut(&Stream) -> Result<()>) -> Result<Duration, Stop> {
     let mut stopwatch = Stopwatch::default();
     // On the simulator, this also says that its times mean nothing.
     stopwatch.warm_up.push(lap(trial, None, &mut *work)?);

@@ -5,7 +5,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::refusal::is_refusal;
+use super::refusal::Stop;
 use super::stopwatch::{Lap, Stopwatch};
 use crate::error::{Error, Result};
 
@@ -21,10 +21,10 @@ const MARGIN: f64 = 1.05;
 /// The index of the winner, or each index with its refusal.
 pub(super) type Verdict = Result<usize, Vec<(usize, Error)>>;
 
-/// Races `count` candidates. `run` takes an index and a delay. Its first error that is no refusal ends the race.
+/// Races `count` candidates. `run` takes an index and a delay. Its first failure ends the race.
 pub(super) fn fastest(
     count: usize,
-    mut run: impl FnMut(usize, Option<Duration>) -> Result<Lap>,
+    mut run: impl FnMut(usize, Option<Duration>) -> Result<Lap, Stop>,
 ) -> Result<Verdict> {
     let started = Instant::now();
     let mut field = Vec::from_iter((0..count).map(|index| (index, Stopwatch::default())));
@@ -33,8 +33,8 @@ pub(super) fn fastest(
         for (index, mut stopwatch) in std::mem::take(&mut field) {
             match stopwatch.add(|delay| run(index, delay)) {
                 Ok(()) => field.push((index, stopwatch)),
-                Err(error) if is_refusal(&error) => refused.push((index, error)),
-                Err(error) => return Err(error),
+                Err(Stop::Refused(error)) => refused.push((index, error)),
+                Err(Stop::Failed(error)) => return Err(error),
             }
         }
         drop_laggards(&mut field);

@@ -5,8 +5,35 @@ use std::sync::Arc;
 
 use crate::error::Error;
 
+/// Why a run has no time.
+#[derive(Debug)]
+pub(super) enum Stop {
+    /// Another candidate may do.
+    Refused(Error),
+    /// The run has a bug, or could not be timed or undone.
+    Failed(Error),
+}
+
+impl Stop {
+    /// For an error that the closure has returned.
+    pub fn of_work(error: Error) -> Self {
+        if is_refusal(&error) { Self::Refused(error) } else { Self::Failed(error) }
+    }
+
+    pub fn into_error(self) -> Error {
+        let (Self::Refused(error) | Self::Failed(error)) = self;
+        error
+    }
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
 /// Whether the device has turned work down before it ran, so that other parameters may do.
-pub(super) fn is_refusal(error: &Error) -> bool {
+fn is_refusal(error: &Error) -> bool {
     use Error::*;
     match error {
         BlockTooLarge { .. }
@@ -35,9 +62,10 @@ pub(super) fn is_refusal(error: &Error) -> bool {
 }
 
 /// Adds to an error that ends the tuning which candidate it came from, if its text has room for that.
-pub(super) fn blame(mut error: Error, candidate: &dyn Debug) -> Error {
+pub(super) fn blame(mut stop: Stop, candidate: &dyn Debug) -> Stop {
+    let Stop::Failed(error) = &mut stop else { return stop };
     let note = format!("note: `tune` was trying the candidate {candidate:?}");
-    match &mut error {
+    match error {
         Error::CheckFailed { message, .. } => {
             *message =
                 Arc::new(format!("{message}, while `tune` tried the candidate {candidate:?}"));
@@ -47,7 +75,7 @@ pub(super) fn blame(mut error: Error, candidate: &dyn Debug) -> Error {
         }
         _ => {}
     }
-    error
+    stop
 }
 
 /// The error for a `tune` in which each candidate was refused.

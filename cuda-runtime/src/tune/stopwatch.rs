@@ -6,8 +6,8 @@
 use std::time::{Duration, Instant};
 
 use super::delay;
-use super::refusal::is_refusal;
-use crate::error::Result;
+use super::refusal::Stop;
+use crate::error::{Error, Result};
 use crate::stream::{Event, Finished, Stream, Trial};
 
 /// The first run loads code and saves memory, so it takes a second to see the host's time.
@@ -29,13 +29,14 @@ pub(super) struct Lap {
 pub(super) fn rehearse(
     trial: &Trial,
     work: impl FnOnce(&Stream) -> Result<()>,
-) -> Result<[Event; 2]> {
+) -> Result<[Event; 2], Stop> {
     let Finished { value, events } = trial.run(work)?;
-    match value {
-        // A refusal would hide what went wrong before it.
-        Err(error) if is_refusal(&error) => events.and(Err(error)),
-        value => value.and(events),
+    if let Err(earliest @ Error::CheckFailed { .. }) = value {
+        return Err(earliest.into());
     }
+    // Any other error of the closure would hide what went wrong before it.
+    let events = events?;
+    value.map(|()| events).map_err(Stop::of_work)
 }
 
 /// Runs `work` once, behind a `delay` if there is one.
@@ -43,7 +44,7 @@ pub(super) fn lap(
     trial: &Trial,
     delay: Option<Duration>,
     work: impl FnOnce(&Stream) -> Result<()>,
-) -> Result<Lap> {
+) -> Result<Lap, Stop> {
     delay.map_or(Ok(()), |time| delay::enqueue(trial.stream(), time))?;
     let mut host = Duration::ZERO;
     let [start, end] = rehearse(trial, |stream| {
@@ -64,7 +65,10 @@ pub(super) struct Stopwatch {
 
 impl Stopwatch {
     /// Adds a lap from `run`, which is given the delay.
-    pub fn add(&mut self, run: impl FnOnce(Option<Duration>) -> Result<Lap>) -> Result<()> {
+    pub fn add(
+        &mut self,
+        run: impl FnOnce(Option<Duration>) -> Result<Lap, Stop>,
+    ) -> Result<(), Stop> {
         if self.warm_up.len() < WARM_UP_RUNS {
             self.warm_up.push(run(None)?);
             return Ok(());

@@ -6,7 +6,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use cuda_runtime::__private::{Arg, launch};
-use cuda_runtime::{Device, Kernel, Result, Stream};
+use cuda_runtime::{Device, Error, Kernel, Result, Stream};
 
 use crate::harness::{call_fake, calls, count, fake_child, with_fake};
 use crate::{MODULE, kernel_in, touch};
@@ -32,7 +32,7 @@ fn time_is_the_median_of_the_runs_after_the_warm_up_and_leaks_nothing() {
 
         let mut live_after = |times| {
             (0..times).try_for_each(|_| device.time(&mut work).map(drop))?;
-            Ok::<_, cuda_runtime::Error>(call_fake("fakeLiveObjects", 0))
+            Ok::<_, Error>(call_fake("fakeLiveObjects", 0))
         };
         assert_eq!(live_after(1)?, live_after(3)?);
         assert_eq!(x.to_vec()?, [7]);
@@ -47,6 +47,52 @@ fn times_need_no_compiler_in_the_driver() {
         let mut x = device.upload(&[7u32])?;
         device.time(|stream| stream.zero(&mut x))?;
         assert_eq!(x.to_vec()?, [7]);
+        Ok(())
+    });
+}
+
+#[test]
+fn without_room_for_a_copy_the_write_does_not_run() {
+    with_fake(&[], || {
+        let device = Device::gpu(0)?;
+        let (mut small, mut large) = (device.upload(&[7u8])?, device.zeros::<u8>(60 << 20)?);
+        let failed = device.time(|stream| {
+            stream.zero(&mut small)?;
+            stream.fill(&mut large, 1)
+        });
+        assert!(matches!(failed, Err(Error::OutOfMemory { .. })), "{failed:?}");
+        assert_eq!([small.to_vec()?, large.slice(..1).to_vec()?], [[7], [0]]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_run_that_cannot_be_undone_is_no_refusal() {
+    // With this variable, no winner is stored.
+    with_fake(&[("NV_SANITIZER_TEST", "1")], || {
+        let device = Device::gpu(0)?;
+        let mut image = device.image::<u8>(4)?;
+        let failed = device.tune("", &["0", "1"], |stream, code| {
+            stream.fill(&mut image, 9)?;
+            // SAFETY: no other thread of this process uses the environment.
+            unsafe { std::env::set_var("FAKE_COPY_3D", code) };
+            Ok(())
+        });
+        assert!(matches!(failed, Err(Error::Driver { .. })), "{failed:?}");
+        Ok(())
+    });
+}
+
+/// Otherwise the copy back would be timed, and could overtake a kernel that reads through a `Texture`.
+#[test]
+fn no_stream_puts_memory_back_before_the_run_has_ended() {
+    with_fake(&[], || {
+        let device = Device::gpu(0)?;
+        let mut x = device.upload(&[7u32])?;
+        let calls = calls(|| device.time(|_| touch(&device, &mut x)).map(drop))?;
+        let last_run = calls.rsplit(|it| it == "cuLaunchKernel").next().unwrap();
+        let first = |name| last_run.iter().position(|it| it == name).unwrap();
+        assert!(first("cuStreamSynchronize") < first("cuMemcpyDtoDAsync_v2"), "{last_run:?}");
         Ok(())
     });
 }

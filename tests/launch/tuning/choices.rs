@@ -93,6 +93,18 @@ fn a_winner_is_remembered_for_its_key_candidates_and_code() -> Result<()> {
 }
 
 #[test]
+fn closures_that_share_a_call_have_their_own_winners() -> Result<()> {
+    fn best(stream: &Stream, key: &str, work: impl FnMut(&Stream, &u32) -> Result<()>) -> u32 {
+        *stream.tune(key, &[13, 32], work).unwrap()
+    }
+    let (device, key) = (Device::simulator(), new_key());
+    let mut x = device.zeros(1)?;
+    assert_eq!(best(&device, &key, |it, &term| add(it.launch(1, 1), &mut x, term, 1)), 13);
+    assert_eq!(best(&device, &key, |it, &block| add(it.launch(1, block), &mut x, 1, 1)), 32);
+    Ok(())
+}
+
+#[test]
 fn a_capture_gets_a_known_winner_and_nothing_else() -> Result<()> {
     let (device, key) = (device(), new_key());
     let mut x = device.zeros(1)?;

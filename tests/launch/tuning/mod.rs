@@ -1,6 +1,7 @@
 //! `time` and `tune`. The choices that later processes see are tested with the fake driver.
 
 mod choices;
+mod failed_checks;
 mod restoring;
 
 use std::time::SystemTime;

@@ -10,11 +10,14 @@ use crate::{child, device, refusal, unordered_devices};
 cuda_kernel! {
     #![checked]
     #![reduce(total = plus)]
+    #![scan(running = plus)]
+    #![filter(odd = is_odd)]
 
     __constant__ unsigned step = 1;
     __device__ unsigned sum = 100, unrelated = 5;
 
     __device__ unsigned plus(unsigned a, unsigned b) { return a + b; }
+    __device__ bool is_odd(unsigned a) { return a % 2; }
 
     __global__ void count(unsigned *seen) {
         static unsigned calls = 10;
@@ -90,6 +93,39 @@ fn variables_are_put_back_also_those_that_rust_cannot_reach() -> Result<()> {
 }
 
 #[test]
+fn a_variable_that_the_closure_only_reads_keeps_another_threads_write() -> Result<()> {
+    let device = cuda_runtime::Device::simulator();
+    device.time(|_| {
+        unrelated::GLOBAL.read(&device)?;
+        std::thread::scope(|it| it.spawn(|| unrelated::GLOBAL.write(&device, &6)).join().unwrap())
+    })?;
+    assert_eq!(unrelated::GLOBAL.read(&device)?, 6);
+    Ok(())
+}
+
+#[test]
+fn operations_and_copies_in_pieces_or_between_devices_are_put_back() -> Result<()> {
+    for device in unordered_devices() {
+        let (other, long) = (cuda_runtime::Device::simulator(), vec![1u32; 1 << 19]);
+        let (input, mut abroad) = (device.upload(&[1, 2, 3])?, other.upload(&[7; 3])?);
+        let (mut x, mut large) = (device.upload(&[7; 9])?, device.zeros(long.len())?);
+        let mut pending = None;
+        device.time(|stream| {
+            running(stream, x.slice_mut(..3), &input)?;
+            odd(stream, x.slice_mut(3..6), &input)?;
+            stream.copy(&input, &mut abroad)?;
+            stream.copy(&abroad, x.slice_mut(6..))?;
+            pending = Some(x.to_vec_async());
+            large.copy_from_slice(&long)
+        })?;
+        assert_eq!(crate::executor::block_on(pending.unwrap())?, [1, 3, 6, 1, 3, 7, 1, 2, 3]);
+        assert_eq!((x.to_vec()?, abroad.to_vec()?), (vec![7; 9], vec![7; 3]));
+        assert!(large.to_vec()? == vec![0; long.len()]);
+    }
+    Ok(())
+}
+
+#[test]
 fn images_are_put_back() -> Result<()> {
     for device in unordered_devices() {
         let texels = Vec::from_iter(0..15u32);
@@ -149,9 +185,8 @@ fn a_failed_check_an_error_and_a_panic_leave_memory_as_it_was() -> Result<()> {
             x.copy_from_slice(&[])
         };
         assert!(matches!(device.time(&mut work), Err(Error::LengthMismatch { .. })));
-        let panicked =
-            catch_unwind(AssertUnwindSafe(|| device.time(|stream| Ok(work(stream).unwrap()))));
-        assert!(panicked.is_err());
+        let panics = || device.time(|stream| work(stream).map_err(|error| panic!("{error}")));
+        assert!(catch_unwind(AssertUnwindSafe(panics)).is_err());
         assert_eq!(x.to_vec()?, [1, 2]);
 
         // The thread's later work is its own again.
