@@ -2,6 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use cuda_algorithms::Algorithms;
 use cuda_runtime::{Error, In, InOut, Out, Result, Stream, cuda_kernel};
 
 use super::{add, new_key};
@@ -121,6 +122,23 @@ fn operations_and_copies_in_pieces_or_between_devices_are_put_back() -> Result<(
         assert_eq!(crate::executor::block_on(pending.unwrap())?, [1, 3, 6, 1, 3, 7, 1, 2, 3]);
         assert_eq!((x.to_vec()?, abroad.to_vec()?), (vec![7; 9], vec![7; 3]));
         assert!(large.to_vec()? == vec![0; long.len()]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_sort_is_put_back() -> Result<()> {
+    let device = crate::late_device();
+    // The longer one takes the radix sort, with its scratch memory.
+    for len in [5, 4097u32] {
+        let before = Vec::from_iter((0..len).rev().map(|it| it as u8));
+        let (mut keys, mut values) = (device.upload(&before)?, device.upload(&before)?);
+        device.time(|stream| {
+            stream.sort_pairs(&mut keys, &mut values)?;
+            assert!(values.to_vec()?.is_sorted());
+            Ok(())
+        })?;
+        assert!(keys.to_vec()? == before && values.to_vec()? == before, "{len} keys");
     }
     Ok(())
 }
