@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use cuda_ptx::__private::{Outline, outline};
+use cuda_ptx::__private::{Outline, text};
 
 use super::Module;
 use super::interface::{Interface, KernelCode};
@@ -36,17 +36,11 @@ impl Interface {
 }
 
 impl Module {
-    /// The symbols of the variables that kernels may write and that are not among the `globals`, as a
-    /// function's `static` is not. No prepared file lists them, so they come from the PTX.
-    pub fn hidden_variables(&self) -> BTreeSet<String> {
-        let is_global = |symbol: &str| self.interface.globals.iter().any(|it| it.symbol == symbol);
-        let mut hidden = BTreeSet::new();
-        for Outline { kernels, variables, .. } in self.images.iter().flat_map(|it| outline(&it.ptx))
-        {
-            let written = kernels.iter().flat_map(|it| &it.may_write).map(|&it| &variables[it]);
-            let symbols = written.filter(|it| !it.is_constant).map(|it| &it.name);
-            hidden.extend(symbols.filter(|it| !is_global(it) && !is_compilers(it)).cloned());
-        }
-        hidden
+    /// The symbols of the source's variables in global memory that are not among the `globals`, as a function's
+    /// `static` is not. Each expansion asks, also from the cache, so the PTX is only searched and not parsed.
+    pub fn hidden_variables(&self) -> BTreeSet<&str> {
+        let named = BTreeSet::from_iter(self.interface.globals.iter().map(|it| &*it.symbol));
+        let symbols = self.images.iter().flat_map(|it| text::global_symbols(&it.ptx));
+        symbols.filter(|it| !named.contains(it) && !is_compilers(it)).collect()
     }
 }

@@ -79,7 +79,7 @@ fn no_fixture_has_changed() {
         "format-1 b439bde80d74d7b5",
         "format-1-substituted 66cc573d1c2ffe32",
         "format-2 db7121224cf4608e",
-        "format-2-checked 87dee882bb41f3f6",
+        "format-2-checked 53e0d17c2dae81fd",
         "format-2-generic 501edd7c533e8212",
         "format-2-operations 8f0e6dbf690649bc",
     ];

@@ -14,6 +14,6 @@ pub use lines::{
     Renumbering, files, instruction_on_line, positions_before, rename_files, renumber,
 };
 pub use symbols::{
-    SharedArray, global_arrays, initial_bytes, kernel_symbols, limit_registers,
+    SharedArray, global_arrays, global_symbols, initial_bytes, kernel_symbols, limit_registers,
     pointer_initializers, shared_arrays,
 };

@@ -40,6 +40,16 @@ pub fn global_arrays<'p>(ptx: &'p str, part: &str) -> Vec<(&'p str, u64)> {
     declarations.filter(|line| line.contains(part)).filter_map(array).collect()
 }
 
+/// The symbol of each variable in global memory that the module defines outside any function.
+pub fn global_symbols(ptx: &str) -> impl Iterator<Item = &str> {
+    ptx.match_indices(".global .").filter_map(|(at, _)| {
+        let linkage = ptx[..at].rsplit('\n').next()?;
+        let declaration = ptx[at..].split(['[', '=', ';']).next()?;
+        let is_defined = matches!(linkage, "" | ".visible " | ".weak " | ".common ");
+        declaration.split_whitespace().next_back().filter(|_| is_defined)
+    })
+}
+
 /// The initial bytes of the global struct or array `symbol`. `None` if it holds an address.
 pub fn initial_bytes(ptx: &str, symbol: &str) -> Option<Vec<u8>> {
     let (_, rest) = ptx.split_once(&format!(".b8 {symbol}["))?;
@@ -87,6 +97,14 @@ mod tests {
     fn only_the_chosen_kernel_gets_a_limit() {
         let ptx = |limit| format!(".entry a()\n{{\n}}\n.entry ab()\n.maxnreg {limit}\n{{\n}}\n");
         assert_eq!(limit_registers(&ptx(99), |it| (it == "ab").then_some(32)), ptx(32));
+    }
+
+    #[test]
+    fn global_symbols_are_those_that_the_module_defines() {
+        let ptx = ".global .u32 a;\n.visible .global .align 4 .b8 b[2] = {1, 2};\n.extern .global .u32 c;\n\
+                   .weak .global .attribute(.managed) .u64 d = a;\n.const .u32 e;\n\
+                   .entry k(\n\t.param .u64 .ptr .global .align 1 p\n)\n{\n\tld.global.u32 %r1, [a];\n}";
+        assert_eq!(Vec::from_iter(global_symbols(ptx)), ["a", "b", "d"]);
     }
 
     #[test]

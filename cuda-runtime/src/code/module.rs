@@ -19,7 +19,7 @@ pub struct Module {
 pub(crate) struct Symbols {
     /// Those that have a `Global`, by their index.
     pub named: &'static [&'static str],
-    /// Those that a kernel may write and that have none.
+    /// Those that have none. Any kernel may write them.
     pub hidden: &'static [&'static str],
 }
 
@@ -31,7 +31,7 @@ impl Module {
     }
 
     /// Says that kernels may write the module's variables, which puts its launches in order. `named`
-    /// has the symbol of each `Global`, and `hidden` those of other variables that kernels may write.
+    /// has the symbol of each `Global`, and `hidden` those of the other variables.
     pub const fn with_device_variables(
         mut self,
         named: &'static [&'static str],

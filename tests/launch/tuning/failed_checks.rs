@@ -1,4 +1,6 @@
 //! `time` and `tune` return each failed check of their runs, and none of another thread.
+//!
+//! No launch fails on a device's default stream, where another test could take its error.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -15,10 +17,11 @@ fn overrun(stream: &Stream, x: &mut Buffer<u32>) -> Result<()> {
 #[test]
 fn another_threads_failure_is_left_to_it() -> Result<()> {
     for device in unordered_devices() {
-        let (side, mut x) = (device.new_stream()?, device.zeros(1)?);
-        for stream in [&*device, &side] {
-            let mut theirs = device.zeros(1)?;
-            std::thread::scope(|it| it.spawn(|| overrun(&device, &mut theirs)).join().unwrap())?;
+        let (shared, side) = (device.new_stream()?, device.new_stream()?);
+        let mut x = shared.zeros(1)?;
+        for stream in [&shared, &side] {
+            let mut theirs = shared.zeros(1)?;
+            std::thread::scope(|it| it.spawn(|| overrun(&shared, &mut theirs)).join().unwrap())?;
             stream.time(|stream| {
                 add(stream.threads(1), &mut x, 1, 1)?;
                 x.to_vec().map(drop)
@@ -32,16 +35,16 @@ fn another_threads_failure_is_left_to_it() -> Result<()> {
 #[test]
 fn failures_on_several_streams_are_all_counted_and_come_once() -> Result<()> {
     for device in unordered_devices() {
-        let other = cuda_runtime::Device::simulator();
+        let (side, other) = (device.new_stream()?, cuda_runtime::Device::simulator());
         let (mut x, mut y, mut z) = (device.zeros(1)?, device.zeros(1)?, other.zeros(1)?);
         let failed = device.time(|stream| {
             overrun(stream, &mut x)?;
-            overrun(&device, &mut y)?;
+            overrun(&side, &mut y)?;
             overrun(&other, &mut z)
         });
         refusal(failed, &["2 later launches"]);
         assert_eq!([x.to_vec()?, y.to_vec()?, z.to_vec()?], [[0]; 3]);
-        device.synchronize()?;
+        side.synchronize()?;
     }
     Ok(())
 }
