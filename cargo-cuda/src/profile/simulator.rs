@@ -27,10 +27,10 @@ pub(super) fn run(mut program: Program) -> Result<Run> {
         (0, None) if status.success() => {
             eprintln!("error: the program launched no kernel on the simulator\n{open_with}");
         }
-        (0, None) => eprintln!(
-            "error: no kernel ran on the simulator before the failure\n\
-             help: if the program opens its device with `Device::gpu`, use `Device::auto`, or pass `--gpu`"
-        ),
+        // Cargo or the program has said what failed, be it an option, the build, `Device::gpu` or the first launch.
+        (0, None) => {
+            eprintln!("note: there is no profile, because no launch succeeded before the failure")
+        }
         (_, Some((_, name))) => eprintln!(
             "warning: the program also opens a GPU, and launches there, as of `{name}`, are not counted\n{open_with}"
         ),

@@ -113,7 +113,7 @@ fn a_program_that_runs_nothing_on_the_simulator_is_told_why() {
         assert_eq!(serde_json::from_str::<Value>(&output).unwrap(), empty);
     };
     run("test $CUDA_KERNEL_DEVICE = sim", 1, "launched no kernel");
-    run("exit 3", 3, "with `Device::gpu`, use `Device::auto`");
+    run("exit 3", 3, "note: there is no profile, because no launch succeeded");
     let on_gpu = "cd $CUDA_KERNEL_LISTING_DIR && echo k k >1.kernels && touch 1.ptx";
     run(on_gpu, 1, "opens a GPU itself");
     let ignores = "grep -q 'SigIgn:.*[2367abef]$' /proc/$PPID/status";
