@@ -78,6 +78,11 @@ impl<'p> Module<'p> {
         functions.filter(|function| function.is_kernel).map(|kernel| kernel.name)
     }
 
+    /// The names of the module's source files.
+    pub fn files(&self) -> impl Iterator<Item = &str> + Clone {
+        self.code.module.syntax.files.iter().map(|file| &*file.name)
+    }
+
     /// Decodes a kernel and every function that it can call. Fails if any of them is unsupported.
     pub fn kernel(&self, symbol: &str) -> Result<Kernel, Error> {
         Ok(Kernel { program: self.code.program(symbol, false)?, variables: self.variables.clone() })

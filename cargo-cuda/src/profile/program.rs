@@ -63,7 +63,7 @@ fn outliving_interrupts<T>(wait: impl FnOnce() -> T) -> T {
     // SAFETY: ignoring a signal installs no code.
     let before = unsafe { libc::signal(libc::SIGINT, libc::SIG_IGN) };
     let result = wait();
-    // SAFETY: this is the action that the process had.
+    // SAFETY: this program installs no handler, so `before` is the default action or `SIG_IGN`, and installs no code.
     unsafe { libc::signal(libc::SIGINT, before) };
     result
 }

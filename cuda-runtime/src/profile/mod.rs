@@ -3,6 +3,7 @@
 //! The simulator and Nsight Compute both fill a [`Tally`]. `findings` judges it and `report` words the result, so a
 //! profile reads the same wherever it comes from. `record` and `recorder` carry a tally from one process to another.
 
+mod author;
 mod counters;
 mod findings;
 mod record;
@@ -15,10 +16,11 @@ use std::fmt;
 pub(crate) use counters::{Counters, Tally, Traffic};
 use findings::Finding;
 #[cfg(feature = "sim")]
-pub(crate) use {counters::Place, recorder::recorder};
+pub(crate) use {author::Author, counters::Place, recorder::recorder};
 
 /// What `cargo cuda profile` builds and reads a [`Profile`] with.
 pub mod exports {
+    pub use super::author::Author;
     pub use super::counters::{Counters, Operation, Place, Tally, Traffic};
     pub use super::findings::{Finding, FindingKind};
     pub use super::record::FOLDER_VARIABLE;

@@ -157,7 +157,7 @@ impl Sums {
                 kernel.lines(launch).into_iter().zip(sass::count(launch, kernel))
             {
                 if let Some(mut counters) = counters {
-                    if kernel.is_library(&launch.symbol, source.as_ref()) {
+                    if kernel.author.is_library(source.is_some()) {
                         counters.library_instructions = counters.instructions;
                     }
                     self.tally.add(Place { kernel: kernel.name.clone(), source }, counters);

@@ -8,21 +8,12 @@ use cuda_ptx::__private::{
     access_origins, demangle, parse,
 };
 use cuda_runtime::__private::Listing;
+use cuda_runtime::__private::profile::Author;
 
 use super::report::{Launch, Line};
 
 /// The parameter that the checks add to a kernel.
 const HIDDEN_PARAMETER: &str = "__checked_launch";
-
-/// The namespace of the kernel behind `map`, `reduce`, `scan` and `filter`.
-const OPERATIONS: &str = "__ck_each";
-
-/// The sources of each module of cuda-algorithms. Their paths lack the crate's name if Cargo has downloaded it.
-const ALGORITHMS: [[&str; 2]; 3] = [
-    ["src/sort/radix.cu", "src/sort/merge.cu"],
-    ["src/sums/operators.cu", "/order.cuh"],
-    ["src/random/fill.cu", "src/random/philox.cuh"],
-];
 
 /// The kernels that a program has loaded, by symbol. Two calls of the macro may use one symbol.
 pub(super) struct Sources(HashMap<String, Vec<Kernel>>);
@@ -30,6 +21,7 @@ pub(super) struct Sources(HashMap<String, Vec<Kernel>>);
 #[derive(Default)]
 pub(super) struct Kernel {
     pub(super) name: String,
+    pub(super) author: Author,
     pub(super) is_checked: bool,
     /// Whether it is known to have no `double` in a buffer.
     pub(super) lacks_double_data: bool,
@@ -84,7 +76,8 @@ impl Sources {
 impl Kernel {
     /// A kernel that `cuda_kernel!` has not compiled.
     pub(super) fn foreign(symbol: &str) -> Kernel {
-        Kernel { name: demangle::path(symbol).join("::"), ..Kernel::default() }
+        let author = Author::of(symbol, std::iter::empty());
+        Kernel { name: demangle::path(symbol).join("::"), author, ..Kernel::default() }
     }
 
     fn of(module: &Module<'_>, kernel: &Function<'_>) -> Kernel {
@@ -108,18 +101,12 @@ impl Kernel {
         }
         Kernel {
             name: String::new(),
+            author: Author::of(kernel.name, module.files.iter().map(|it| &*it.name)),
             is_checked: kernel.param_variables().any(|it| it.name == HIDDEN_PARAMETER),
             lacks_double_data: !has_double_data(kernel),
             files: files.into_values().cloned().collect(),
             lines,
         }
-    }
-
-    /// Whether the code at `line` of the kernel `symbol` is this project's, which the user cannot change.
-    pub(super) fn is_library(&self, symbol: &str, line: Option<&Line>) -> bool {
-        let has = |source: &&str| self.files.iter().any(|it| it.ends_with(source));
-        ALGORITHMS.iter().any(|sources| sources.iter().all(has))
-            || (line.is_none() && demangle::path(symbol)[0] == OPERATIONS)
     }
 
     /// The line with its file named as in the PTX. Machine code may have an absolute path.
@@ -191,10 +178,9 @@ mod tests {
             let bytes = std::fs::read(entry.unwrap().path()).unwrap();
             let text = String::from_utf8_lossy(&bytes);
             let directives = text.lines().filter(|it| it.trim_start().starts_with(".file"));
-            let files = directives.filter_map(|it| Some(it.split('"').nth(1)?.to_owned()));
-            let kernel = Kernel { files: files.collect(), ..Kernel::default() };
-            recognised += usize::from(kernel.is_library("k", None));
+            let files = directives.filter_map(|it| it.split('"').nth(1));
+            recognised += usize::from(Author::of("k", files) == Author::Algorithms);
         }
-        assert_eq!(recognised, ALGORITHMS.len());
+        assert_eq!(recognised, 3);
     }
 }

@@ -11,7 +11,7 @@ use cuda_sim::__private::{Counts, Kernel, LineCounts};
 use crate::backend::StreamId;
 use crate::error::LaunchSite;
 use crate::lock::lock;
-use crate::profile::{Counters, Place, Tally, Traffic, recorder};
+use crate::profile::{Author, Counters, Place, Tally, Traffic, recorder};
 
 /// One call of `Device::profile`. It counts what its thread submits, and what any thread submits to its stream.
 pub(crate) struct Session {
@@ -34,8 +34,7 @@ impl Session {
 pub(super) struct Counting {
     /// The launch's kernel in the form that counts.
     pub kernel: Kernel,
-    /// Whether that is the kernel of a `map`, `reduce`, `scan` or `filter`.
-    is_operation: bool,
+    author: Author,
     sessions: Vec<Arc<Session>>,
 }
 
@@ -49,8 +48,8 @@ pub(super) fn interested(open: &[Arc<Session>], stream: StreamId) -> Option<Vec<
 }
 
 impl Counting {
-    pub fn new(kernel: Kernel, symbol: &str, sessions: Vec<Arc<Session>>) -> Self {
-        Self { kernel, is_operation: symbol.starts_with("_ZN9__ck_each"), sessions }
+    pub fn new(kernel: Kernel, author: Author, sessions: Vec<Arc<Session>>) -> Self {
+        Self { kernel, author, sessions }
     }
 
     pub fn deliver(&self, site: LaunchSite, lines: LineCounts) {
@@ -58,10 +57,10 @@ impl Counting {
         tally.launches = 1;
         for (line, counts) in lines {
             let mut counters = counters(counts);
-            if self.is_operation {
+            if self.author == Author::Operation {
                 counters.reused_sectors = counts.reused_sectors;
             }
-            if (self.is_operation && line.is_none()) || is_in_algorithms(site.location.file()) {
+            if self.author.is_library(line.is_some()) {
                 counters.library_instructions = counts.instructions;
             }
             let source = line.map(|line| (line.file, line.line));
@@ -72,16 +71,6 @@ impl Counting {
             lock(recorder).record(tally);
         }
     }
-}
-
-/// Whether the file is a source of the crate `cuda-algorithms`, to whose folder Cargo may add the version.
-fn is_in_algorithms(file: &str) -> bool {
-    let folders = Vec::from_iter(file.split(['/', '\\']));
-    folders.windows(2).any(|it| {
-        let version = it[0].strip_prefix("cuda-algorithms").map(|it| it.trim_start_matches('-'));
-        it[1] == "src"
-            && version.is_some_and(|it| it.chars().next().is_none_or(|it| it.is_ascii_digit()))
-    })
 }
 
 fn counters(counts: Counts) -> Counters {

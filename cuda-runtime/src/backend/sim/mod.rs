@@ -22,7 +22,7 @@ use super::{
 use crate::code::Code;
 use crate::descriptor::{ArrayLayout, Sampling, TextureLayout};
 use crate::lock::lock;
-use crate::profile::Tally;
+use crate::profile::{Author, Tally};
 use counting::{Counting, Session};
 use schedule::{EventRecord, Schedule, Step};
 use work::{Call, Work, failure};
@@ -66,8 +66,10 @@ impl State {
             && let Some(sessions) = counting::interested(&self.sessions, stream)
         {
             let (module, symbol) = &self.symbols[call.function.0];
-            let kernel = self.modules[module.0].counted_kernel(symbol).map_err(failure)?;
-            *counting = Some(Box::new(Counting::new(kernel, symbol, sessions)));
+            let module = &self.modules[module.0];
+            let kernel = module.counted_kernel(symbol).map_err(failure)?;
+            let author = Author::of(symbol, module.files());
+            *counting = Some(Box::new(Counting::new(kernel, author, sessions)));
         }
         Ok(())
     }
