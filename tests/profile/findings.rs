@@ -1,7 +1,7 @@
 //! What is a finding and what is not, and the text of the report.
 
 use cuda_algorithms::Algorithms;
-use cuda_runtime::{Device, Indices, Profile, Result, Stream, cuda_kernel};
+use cuda_runtime::{Device, In, Indices, Profile, Result, Stream, cuda_kernel};
 
 const FIRST_LINE: u32 = line!();
 cuda_kernel! {
@@ -82,6 +82,34 @@ cuda_kernel! {
         y[threadIdx.x] = sinf(x[threadIdx.x]);
     }
 
+    __global__ void rounds(const int *counts, float *y) {
+        float v = 0;
+        for (int i = 0, count = counts[threadIdx.x]; i < count; i++) v = v * v + 0.1f;
+        y[threadIdx.x] = v;
+    }
+
+    __global__ void all_but_one(const float *x, float *y, int n) {
+        if (threadIdx.x >= n) return;
+        y[threadIdx.x] = x[threadIdx.x];
+        if (threadIdx.x != 2) y[threadIdx.x + 32] = work(x[threadIdx.x + 32], 0.1f);
+    }
+
+    __global__ void grid_stride(const float *x, float *y, int n) {
+        for (int i = threadIdx.x; i < n; i += blockDim.x) y[i] = work(x[i], 0.1f);
+    }
+
+    template <int W> __device__ void box(const float *x, float *y) {
+        __shared__ float tile[256 / W + 4][W + 4];
+        const int t = threadIdx.y * W + threadIdx.x;
+        for (int i = t; i < sizeof tile / 4; i += 256) tile[i / (W + 4)][i % (W + 4)] = x[i];
+        __syncthreads();
+        float sum = 0;
+        for (int i = 0; i < 5; i++) for (int j = 0; j < 5; j++) sum += tile[threadIdx.y + i][threadIdx.x + j];
+        y[t] = sum;
+    }
+    __global__ void box_16(const float *x, float *y) { box<16>(x, y); }
+    __global__ void box_32(const float *x, float *y) { box<32>(x, y); }
+
     __global__ void widens(const float *x, float *y) { y[threadIdx.x] = sin(0.5 * x[threadIdx.x]); }
     __global__ void accumulates(const float *x, double *y) { y[threadIdx.x] += 0.1 * x[threadIdx.x]; }
     __global__ void roots(unsigned *y) { y[threadIdx.x] = sqrt((double)y[threadIdx.x]); }
@@ -153,6 +181,38 @@ fn a_range_of_threads_is_no_divergence() -> Result<()> {
     }
     assert_finds(profile!(alternating, 1, 64), "divergence: 16 of 32 threads active per warp");
     assert_finds(profile!(halves, 1, 32), "divergence");
+
+    // One lane of five idles, however many the guard has sent home.
+    let [narrow, wide] = [profile!(all_but_one, 1, 5, 5), profile!(all_but_one, 1, 32, 5)];
+    assert!(narrow.total.idle_lanes > 0);
+    assert_eq!(wide.total.idle_lanes, narrow.total.idle_lanes);
+    assert_clean(wide);
+    Ok(())
+}
+
+#[test]
+fn a_range_that_stays_in_a_loop_is_divergence() -> Result<()> {
+    let with_counts = |count: fn(i32) -> i32| {
+        let counts = Vec::from_iter((0..32).map(count));
+        on_zeros(|stream, _, y| rounds(stream.launch(1, 32), In(&counts), y))
+    };
+    assert_finds(with_counts(|lane| if lane == 11 { 400 } else { 4 })?, "divergence: 1.");
+    assert_finds(with_counts(|lane| 8 * lane)?, "divergence");
+    assert_clean(with_counts(|_| 400)?);
+    for n in [1, 33, 65, 100, 129] {
+        assert_clean(profile!(grid_stride, 1, 32, n));
+    }
+    Ok(())
+}
+
+#[test]
+fn the_fix_for_a_warp_that_spans_two_rows_is_a_wider_block() -> Result<()> {
+    let narrow = profile!(box_16, 1, (16, 16)).to_string();
+    assert!(
+        narrow.contains("make the block 32 threads wide") && !narrow.contains("pad"),
+        "{narrow}"
+    );
+    assert_clean(profile!(box_32, 1, (32, 8)));
     Ok(())
 }
 
@@ -200,6 +260,7 @@ fn in_an_operation_only_the_users_function_can_be_a_finding() -> Result<()> {
 fn the_algorithms_are_counted_and_have_no_finding() -> Result<()> {
     let profile = on_zeros(|stream, _, y| {
         stream.fill_uniform(&mut *y, 1)?;
+        stream.sum(&*y)?;
         stream.sort(y)
     })?;
     assert!(profile.total.sectors > 0 && profile.total.wavefronts > 0);

@@ -107,9 +107,19 @@ fn cost(counters: &Counters) -> f64 {
     SECTOR * (units(counters.global) + counters.local_sectors as f64) + issue_cost(counters)
 }
 
+fn ratio(a: u64, b: u64) -> f64 {
+    a as f64 / b.max(1) as f64
+}
+
+/// Whether a line's bank conflicts come from a stride, and not from a warp that spans two rows of a tile.
+pub(super) fn has_strided_conflicts(line: &Counters, operation: Operation) -> bool {
+    let it = line.shared[operation as usize];
+    let is_wide = ratio(it.ideal, it.requests) >= 2.0;
+    ratio(it.actual, it.ideal) >= 3.0 || is_wide || 2 * line.strided_conflicts > it.excessive()
+}
+
 /// If a line has a habit: the cycles that it wastes, and the share of its kernel's cost from which such waste counts.
 fn judge(kind: FindingKind, line: &Counters, kernel: &Counters) -> Option<(f64, f64)> {
-    let ratio = |a: u64, b: u64| a as f64 / b.max(1) as f64;
     let share = |is_mistake| if is_mistake { MISTAKE_SHARE } else { COMMON_SHARE };
     let (has_habit, cycles, share) = match kind {
         // Rows that start between two sectors cost less than twice as much. The column of a halo costs a sector
@@ -129,8 +139,7 @@ fn judge(kind: FindingKind, line: &Counters, kernel: &Counters) -> Option<(f64, 
             let it = line.shared[operation as usize];
             let ways = ratio(it.actual, it.ideal);
             let tolerated = if operation == Operation::Atomic { 6.0 } else { 1.5 };
-            let is_wide = ratio(it.ideal, it.requests) >= 2.0;
-            let is_strided = ways >= 3.0 || is_wide || 2 * line.strided_conflicts > it.excessive();
+            let is_strided = has_strided_conflicts(line, operation);
             (ways > tolerated, WAVEFRONT * it.excessive() as f64, share(is_strided))
         }
         FindingKind::Divergence => {

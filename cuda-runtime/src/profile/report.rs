@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::counters::{Operation, Traffic};
-use super::findings::{Finding, FindingKind};
+use super::findings::{Finding, FindingKind, has_strided_conflicts};
 
 impl Finding {
     /// What the line does, with its figure.
@@ -66,6 +66,11 @@ impl Finding {
             FindingKind::BankConflicts(Operation::Atomic) => {
                 "combine a warp's values before the atomic, or spread the counters over the 32 banks"
             }
+            FindingKind::BankConflicts(operation)
+                if !has_strided_conflicts(&self.counters, operation) =>
+            {
+                "let each warp use 32 consecutive elements: if it spans two rows of a tile, make the block 32 threads wide"
+            }
             FindingKind::BankConflicts(_) => {
                 "pad each row, as in `tile[32][33]`, or let consecutive `threadIdx.x` use consecutive elements"
             }
@@ -76,7 +81,7 @@ impl Finding {
                 "index a thread's own arrays only by constants, as `#pragma unroll` does, so that they stay in registers"
             }
             FindingKind::DoublePrecision => {
-                "write constants as `0.5f`, and call `float` functions such as `powf`"
+                "write constants as `0.1f`, and call `float` functions such as `powf`"
             }
         }
     }

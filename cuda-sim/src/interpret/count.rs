@@ -20,12 +20,10 @@ impl Interpreter<'_, '_> {
             counts.active_lanes += u64::from(active.count_ones());
             counts.double_instructions += u64::from(meter.computes_doubles);
             counts.double_data += u64::from(meter.has_double_data);
-            if active != self.warp.lanes {
-                let indices = &self.grid.thread_indices[self.warp.index];
-                let divergence = &mut self.warp.history.get_or_insert_default().divergence;
-                counts.idle_lanes +=
-                    u64::from(divergence.idle_lanes(active, self.warp.lanes, indices));
-            }
+            let indices = &self.grid.thread_indices[self.warp.index];
+            let divergence = &mut self.warp.history.get_or_insert_default().divergence;
+            let idle = divergence.idle_lanes(self.group.pc, active, self.warp.lanes, indices);
+            counts.idle_lanes += u64::from(idle);
         }
         let (Some(span), Kind::Access(access)) = (meter.span, &op.kind) else { return };
         let addresses = super::access::addresses(access, self.warp.row(self.program, access.base))
