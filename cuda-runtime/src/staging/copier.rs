@@ -148,8 +148,12 @@ impl Shares {
 
 #[cfg(test)]
 mod tests {
-    use super::super::stores::Stores;
+    use std::time::Duration;
+
+    use super::super::team::take_turn;
+    use super::super::{HostSlice, Stores};
     use super::*;
+    use crate::element::Element;
     use crate::error::Error;
 
     #[test]
@@ -160,7 +164,34 @@ mod tests {
     }
 
     #[test]
+    fn copies_that_share_a_job_write_exactly_their_bytes() {
+        let _turn = take_turn();
+        let (mut random, source) =
+            (fastrand::Rng::with_seed(1), Vec::from_iter(1..252).repeat(4001));
+        for _ in 0..40 {
+            let mut target = vec![255u8; 4 * source.len()];
+            let (mut expected, to, mut end) = (target.clone(), target.as_mut_ptr(), 0);
+            let copies = [Some(Stores::Plain), Some(Stores::Uncached), None].map(|stores| {
+                let start = end + random.usize(..70);
+                let bytes = random.usize(..source.len()) >> random.choice([0, 0, 4, 20]).unwrap();
+                let (to, from) = (to.wrapping_add(start), source.as_ptr());
+                end = start + bytes;
+                let Some(stores) = stores else {
+                    expected[start..end].copy_from_slice(&vec![0; bytes]);
+                    return HostCopy::zeros(to, bytes);
+                };
+                expected[start..end].copy_from_slice(&source[..bytes]);
+                HostCopy::out_of_staging(to, from, bytes, stores)
+            });
+            // SAFETY: the copies lie one after another within `target`.
+            unsafe { run_copies(&copies) };
+            assert!(target == expected, "{:?}", copies.map(|copy| copy.bytes));
+        }
+    }
+
+    #[test]
     fn each_step_is_reported_in_order_once_its_bytes_are_there() -> Result<()> {
+        let _turn = take_turn();
         let source = Vec::from_iter(0..251).repeat(13_001);
         for step in [1, 100_000, 1 << 20, source.len()] {
             let mut target = vec![255u8; source.len()];
@@ -182,8 +213,47 @@ mod tests {
         Ok(())
     }
 
+    /// A block's worth of bytes. The first is padding, and says how many milliseconds zeroing it takes.
+    #[derive(Clone, Copy)]
+    struct Slow([u8; MIN_BLOCK]);
+
+    // SAFETY: it is bytes.
+    unsafe impl Element for Slow {
+        const HAS_PADDING: bool = true;
+
+        unsafe fn zero_padding(value: *mut Self) {
+            // SAFETY: the test's values are initialised.
+            let padding = unsafe { &mut (*value).0[0] };
+            std::thread::sleep(Duration::from_millis((*padding).into()));
+            *padding = 0;
+        }
+    }
+
+    #[test]
+    fn no_step_is_reported_before_a_slow_block_in_it_is_done() -> Result<()> {
+        let _turn = take_turn();
+        let source =
+            Vec::from_iter([9, 1, 1, 1].repeat(25).iter().map(|&it| Slow([it; MIN_BLOCK])));
+        let run = |source: &[Slow]| {
+            let mut target = vec![255u8; size_of_val(source)];
+            let to = target.as_mut_ptr();
+            let copy = HostCopy::into_staging(to, HostSlice::input(source), Stores::Plain);
+            let on_done = |done: Range<usize>| {
+                // SAFETY: no thread writes bytes that are done.
+                assert!(done.step_by(MIN_BLOCK).all(|offset| unsafe { *to.add(offset) } == 0));
+                Ok(())
+            };
+            // SAFETY: the target is as long as the source.
+            unsafe { run_copy_in_steps(copy, 1, || Ok(()), on_done) }.map(drop)
+        };
+        run(&source)?;
+        // While another job has the helpers, the caller copies by itself.
+        with_team(usize::MAX, |_| run(&source[..4]))
+    }
+
     #[test]
     fn an_error_of_the_caller_ends_the_reports() {
+        let _turn = take_turn();
         let mut target = vec![1u8; 3 << 20];
         let copy = HostCopy::zeros(target.as_mut_ptr(), target.len());
         let fail = || Err(Error::OutOfHostMemory { requested: 7 });

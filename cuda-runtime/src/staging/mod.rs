@@ -15,6 +15,8 @@ mod host_slice;
 #[cfg(target_arch = "x86_64")]
 mod lines;
 mod ring;
+#[cfg(all(test, feature = "sim"))]
+mod round_trips;
 mod stores;
 mod sync;
 mod sync_guard;

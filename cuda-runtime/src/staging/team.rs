@@ -6,7 +6,7 @@ use std::thread;
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
-use super::cores::Cores;
+use super::cores::{Cores, MAX_THREADS};
 use super::workers::{CALLER, Job, Workers};
 
 /// The fewest bytes that are worth a team, and each of its threads.
@@ -113,10 +113,10 @@ fn try_job_lock() -> Option<MutexGuard<'static, JobHistory>> {
 fn spawn_helpers() -> Helpers {
     let start =
         |index| thread::Builder::new().name("cuda-staging".into()).spawn(move || help(index)).ok();
-    let threads: Vec<_> = (0..Cores::get().threads - 1)
-        .map_while(start)
-        .map(|handle| handle.thread().clone())
-        .collect();
+    // Unit tests get the largest team, whichever host runs them.
+    let size = if cfg!(test) { MAX_THREADS } else { Cores::get().threads };
+    let threads: Vec<_> =
+        (0..size - 1).map_while(start).map(|handle| handle.thread().clone()).collect();
     Helpers { workers: Workers::new(threads.len()), threads }
 }
 
@@ -126,4 +126,11 @@ fn help(index: usize) {
         let idle_since = Instant::now();
         workers.help(index, |other| threads[other].unpark(), || idle_since.elapsed() > SPIN_TIME);
     }
+}
+
+/// Tests of large copies take turns, because only one at a time would get the helpers.
+#[cfg(test)]
+pub(super) fn take_turn() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    crate::lock::lock(&TURN)
 }

@@ -33,7 +33,7 @@ pub(crate) struct Transfer<'a> {
     /// The bytes that uploads have staged so far, and the turns of their ring that those took.
     staged: usize,
     turns: usize,
-    cores: Cores,
+    pub(super) cores: Cores,
 }
 
 impl<'a> Transfer<'a> {
@@ -260,61 +260,5 @@ impl Drop for NormalizeGuard {
     fn drop(&mut self) {
         // SAFETY: each `bool` in it is initialised, as `download` demands, and the device is done.
         unsafe { (self.0.normalize)(self.0.start, self.0.bytes) };
-    }
-}
-
-#[cfg(all(test, feature = "sim"))]
-mod tests {
-    use std::sync::Arc;
-
-    use super::*;
-    use crate::backend::sim::SimBackend;
-    use crate::context::Context;
-
-    /// Sends slices of these sizes in one transfer and gets them back, as a host with `cores` does.
-    fn round_trip(cores: Cores, sizes: &[usize]) -> Result<()> {
-        // This simulator runs work only when it is waited for, so a missing wait shows.
-        let context = Context::new(Arc::new(SimBackend::new(Default::default(), true)));
-        let (stream, total) = (Stream::create(&context, None)?, sizes.iter().sum());
-        // The period is prime, so that a piece in the wrong place shows.
-        let mut sent =
-            Vec::from_iter((0..4099u32).map(|i| (i * i / 7) as u8)).repeat(total / 4099 + 1);
-        sent.truncate(total);
-        let (mut back, block) =
-            (vec![0u8; total], context.allocate(stream.id(), total as u128, 1)?);
-        let address = block.address;
-        let whole = DeviceRange { address, bytes: total, used: None, in_one_copy: false };
-        let (from, to) = (HostSlice::input(&sent), HostSlice::output(&mut back, false));
-        let parts =
-            sizes.iter().scan(0, |end, &size| Some((std::mem::replace(end, *end + size), size)));
-        let mut transfer = Transfer::begin(&stream, total, total)?;
-        transfer.cores = cores;
-        // SAFETY: the parts lie within the two vectors and the block, which outlive the transfer.
-        unsafe {
-            for (offset, size) in parts.clone() {
-                transfer.upload(whole.part(offset, size), from.part(offset, size))?;
-            }
-            for (offset, size) in parts {
-                transfer.download(to.part(offset, size), whole.part(offset, size))?;
-            }
-        }
-        transfer.finish()?;
-        assert!(back == sent, "{cores:?}, {sizes:?}");
-        Ok(())
-    }
-
-    #[test]
-    fn slices_of_odd_sizes_survive_the_rings_of_any_host() -> Result<()> {
-        for threads in [1, 3, 8, 14] {
-            let cores = Cores { threads, can_demote: true };
-            round_trip(cores, &[1, 700_001, 0, 5, 4097, 63, 9, 300_000, 2, 1])?;
-            round_trip(cores, &[(17 << 20) + 1, 3, (9 << 20) - 77])?;
-        }
-        Ok(())
-    }
-
-    #[test]
-    fn an_upload_that_outgrows_the_caches_survives() -> Result<()> {
-        round_trip(Cores { threads: 14, can_demote: true }, &[(200 << 20) + 5, (57 << 20) - 3])
     }
 }
