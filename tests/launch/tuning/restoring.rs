@@ -296,7 +296,10 @@ fn loans_to_cudarc_are_put_back_and_its_slices_are_refused() -> Result<()> {
 
     let mut slice = device.to_cudarc()?.alloc_zeros::<u32>(1).unwrap();
     refusal(device.time(|stream| add(stream.threads(1), &mut slice, 1, 1)), &["a cudarc slice"]);
-    let forgotten = device.time(|stream| stream.lend_mut(&mut x).map(std::mem::forget));
+    // Borrowed memory, so that forgetting the loan leaks none.
+    // SAFETY: `x` is not used again, and outlives every use of the alias.
+    let mut alias = unsafe { device.buffer_from_raw(x.as_ptr(), 2) }?;
+    let forgotten = device.time(|stream| stream.lend_mut(&mut alias).map(std::mem::forget));
     refusal(forgotten, &["still lent to cudarc"]);
     Ok(())
 }
